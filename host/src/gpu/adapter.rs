@@ -1,0 +1,134 @@
+//! Finding adapters, and what each can do.
+
+use std::ops::RangeInclusive;
+
+use taskfront_shaders::Quirks;
+use wgpu::{DeviceType, Features};
+
+use super::vulkan::{self, MemoryModel};
+use crate::{Error, Layer, Result};
+
+/// A GPU, or a software driver that stands in for one.
+#[derive(Clone, Debug)]
+pub struct Adapter {
+    pub(super) raw: wgpu::Adapter,
+    pub(super) info: wgpu::AdapterInfo,
+    pub(super) features: Features,
+    pub(super) memory_model: Option<MemoryModel>,
+}
+
+/// Something that only some adapters have, and that the scheduler has a way to do without.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Capability {
+    /// Vulkan's availability and visibility chains, which AMD's drivers lack.
+    Chains,
+    /// Sub-group operations, which the scoped layer needs.
+    Subgroups,
+}
+
+impl Adapter {
+    /// Every adapter, best first: discrete GPUs before other hardware, and software last.
+    pub fn all() -> Vec<Self> {
+        let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
+        descriptor.flags = wgpu::InstanceFlags::empty();
+        let descriptor = descriptor.with_env();
+        let backends = descriptor.backends;
+        let found = pollster::block_on(wgpu::Instance::new(descriptor).enumerate_adapters(backends));
+        let mut adapters: Vec<Self> = found.into_iter().map(Self::new).collect();
+        adapters.sort_by_key(|adapter| {
+            let is_discrete = adapter.info.device_type == DeviceType::DiscreteGpu;
+            (adapter.is_software(), !is_discrete, adapter.layer() != Layer::Scoped)
+        });
+        adapters
+    }
+
+    /// The first of [`Self::all`].
+    pub fn best() -> Result<Self> {
+        Self::all().into_iter().next().ok_or_else(|| {
+            let advice = "install a Vulkan driver (on Debian, mesa-vulkan-drivers and libvulkan1)";
+            Error::NoAdapter(format!("no GPU adapter found; {advice}"))
+        })
+    }
+
+    /// The adapter with this index in [`Self::all`], or else the first with this in its name, in any case.
+    pub fn find(wanted: &str) -> Result<Self> {
+        let mut adapters = Self::all();
+        let by_index = wanted.parse().ok().filter(|&index| index < adapters.len());
+        // A small number is meant as an index, though some adapter's name may have the digit in it.
+        let is_name = wanted.parse::<u8>().is_err();
+        let has_name =
+            |adapter: &Self| is_name && adapter.name().to_lowercase().contains(&wanted.to_lowercase());
+        if let Some(index) = by_index.or_else(|| adapters.iter().position(has_name)) {
+            return Ok(adapters.swap_remove(index));
+        }
+        let names: Vec<_> = adapters.iter().enumerate().map(|(i, a)| format!("{i}: {}", a.name())).collect();
+        let found = if names.is_empty() { "none".into() } else { names.join(", ") };
+        Err(Error::NoAdapter(format!("no adapter matches {wanted:?}; found {found}")))
+    }
+
+    fn new(raw: wgpu::Adapter) -> Self {
+        let wanted = Features::SUBGROUP | Features::TIMESTAMP_QUERY | Features::PASSTHROUGH_SHADERS;
+        let features = raw.features() & wanted;
+        Self { info: raw.get_info(), features, memory_model: vulkan::memory_model(&raw), raw }
+    }
+
+    /// This adapter as if it lacked `capability`, to try here what runs on other devices.
+    #[must_use]
+    pub fn without(mut self, capability: Capability) -> Self {
+        match capability {
+            Capability::Chains => self.memory_model.iter_mut().for_each(|model| model.chains = false),
+            Capability::Subgroups => self.features.remove(Features::SUBGROUP),
+        }
+        self
+    }
+
+    /// Whether it has `capability`.
+    pub fn has(&self, capability: Capability) -> bool {
+        match capability {
+            Capability::Chains => self.memory_model.is_some_and(|model| model.chains),
+            Capability::Subgroups => self.features.contains(Features::SUBGROUP),
+        }
+    }
+
+    /// The name that its driver gives it.
+    pub fn name(&self) -> &str {
+        &self.info.name
+    }
+
+    /// Its graphics API, and its driver's name and version.
+    pub fn driver(&self) -> String {
+        format!("{:?}, {} {}", self.info.backend, self.info.driver, self.info.driver_info).trim_end().into()
+    }
+
+    /// Whether it runs on the CPU. Its speed then says nothing about a GPU's.
+    pub fn is_software(&self) -> bool {
+        self.info.device_type == DeviceType::Cpu
+    }
+
+    /// The best synchronisation layer that it can run.
+    pub fn layer(&self) -> Layer {
+        let needed = Features::SUBGROUP | Features::PASSTHROUGH_SHADERS;
+        if self.memory_model.is_some() && self.features.contains(needed) {
+            Layer::Scoped
+        } else {
+            Layer::Portable
+        }
+    }
+
+    /// The widths that its sub-groups may have, if it has sub-group operations.
+    pub fn subgroup_sizes(&self) -> Option<RangeInclusive<u32>> {
+        self.has(Capability::Subgroups).then_some(self.info.subgroup_min_size..=self.info.subgroup_max_size)
+    }
+
+    pub(super) fn quirks(&self) -> Quirks {
+        Quirks::of_driver(&self.info.driver, &self.info.driver_info)
+    }
+
+    /// How many work-groups a software adapter runs at once: one on each of its threads.
+    pub(super) fn software_threads(&self) -> Option<u32> {
+        let chosen = std::env::var("LP_NUM_THREADS").ok().and_then(|threads| threads.parse().ok());
+        let cores = || std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
+        self.is_software().then(|| chosen.unwrap_or_else(cores).max(1))
+    }
+}

@@ -1,0 +1,116 @@
+//! An open GPU.
+
+use std::sync::{Arc, Mutex};
+
+use bytemuck::Pod;
+use bytesize::ByteSize;
+use wgpu::{BufferUsages, ErrorFilter, Features};
+
+use super::{submit::Readback, vulkan};
+use crate::{Adapter, Error, Layer, Result};
+
+/// An open GPU. Clones share the device, and any thread may use one.
+#[derive(Clone, Debug)]
+pub struct Gpu(pub(super) Arc<Shared>);
+
+#[derive(Debug)]
+pub(super) struct Shared {
+    adapter: Adapter,
+    device: wgpu::Device,
+    queue: wgpu::Queue,
+    /// Those not in use by a submission.
+    pub readbacks: Mutex<Vec<Readback>>,
+}
+
+impl Gpu {
+    /// Opens [`Adapter::best`].
+    pub fn new() -> Result<Self> {
+        Self::open(Adapter::best()?)
+    }
+
+    /// Opens `adapter` with its own limits, and with the Vulkan memory model if it has one.
+    pub fn open(adapter: Adapter) -> Result<Self> {
+        let memory_model = adapter.memory_model.filter(|_| adapter.layer() == Layer::Scoped);
+        let unwanted = if memory_model.is_some() { Features::empty() } else { Features::PASSTHROUGH_SHADERS };
+        let descriptor = wgpu::DeviceDescriptor {
+            label: Some("taskfront"),
+            required_features: adapter.features - unwanted,
+            required_limits: adapter.raw.limits(),
+            memory_hints: wgpu::MemoryHints::MemoryUsage,
+            ..Default::default()
+        };
+        let (device, queue) = match memory_model {
+            Some(model) => vulkan::open(&adapter.raw, &descriptor, model)?,
+            None => pollster::block_on(adapter.raw.request_device(&descriptor)).map_err(Error::device)?,
+        };
+        // wgpu's own handler panics. An object made in error fails the submission that uses it.
+        device.on_uncaptured_error(Arc::new(|error| log::error!("{error}")));
+        Ok(Self(Arc::new(Shared { adapter, device, queue, readbacks: Mutex::default() })))
+    }
+
+    /// The adapter that was opened.
+    pub fn adapter(&self) -> &Adapter {
+        &self.0.adapter
+    }
+
+    /// The wgpu device, for making buffers and pipelines of your own.
+    pub fn device(&self) -> &wgpu::Device {
+        &self.0.device
+    }
+
+    /// Its queue.
+    pub fn queue(&self) -> &wgpu::Queue {
+        &self.0.queue
+    }
+
+    /// A buffer holding `contents`, which can be bound as storage or as a uniform, read and written.
+    pub fn buffer<T: Pod>(&self, contents: &[T]) -> Result<wgpu::Buffer> {
+        let buffer = self.zeroed_buffer(size_of_val(contents) as u64)?;
+        self.checked(|| self.queue().write_buffer(&buffer, 0, bytemuck::cast_slice(contents)))?;
+        Ok(buffer)
+    }
+
+    /// As [`Self::buffer`], holding this many zero `bytes`.
+    pub fn zeroed_buffer(&self, bytes: u64) -> Result<wgpu::Buffer> {
+        let limit = self.largest_binding();
+        if bytes > limit {
+            let (bytes, limit) = (ByteSize(bytes), ByteSize(limit));
+            return Err(Error::Unsupported(format!(
+                "a buffer of {bytes} is past this adapter's limit of {limit}"
+            )));
+        }
+        let usage =
+            BufferUsages::STORAGE | BufferUsages::UNIFORM | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
+        self.checked(|| self.raw_buffer(bytes, usage))
+    }
+
+    /// The contents of `buffer`, once all work submitted so far has finished.
+    pub fn read<T: Pod>(&self, buffer: &wgpu::Buffer) -> Result<Vec<T>> {
+        let words = self.submit(None::<fn(&mut wgpu::ComputePass)>, &[(buffer, 0..buffer.size())])?.words;
+        Ok(bytemuck::pod_collect_to_vec(&words))
+    }
+
+    pub(super) fn largest_binding(&self) -> u64 {
+        let limits = self.device().limits();
+        limits.max_storage_buffer_binding_size.min(limits.max_buffer_size)
+    }
+
+    pub(super) fn raw_buffer(&self, size: u64, usage: BufferUsages) -> wgpu::Buffer {
+        self.device().create_buffer(&wgpu::BufferDescriptor {
+            label: None,
+            size,
+            usage,
+            mapped_at_creation: false,
+        })
+    }
+
+    /// Runs `calls`, and turns any error that wgpu raises on this thread meanwhile into a value.
+    pub(super) fn checked<T>(&self, calls: impl FnOnce() -> T) -> Result<T> {
+        let filters = [ErrorFilter::Internal, ErrorFilter::Validation, ErrorFilter::OutOfMemory];
+        let scopes = filters.map(|filter| self.device().push_error_scope(filter));
+        let value = calls();
+        let errors: Vec<_> =
+            scopes.into_iter().rev().filter_map(|scope| pollster::block_on(scope.pop())).collect();
+        errors.first().map_or(Ok(value), |error| Err(Error::device(error)))
+    }
+}

@@ -1,0 +1,124 @@
+//! How long steps, epochs and submissions are.
+
+use std::time::Duration;
+
+use taskfront_shaders::{
+    Layer, Target,
+    layout::{self, MAX_DISPATCHES, Params},
+};
+
+use super::geometry::Geometry;
+
+/// The scheduler's parameters. They change a run's speed and never its results.
+///
+/// Start from [`Program::tuning`](crate::Program::tuning). A value out of range counts as the nearest in it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Tuning {
+    /// Rounds between a work-group's exchanges while tasks are changing hands. At least 1.
+    pub shortest_step: u32,
+    /// The rounds that this grows to while they are not. At most 4,096.
+    pub longest_step: u32,
+    /// Taskfronts that a worker keeps before it donates: 1 to 1,024.
+    pub kept_fronts: u32,
+    /// The time between the host's visits, which bounds how soon a run can be stopped. At most 250 ms.
+    pub epoch: Duration,
+}
+
+impl Tuning {
+    /// A software adapter runs a work-group's sub-groups in turn, so an idle one costs nothing there, and an
+    /// exchange costs several rounds.
+    pub(super) fn default_for(is_software: bool) -> Self {
+        let (shortest_step, longest_step, kept_fronts) = if is_software { (64, 256, 4) } else { (2, 64, 1) };
+        Self { shortest_step, longest_step, kept_fronts, epoch: Duration::from_millis(25) }
+    }
+}
+
+/// Even if every tick were a trip round a loop that waits on memory, a dispatch of this many would end
+/// within about a second.
+const LONGEST_BUDGET: u32 = 1 << 21;
+
+/// Sets each submission's budget and number of dispatches from what the last one did.
+pub(super) struct Pacer {
+    template: Params,
+    period: Duration,
+    shortest_budget: u32,
+    longest_budget: u32,
+    dispatches: u32,
+}
+
+impl Pacer {
+    /// `all_resident` says whether the device runs all of the launch at once.
+    pub fn new(
+        geometry: &Geometry,
+        target: &Target,
+        tuning: Tuning,
+        fuel: u32,
+        longest_budget: u32,
+        all_resident: bool,
+    ) -> Self {
+        // About what a round costs on the clock.
+        let round = 2 * geometry.lanes;
+        let longest_budget = longest_budget.min(LONGEST_BUDGET);
+        let mut longest_step = tuning.longest_step.clamp(1, 4096);
+        let mut shortest_step = tuning.shortest_step.clamp(1, longest_step);
+        if target.runs_one_generation() {
+            // An epoch is one step, and a search queues a step's spawns at each level.
+            longest_step = (geometry.capacity / (16 * geometry.front)).max(1);
+            shortest_step = longest_step;
+        }
+        // Waiting pays only if work can arrive within the epoch, and no work-group is waiting for the room.
+        let can_wait = target.layer == Layer::Scoped && all_resident;
+        let template = Params {
+            workers: geometry.workers(),
+            capacity: geometry.capacity,
+            budget: (2048 * round).min(longest_budget),
+            shortest_step,
+            longest_step,
+            keep: tuning.kept_fronts.clamp(1, 1024) * geometry.lanes,
+            patience: if can_wait { 2048 } else { 3 },
+            quorum: geometry.workgroups.div_ceil(4),
+            stint: if all_resident { 4 * shortest_step * round } else { 1024 * round },
+            fuel,
+            two: 2,
+            ..Params::default()
+        };
+        Self {
+            template,
+            period: tuning.epoch.min(Duration::from_millis(250)),
+            shortest_budget: (64 * round).min(longest_budget),
+            longest_budget,
+            dispatches: 1,
+        }
+    }
+
+    /// The next submission's dispatches, after `done` earlier ones.
+    pub fn submission(&self, done: u32) -> Vec<Params> {
+        let params = |n| Params {
+            epoch_number: done.wrapping_add(n + 1),
+            bulletin: layout::BULLETINS + n,
+            ..self.template
+        };
+        (0..self.dispatches).map(params).collect()
+    }
+
+    /// The last submission `took` this long to use this many `ticks`, and `worked` of its dispatches ran tasks.
+    pub fn observe(&mut self, took: Duration, ticks: u32, worked: u32) {
+        let budget = self.template.budget;
+        let is_late = took > self.period;
+        if is_late || ticks >= budget / 2 {
+            let on_time = f64::from(ticks) * self.period.as_secs_f64() / took.as_secs_f64().max(1e-9);
+            // A submission that ended early and was late all the same was slow for some other reason.
+            let floor =
+                if ticks >= budget / 2 { self.shortest_budget } else { self.shortest_budget.max(budget / 2) };
+            self.template.budget = (on_time as u32).clamp(floor, (4 * budget).min(self.longest_budget));
+        }
+        // Epochs that end early, to hand tasks over, share a submission and its read-back.
+        self.dispatches = match (worked == self.dispatches, is_late) {
+            (_, true) => worked.div_ceil(2),
+            (true, _) if ticks < budget => 2 * worked,
+            _ => worked,
+        }
+        .clamp(1, MAX_DISPATCHES);
+    }
+}

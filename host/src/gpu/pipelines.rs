@@ -1,0 +1,99 @@
+//! A composed shader, as wgpu pipelines.
+
+use std::borrow::Cow;
+
+use taskfront_shaders::{AUDIT_ENTRY_POINT, BindingKind, EPOCH_ENTRY_POINT, Program, SpirvOptions, Target};
+use wgpu::BufferBindingType;
+
+use crate::{Gpu, Layer, Result};
+
+#[derive(Debug)]
+pub(super) struct Pipelines {
+    pub bindings: wgpu::BindGroupLayout,
+    pub epoch: wgpu::ComputePipeline,
+    pub audit: wgpu::ComputePipeline,
+    /// The composed WGSL.
+    pub text: String,
+}
+
+impl Pipelines {
+    pub fn new(gpu: &Gpu, program: &Program, target: &Target) -> Result<Self> {
+        let shader = program.compose(target)?;
+        let module = match gpu.adapter().memory_model.filter(|_| target.layer == Layer::Scoped) {
+            Some(model) => {
+                let words = shader.to_spirv(&SpirvOptions {
+                    chains: model.chains,
+                    robust_buffers: model.robust_buffers,
+                    reconvergence: model.reconvergence,
+                    quirks: gpu.adapter().quirks(),
+                })?;
+                gpu.checked(|| scoped_module(gpu, words, target))?
+            }
+            None => gpu.checked(|| portable_module(gpu, shader.module))?,
+        };
+        gpu.checked(|| {
+            let bindings = bind_group_layout(gpu, program);
+            let layout = gpu.device().create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+                label: None,
+                bind_group_layouts: &[Some(&bindings)],
+                immediate_size: 0,
+            });
+            let [epoch, audit] = [EPOCH_ENTRY_POINT, AUDIT_ENTRY_POINT].map(|entry_point| {
+                gpu.device().create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+                    label: Some(entry_point),
+                    layout: Some(&layout),
+                    module: &module,
+                    entry_point: Some(entry_point),
+                    // The scheduler writes work-group memory before it reads it, and zeroing is slow to compile.
+                    compilation_options: wgpu::PipelineCompilationOptions {
+                        zero_initialize_workgroup_memory: false,
+                        ..Default::default()
+                    },
+                    cache: None,
+                })
+            });
+            Self { bindings, epoch, audit, text: shader.text }
+        })
+    }
+}
+
+fn scoped_module(gpu: &Gpu, words: Vec<u32>, target: &Target) -> wgpu::ShaderModule {
+    let workgroup_size = (target.lanes * target.workers_per_group(), 1, 1);
+    let entry_points = [EPOCH_ENTRY_POINT, AUDIT_ENTRY_POINT]
+        .map(|name| wgpu::PassthroughShaderEntryPoint { name: name.into(), workgroup_size });
+    let descriptor = wgpu::ShaderModuleDescriptorPassthrough {
+        entry_points: Cow::Borrowed(&entry_points),
+        spirv: Some(words.into()),
+        ..Default::default()
+    };
+    // SAFETY: naga wrote this SPIR-V from a module that it validated, with every index bounded, and the pass
+    // changed only its orderings. Its bindings are those of `bind_group_layout`, and the device has the
+    // features that it declares.
+    unsafe { gpu.device().create_shader_module_passthrough(descriptor) }
+}
+
+fn portable_module(gpu: &Gpu, module: wgpu::naga::Module) -> wgpu::ShaderModule {
+    let descriptor =
+        wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Naga(Cow::Owned(module)) };
+    let checks =
+        wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..wgpu::ShaderRuntimeChecks::checked() };
+    // SAFETY: every loop ends: the program's when its fuel does, and the scheduler's when its budget does.
+    unsafe { gpu.device().create_shader_module_trusted(descriptor, checks) }
+}
+
+/// `params`, `control` and `entries`, then the program's buffers.
+fn bind_group_layout(gpu: &Gpu, program: &Program) -> wgpu::BindGroupLayout {
+    let runtime = [BindingKind::Uniform, BindingKind::Writable, BindingKind::Writable];
+    let kinds = runtime.into_iter().chain(program.bindings.iter().map(|binding| binding.kind));
+    let entry = |(kind, binding)| {
+        let ty = match kind {
+            BindingKind::Uniform => BufferBindingType::Uniform,
+            _ => BufferBindingType::Storage { read_only: kind == BindingKind::ReadOnly },
+        };
+        // Each dispatch of a submission has its own `params`.
+        let ty = wgpu::BindingType::Buffer { ty, has_dynamic_offset: binding == 0, min_binding_size: None };
+        wgpu::BindGroupLayoutEntry { binding, visibility: wgpu::ShaderStages::COMPUTE, ty, count: None }
+    };
+    let entries: Vec<_> = kinds.zip(0..).map(entry).collect();
+    gpu.device().create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries })
+}

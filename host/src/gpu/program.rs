@@ -1,0 +1,180 @@
+//! Compiling a program for a GPU, and launching it.
+
+use std::sync::{Mutex, PoisonError};
+
+use taskfront_shaders::{
+    Target,
+    layout::{self, Params},
+};
+
+use super::{
+    backend::{Backend, Memory},
+    control::Control,
+    epochs::Epochs,
+    geometry::{Geometry, Room},
+    pacing::Pacer,
+    pipelines::Pipelines,
+    queues::Queues,
+    variant,
+};
+use crate::{Error, Gpu, Layer, Policy, Report, Result, RunOptions, Source, Tuning, Variant};
+
+/// More work-groups than any GPU runs at once.
+const ROLL_CALL_WORKGROUPS: u32 = 8192;
+
+/// How to compile a program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct CompileOptions {
+    pub(super) policy: Policy,
+    pub(super) layer: Option<Layer>,
+    pub(super) subgroups_per_workgroup: u32,
+}
+
+impl Default for CompileOptions {
+    fn default() -> Self {
+        Self { policy: Policy::default(), layer: None, subgroups_per_workgroup: 4 }
+    }
+}
+
+impl CompileOptions {
+    /// The scopes of the queues. The default is [`Policy::Indirect`].
+    pub fn policy(self, policy: Policy) -> Self {
+        Self { policy, ..self }
+    }
+
+    /// What they synchronise with. The default is the adapter's best.
+    pub fn layer(self, layer: impl Into<Option<Layer>>) -> Self {
+        Self { layer: layer.into(), ..self }
+    }
+
+    /// The most workers that share a work-group queue: 1 to 8. The default is 4.
+    pub fn subgroups_per_workgroup(self, count: u32) -> Self {
+        Self { subgroups_per_workgroup: count, ..self }
+    }
+}
+
+/// A program compiled for one GPU. It can be run any number of times, from any threads.
+#[derive(Debug)]
+pub struct Program {
+    gpu: Gpu,
+    pub(super) parsed: taskfront_shaders::Program,
+    target: Target,
+    pipelines: Pipelines,
+    /// The work-groups that the device runs at once.
+    resident: u32,
+    /// The last run's buffers, for the next.
+    spare_queues: Mutex<Option<Queues>>,
+}
+
+impl Gpu {
+    /// Compiles a program with the default options.
+    pub fn compile(&self, source: Source) -> Result<Program> {
+        self.compile_with(source, CompileOptions::default())
+    }
+
+    /// Compiles a program.
+    pub fn compile_with(&self, source: Source, options: CompileOptions) -> Result<Program> {
+        let parsed = taskfront_shaders::Program::parse(source)?;
+        for target in variant::candidates(self.adapter(), &self.device().limits(), &parsed, &options)? {
+            let pipelines = Pipelines::new(self, &parsed, &target)?;
+            let (gpu, parsed) = (self.clone(), parsed.clone());
+            let program =
+                Program { gpu, parsed, target, pipelines, resident: 0, spare_queues: Mutex::default() };
+            // A software adapter's threads start too unevenly to be counted, and their number is known.
+            let threads = self.adapter().software_threads();
+            if let Some(counted) = program.roll_call(threads.map_or(ROLL_CALL_WORKGROUPS, |_| 1))? {
+                return Ok(Program { resident: threads.unwrap_or(counted), ..program });
+            }
+        }
+        Err(Error::Unsupported(format!(
+            "{} gives this program no steady sub-group width",
+            self.adapter().name()
+        )))
+    }
+}
+
+impl Program {
+    /// The GPU that it was compiled for.
+    pub fn gpu(&self) -> &Gpu {
+        &self.gpu
+    }
+
+    /// The form of the scheduler that it was compiled with.
+    pub fn variant(&self) -> Variant {
+        Variant::new(&self.target, self.gpu.adapter())
+    }
+
+    /// The scheduler's default parameters on this adapter.
+    pub fn tuning(&self) -> Tuning {
+        Tuning::default_for(self.gpu.adapter().is_software())
+    }
+
+    /// The whole shader as WGSL: the program, then the generated code, then the scheduler.
+    pub fn shader_text(&self) -> &str {
+        &self.pipelines.text
+    }
+
+    /// Launches `workgroups` with no tasks, which wait a while for some, and counts those that ran at once.
+    /// This measures the shader's own occupancy on any device, and makes a lazy driver compile it.
+    /// `None` if the driver did not give the shader the sub-groups that it was composed for.
+    fn roll_call(&self, workgroups: u32) -> Result<Option<u32>> {
+        let geometry = Geometry::without_queues(&self.parsed, &self.target, workgroups);
+        let queues = Queues::new(&self.gpu, geometry)?;
+        let stand_in =
+            |binding: &taskfront_shaders::Binding| self.gpu.zeroed_buffer(binding.min_bytes.into());
+        let buffers = self.parsed.bindings.iter().map(stand_in).collect::<Result<Vec<_>>>()?;
+        let mut backend = queues.bind(&self.gpu, &self.pipelines, &buffers.iter().collect::<Vec<_>>())?;
+
+        let mut control = Control::new(geometry, &self.parsed);
+        control.words[layout::HOLDERS as usize] = 1;
+        backend.write(Memory::Control, 0, &control.words)?;
+        let params = Params {
+            epoch_number: 1,
+            bulletin: layout::BULLETINS,
+            workers: geometry.workers(),
+            budget: u32::MAX,
+            patience: 256,
+            two: 2,
+            roll_call: 1,
+            ..Params::default()
+        };
+        control.words = backend.dispatch(&[params])?.words;
+        if control.word(layout::FAULTS) & layout::FAULT_WIDTH != 0 {
+            return Ok(None);
+        }
+        control.check(&self.parsed, 0, 1)?;
+        Ok(Some(control.word(layout::RESIDENT).max(1)))
+    }
+
+    /// Runs the entries `roots` with the program's `buffers`, in the order of its bindings.
+    pub(super) fn launch(
+        &self,
+        roots: &[u32],
+        buffers: &[&wgpu::Buffer],
+        options: &RunOptions,
+    ) -> Result<Report> {
+        let room = Room {
+            resident: self.resident,
+            most_workgroups: self.gpu.device().limits().max_compute_workgroups_per_dimension.min(65_535),
+            largest_binding: self.gpu.largest_binding(),
+        };
+        let geometry = Geometry::plan(&self.parsed, &self.target, room, options)?;
+        let spare_queues = || self.spare_queues.lock().unwrap_or_else(PoisonError::into_inner);
+        let spare = spare_queues().take().filter(|queues| queues.geometry == geometry);
+        let queues = spare.map_or_else(|| Queues::new(&self.gpu, geometry), Ok)?;
+
+        let pacer = Pacer::new(
+            &geometry,
+            &self.target,
+            options.tuning.unwrap_or_else(|| self.tuning()),
+            options.fuel,
+            self.gpu.adapter().quirks().longest_budget(),
+            geometry.workgroups <= self.resident,
+        );
+        let backend = queues.bind(&self.gpu, &self.pipelines, buffers)?;
+        let report = Epochs::new(backend, &self.parsed, geometry, pacer, options).run(roots);
+        *spare_queues() = Some(queues);
+        report
+    }
+}

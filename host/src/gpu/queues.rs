@@ -1,0 +1,107 @@
+//! The queues' buffers on a wgpu device, and the [`Backend`] over them.
+
+use std::ops::Range;
+
+use taskfront_shaders::layout::{MAX_DISPATCHES, Params, RUNTIME_BINDINGS};
+
+use super::{
+    backend::{Backend, Memory},
+    geometry::Geometry,
+    pipelines::Pipelines,
+};
+use crate::{Computed, Gpu, Result};
+
+/// The largest alignment that an adapter may ask of a uniform's offset.
+const PARAMS_STRIDE: usize = 256;
+
+#[derive(Debug)]
+pub(super) struct Queues {
+    pub geometry: Geometry,
+    params: wgpu::Buffer,
+    control: wgpu::Buffer,
+    entries: wgpu::Buffer,
+}
+
+impl Queues {
+    pub fn new(gpu: &Gpu, geometry: Geometry) -> Result<Self> {
+        let queues = Self {
+            geometry,
+            params: gpu.zeroed_buffer(u64::from(MAX_DISPATCHES) * PARAMS_STRIDE as u64)?,
+            control: gpu.zeroed_buffer(4 * geometry.control_words() as u64)?,
+            entries: gpu.zeroed_buffer(4 * geometry.entries_words() as u64)?,
+        };
+        // wgpu zeroes a buffer when it is first used. Make that now, so that it is not timed with a run.
+        gpu.checked(|| {
+            let mut encoder = gpu.device().create_command_encoder(&Default::default());
+            encoder.clear_buffer(&queues.entries, 0, None);
+            gpu.queue().submit([encoder.finish()]);
+        })?;
+        gpu.read::<u32>(&queues.params)?;
+        Ok(queues)
+    }
+
+    /// `buffers` are the program's, in the order of its bindings.
+    pub fn bind<'a>(
+        &'a self,
+        gpu: &'a Gpu,
+        pipelines: &'a Pipelines,
+        buffers: &[&wgpu::Buffer],
+    ) -> Result<impl Backend + use<'a>> {
+        let size = wgpu::BufferSize::new(size_of::<Params>().next_multiple_of(16) as u64);
+        let params =
+            wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer: &self.params, offset: 0, size });
+        let runtime: [_; RUNTIME_BINDINGS as usize] =
+            [params, self.control.as_entire_binding(), self.entries.as_entire_binding()];
+        let resources = runtime.into_iter().chain(buffers.iter().map(|buffer| buffer.as_entire_binding()));
+        let entries: Vec<_> = resources
+            .zip(0..)
+            .map(|(resource, binding)| wgpu::BindGroupEntry { binding, resource })
+            .collect();
+        let descriptor =
+            wgpu::BindGroupDescriptor { label: None, layout: &pipelines.bindings, entries: &entries };
+        let group = gpu.checked(|| gpu.device().create_bind_group(&descriptor))?;
+        Ok(Bound { gpu, pipelines, queues: self, group })
+    }
+}
+
+struct Bound<'a> {
+    gpu: &'a Gpu,
+    pipelines: &'a Pipelines,
+    queues: &'a Queues,
+    group: wgpu::BindGroup,
+}
+
+impl Backend for Bound<'_> {
+    fn write(&mut self, memory: Memory, offset: usize, words: &[u32]) -> Result<()> {
+        let buffer = if memory == Memory::Control { &self.queues.control } else { &self.queues.entries };
+        self.gpu
+            .checked(|| self.gpu.queue().write_buffer(buffer, 4 * offset as u64, bytemuck::cast_slice(words)))
+    }
+
+    fn dispatch(&mut self, epochs: &[Params]) -> Result<Computed> {
+        let mut bytes = vec![0; epochs.len() * PARAMS_STRIDE];
+        for (slot, params) in bytes.chunks_exact_mut(PARAMS_STRIDE).zip(epochs) {
+            slot[..size_of::<Params>()].copy_from_slice(bytemuck::bytes_of(params));
+        }
+        self.gpu.checked(|| self.gpu.queue().write_buffer(&self.queues.params, 0, &bytes))?;
+
+        let workgroups = self.queues.geometry.workgroups;
+        let record = |pass: &mut wgpu::ComputePass| {
+            pass.set_pipeline(&self.pipelines.epoch);
+            for number in 0..epochs.len() {
+                pass.set_bind_group(0, &self.group, &[(number * PARAMS_STRIDE) as u32]);
+                pass.dispatch_workgroups(workgroups, 1, 1);
+            }
+            pass.set_pipeline(&self.pipelines.audit);
+            pass.dispatch_workgroups(workgroups, 1, 1);
+        };
+        self.gpu.compute(record, &self.queues.control)
+    }
+
+    fn read(&mut self, ranges: &[Range<usize>]) -> Result<Vec<u32>> {
+        let in_bytes =
+            |words: &Range<usize>| (&self.queues.entries, 4 * words.start as u64..4 * words.end as u64);
+        let ranges: Vec<_> = ranges.iter().map(in_bytes).collect();
+        Ok(self.gpu.submit(None::<fn(&mut wgpu::ComputePass)>, &ranges)?.words)
+    }
+}

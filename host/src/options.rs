@@ -1,0 +1,102 @@
+//! The limits and settings of one run.
+
+use std::{fmt, sync::Arc, time::Duration};
+
+use crate::{Cancel, Tuning, Watch};
+
+/// The limits and settings of one run. None of them changes a run's results.
+#[derive(Clone)]
+#[must_use]
+pub struct RunOptions {
+    pub(crate) memory_limit: u64,
+    pub(crate) timeout: Option<Duration>,
+    /// The part of the timeout that earlier runs of the same job have used.
+    pub(crate) spent: Duration,
+    pub(crate) cancel: Option<Cancel>,
+    pub(crate) progress: Option<Arc<dyn Fn(u64) + Send + Sync>>,
+    pub(crate) workgroups: Option<u32>,
+    pub(crate) queue_memory: Option<u64>,
+    pub(crate) fuel: u32,
+    pub(crate) tuning: Option<Tuning>,
+}
+
+impl Default for RunOptions {
+    fn default() -> Self {
+        Self {
+            memory_limit: Self::DEFAULT_MEMORY_LIMIT,
+            timeout: None,
+            spent: Duration::ZERO,
+            cancel: None,
+            progress: None,
+            workgroups: None,
+            queue_memory: None,
+            fuel: 1 << 17,
+            tuning: None,
+        }
+    }
+}
+
+impl RunOptions {
+    /// The default of [`Self::memory_limit`]: 1 GiB.
+    pub const DEFAULT_MEMORY_LIMIT: u64 = 1 << 30;
+
+    /// The most bytes for pending tasks, on the device and the host together.
+    pub fn memory_limit(self, bytes: u64) -> Self {
+        Self { memory_limit: bytes, ..self }
+    }
+
+    /// Stops the run, at the end of an epoch, once it has taken this long.
+    pub fn timeout(self, timeout: impl Into<Option<Duration>>) -> Self {
+        Self { timeout: timeout.into(), ..self }
+    }
+
+    /// Stops the run, at the end of an epoch, once `cancel` is set.
+    pub fn cancel(self, cancel: &Cancel) -> Self {
+        Self { cancel: Some(cancel.clone()), ..self }
+    }
+
+    /// Calls `progress` between epochs with the number of tasks run so far.
+    pub fn progress(self, progress: impl Fn(u64) + Send + Sync + 'static) -> Self {
+        Self { progress: Some(Arc::new(progress)), ..self }
+    }
+
+    /// The launch size. The default is as many work-groups as the device runs at once.
+    pub fn workgroups(self, workgroups: impl Into<Option<u32>>) -> Self {
+        Self { workgroups: workgroups.into(), ..self }
+    }
+
+    /// The most bytes of device memory for queues. Tasks that do not fit spill to the host.
+    pub fn queue_memory(self, bytes: impl Into<Option<u64>>) -> Self {
+        Self { queue_memory: bytes.into(), ..self }
+    }
+
+    /// The most loop trips that one task may make, over all its loops. The default is 131,072.
+    ///
+    /// A task cannot be interrupted, so this is what bounds an epoch's overrun.
+    pub fn fuel(self, trips: u32) -> Self {
+        Self { fuel: trips.min(1 << 30), ..self }
+    }
+
+    /// Replaces the scheduler's parameters, which [`Program::tuning`](crate::Program::tuning) gives.
+    pub fn tuning(self, tuning: Tuning) -> Self {
+        Self { tuning: Some(tuning), ..self }
+    }
+
+    /// Starts the clock of a run, for an executor outside this crate to keep to the same limits.
+    pub fn watch(&self) -> Watch<'_> {
+        Watch::start(self)
+    }
+}
+
+impl fmt::Debug for RunOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RunOptions")
+            .field("memory_limit", &self.memory_limit)
+            .field("timeout", &self.timeout)
+            .field("workgroups", &self.workgroups)
+            .field("queue_memory", &self.queue_memory)
+            .field("fuel", &self.fuel)
+            .field("tuning", &self.tuning)
+            .finish_non_exhaustive()
+    }
+}

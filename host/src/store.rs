@@ -1,0 +1,54 @@
+//! The host's store of pending tasks: roots, and whatever the device has no room for.
+
+use taskfront_shaders::Task;
+
+use crate::{Error, Result};
+
+/// A stack of queue entries. Newest first keeps a search's memory in proportion to its depth.
+pub(crate) struct Store<'a> {
+    task: &'a Task,
+    words: Vec<u32>,
+    tasks: u64,
+}
+
+impl<'a> Store<'a> {
+    pub fn new(task: &'a Task) -> Self {
+        Self { task, words: Vec::new(), tasks: 0 }
+    }
+
+    fn entry_words(&self) -> usize {
+        self.task.entry_words() as usize
+    }
+
+    fn tasks_in(&self, entries: &[u32]) -> u64 {
+        entries.chunks_exact(self.entry_words()).map(|entry| u64::from(self.task.tasks_in(entry))).sum()
+    }
+
+    pub fn entries(&self) -> usize {
+        self.words.len() / self.entry_words()
+    }
+
+    pub fn tasks(&self) -> u64 {
+        self.tasks
+    }
+
+    pub fn bytes(&self) -> u64 {
+        size_of_val(self.words.as_slice()) as u64
+    }
+
+    /// Adds `entries`, oldest first. Returns how many tasks they hold.
+    pub fn push(&mut self, entries: &[u32]) -> Result<u64> {
+        self.words.try_reserve(entries.len()).map_err(|_| Error::MemoryLimit { limit: self.bytes() })?;
+        self.words.extend_from_slice(entries);
+        let tasks = self.tasks_in(entries);
+        self.tasks += tasks;
+        Ok(tasks)
+    }
+
+    /// Removes the newest `count` entries, or all if there are fewer. Returns them oldest first.
+    pub fn pop(&mut self, count: usize) -> Vec<u32> {
+        let entries = self.words.split_off(self.words.len().saturating_sub(count * self.entry_words()));
+        self.tasks -= self.tasks_in(&entries);
+        entries
+    }
+}

@@ -1,0 +1,35 @@
+//! Workloads for [Taskfront](taskfront), written on its public API alone.
+
+#![forbid(unsafe_code)]
+
+pub mod relay;
+pub mod uts;
+
+/// Why a workload gave no answer.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The runtime's own error.
+    #[error(transparent)]
+    Runtime(#[from] taskfront::Error),
+
+    /// A parameter is out of range. The message names it.
+    #[error("{0}")]
+    Parameter(String),
+
+    /// The run reached one of the workload's limits.
+    #[error("{0}")]
+    Limit(String),
+
+    /// The run finished, but not with the answer that is known to be right.
+    #[error("wrong answer: {0}")]
+    WrongAnswer(String),
+}
+
+/// The result of a workload.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// The reduction `name`, which the workload's own WGSL declares.
+fn reduction(report: &taskfront::Report, name: &str) -> u64 {
+    report.reduction(name).expect("the workload declares this reduction")
+}

@@ -1,0 +1,84 @@
+//! The relay: a test that a child sees what its ancestors wrote, which is what the policies pay for.
+//!
+//! Each task writes its own cell of a buffer with an ordinary store, and reads the cells of all its ancestors.
+
+use taskfront::{CompileOptions, Gpu, Program, Report, RunOptions, Source, include_wgsl};
+
+use crate::{Error, Result, reduction};
+
+/// The most tasks: their cells fill the 128 MiB that every adapter can bind.
+pub const MOST_TASKS: u32 = 1 << 24;
+
+/// The compiled relay.
+#[derive(Debug)]
+pub struct Relay {
+    program: Program,
+}
+
+impl Relay {
+    /// The task program.
+    pub fn source() -> Source {
+        include_wgsl!("relay.wgsl")
+    }
+
+    /// Compiles it.
+    pub fn new(gpu: &Gpu, options: CompileOptions) -> Result<Self> {
+        Ok(Self { program: gpu.compile_with(Self::source(), options)? })
+    }
+
+    /// The compiled program.
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
+    /// Runs a tree of this many `tasks`. Returns how many did not see an ancestor's store, which must be 0.
+    pub fn run(&self, tasks: u32, options: &RunOptions) -> Result<(u64, Report)> {
+        if !(1..=MOST_TASKS).contains(&tasks) {
+            return Err(Error::Parameter(format!("a relay has 1 to {MOST_TASKS} tasks, not {tasks}")));
+        }
+        let gpu = self.program.gpu();
+        let cells = gpu.zeroed_buffer(8 * u64::from(tasks))?;
+        let run = self.program.task::<[u32; 4]>("relay")?.run([0, tasks, 0, 0]);
+        let report = run.bind("cells", &cells).options(options).wait()?;
+
+        let stale = reduction(&report, "stale");
+        let (expected_cells, ancestors) = relay_serially(tasks);
+        let is_exact = report.tasks == u64::from(tasks)
+            && (stale > 0 || reduction(&report, "ancestors_seen") == ancestors)
+            && gpu.read::<[u32; 2]>(&cells)? == expected_cells;
+        if !is_exact {
+            return Err(Error::WrongAnswer("the relay's tree differs from the CPU's".into()));
+        }
+        Ok((stale, report))
+    }
+}
+
+/// The cells that `relay.wgsl` leaves, and the sum of its tasks' depths.
+fn relay_serially(tasks: u32) -> (Vec<[u32; 2]>, u64) {
+    let (mut cells, mut ancestors_seen) = (vec![[0; 2]; tasks as usize], 0);
+    let mut pending = vec![(0u32, tasks, 0, 0)];
+    while let Some((id, size, parent, depth)) = pending.pop() {
+        cells[id as usize] = [parent + 1, id.wrapping_mul(0x9e37_79b1) | 1];
+        ancestors_seen += depth;
+        let small = (size - 1) / 3;
+        let large = size - 1 - small;
+        let children = [(id + 1, large, id, depth + 1), (id + 1 + large, small, id, depth + 1)];
+        pending.extend(children.into_iter().filter(|child| child.1 != 0));
+    }
+    (cells, ancestors_seen)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_store_that_is_not_seen_counts_as_stale() {
+        // Task 1 has 665 descendants. It looks to them as if its store had not arrived.
+        let blind =
+            include_str!("relay.wgsl").replace("cells[ancestor];", "cells[ancestor] * u32(ancestor != 1u);");
+        let program = Gpu::new().unwrap().compile(Source::new("blind.wgsl", blind)).unwrap();
+        let (stale, _) = Relay { program }.run(1000, &RunOptions::default()).unwrap();
+        assert_eq!(stale, 665);
+    }
+}

@@ -1,0 +1,60 @@
+//! The search on a GPU.
+
+use taskfront::{CompileOptions, Gpu, Program, Report, RunOptions, Source};
+
+use super::{Counts, Rules, Tree, node_wgsl, published};
+use crate::{Error, Result, reduction};
+
+/// Some shapes have a different rule at every depth, and no last depth. So a search starts with few depths
+/// tabulated, and starts again with more if it gets past them.
+const TABLE_ROWS: [u32; 3] = [256, 4096, 65_536];
+
+/// The compiled search. It serves every tree.
+#[derive(Debug)]
+pub struct GpuSearch {
+    program: Program,
+}
+
+impl GpuSearch {
+    /// The task program.
+    pub fn source() -> Source {
+        Source::new("uts.wgsl", [include_str!("task.wgsl"), &node_wgsl()].join("\n"))
+    }
+
+    /// Compiles it.
+    pub fn new(gpu: &Gpu, options: CompileOptions) -> Result<Self> {
+        Ok(Self { program: gpu.compile_with(Self::source(), options)? })
+    }
+
+    /// The compiled program.
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
+    /// Searches `tree`. A published tree is checked against its published counts.
+    pub fn run(&self, tree: &Tree, options: &RunOptions) -> Result<(Counts, Report)> {
+        let visit = self.program.task::<[u32; 6]>("visit")?;
+        let (watch, mut reached) = (options.watch(), 0);
+        for rows in TABLE_ROWS {
+            let rules = Rules::new(self.program.gpu(), tree, rows)?;
+            let run =
+                visit.run(rules.root).bind("rules", &rules.uniform).bind("thresholds", &rules.thresholds);
+            match run.options(&watch.remaining()).wait() {
+                Err(taskfront::Error::Task { code }) => reached = code,
+                finished => {
+                    let report = finished?;
+                    let (depth, leaves) = (reduction(&report, "deepest"), reduction(&report, "leaves"));
+                    return Ok((
+                        published::checked(tree, Counts { nodes: report.tasks, depth, leaves })?,
+                        report,
+                    ));
+                }
+            }
+        }
+        let limit = TABLE_ROWS[TABLE_ROWS.len() - 1];
+        Err(Error::Limit(format!(
+            "the tree reached depth {reached}, past its rules: on a GPU a geometric rule is tabulated for {limit} \
+             depths, and for a mean of up to 9.9e7 children"
+        )))
+    }
+}

@@ -1,0 +1,189 @@
+//! One shader from a program, the glue and the scheduler.
+
+use std::{collections::HashSet, sync::LazyLock};
+
+use naga::valid::{Capabilities, ModuleInfo};
+
+use crate::{
+    CompileError, Layer, Order, Policy, Program, Queue, Scope,
+    glue::{self, PREFIX},
+    layout::RUNTIME_BINDINGS,
+    tokens,
+};
+
+/// The entry point that runs one epoch.
+pub const EPOCH_ENTRY_POINT: &str = "tf_epoch";
+/// The entry point that counts the queued tasks.
+pub const AUDIT_ENTRY_POINT: &str = "tf_audit";
+
+macro_rules! wgsl_files {
+    ($($name:literal),+) => {
+        concat!($("// ---- ", $name, ".wgsl ----\n\n", include_str!(concat!("../wgsl/", $name, ".wgsl")), "\n"),+)
+    };
+}
+
+const SUBGROUP_LANES: &str = wgsl_files!("lanes_subgroup");
+const WORKGROUP_LANES: &str = wgsl_files!("lanes_workgroup");
+const SCHEDULER: &str = wgsl_files!(
+    "state",
+    "epoch",
+    "census",
+    "round",
+    "task",
+    "worker_queue",
+    "group_queue",
+    "device_queue",
+    "ordering",
+    "scan",
+    "record",
+    "audit"
+);
+
+/// What a shader is composed for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Target {
+    /// The scopes of its queues.
+    pub policy: Policy,
+    /// What they synchronise with. The scoped layer needs sub-groups as its workers.
+    pub layer: Layer,
+    /// What owns a queue and runs a taskfront.
+    pub worker: Worker,
+    /// A worker's width: a power of two from 4 to 128.
+    pub lanes: u32,
+}
+
+/// What owns a queue and runs a taskfront.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Worker {
+    /// Each sub-group.
+    Subgroup {
+        /// How many make a work-group: 1 to 8.
+        per_group: u32,
+    },
+    /// Each work-group.
+    Workgroup,
+}
+
+impl Target {
+    /// The workers in a work-group.
+    pub fn workers_per_group(&self) -> u32 {
+        match self.worker {
+            Worker::Subgroup { per_group } => per_group,
+            Worker::Workgroup => 1,
+        }
+    }
+
+    /// Whether a task never runs in the dispatch that spawned it. A dispatch boundary is the portable
+    /// layer's only synchronisation of device scope, and HRF-direct needs that scope for every task.
+    pub fn runs_one_generation(&self) -> bool {
+        (self.layer, self.policy) == (Layer::Portable, Policy::Direct)
+    }
+
+    /// A tray serves a pair of workers.
+    pub(crate) fn trays(&self) -> u32 {
+        (self.workers_per_group() / 2).max(1)
+    }
+
+    /// An upper bound on the work-group memory that the shader for `program` takes.
+    pub fn workgroup_bytes(&self, program: &Program) -> u32 {
+        let rows = self.trays() + u32::from(self.worker == Worker::Workgroup);
+        (rows * program.task.entry_words() + 2) * self.lanes * 4 + 256
+    }
+}
+
+/// A function of the scheduler that orders memory in the scoped layer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mark {
+    /// Its name in the composed shader.
+    pub function: String,
+    /// The order of its atomic operation, or of the fence that it stands for if it has none.
+    pub order: Order,
+    /// The scope that the policy gives it.
+    pub scope: Scope,
+}
+
+/// A program composed with the scheduler.
+#[derive(Debug)]
+pub struct Shader {
+    /// The whole of it as plain WGSL. The program comes first and keeps its line numbers.
+    pub text: String,
+    /// The parsed text, with every buffer renumbered into group 0: the scheduler's, then the program's.
+    pub module: naga::Module,
+    /// What naga's validation found out about the module.
+    pub info: ModuleInfo,
+    /// Its orderings. Empty in the portable layer.
+    pub marks: Vec<Mark>,
+}
+
+impl Program {
+    /// Joins this program to the scheduler.
+    pub fn compose(&self, target: &Target) -> Result<Shader, CompileError> {
+        let (lanes, capabilities) = match target.worker {
+            Worker::Subgroup { .. } => (SUBGROUP_LANES, Capabilities::SUBGROUP),
+            Worker::Workgroup => (WORKGROUP_LANES, Capabilities::empty()),
+        };
+        let glue = glue::generate(self, target);
+        let scheduler = prefixed(&[SCHEDULER, lanes].concat(), &glue);
+        let text = format!("{}\n\n// ---- generated ----\n\n{glue}\n{scheduler}", self.instrumented);
+
+        let mut module = self.source.parse(&text)?;
+        self.renumber_bindings(&mut module);
+        let info = self.source.validate(&text, &module, capabilities)?;
+        let marks = if target.layer == Layer::Scoped { marks(&scheduler, target.policy) } else { Vec::new() };
+        Ok(Shader { text, module, info, marks })
+    }
+
+    /// wgpu numbers the bindings of a SPIR-V module densely, whatever the module says.
+    fn renumber_bindings(&self, module: &mut naga::Module) {
+        for (_, global) in module.global_variables.iter_mut() {
+            let Some(binding) = &mut global.binding else { continue };
+            binding.group = 0;
+            if let Some(number) = self.bindings.iter().position(|own| Some(&own.name) == global.name.as_ref())
+            {
+                binding.binding = RUNTIME_BINDINGS + number as u32;
+            }
+        }
+    }
+}
+
+/// `scheduler` with [`PREFIX`] on every name that it or the `glue` declares at module scope.
+fn prefixed(scheduler: &str, glue: &str) -> String {
+    let own = tokens::declarations(scheduler).into_iter().map(|declaration| declaration.name.text);
+    let glued = tokens::declarations(glue).into_iter().filter_map(|d| d.name.text.strip_prefix(PREFIX));
+    let names: HashSet<&str> = own.chain(glued).collect();
+    let uses = tokens::tokenize(scheduler).into_iter().filter(|token| names.contains(token.text));
+    tokens::edit(scheduler, uses.map(|token| (token.start..token.start, PREFIX.into())).collect())
+}
+
+/// Whether the runtime's WGSL uses `name` for something that WGSL predeclares.
+pub(crate) fn is_borrowed_name(name: &str) -> bool {
+    static USED: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+        let tokens = [SCHEDULER, SUBGROUP_LANES, WORKGROUP_LANES].into_iter().flat_map(tokens::tokenize);
+        tokens.map(|token| token.text).chain(["bitcast", "i32", "f32"]).collect()
+    });
+    let is_type = ["vec", "mat"].iter().any(|stem| name.starts_with(stem));
+    let is_predeclared = naga::keywords::wgsl::BUILTIN_IDENTIFIERS.contains(&name)
+        || matches!(name, "uniform" | "storage" | "private" | "workgroup" | "function" | "read_write");
+    is_predeclared && (is_type || USED.contains(name))
+}
+
+fn marks(scheduler: &str, policy: Policy) -> Vec<Mark> {
+    let mark = |function: tokens::Declaration| {
+        let (order, place) = function.tags.first()?.tag()?.strip_prefix("order ")?.split_once(' ')?;
+        let order = match order {
+            "acquire" => Order::Acquire,
+            "release" => Order::Release,
+            "barrier" => Order::Barrier,
+            _ => unreachable!("the scheduler names an unknown order"),
+        };
+        let scope = match place {
+            "lanes" => Scope::Subgroup,
+            "worker_queue" => policy.scope(Queue::Subgroup),
+            "group_queue" => policy.scope(Queue::Workgroup),
+            "device_queue" => policy.scope(Queue::Device),
+            _ => unreachable!("the scheduler names an unknown queue"),
+        };
+        Some(Mark { function: function.name.text.into(), order, scope })
+    };
+    tokens::declarations(scheduler).into_iter().filter_map(mark).collect()
+}

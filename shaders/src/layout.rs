@@ -1,0 +1,167 @@
+//! The memory that the host and the shader share, in 32-bit words. Each constant here is declared to the
+//! shader under the same name.
+//!
+//! `control` holds, in order: the device-wide words, a bulletin for each dispatch of a submission, a
+//! full/empty word for each worker's shelf, and each worker's record. `entries` holds each worker's queue,
+//! then each worker's shelf. An entry is a task's argument words, then `next` and `end`, padded to 16 bytes.
+
+macro_rules! shared_constants {
+    ($($(#[$doc:meta])+ $name:ident = $value:expr;)+) => {
+        $($(#[$doc])+ pub const $name: u32 = $value;)+
+        pub(crate) const SHARED_CONSTANTS: &[(&str, u32)] = &[$((stringify!($name), $name)),+];
+    };
+}
+
+shared_constants! {
+    /// Every `FAULT_` bit that has been raised.
+    FAULTS = 0;
+    /// The greatest code that a task has failed with.
+    FAILURE_CODE = 1;
+    /// How many work-groups hold tasks.
+    HOLDERS = 2;
+    /// In a roll call, how many work-groups have started.
+    ARRIVED = 3;
+    /// In a roll call, how many had started when the first left.
+    RESIDENT = 4;
+    /// The ticks that this submission has used: the latest time at which a work-group has left.
+    CLOCK = 31;
+    /// The first dispatch's bulletin.
+    BULLETINS = CLOCK + 1;
+    /// The first shelf's full/empty word.
+    SHELF_WORDS = BULLETINS + MAX_DISPATCHES;
+
+    /// In a bulletin: how many work-groups have left for want of work.
+    BULLETIN_LEFT_IDLE = BULLETIN_WORKED - 1;
+    /// In a bulletin: a task ran in this dispatch.
+    BULLETIN_WORKED = 1 << 30;
+    /// In a bulletin: all work-groups are to leave.
+    BULLETIN_ENDED = 1 << 31;
+
+    /// A tray or shelf holds nothing.
+    EMPTY = 0;
+    /// It holds a chunk.
+    FULL = 1;
+    /// A taker is reading it.
+    CLAIMED = 2;
+    /// The low bits of a shelf's word are its state.
+    STATE_BITS = 2;
+    /// Those bits.
+    STATE_MASK = (1 << STATE_BITS) - 1;
+
+    /// In a record: the position of the queue's oldest entry.
+    RECORD_BOTTOM = 0;
+    /// The position after its newest.
+    RECORD_TOP = 1;
+    /// Of a work-group's first worker: whether [`HOLDERS`] counts the work-group.
+    RECORD_IS_HOLDER = 2;
+    /// The dispatches that the worker has seen to their end.
+    RECORD_EPOCHS = 3;
+    /// The audit's 64-bit count of tasks in the queue and on the shelf.
+    RECORD_QUEUED = 4;
+    /// The first 64-bit [`Total`]. The program's reductions follow them.
+    RECORD_TOTALS = 6;
+
+    /// A total is a sum.
+    OPERATION_SUM = 0;
+    /// A minimum.
+    OPERATION_MIN = 1;
+    /// A maximum.
+    OPERATION_MAX = 2;
+
+    /// The driver did not make sub-groups of the width that the shader was composed for.
+    FAULT_WIDTH = 1 << 0;
+    /// Lanes did not meet again after a task.
+    FAULT_DIVERGED = 1 << 1;
+    /// The driver cut a loop short.
+    FAULT_LOOP_CUT = 1 << 2;
+    /// A full/empty word was in a state that the protocol rules out.
+    FAULT_PROTOCOL = 1 << 3;
+    /// A task ran out of fuel.
+    FAULT_FUEL = 1 << 4;
+    /// A task spawned more often than it declares.
+    FAULT_SPAWNS = 1 << 5;
+    /// A sum passed 64 bits.
+    FAULT_OVERFLOW = 1 << 6;
+    /// A task called a `@fail` function.
+    FAULT_TASK = 1 << 7;
+}
+
+/// The most dispatches in one submission.
+pub const MAX_DISPATCHES: u32 = 128;
+
+/// The bindings that the scheduler takes, before the program's: `params`, `control` and `entries`.
+pub const RUNTIME_BINDINGS: u32 = 3;
+
+/// The sums that the scheduler keeps for each worker, in the order of `add_totals` in `record.wgsl`.
+#[derive(Clone, Copy, Debug)]
+pub enum Total {
+    /// Tasks run.
+    Run,
+    /// Tasks spawned.
+    Spawned,
+    /// Taskfronts run.
+    Rounds,
+    /// Acquires and releases at sub-group scope.
+    SubgroupOps,
+    /// At work-group scope.
+    WorkgroupOps,
+    /// At device scope.
+    DeviceOps,
+}
+
+impl Total {
+    /// How many there are.
+    pub const COUNT: u32 = Self::DeviceOps as u32 + 1;
+}
+
+/// The size of a record, for a program with this many `reductions`.
+pub fn record_words(reductions: usize) -> u32 {
+    RECORD_TOTALS + 2 * (Total::COUNT + reductions as u32)
+}
+
+macro_rules! params {
+    ($($field:ident),+) => {
+        /// One dispatch's uniforms. `state.wgsl` explains each.
+        #[allow(missing_docs)]
+        #[repr(C)]
+        #[derive(Clone, Copy, Debug, Default, bytemuck::Pod, bytemuck::Zeroable)]
+        pub struct Params { $(pub $field: u32),+ }
+
+        #[cfg(test)]
+        const PARAMS_OFFSETS: &[(&str, usize)] = &[$((stringify!($field), std::mem::offset_of!(Params, $field))),+];
+    };
+}
+
+params!(
+    epoch_number,
+    bulletin,
+    workers,
+    capacity,
+    budget,
+    shortest_step,
+    longest_step,
+    keep,
+    patience,
+    quorum,
+    stint,
+    fuel,
+    two,
+    roll_call
+);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn params_have_the_same_layout_in_rust_and_wgsl() {
+        let state = include_str!("../wgsl/state.wgsl");
+        let module = naga::front::wgsl::parse_str(state.split("@group").next().unwrap()).unwrap();
+        let (_, params) = module.types.iter().find(|(_, ty)| ty.name.as_deref() == Some("Params")).unwrap();
+        let naga::TypeInner::Struct { members, span } = &params.inner else { panic!("Params is a struct") };
+        let offsets: Vec<_> =
+            members.iter().map(|m| (m.name.as_deref().unwrap(), m.offset as usize)).collect();
+        assert_eq!(offsets, PARAMS_OFFSETS);
+        assert_eq!(*span as usize, size_of::<Params>());
+    }
+}

@@ -1,0 +1,25 @@
+//! Taskfront's GPU scheduler: its WGSL, its composition with a user's tasks, and the SPIR-V pass that gives
+//! its atomics their order and scope.
+//!
+//! This crate is an implementation detail of [`taskfront`](https://docs.rs/taskfront), which re-exports what
+//! users need. A [`Program`] is parsed once, composed with the scheduler for a [`Target`] into a [`Shader`],
+//! and in the scoped layer lowered by [`Shader::to_spirv`].
+
+#![forbid(unsafe_code)]
+
+mod compose;
+mod glue;
+pub mod layout;
+mod policy;
+mod program;
+mod quirks;
+mod source;
+mod spirv;
+mod tokens;
+
+pub use compose::{AUDIT_ENTRY_POINT, EPOCH_ENTRY_POINT, Mark, Shader, Target, Worker};
+pub use policy::{Layer, Order, Policy, Queue, Scope};
+pub use program::{Binding, BindingKind, Operation, Program, Reduction, Task};
+pub use quirks::Quirks;
+pub use source::{CompileError, Source};
+pub use spirv::{Reconvergence, SpirvOptions};

@@ -1,0 +1,61 @@
+//! Every driver work-around, each with its reason.
+
+use crate::Scope;
+
+/// What a driver gets wrong. The default is a driver that gets nothing wrong.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Quirks {
+    /// lavapipe runs the sub-groups of a work-group as coroutines, and loses some if they do not all yield
+    /// equally often. A sub-group control barrier is a yield. Its lanes run in lockstep, so the barrier's
+    /// memory half is enough.
+    subgroup_barriers_yield: bool,
+    /// Old lavapipe also yields at every ordering of Workgroup scope, but not of QueueFamily scope, which
+    /// is wider and so no less safe.
+    workgroup_orderings_yield: bool,
+    /// Old lavapipe gives a sub-group 65,535 loop trips in a dispatch, over all its loops. After that every
+    /// loop silently runs once.
+    loops_are_limited: bool,
+}
+
+impl Quirks {
+    /// The quirks of the driver that Vulkan calls `name`, with the version text `info`.
+    pub fn of_driver(name: &str, info: &str) -> Self {
+        if name != "llvmpipe" {
+            return Self::default();
+        }
+        // Measured on Mesa 22 and 26. Both of the old work-arounds are safe on any version, so every
+        // version not known to be new gets them.
+        let major = info.strip_prefix("Mesa ").and_then(|rest| rest.split('.').next()?.parse::<u32>().ok());
+        let old = major.is_none_or(|major| major < 26);
+        Self { subgroup_barriers_yield: true, workgroup_orderings_yield: old, loops_are_limited: old }
+    }
+
+    /// The most ticks that one dispatch may be given. Under a limit on loops, the rest of the limit is left
+    /// for the last taskfront, which starts before the budget ends and cannot be stopped.
+    pub fn longest_budget(self) -> u32 {
+        if self.loops_are_limited { 40_000 } else { 1 << 30 }
+    }
+
+    pub(crate) fn lanes_can_wait(self) -> bool {
+        !self.subgroup_barriers_yield
+    }
+
+    pub(crate) fn safe_scope(self, scope: Scope) -> Scope {
+        if self.workgroup_orderings_yield && scope == Scope::Workgroup { Scope::Device } else { scope }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_lavapipe_has_quirks_and_unknown_versions_count_as_old() {
+        assert_eq!(Quirks::of_driver("NVIDIA", "580.82.07"), Quirks::default());
+        assert_eq!(Quirks::of_driver("radv", "Mesa 22.3.6"), Quirks::default());
+        assert!(Quirks::of_driver("llvmpipe", "Mesa 22.3.6 (LLVM 15.0.6)").loops_are_limited);
+        assert!(Quirks::of_driver("llvmpipe", "").loops_are_limited);
+        let new = Quirks::of_driver("llvmpipe", "Mesa 26.2.3 (LLVM 23.1.3)");
+        assert!(!new.loops_are_limited && !new.lanes_can_wait());
+    }
+}

@@ -1,0 +1,73 @@
+// The device queue: a shelf for each worker, of one chunk and a full/empty word.
+//
+//     EMPTY --(the owner stocks it)--> FULL --(anyone claims it)--> CLAIMED --(the claimer)--> EMPTY
+//
+// Owners keep their shelves stocked, so a thief never waits for a donor, and there is no head or tail for
+// thousands of workers to fight over. Nobody waits for a state to change: a worker that loses a race goes on.
+//
+// The bits above the state say in which epoch it was set. The portable layer has no acquire, so there a
+// worker leaves alone what another has set in this epoch.
+
+// Per lane: counts polls, to scatter them.
+var<private> probes: u32;
+
+fn shelf_slot(owner: u32) -> u32 {
+    return params.workers * params.capacity + owner * LANES + lane;
+}
+
+fn stamped(state: u32, epoch_number: u32) -> u32 {
+    return state | (epoch_number << STATE_BITS);
+}
+
+fn is_settled(word: u32, state: u32) -> bool {
+    return (word & STATE_MASK) == state && (SCOPED || word != stamped(state, params.epoch_number));
+}
+
+// A relaxed look at the worker's own shelf.
+fn peek_shelf() -> u32 {
+    var word = 0u;
+    if lane == 0u { word = atomicLoad(&control[shelf_word(worker)]); }
+    return shuffle(word, 0u);
+}
+
+// The shelf has been seen EMPTY, which only its owner can change.
+fn stock_shelf(chunk: Entry) {
+    if lane == 0u && !is_settled(shelf_acquire(worker), EMPTY) { faults |= FAULT_PROTOCOL; }
+    lanes_meet();
+    store_entry(shelf_slot(worker), chunk);
+    lanes_meet();
+    if lane == 0u { shelf_release(worker, stamped(FULL, params.epoch_number)); }
+    sync_ops += 2u * DEVICE_QUEUE_OP;
+}
+
+// The first of the LANES shelves to look at next.
+fn next_probe() -> u32 {
+    probes++;
+    let mixed = (worker * 0x9e3779b1u + params.epoch_number * 0x85ebca6bu + probes) * 0xc2b2ae35u;
+    return (mixed ^ (mixed >> 15u)) % params.workers;
+}
+
+// One attempt to take a chunk, from the worker's own shelf if that is `stocked`. Returns this lane's entry
+// of it, which is empty on failure.
+fn raid_shelves(stocked: bool) -> Entry {
+    let first = select(next_probe(), worker, stocked);
+    let watched = (first + lane) % params.workers;
+    let word = atomicLoad(&control[shelf_word(watched)]);
+    let ready = is_settled(word, FULL) || (watched == worker && (word & STATE_MASK) == FULL);
+    let finder = LANES - lanes_max(select(0u, LANES - lane, ready));
+    if finder == LANES { return Entry(); }
+
+    var claimed = false;
+    if lane == finder { claimed = shelf_claim(watched, word); }
+    sync_ops += DEVICE_QUEUE_OP;
+    if shuffle(u32(claimed), finder) == 0u { return Entry(); }
+
+    let owner = (first + finder) % params.workers;
+    lanes_meet();
+    let chunk = load_entry(shelf_slot(owner));
+    lanes_meet();
+    // An owner may restock at once what it has itself taken back.
+    if lane == finder { shelf_release(owner, stamped(EMPTY, params.epoch_number - u32(owner == worker))); }
+    sync_ops += DEVICE_QUEUE_OP;
+    return chunk;
+}

@@ -1,0 +1,59 @@
+// The worker's record: its words of `control`, which carry its state and totals from epoch to epoch and to
+// the host. During an epoch only lane 0 touches them.
+
+fn open_record() {
+    var ends = vec2u();
+    if lane == 0u {
+        ends = vec2u(atomicLoad(&control[record_word(RECORD_BOTTOM)]), atomicLoad(&control[record_word(RECORD_TOP)]));
+    }
+    bottom = shuffle(ends.x, 0u);
+    top = shuffle(ends.y, 0u);
+}
+
+fn close_record() {
+    if rounds_run != 0u || any(sync_ops != vec3u()) { add_totals(); }
+    check_loops_ran();
+    if faults != 0u { atomicOr(&control[FAULTS], faults); }
+    if lane == 0u {
+        atomicStore(&control[record_word(RECORD_BOTTOM)], bottom);
+        atomicStore(&control[record_word(RECORD_TOP)], top);
+        atomicStore(&control[record_word(RECORD_QUEUED)], 0u);
+        atomicStore(&control[record_word(RECORD_QUEUED + 1u)], 0u);
+        atomicAdd(&control[record_word(RECORD_EPOCHS)], 1u);
+    }
+}
+
+fn combine(operation: u32, a: vec2u, b: vec2u) -> vec2u {
+    if operation == OPERATION_SUM { return add_wide(a, b); }
+    return select(max_wide(a, b), min_wide(a, b), operation == OPERATION_MIN);
+}
+
+// Reduces each total over the lanes, and then into the record.
+fn add_totals() {
+    let once = select(vec4u(), vec4u(rounds_run, sync_ops), lane == 0u);
+    var totals = with_reductions(
+        vec2u(tasks_run, 0u), tasks_spawned, vec2u(once.x, 0u), vec2u(once.y, 0u), vec2u(once.z, 0u), vec2u(once.w, 0u),
+    );
+    var operations = TOTAL_OPERATIONS;
+    for (var number = 0u; number < TOTALS; number++) {
+        var total = totals[number];
+        for (var stride = 1u; stride < LANES; stride *= 2u) {
+            let other = vec2u(shuffle(total.x, lane ^ stride), shuffle(total.y, lane ^ stride));
+            total = combine(operations[number], total, other);
+        }
+        if lane == 0u {
+            let low = record_word(RECORD_TOTALS + 2u * number);
+            let before = vec2u(atomicLoad(&control[low]), atomicLoad(&control[low + 1u]));
+            total = combine(operations[number], before, total);
+            atomicStore(&control[low], total.x);
+            atomicStore(&control[low + 1u], total.y);
+        }
+    }
+}
+
+// A driver that has begun to cut loops short (see `quirks.rs`) cuts this one too.
+fn check_loops_ran() {
+    var witness = 0u;
+    for (var trip = 0u; trip < params.two; trip++) { witness = witness * 3u + 1u; }
+    faults |= select(FAULT_LOOP_CUT, 0u, witness == 4u);
+}

@@ -1,0 +1,59 @@
+// The scheduler's bindings, and who this invocation is.
+//
+// A worker is LANES invocations that own one queue. Unless its comment says otherwise, every lane of a
+// worker calls each function of the scheduler together, and holds the same value in each private variable.
+// Upper-case constants that no file declares come from `layout.rs` and `glue.rs`.
+
+struct Params {
+    epoch_number: u32,
+    // Where in `control` this dispatch's bulletin is.
+    bulletin: u32,
+    workers: u32,
+    // Entries in each worker's queue: a power of two.
+    capacity: u32,
+    // The time on the clock at which the submission ends.
+    budget: u32,
+    // Rounds between two exchanges.
+    shortest_step: u32,
+    longest_step: u32,
+    // Tasks that a worker keeps to itself.
+    keep: u32,
+    // Fruitless polls after which an idle work-group leaves.
+    patience: u32,
+    // Once `quorum` work-groups have left idle, one that has run for `stint` ticks and has work on its
+    // shelves ends the epoch.
+    quorum: u32,
+    stint: u32,
+    // Loop trips allowed to one task.
+    fuel: u32,
+    // The number 2, where no compiler can see it.
+    two: u32,
+    // Not 0 in the dispatch that counts how many work-groups run at once.
+    roll_call: u32,
+}
+
+@group(RUNTIME_GROUP) @binding(0) var<uniform> params: Params;
+// Every atomic access to this buffer has device scope.
+@group(RUNTIME_GROUP) @binding(1) var<storage, read_write> control: array<atomic<u32>>;
+// Every worker's queue, then every worker's shelf.
+@group(RUNTIME_GROUP) @binding(2) var<storage, read_write> entries: array<vec4u>;
+
+// This invocation's place in its worker.
+var<private> lane: u32;
+// The worker's place in its work-group, and on the device.
+var<private> seat: u32;
+var<private> worker: u32;
+// Per lane: the FAULT_ bits that it has raised.
+var<private> faults: u32;
+
+fn is_leader() -> bool {
+    return seat == 0u && lane == 0u;
+}
+
+fn shelf_word(owner: u32) -> u32 {
+    return SHELF_WORDS + owner;
+}
+
+fn record_word(field: u32) -> u32 {
+    return SHELF_WORDS + params.workers + worker * RECORD_WORDS + field;
+}
