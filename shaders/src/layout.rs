@@ -61,6 +61,9 @@ shared_constants! {
     /// The first 64-bit [`Total`]. The program's reductions follow them.
     RECORD_TOTALS = 6;
 
+    /// The most taskfronts that a worker pops at once.
+    MOST_FRONTS = 8;
+
     /// A total is a sum.
     OPERATION_SUM = 0;
     /// A minimum.
@@ -140,6 +143,7 @@ params!(
     budget,
     shortest_step,
     longest_step,
+    fronts,
     keep,
     patience,
     quorum,

@@ -52,7 +52,7 @@ fn status(shelf: u32, was_stocked: bool) -> u32 {
     var bits = select(0u, STOCKED, stocked);
     if queued() == 0u { return bits | (IDLE << seat); }
     if has_surplus() { bits |= (DONOR << seat) | select(0u, RAIDED, was_stocked && !stocked); }
-    return bits | select(CRAMPED, 0u, has_room(top));
+    return bits | select(0u, CRAMPED, room(top) == 0u);
 }
 
 // The longer a work-group has been idle, the more rarely it reads the words that all work-groups share.

@@ -1,4 +1,4 @@
-// Running tasks. A round pops one taskfront, runs it, and pushes what it spawned.
+// Running tasks. A round runs one taskfront and pushes what it spawned.
 //
 // Shaders have no clock, so time is counted in ticks: LANES for a round, and one more for each loop trip of
 // each lane. That bounds the trips that the sub-group as a whole has made, which some drivers limit.
@@ -43,12 +43,10 @@ fn push(position: ptr<function, u32>) -> u32 {
     }
     worker_queue_release();
     sync_ops += WORKER_QUEUE_OP;
-    // A child may run on another lane than its parent.
-    if WRITES_STORAGE { lanes_meet(); }
     return ticks;
 }
 
-// Runs up to `rounds` rounds, for about `allowance` ticks at most. Returns the ticks that they took.
+// Runs about `rounds` rounds, for about `allowance` ticks at most. Returns the ticks that they took.
 //
 // With ONE_GENERATION, spawns gather above a gap, out of reach of `pop`, until the step is over.
 fn work(rounds: u32, allowance: u32) -> u32 {
@@ -56,15 +54,31 @@ fn work(rounds: u32, allowance: u32) -> u32 {
     let old_top = top;
     var spawns_end = top;
     var ticks = 0u;
-    if queued() == 0u || !has_room(top) { return ticks; }
+    var fronts = 1u;
+    if queued() == 0u || room(top) == 0u { return ticks; }
     loop {
-        run_lane(pop());
+        let hand = pop(fronts);
         if !ONE_GENERATION { spawns_end = top; }
-        ticks += push(&spawns_end);
+        let before = ticks;
+        var front = 0u;
+        loop {
+            run_lane(deal(hand, front));
+            ticks += push(&spawns_end);
+            continuing {
+                front++;
+                break if front == hand.fronts;
+            }
+        }
         if !ONE_GENERATION { top = spawns_end; }
-        rounds_run++;
+        rounds_run += hand.fronts;
+        // A child may run on another lane than its parent.
+        if WRITES_STORAGE { lanes_meet(); }
+
+        // A hand cannot be put back, so take several fronts only while they are cheap beside the allowance.
+        let is_cheap = ticks - before < (allowance - min(ticks, allowance)) / MOST_FRONTS;
+        fronts = min(select(1u, params.fronts, is_cheap), room(spawns_end));
         continuing {
-            break if (rounds_run == last_round) | (ticks >= allowance) | (queued() == 0u) | !has_room(spawns_end);
+            break if (rounds_run >= last_round) | (ticks >= allowance) | (queued() == 0u) | (fronts == 0u);
         }
     }
     if ONE_GENERATION { close_gap(old_top, spawns_end); }

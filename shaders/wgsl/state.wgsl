@@ -16,6 +16,8 @@ struct Params {
     // Rounds between two exchanges.
     shortest_step: u32,
     longest_step: u32,
+    // The most taskfronts to pop at once.
+    fronts: u32,
     // Tasks that a worker keeps to itself.
     keep: u32,
     // Fruitless polls after which an idle work-group leaves.

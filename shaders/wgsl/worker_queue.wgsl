@@ -8,6 +8,14 @@
 var<private> bottom: u32;
 var<private> top: u32;
 
+// Tasks that have left the queue and are about to run, numbered from the newest.
+struct Hand {
+    // Per lane: the entry that holds the numbers below its `end`. A task's index is its number plus `next`.
+    entry: Entry,
+    newest: u32,
+    fronts: u32,
+}
+
 struct Task {
     entry: Entry,
     index: u32,
@@ -39,32 +47,41 @@ fn column(position: u32) -> u32 {
     return (lane - position) & (LANES - 1u);
 }
 
-// Whether the spawns of one more taskfront fit above `position`.
-fn has_room(position: u32) -> bool {
-    return position - bottom + SPAWNS * LANES <= params.capacity;
+// How many taskfronts' spawns fit above `position`.
+fn room(position: u32) -> u32 {
+    return (params.capacity - (position - bottom)) / (SPAWNS * LANES);
 }
 
-// Deals the newest tasks out, one to a lane.
-fn pop() -> Task {
+// Takes the newest tasks out: up to `most` full taskfronts, or else all that there are. One load and one
+// prefix sum then serve several rounds.
+fn pop(most: u32) -> Hand {
     worker_queue_acquire();
     sync_ops += WORKER_QUEUE_OP;
     let newest = top - 1u;
     let age = mirror(newest, lane);
     let slot = ring_slot(newest - age);
     var own = load_entry(slot);
-    let count = select(0u, min(tasks_in(own), LANES + 1u), age < queued());
+    let count = select(0u, min(tasks_in(own), most * LANES + 1u), age < queued());
     let end = scan(count, newest);
     let start = end - count;
-    if start < LANES && end > LANES { store_next(slot, own.next + LANES - start); }
+    offer(end);
+    let total = fetch(end, mirror(newest, LANES - 1u));
+    let fronts = clamp(total / LANES, 1u, most);
+    let taken = min(total, fronts * LANES);
+    top -= select(search(end, newest, taken), min(queued(), LANES), taken == total);
+    if (start < taken) & (end > taken) { store_next(slot, own.next + taken - start); }
 
-    // Lanes `start` up to `end` run this entry. Shift it so that each finds its index from its lane.
     own.next -= start;
     own.end = end;
-    offer(end);
-    let source_age = search(end, newest, lane);
-    let entry = gather(own, mirror(newest, source_age));
-    top -= min(shuffle(source_age + u32(entry.end <= LANES), LANES - 1u), queued());
-    return Task(entry, entry.next + lane, lane < entry.end);
+    return Hand(own, newest, fronts);
+}
+
+// This lane's task in one of the hand's taskfronts.
+fn deal(hand: Hand, front: u32) -> Task {
+    let number = front * LANES + lane;
+    offer(hand.entry.end);
+    let entry = gather(hand.entry, mirror(hand.newest, search(hand.entry.end, hand.newest, number)));
+    return Task(entry, entry.next + number, number < entry.end);
 }
 
 fn count_arrivals(entry: Entry, rider: u32) -> Arrivals {

@@ -19,6 +19,8 @@ pub struct Tuning {
     pub shortest_step: u32,
     /// The rounds that this grows to while they are not. At most 4,096.
     pub longest_step: u32,
+    /// Taskfronts that a worker pops at once: 1 to 8. More cost less each, but make its search wider.
+    pub popped_fronts: u32,
     /// Taskfronts that a worker keeps before it donates: 1 to 1,024.
     pub kept_fronts: u32,
     /// The time between the host's visits, which bounds how soon a run can be stopped. At most 250 ms.
@@ -29,8 +31,8 @@ impl Tuning {
     /// A software adapter runs a work-group's sub-groups in turn, so an idle one costs nothing there, and an
     /// exchange costs several rounds.
     pub(super) fn default_for(is_software: bool) -> Self {
-        let (shortest_step, longest_step, kept_fronts) = if is_software { (64, 256, 4) } else { (2, 64, 1) };
-        Self { shortest_step, longest_step, kept_fronts, epoch: Duration::from_millis(25) }
+        let (shortest_step, longest_step, popped_fronts, kept_fronts) = if is_software { (64, 256, 8, 4) } else { (2, 64, 2, 1) };
+        Self { shortest_step, longest_step, popped_fronts, kept_fronts, epoch: Duration::from_millis(25) }
     }
 }
 
@@ -75,6 +77,8 @@ impl Pacer {
             budget: (2048 * round).min(longest_budget),
             shortest_step,
             longest_step,
+            // A search queues a pop's spawns at each level, and a short queue would spill them.
+            fronts: tuning.popped_fronts.min(geometry.capacity / (32 * geometry.front)).clamp(1, layout::MOST_FRONTS),
             keep: tuning.kept_fronts.clamp(1, 1024) * geometry.lanes,
             patience: if can_wait { 2048 } else { 3 },
             quorum: geometry.workgroups.div_ceil(4),
