@@ -52,17 +52,15 @@ fn epoch(own_place: Place) {
     close_record();
 }
 
-// A surplus goes to an idle sibling, or else to the shelf. Returns whether the shelf is now stocked.
+// A surplus goes to an idle sibling, and then to the shelf. Returns whether the shelf is now stocked.
 fn donate(census: Census, shelf: u32) -> bool {
-    let tray = rank_among(census.donors);
-    let to_sibling = tray < countOneBits(census.idle);
-    if is_among(census.donors) && (to_sibling || is_settled(shelf, EMPTY)) {
-        let chunk = split_oldest();
-        if !to_sibling {
-            stock_shelf(chunk);
+    if is_among(census.donors) {
+        let tray = rank_among(census.donors);
+        if tray < countOneBits(census.idle) { fill_tray(tray, split_oldest()); }
+        if is_settled(shelf, EMPTY) && has_surplus() {
+            stock_shelf(split_oldest());
             return true;
         }
-        fill_tray(tray, chunk);
     }
     return (shelf & STATE_MASK) == FULL;
 }
@@ -103,7 +101,8 @@ fn decide(shift: Shift, census: Census) -> u32 {
         if ONE_GENERATION { return LEAVE; }
         // Those that left idle can have this work-group's surplus only in a new epoch.
         let missed = (census.news.bulletin & BULLETIN_LEFT_IDLE) >= params.quorum;
-        if missed && reports(census, STOCKED) && shift.ticks >= params.stint { return END_EPOCH; }
+        let has_spare = census.donors != 0u || reports(census, STOCKED);
+        if missed && has_spare && shift.ticks >= params.stint { return END_EPOCH; }
     }
     let all_done = shift.quiet_polls > 2u;
     return select(STAY, LEAVE_IDLE, all_done || shift.idle_polls > params.patience);

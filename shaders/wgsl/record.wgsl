@@ -13,7 +13,10 @@ fn open_record() {
 fn close_record() {
     if rounds_run != 0u || any(sync_ops != vec3u()) { add_totals(); }
     check_loops_ran();
-    if faults != 0u { atomicOr(&control[FAULTS], faults); }
+    if faults != 0u {
+        atomicOr(&control[FAULTS], faults);
+        atomicMax(&control[FAILURE_CODE], failure_code);
+    }
     if lane == 0u {
         atomicStore(&control[record_word(RECORD_BOTTOM)], bottom);
         atomicStore(&control[record_word(RECORD_TOP)], top);

@@ -22,8 +22,8 @@ struct Params {
     keep: u32,
     // Fruitless polls after which an idle work-group leaves.
     patience: u32,
-    // Once `quorum` work-groups have left idle, one that has run for `stint` ticks and has work on its
-    // shelves ends the epoch.
+    // Once `quorum` work-groups have left idle, one that has run for `stint` ticks and has work to spare
+    // ends the epoch.
     quorum: u32,
     stint: u32,
     // Loop trips allowed to one task.

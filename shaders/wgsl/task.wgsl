@@ -6,6 +6,7 @@ var<private> staged_count: u32;
 // Loop trips that the running task has made.
 var<private> burnt: u32;
 var<private> tasks_spawned: vec2u;
+var<private> failure_code: u32;
 
 fn stage(entry: Entry) {
     // A constant index keeps a lone entry in registers.
@@ -21,8 +22,8 @@ fn out_of_fuel() -> bool {
 }
 
 fn fail(code: u32) {
-    atomicOr(&control[FAULTS], FAULT_TASK);
-    atomicMax(&control[FAILURE_CODE], code);
+    faults |= FAULT_TASK;
+    failure_code = max(failure_code, code);
 }
 
 // 64-bit reductions, as (low, high). The narrow forms are for those that are only ever given 32 bits.
