@@ -31,7 +31,8 @@ impl Tuning {
     /// A software adapter runs a work-group's sub-groups in turn, so an idle one costs nothing there, and an
     /// exchange costs several rounds.
     pub(super) fn default_for(is_software: bool) -> Self {
-        let (shortest_step, longest_step, popped_fronts, kept_fronts) = if is_software { (64, 256, 8, 4) } else { (2, 64, 2, 1) };
+        let (shortest_step, longest_step, popped_fronts, kept_fronts) =
+            if is_software { (64, 256, 8, 4) } else { (2, 64, 2, 1) };
         Self { shortest_step, longest_step, popped_fronts, kept_fronts, epoch: Duration::from_millis(25) }
     }
 }
@@ -78,7 +79,10 @@ impl Pacer {
             shortest_step,
             longest_step,
             // A search queues a pop's spawns at each level, and a short queue would spill them.
-            fronts: tuning.popped_fronts.min(geometry.capacity / (32 * geometry.front)).clamp(1, layout::MOST_FRONTS),
+            fronts: tuning
+                .popped_fronts
+                .min(geometry.capacity / (32 * geometry.front))
+                .clamp(1, layout::MOST_FRONTS),
             keep: tuning.kept_fronts.clamp(1, 1024) * geometry.lanes,
             patience: if can_wait { 2048 } else { 3 },
             quorum: geometry.workgroups.div_ceil(4),

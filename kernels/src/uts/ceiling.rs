@@ -6,7 +6,7 @@ use sha1::{Digest, Sha1};
 use taskfront::{Gpu, wgpu};
 
 use super::sha1_wgsl::sha1_wgsl;
-use crate::{Error, Result};
+use crate::{Error, Result, measure::Timing};
 
 /// Hashes in each invocation's chain.
 const STEPS: u32 = 2048;
@@ -23,17 +23,6 @@ pub struct Ceiling {
     group: wgpu::BindGroup,
     result: wgpu::Buffer,
     workgroups: u32,
-}
-
-/// One dispatch of the [`Ceiling`].
-#[derive(Clone, Copy, Debug)]
-pub struct Hashed {
-    /// How many hashes it computed.
-    pub hashes: u64,
-    /// Its time by the host's clock.
-    pub elapsed: Duration,
-    /// Its time by the device's, if that has timestamps.
-    pub device_time: Option<Duration>,
 }
 
 impl Ceiling {
@@ -71,7 +60,7 @@ impl Ceiling {
     }
 
     /// Runs one dispatch, and checks one of its chains against the CPU.
-    pub fn run(&self) -> Result<Hashed> {
+    pub fn run(&self) -> Result<Timing> {
         self.gpu.queue().write_buffer(&self.result, 0, &[0; 20]);
         let started = Instant::now();
         let record = |pass: &mut wgpu::ComputePass| {
@@ -89,6 +78,6 @@ impl Ceiling {
             return Err(Error::WrongAnswer("the GPU's SHA-1 differs from the CPU's".into()));
         }
         let hashes = u64::from(self.workgroups * WORKGROUP_SIZE) * u64::from(STEPS);
-        Ok(Hashed { hashes, elapsed, device_time: computed.device_time })
+        Ok(Timing { work: hashes, elapsed, device_time: computed.device_time })
     }
 }

@@ -18,7 +18,7 @@ mod serial;
 mod sha1_wgsl;
 mod tree;
 
-pub use ceiling::{Ceiling, Hashed};
+pub use ceiling::Ceiling;
 pub use gpu::GpuSearch;
 pub use published::{PUBLISHED, Published};
 pub use rules::{Rules, node_wgsl};

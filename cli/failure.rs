@@ -1,0 +1,78 @@
+//! How a command fails: one line on standard error, and an exit code.
+
+use std::{io::Write, process::ExitCode};
+
+use taskfront::Error as RuntimeError;
+use taskfront_kernels::Error as WorkloadError;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Failed = 1,
+    BadArguments = 2,
+    Stopped = 3,
+}
+
+#[derive(Debug)]
+pub struct Failure {
+    pub exit: Exit,
+    pub message: String,
+}
+
+impl Failure {
+    pub fn new(exit: Exit, message: impl Into<String>) -> Self {
+        Self { exit, message: message.into() }
+    }
+
+    pub fn report(self) -> ExitCode {
+        _ = writeln!(std::io::stderr(), "error: {}", self.message);
+        ExitCode::from(self.exit as u8)
+    }
+}
+
+impl From<RuntimeError> for Failure {
+    fn from(error: RuntimeError) -> Self {
+        match error {
+            RuntimeError::Cancelled => {
+                Self::new(Exit::Stopped, "stopped by a signal before the run finished")
+            }
+            RuntimeError::TimedOut(limit) => {
+                let limit = humantime::format_duration(limit);
+                Self::new(
+                    Exit::Stopped,
+                    format!("stopped at the --timeout of {limit} before the run finished"),
+                )
+            }
+            RuntimeError::MemoryLimit { .. } => {
+                Self::new(Exit::Failed, format!("{error} (see --memory-limit)"))
+            }
+            // The workloads' own programs and buffers are right, so what does not fit is the launch.
+            RuntimeError::Invalid(_) => Self::new(
+                Exit::BadArguments,
+                format!("{error} (see --workgroups, --queue-memory and --memory-limit)"),
+            ),
+            _ => Self::new(Exit::Failed, error.to_string()),
+        }
+    }
+}
+
+impl From<WorkloadError> for Failure {
+    fn from(error: WorkloadError) -> Self {
+        match error {
+            WorkloadError::Runtime(error) => error.into(),
+            WorkloadError::Parameter(message) => Self::new(Exit::BadArguments, message),
+            _ => Self::new(Exit::Failed, error.to_string()),
+        }
+    }
+}
+
+impl From<clap::Error> for Failure {
+    /// Keeps clap's cause and its suggestion, on one line, and drops its usage text.
+    fn from(error: clap::Error) -> Self {
+        let text = error.to_string();
+        let lines =
+            text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("tip: to pass"));
+        let cause: Vec<_> =
+            lines.take_while(|line| !line.starts_with("Usage:") && !line.starts_with("For more")).collect();
+        Self::new(Exit::BadArguments, cause.join(" ").trim_start_matches("error: ").replace(" tip:", ";"))
+    }
+}

@@ -1,0 +1,45 @@
+//! `taskfront relay`
+
+use std::time::Instant;
+
+use serde_json::json;
+use taskfront_kernels::relay::{MOST_TASKS, Relay};
+
+use crate::{
+    failure::{Exit, Failure},
+    options::WorkloadOptions,
+    outcome::{Outcome, merged},
+    terminal::Terminal,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The tasks in the tree
+    #[arg(value_name = "N", default_value_t = 1 << 20, allow_negative_numbers = true)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=i64::from(MOST_TASKS)))]
+    tasks: u32,
+
+    #[command(flatten)]
+    options: WorkloadOptions,
+}
+
+pub fn run(Args { tasks, options }: &Args, terminal: &Terminal) -> Result<(), Failure> {
+    let started = Instant::now();
+    let relay = Relay::new(&options.open_gpu("relay", terminal)?, options.compile_options())?;
+    let (stale, report) = relay.run(*tasks, &options.launch.run_options(terminal))?;
+    let outcome = Outcome::on_gpu(relay.program(), report, started.elapsed());
+
+    if let Some(caveat) = outcome.caveat() {
+        terminal.notice(caveat);
+    }
+    let seconds = outcome.elapsed.as_secs_f64();
+    terminal.text(format!("{}\n\nRelay: {tasks} tasks, {stale} stale, in {seconds:.3} s", outcome.text()))?;
+    terminal.json(&merged(json!({ "stale": stale }), outcome.json()))?;
+    if stale > 0 {
+        return Err(Failure::new(
+            Exit::Failed,
+            format!("{stale} tasks did not see what an ancestor had stored"),
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,79 @@
+//! Results to standard output; notices and progress to standard error; signals from the user.
+
+use std::{
+    fmt::Display,
+    io::{self, Write},
+    time::Duration,
+};
+
+use indicatif::{HumanCount, ProgressBar, ProgressFinish};
+use serde_json::Value;
+use taskfront::{Cancel, RunOptions};
+
+use crate::failure::{Exit, Failure};
+
+/// How long a signal waits for the run to stop at its next epoch. A driver that is compiling cannot be stopped.
+const GRACE: Duration = Duration::from_millis(500);
+
+pub struct Terminal {
+    json: bool,
+    cancel: Cancel,
+    /// Draws only on a terminal, and only once it has a message.
+    progress: ProgressBar,
+}
+
+impl Terminal {
+    pub fn new(json: bool) -> Result<Self, Failure> {
+        let cancel = Cancel::default();
+        let signalled = cancel.clone();
+        ctrlc::set_handler(move || {
+            signalled.cancel();
+            std::thread::sleep(GRACE);
+            _ = Failure::from(taskfront::Error::Cancelled).report();
+            // SAFETY: `_exit` has no preconditions. Unlike `exit`, it runs no destructor of a driver that is
+            // still at work on another thread.
+            unsafe { libc::_exit(Exit::Stopped as i32) }
+        })
+        .map_err(|error| Failure::new(Exit::Failed, format!("cannot handle signals: {error}")))?;
+        Ok(Self { json, cancel, progress: ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear) })
+    }
+
+    /// Options for a run that a signal stops, and that shows its progress once the command is a second old.
+    pub fn run_options(&self) -> RunOptions {
+        let progress = self.progress.clone();
+        RunOptions::default().cancel(&self.cancel).progress(move |tasks| {
+            if !progress.is_hidden() && progress.elapsed() > Duration::from_secs(1) {
+                progress.set_message(format!("{} tasks, {:.0?}", HumanCount(tasks), progress.elapsed()));
+                progress.tick();
+            }
+        })
+    }
+
+    pub fn notice(&self, message: impl Display) {
+        self.aside(|| _ = writeln!(io::stderr(), "note: {message}"));
+    }
+
+    /// A line or more of the result as text. Nothing with `--json`.
+    pub fn text(&self, lines: impl Display) -> Result<(), Failure> {
+        if self.json { Ok(()) } else { self.print(lines) }
+    }
+
+    /// The whole result as JSON. Nothing without `--json`.
+    pub fn json(&self, object: &Value) -> Result<(), Failure> {
+        if self.json { self.print(object) } else { Ok(()) }
+    }
+
+    fn print(&self, lines: impl Display) -> Result<(), Failure> {
+        match self.aside(|| writeln!(io::stdout(), "{lines}")) {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                Err(Failure::new(Exit::Failed, format!("cannot write the result: {error}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Keeps the progress line out of the way of `write`.
+    fn aside<T>(&self, write: impl FnOnce() -> T) -> T {
+        if self.progress.message().is_empty() { write() } else { self.progress.suspend(write) }
+    }
+}

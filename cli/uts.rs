@@ -1,0 +1,124 @@
+//! `taskfront uts`
+
+use std::time::Instant;
+
+use serde_json::json;
+use taskfront_kernels::uts::{Counts, GpuSearch, Published, Tree, search_serially};
+
+use crate::{
+    failure::Failure,
+    options::WorkloadOptions,
+    outcome::{Outcome, merged},
+    terminal::Terminal,
+    tree_flags::{TreeFlags, describe},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A published tree: T1 to T5, T1L, T2L, T3L, T1XL, T1XXL, T2XXL, T3XXL, T1WL, T2WL or T3WL
+    tree: Option<String>,
+
+    /// 0 prints the reference program's one-line form
+    #[arg(short = 'v', default_value_t = 1, allow_negative_numbers = true)]
+    verbosity: i32,
+
+    #[command(flatten)]
+    flags: TreeFlags,
+
+    #[command(flatten)]
+    ignored: IgnoredFlags,
+
+    #[command(flatten)]
+    options: WorkloadOptions,
+}
+
+/// The flags that steer the parallel reference programs' own schedulers.
+#[derive(clap::Args)]
+struct IgnoredFlags {
+    #[arg(short = 'c', hide = true)]
+    chunk_size: Option<u32>,
+    #[arg(short = 's', hide = true)]
+    steal: Option<u32>,
+    #[arg(short = 'i', hide = true)]
+    barrier_interval: Option<u32>,
+    #[arg(short = 'I', hide = true)]
+    polling_interval: Option<u32>,
+    #[arg(short = 'x', hide = true)]
+    debug: Option<u32>,
+}
+
+pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
+    let tree = args.flags.tree(args.tree.as_deref())?;
+    let IgnoredFlags { chunk_size, steal, barrier_interval, polling_interval, debug } = args.ignored;
+    for (flag, value) in "csiIx".chars().zip([chunk_size, steal, barrier_interval, polling_interval, debug]) {
+        if value.is_some() {
+            terminal.notice(format!("-{flag} is ignored: it steers the reference program, not the tree"));
+        }
+    }
+
+    let (counts, outcome) = search(&tree, &args.options, terminal)?;
+    if let Some(caveat) = outcome.caveat() {
+        terminal.notice(caveat);
+    }
+    terminal.text(if args.verbosity > 0 {
+        summary(&tree, counts, &outcome)
+    } else {
+        one_line(&tree, &outcome)
+    })?;
+    let Counts { nodes, depth, leaves } = counts;
+    let own =
+        json!({ "nodes": nodes, "depth": depth, "leaves": leaves, "nodes_per_second": outcome.per_second() });
+    terminal.json(&merged(own, outcome.json()))
+}
+
+fn search(tree: &Tree, options: &WorkloadOptions, terminal: &Terminal) -> Result<(Counts, Outcome), Failure> {
+    let started = Instant::now();
+    let run_options = options.launch.run_options(terminal);
+    let Some(gpu) = options.choose_gpu(terminal)? else {
+        let setup = started.elapsed();
+        let counts = search_serially(tree, &run_options)?;
+        return Ok((
+            counts,
+            Outcome { tasks: counts.nodes, elapsed: started.elapsed() - setup, setup, gpu: None },
+        ));
+    };
+    let search = GpuSearch::new(&gpu, options.compile_options())?;
+    let (counts, report) = search.run(tree, &run_options)?;
+    Ok((counts, Outcome::on_gpu(search.program(), report, started.elapsed())))
+}
+
+/// What the reference calls processing elements.
+fn elements(outcome: &Outcome) -> u32 {
+    outcome.gpu.as_ref().map_or(1, |gpu| gpu.report.workgroups)
+}
+
+/// Scripts parse the last two lines, which are the reference's to the character.
+fn summary(tree: &Tree, Counts { nodes, depth, leaves }: Counts, outcome: &Outcome) -> String {
+    let checked =
+        if Published::matching(tree).is_some() { ", checked against its published counts" } else { "" };
+    let share = f64::from(leaves as f32 / nodes as f32) * 100.0;
+    let (seconds, rate) = (outcome.elapsed.as_secs_f64(), outcome.per_second());
+    format!(
+        "Tree:      {}{checked}\n{}\n\n\
+         Tree size = {nodes}, tree depth = {depth}, num leaves = {leaves} ({share:.2}%)\n\
+         Wallclock time = {seconds:.3} sec, performance = {rate:.0} nodes/sec ({:.0} nodes/sec per PE)",
+        describe(tree),
+        outcome.text(),
+        rate / f64::from(elements(outcome)),
+    )
+}
+
+/// A taskfront stands in for the reference's chunk.
+fn one_line(tree: &Tree, outcome: &Outcome) -> String {
+    let Tree { kind, branching, seed, shape, depth, chance, children, .. } = *tree;
+    let (elements, rate) = (elements(outcome), outcome.per_second() as u64);
+    format!(
+        "{elements:4} {:7.3} {:9} {rate:7} {:7} {} {} {branching:.2} {seed} {depth} {} {chance:.6} {children:3}",
+        outcome.elapsed.as_secs_f64(),
+        outcome.tasks,
+        rate / u64::from(elements),
+        outcome.gpu.as_ref().map_or(0, |gpu| gpu.variant.lanes),
+        kind as u8,
+        shape as u8,
+    )
+}
