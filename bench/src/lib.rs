@@ -1,1 +1,9 @@
-//! x
+//! Baselines, and the measurements behind Taskfront's published figures. `examples/measure.rs` runs them.
+
+#![forbid(unsafe_code)]
+
+mod contest;
+pub mod footprint;
+pub mod per_level;
+pub mod sweep;
+pub mod throughput;

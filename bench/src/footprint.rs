@@ -1,0 +1,35 @@
+//! What a run costs besides its search: set-up time, latency and memory.
+
+use std::time::{Duration, Instant};
+
+use taskfront::{CompileOptions, Gpu, RunOptions};
+use taskfront_kernels::{
+    Result,
+    uts::{GpuSearch, Published, Tree},
+};
+
+/// `opened` is when the process began to look for `gpu`. It must have done nothing else since.
+pub fn report(gpu: &Gpu, opened: Instant, trees: &[&Published], allowed: Duration) -> Result<()> {
+    let search = GpuSearch::new(gpu, CompileOptions::default())?;
+    let options = RunOptions::default().timeout(allowed);
+    let lone_root = Tree { branching: 0.0, ..Tree::default() };
+    search.run(&lone_root, &options)?;
+    println!("\nSet-up, to the end of a first run of one task: {:.2?}", opened.elapsed());
+
+    let latency = |_| Ok(search.run(&lone_root, &options)?.1.elapsed);
+    let mut latencies = (0..101).map(latency).collect::<Result<Vec<_>>>()?;
+    latencies.sort();
+    println!("A further run of one task: median {:.0?}", latencies[50]);
+
+    for tree in trees {
+        search.run(&tree.tree, &options)?;
+        let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+        let kibibytes = status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse().ok());
+        let peak =
+            kibibytes.map_or("not known on this system".into(), |peak: u64| format!("{} MiB", peak >> 10));
+        println!("Peak resident memory of the process, after an exact {}: {peak}", tree.name);
+    }
+    Ok(())
+}

@@ -1,0 +1,129 @@
+//! The rival: a breadth-first search with one dispatch for each level, batched.
+
+use std::time::{Duration, Instant};
+
+use taskfront::{Capability, Gpu, RunOptions, wgpu};
+use taskfront_kernels::{
+    Error, Result,
+    measure::Timing,
+    uts::{Counts, Published, Rules, node_wgsl},
+};
+
+/// Level buffers turn in threes and frontiers in twos, so the bindings repeat after this many levels.
+const CYCLE: usize = 6;
+/// The first submission has one cycle, and each has twice as many as the last, up to this.
+const MOST_CYCLES: usize = 32;
+/// The size of `Parent` in `per_level.wgsl`.
+const PARENT_BYTES: u64 = 32;
+
+/// The search, set up for one published tree.
+pub struct PerLevel {
+    gpu: Gpu,
+    pipeline: wgpu::ComputePipeline,
+    rules: Rules,
+    levels: [wgpu::Buffer; 3],
+    /// Two of (nodes, parents).
+    frontiers: [[wgpu::Buffer; 2]; 2],
+    totals: wgpu::Buffer,
+    resident: u32,
+    expected: Counts,
+}
+
+impl PerLevel {
+    /// `resident` is how many work-groups of 64 fill the device.
+    pub fn new(gpu: &Gpu, tree: &Published, resident: u32) -> Result<Self> {
+        if !gpu.adapter().has(Capability::Subgroups) {
+            return Err(Error::Limit("it needs sub-group operations".into()));
+        }
+        let device = gpu.device();
+        let source = wgpu::ShaderSource::Wgsl([include_str!("per_level.wgsl"), &node_wgsl()].concat().into());
+        let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: Some("search_level"),
+            layout: None,
+            module: &device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }),
+            entry_point: None,
+            compilation_options: Default::default(),
+            cache: None,
+        });
+        let usage = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::INDIRECT | wgpu::BufferUsages::COPY_DST;
+        let level = wgpu::BufferDescriptor { label: None, size: 20, usage, mapped_at_creation: false };
+        // A binomial tree is narrow. Any other may have most of its nodes in one level.
+        let Counts { nodes, leaves, depth } = tree.counts;
+        let share = if depth > 1000 { 16 } else { 1 };
+        let limit = device.limits().max_storage_buffer_binding_size.min(1 << 30);
+        let buffer =
+            |bytes: u64| gpu.zeroed_buffer((bytes / share).next_multiple_of(PARENT_BYTES).min(limit));
+        let frontier = || Ok::<_, Error>([buffer(4 * nodes)?, buffer(PARENT_BYTES * (nodes - leaves))?]);
+        Ok(Self {
+            gpu: gpu.clone(),
+            pipeline,
+            rules: Rules::new(gpu, &tree.tree, 256)?,
+            levels: [(); 3].map(|()| device.create_buffer(&level)),
+            frontiers: [frontier()?, frontier()?],
+            totals: gpu.zeroed_buffer(24)?,
+            resident,
+            expected: tree.counts,
+        })
+    }
+
+    fn bind(&self, group: u32, buffers: &[&wgpu::Buffer]) -> wgpu::BindGroup {
+        let entry = |(buffer, binding)| wgpu::BindGroupEntry {
+            binding,
+            resource: wgpu::Buffer::as_entire_binding(buffer),
+        };
+        let entries: Vec<_> = buffers.iter().copied().zip(0..).map(entry).collect();
+        let layout = self.pipeline.get_bind_group_layout(group);
+        self.gpu.device().create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout: &layout,
+            entries: &entries,
+        })
+    }
+
+    /// Searches the tree once, and checks the answer.
+    pub fn run(&self, options: &RunOptions) -> Result<Timing> {
+        let common = self.bind(0, &[&self.rules.uniform, &self.rules.thresholds, &self.totals]);
+        let per_level: [_; CYCLE] = std::array::from_fn(|n| {
+            let ([nodes, parents], [next_nodes, next_parents]) =
+                (&self.frontiers[n % 2], &self.frontiers[(n + 1) % 2]);
+            let [level, next, after] = [n, n + 1, n + 2].map(|n| &self.levels[n % 3]);
+            self.bind(1, &[level, next, after, nodes, parents, next_nodes, next_parents])
+        });
+        let write =
+            |buffer, words: &[u32]| self.gpu.queue().write_buffer(buffer, 0, bytemuck::cast_slice(words));
+        let (watch, started) = (options.watch(), Instant::now());
+        write(&self.levels[0], &[1, 1, 1, 1, 0]);
+        write(&self.levels[1], &[1, 1, 1, 0, 0]);
+        write(&self.frontiers[0][0], &[0]);
+        write(&self.frontiers[0][1], &[self.rules.root.as_slice(), &[0]].concat());
+        write(&self.totals, &[0, 0, 0, 0, 0, self.resident]);
+
+        let (mut cycles, mut device_time) = (1, Some(Duration::ZERO));
+        loop {
+            let record = |pass: &mut wgpu::ComputePass| {
+                pass.set_pipeline(&self.pipeline);
+                pass.set_bind_group(0, &common, &[]);
+                for n in 0..cycles * CYCLE {
+                    pass.set_bind_group(1, &per_level[n % CYCLE], &[]);
+                    pass.dispatch_workgroups_indirect(&self.levels[n % 3], 0);
+                }
+            };
+            let computed = self.gpu.compute(record, &self.totals)?;
+            device_time = device_time.zip(computed.device_time).map(|(before, now)| before + now);
+            let [nodes, parents, levels, is_done, has_overflowed] =
+                std::array::from_fn(|n| u64::from(computed.words[n]));
+            if has_overflowed != 0 {
+                return Err(Error::Limit("a level does not fit in a buffer".into()));
+            }
+            if is_done != 0 {
+                let counts = Counts { nodes, depth: levels - 1, leaves: nodes - parents };
+                if counts != self.expected {
+                    return Err(Error::WrongAnswer(format!("found {counts}, not {}", self.expected)));
+                }
+                return Ok(Timing { work: nodes, elapsed: started.elapsed(), device_time });
+            }
+            watch.check(nodes)?;
+            cycles = (2 * cycles).min(MOST_CYCLES);
+        }
+    }
+}
