@@ -127,3 +127,18 @@ impl PerLevel {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_baseline_is_exact_and_says_when_it_is_not() {
+        let gpu = Gpu::new().unwrap();
+        let run = |tree: &Published| PerLevel::new(&gpu, tree, 2)?.run(&RunOptions::default());
+        let known = *Published::named("T3").unwrap();
+        assert_eq!(run(&known).unwrap().work, known.counts.nodes);
+        let wrong = Published { counts: Counts { depth: 1573, ..known.counts }, ..known };
+        assert!(matches!(run(&wrong), Err(Error::WrongAnswer(_))));
+    }
+}

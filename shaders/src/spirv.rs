@@ -108,7 +108,7 @@ impl<'a> Pass<'a> {
         })
     }
 
-    /// The model's Device scope is an optional feature, and QueueFamily reaches all of one dispatch.
+    /// QueueFamily is the narrowest scope that reaches all of one dispatch.
     fn scope(&mut self, scope: Scope) -> Operand {
         Operand::IdScope(self.constant(match scope {
             Scope::Subgroup => spirv::Scope::Subgroup,

@@ -31,8 +31,6 @@ pub(crate) struct Declaration<'a> {
     pub name: Token<'a>,
     /// The tagged doc comments before it.
     pub tags: Vec<Token<'a>>,
-    /// Of a function: the tokens between its name and its body.
-    pub signature: Vec<Token<'a>>,
     /// Of a function: its body, with the braces. Empty for anything else.
     pub body: Vec<Token<'a>>,
 }
@@ -110,12 +108,12 @@ pub(crate) fn declarations(text: &str) -> Vec<Declaration<'_>> {
             tokens.find(|token| token.text == ">");
         }
         let Some(name) = tokens.next() else { break };
-        let (mut signature, mut body) = (Vec::new(), Vec::new());
+        let mut body = Vec::new();
         if keyword.text == "fn" {
-            signature.extend(std::iter::from_fn(|| tokens.next_if(|token| token.text != "{")));
+            while tokens.next_if(|token| token.text != "{").is_some() {}
             body = take_braced(&mut tokens);
         }
-        found.push(Declaration { name, tags: std::mem::take(&mut tags), signature, body });
+        found.push(Declaration { name, tags: std::mem::take(&mut tags), body });
     }
     found
 }

@@ -183,3 +183,77 @@ impl<'a, B: Backend> Epochs<'a, B> {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::ops::Range;
+
+    use taskfront_shaders::{Layer, Policy, Source, Target, Worker, layout::Params};
+
+    use super::*;
+    use crate::{Computed, Tuning};
+
+    /// A device of one worker, which claims to have run the one root and then tampers with that claim.
+    struct Liar<F>(Vec<u32>, usize, F);
+
+    impl<F: Fn(&mut [u32], usize)> Backend for Liar<F> {
+        fn write(&mut self, _: Memory, _: usize, _: &[u32]) -> Result<()> {
+            Ok(())
+        }
+
+        fn dispatch(&mut self, _: &[Params]) -> Result<Computed> {
+            let Self(words, record, tamper) = self;
+            words[*record + layout::RECORD_EPOCHS as usize] = 1;
+            words[*record + layout::RECORD_TOTALS as usize] = 1;
+            tamper(words, *record);
+            Ok(Computed { words: words.clone(), device_time: None })
+        }
+
+        fn read(&mut self, _: &[Range<usize>]) -> Result<Vec<u32>> {
+            unreachable!("nothing spills")
+        }
+    }
+
+    fn run(tamper: impl Fn(&mut [u32], usize)) -> Result<Report> {
+        let program = Program::parse(Source::new("t", "/// @task\nfn t() {}")).unwrap();
+        let target =
+            Target { policy: Policy::Indirect, layer: Layer::Portable, worker: Worker::Workgroup, lanes: 4 };
+        let geometry = Geometry { capacity: 16, ..Geometry::without_queues(&program, &target, 1) };
+        let pacer = Pacer::new(&geometry, &target, Tuning::default_for(false), 0, 1 << 20, true);
+        let backend = Liar(vec![0; geometry.control_words()], geometry.record(0), tamper);
+        Epochs::new(backend, &program, geometry, pacer, &RunOptions::default())
+            .run(&program.task.entry(&[], 1))
+    }
+
+    #[test]
+    fn a_device_that_goes_wrong_fails_the_run() {
+        assert_eq!(run(|_, _| {}).unwrap().tasks, 1);
+        let failure = |result: Result<Report>| match result {
+            Err(Error::SelfCheck(problem)) => problem,
+            other => panic!("{other:?}"),
+        };
+        for (field, value, problem) in [
+            (layout::RECORD_TOTALS, 0, "1 tasks were spawned, but 0 ran and 0 are queued"),
+            (layout::RECORD_TOTALS, 2, "but 2 ran"),
+            (layout::RECORD_QUEUED, 1, "1 are queued"),
+            (layout::RECORD_EPOCHS, 0, "did not finish"),
+            (layout::RECORD_TOP, 17, "did not finish"),
+        ] {
+            assert!(
+                failure(run(|words, record| words[record + field as usize] = value)).contains(problem),
+                "{problem}"
+            );
+        }
+        for (fault, problem) in [
+            (layout::FAULT_WIDTH, "width"),
+            (layout::FAULT_DIVERGED, "did not meet again"),
+            (layout::FAULT_LOOP_CUT, "loop short"),
+            (layout::FAULT_PROTOCOL, "full/empty word"),
+        ] {
+            assert!(
+                failure(run(|words, _| words[layout::FAULTS as usize] = fault)).contains(problem),
+                "{problem}"
+            );
+        }
+    }
+}

@@ -178,3 +178,21 @@ impl Program {
         report
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_roll_call_counts_running_work_groups_and_notices_a_wrong_width() {
+        let gpu = Gpu::new().unwrap();
+        let program = gpu.compile(Source::new("t", "/// @task\nfn t() {}")).unwrap();
+        let most = gpu.adapter().software_threads().unwrap_or(ROLL_CALL_WORKGROUPS - 1);
+        let counted = program.roll_call(4 * most).unwrap().unwrap();
+        assert!((1..=most).contains(&counted), "{counted} of {most}");
+
+        let target = Target { lanes: 2 * gpu.adapter().subgroup_sizes().unwrap().end(), ..program.target };
+        let pipelines = Pipelines::new(&gpu, &program.parsed, &target).unwrap();
+        assert_eq!(Program { target, pipelines, ..program }.roll_call(1).unwrap(), None);
+    }
+}

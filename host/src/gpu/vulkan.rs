@@ -52,7 +52,8 @@ pub(super) fn memory_model(adapter: &wgpu::Adapter) -> Option<MemoryModel> {
             (_, vk::TRUE) => Some(Reconvergence::SubgroupUniform),
             _ => None,
         };
-    (model.vulkan_memory_model == vk::TRUE).then_some(MemoryModel {
+    // Once the model is on, the shaders that wgpu compiles for the same device need its Device scope.
+    (model.vulkan_memory_model & model.vulkan_memory_model_device_scope == vk::TRUE).then_some(MemoryModel {
         chains: model.vulkan_memory_model_availability_visibility_chains == vk::TRUE,
         reconvergence,
         robust_buffers: robustness.robust_buffer_access2 == vk::TRUE,
@@ -121,6 +122,7 @@ fn switch_on(info: &vk::DeviceCreateInfo, model: MemoryModel) -> Result<()> {
         let features =
             features.ok_or_else(|| Error::device("wgpu does not offer the Vulkan memory model"))?;
         features.vulkan_memory_model = vk::TRUE;
+        features.vulkan_memory_model_device_scope = vk::TRUE;
         features.vulkan_memory_model_availability_visibility_chains = model.chains.into();
     }
     Ok(())

@@ -137,7 +137,7 @@ impl Program {
         // The bodies call the spawn function, whose signature is not known until the rest is parsed.
         let signatures = source.parse(&without_bodies(text, &declarations))?;
         let mut task = signature::task(&source, &signatures, &tagged.task)?;
-        let mut edits = fuel_checks(text, &declarations);
+        let mut edits = fuel_checks(&declarations);
         let mut reductions = Vec::new();
         for (function, role) in tagged.supplied {
             let (parameter, is_wide) = signature::supplied(&source, &signatures, function, role)?;
@@ -188,22 +188,14 @@ fn without_bodies(text: &str, declarations: &[Declaration]) -> String {
 }
 
 /// The edits that make every loop stop when its task is out of fuel.
-fn fuel_checks(text: &str, declarations: &[Declaration]) -> Vec<(Range<usize>, String)> {
+fn fuel_checks(declarations: &[Declaration]) -> Vec<(Range<usize>, String)> {
+    let mut tokens = declarations.iter().flat_map(|function| &function.body);
     let mut edits = Vec::new();
-    for function in declarations {
-        let before = edits.len();
-        // No expression has braces, so a loop's body starts at the first one after its keyword.
-        let mut body = function.body.iter();
-        while body.any(|token| matches!(token.text, "loop" | "for" | "while")) {
-            edits.extend(body.find(|t| t.text == "{").map(|open| (after(open.span()), glue::fuel_check())));
-        }
-        // A function that could leave its loop only by returning can now reach its end.
-        let arrow =
-            function.signature.windows(2).rposition(|pair| pair[0].text == "-" && pair[1].text == ">");
-        if let (true, Some(arrow), Some(close)) = (edits.len() > before, arrow, function.body.last()) {
-            let result: String = function.signature[arrow + 2..].iter().map(|t| &text[t.span()]).collect();
-            edits.push((close.start..close.start, format!("return {result}(); ")));
-        }
+    // No expression has braces, so a loop's body starts at the first one after its keyword.
+    while tokens.any(|token| matches!(token.text, "loop" | "for" | "while")) {
+        edits.extend(
+            tokens.find(|token| token.text == "{").map(|open| (after(open.span()), glue::fuel_check())),
+        );
     }
     edits
 }

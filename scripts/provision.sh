@@ -1,0 +1,49 @@
+# shellcheck shell=bash
+# Installs what the other scripts need and the machine lacks, saying so. Sourced, not run.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+# A conda prefix with SPIRV-Tools, Vulkan's validation layer and a current lavapipe.
+export TASKFRONT_TOOLS=${TASKFRONT_TOOLS:-$root/target/tools}
+
+say() { printf 'note: %s\n' "$*" >&2; }
+
+# install_debian WHY PACKAGE...
+install_debian() {
+  local why=$1 apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+  shift
+  if ((EUID != 0)); then
+    # Ask for a password only where someone can type it.
+    if [[ -t 0 ]]; then apt=(sudo "${apt[@]}"); else apt=(sudo -n "${apt[@]}"); fi
+  fi
+  if command -v apt-get >/dev/null && command -v "${apt[0]}" >/dev/null; then
+    say "$why: installing $*"
+    # One unreachable source fails the update, but need not fail the install.
+    "${apt[@]}" update >/dev/null || true
+    "${apt[@]}" install -y --no-install-recommends "$@" >/dev/null && return
+  fi
+  say "$why, and this script cannot install packages here. On Debian they are: $*"
+  return 1
+}
+
+ensure_linker() {
+  [[ $OSTYPE != linux* ]] || command -v cc >/dev/null || install_debian "there is no linker" gcc libc6-dev
+}
+
+# ensure_adapter COMMAND...: the command that runs the `taskfront` binary.
+ensure_adapter() {
+  [[ $("$@" devices --json 2>/dev/null) == *'"name"'* ]] ||
+    install_debian "no GPU adapter was found" mesa-vulkan-drivers libvulkan1
+}
+
+ensure_tools() {
+  # Debian's SPIRV-Tools and validation layer are too old to know the reconvergence extension.
+  local packages=('mesa-lavapipe=26' spirv-tools vulkan-validation-layers) conda
+  [[ -f $TASKFRONT_TOOLS/complete ]] && return
+  if conda=$(command -v micromamba || command -v mamba || command -v conda); then
+    say "installing ${packages[*]} from conda-forge into $TASKFRONT_TOOLS"
+    "$conda" create -y -q -p "$TASKFRONT_TOOLS" --override-channels -c conda-forge "${packages[@]}" >&2 &&
+      touch "$TASKFRONT_TOOLS/complete" && return
+  fi
+  say "cannot install conda-forge's ${packages[*]}; this takes micromamba, mamba or conda"
+  return 1
+}

@@ -1,0 +1,36 @@
+//! Whole runs under Vulkan's validation layer.
+
+use crate::support::{run, taskfront, tools};
+
+#[test]
+#[ignore = "needs the tools of scripts/test"]
+fn the_validation_layer_finds_nothing() {
+    let spilling = "uts T2 -d 12 --queue-memory 32KiB";
+    for arguments in [
+        format!("{spilling} --policy direct"),
+        format!("{spilling} --policy indirect"),
+        format!("{spilling} --sync portable --policy direct"),
+        format!("{spilling} --sync portable --policy indirect"),
+        "relay 20000".into(),
+        "relay 20000 --without chains".into(),
+        "relay 20000 --sync portable".into(),
+    ] {
+        let mut command = taskfront(&arguments);
+        command
+            .env("VK_LAYER_PATH", tools().join("share/vulkan/explicit_layer.d"))
+            .env("LD_LIBRARY_PATH", tools().join("lib"));
+        command.env("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation").env("VK_LOADER_DEBUG", "layer");
+        let ran = run(&mut command);
+        let output = ran.stdout + &ran.stderr;
+        let is_loaded = output
+            .lines()
+            .any(|line| line.contains("Inserted device layer") && line.contains("KHRONOS_validation"));
+        assert!(is_loaded && ran.code == Some(0), "{arguments}\n{output}");
+        // wgpu's own SPIR-V breaks this rule for any array outside a buffer (gfx-rs/wgpu#7696).
+        let is_wgpus =
+            |line: &str| arguments.contains("portable") && line.contains("VUID-StandaloneSpirv-None-10684");
+        let findings =
+            output.lines().filter(|line| line.contains("Validation Error") || line.contains("VUID"));
+        assert_eq!(findings.filter(|line| !is_wgpus(line)).collect::<Vec<_>>(), [""; 0], "{arguments}");
+    }
+}

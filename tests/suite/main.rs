@@ -1,0 +1,19 @@
+//! Black-box tests of the library and the binary, in one program so that they link once.
+//!
+//! Those under `gpu` need an adapter, and fail without one. The ignored ones need the tools that
+//! `scripts/test` installs.
+
+mod arguments;
+mod oracle;
+mod programs;
+mod shaders;
+mod support;
+
+mod gpu {
+    mod commands;
+    mod exactness;
+    mod limits;
+    mod random_trees;
+    mod tasks;
+    mod validation;
+}

@@ -1,0 +1,144 @@
+//! What several tests share.
+
+use std::{
+    path::PathBuf,
+    process::{Command, Output},
+    sync::LazyLock,
+};
+
+use serde_json::Value;
+use taskfront::{Adapter, CompileOptions, Gpu, Layer, Policy, Program, Source};
+use taskfront_kernels::uts::{Counts, Kind, Shape, Tree};
+
+pub static GPU: LazyLock<Gpu> = LazyLock::new(|| Gpu::new().expect("the GPU tests need an adapter"));
+
+pub fn compile(wgsl: &'static str) -> Program {
+    GPU.compile(Source::new("test.wgsl", wgsl)).unwrap()
+}
+
+/// Both policies, in each layer that `adapter` has.
+pub fn variants(adapter: &Adapter) -> Vec<CompileOptions> {
+    let layers = [Layer::Scoped, Layer::Portable].into_iter().skip_while(|&layer| layer != adapter.layer());
+    layers
+        .flat_map(|layer| Policy::ALL.map(|policy| CompileOptions::default().layer(layer).policy(policy)))
+        .collect()
+}
+
+/// A row of a table in `tests/data`.
+pub struct Case {
+    pub name: &'static str,
+    pub flags: &'static str,
+    pub counts: Counts,
+}
+
+pub fn table(text: &'static str) -> Vec<Case> {
+    let case = |line: &'static str| {
+        let cells: Vec<_> = line.split('\t').collect();
+        let [.., flags, nodes, depth, leaves] = cells[..] else { panic!("short row {line}") };
+        let [nodes, depth, leaves] = [nodes, depth, leaves].map(|cell| cell.parse().unwrap());
+        Case { name: cells[0], flags, counts: Counts { nodes, depth, leaves } }
+    };
+    text.lines().skip(1).map(case).collect()
+}
+
+pub fn cases() -> Vec<Case> {
+    table(include_str!("../data/cases.tsv"))
+}
+
+pub fn published() -> Vec<Case> {
+    table(include_str!("../data/trees.tsv"))
+}
+
+impl Case {
+    pub fn tree(&self) -> Tree {
+        let words: Vec<_> = self.flags.split(' ').collect();
+        let mut tree = Tree::default();
+        for [flag, value] in words.as_chunks().0 {
+            let number: f64 = value.parse().unwrap();
+            match *flag {
+                "-t" => {
+                    tree.kind =
+                        [Kind::Binomial, Kind::Geometric, Kind::Hybrid, Kind::Balanced][number as usize]
+                }
+                "-a" => {
+                    tree.shape =
+                        [Shape::Linear, Shape::Exponential, Shape::Cyclic, Shape::Fixed][number as usize]
+                }
+                "-b" => tree.branching = number,
+                "-r" => tree.seed = number as i64 as i32,
+                "-d" => tree.depth = number as u32,
+                "-q" => tree.chance = number,
+                "-m" => tree.children = number as u32,
+                "-f" => tree.shift = number,
+                "-g" => tree.granularity = number as u32,
+                _ => panic!("unknown flag {flag}"),
+            }
+        }
+        tree
+    }
+}
+
+/// The binary, with these space-separated arguments.
+pub fn taskfront(arguments: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_taskfront"));
+    command.args(arguments.split_whitespace()).env_remove("RUST_LOG");
+    command
+}
+
+/// The same, on a machine that seems to have no GPU driver.
+pub fn without_adapter(arguments: &str) -> Command {
+    let mut command = taskfront(arguments);
+    command
+        .env("WGPU_BACKEND", "vulkan")
+        .env("VK_ICD_FILENAMES", "/none.json")
+        .env("VK_DRIVER_FILES", "/none.json");
+    command
+}
+
+pub struct Ran {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl From<Output> for Ran {
+    fn from(output: Output) -> Self {
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self { code: output.status.code(), stdout, stderr }
+    }
+}
+
+pub fn run(command: &mut Command) -> Ran {
+    command.output().unwrap().into()
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        assert_eq!(self.code, Some(0), "{}{}", self.stdout, self.stderr);
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+
+    #[track_caller]
+    pub fn counts(&self) -> Counts {
+        let json = self.json();
+        let [nodes, depth, leaves] = ["nodes", "depth", "leaves"].map(|field| json[field].as_u64().unwrap());
+        Counts { nodes, depth, leaves }
+    }
+
+    /// It printed no result, and one line besides notices, which has `cause` in it.
+    #[track_caller]
+    pub fn assert_failed(&self, code: i32, cause: &str) {
+        let lines: Vec<_> = self.stderr.lines().filter(|line| !line.starts_with("note: ")).collect();
+        assert!(
+            matches!(lines[..], [line] if line.starts_with("error: ") && line.contains(cause)),
+            "{cause}: {lines:?}"
+        );
+        assert_eq!((self.code, &*self.stdout), (Some(code), ""), "{cause}");
+    }
+}
+
+/// The conda prefix with SPIRV-Tools and Vulkan's validation layer.
+pub fn tools() -> PathBuf {
+    std::env::var_os("TASKFRONT_TOOLS").expect("scripts/test sets TASKFRONT_TOOLS").into()
+}
