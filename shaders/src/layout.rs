@@ -30,6 +30,8 @@ shared_constants! {
     /// The first shelf's full/empty word.
     SHELF_WORDS = BULLETINS + MAX_DISPATCHES;
 
+    /// In the clock: a queue is full, and only the host can empty it.
+    CLOCK_STOPPED = 1 << 31;
     /// In a bulletin: how many work-groups have left for want of work.
     BULLETIN_LEFT_IDLE = BULLETIN_WORKED - 1;
     /// In a bulletin: a task ran in this dispatch.
@@ -141,6 +143,7 @@ params!(
     workers,
     capacity,
     budget,
+    exchange_ticks,
     shortest_step,
     longest_step,
     fronts,

@@ -60,6 +60,7 @@ fn raid_shelves(stocked: bool) -> Entry {
     var claimed = false;
     if lane == finder { claimed = shelf_claim(watched, word); }
     sync_ops += DEVICE_QUEUE_OP;
+    check_reconverged();
     if shuffle(u32(claimed), finder) == 0u { return Entry(); }
 
     let owner = (first + finder) % params.workers;

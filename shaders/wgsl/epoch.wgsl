@@ -1,8 +1,5 @@
 // One epoch of one work-group: steps of a few rounds each, with an exchange of tasks between them.
 
-// What an exchange costs on the clock: more than its loops' trips.
-const EXCHANGE_TICKS = 2u * LANES + GROUP_WORKERS + 4u;
-
 // The same in every invocation of the work-group.
 struct Shift {
     // Ticks since the work-group started.
@@ -19,6 +16,7 @@ const STAY = 0u;
 const LEAVE = 1u;
 const LEAVE_IDLE = 2u;
 const END_EPOCH = 3u;
+const CALL_HOST = 4u;
 
 @compute @workgroup_size(LANES * GROUP_WORKERS)
 fn epoch(own_place: Place) {
@@ -78,12 +76,14 @@ fn receive(census: Census, stocked: bool, may_raid: bool) {
     if lanes_max(tasks_in(chunk)) != 0u { accept(chunk); }
 }
 
-// Steps are short while tasks are changing hands, and grow while they are not.
+// Steps are short while tasks are changing hands, and grow while they are not. They grow only a little while
+// a worker is idle, since it can look for work only between them.
 fn advance(before: Shift, census: Census) -> Shift {
     let in_demand = (census.idle != 0u && census.donors != 0u) || reports(census, RAIDED);
-    let longer = min(2u * before.step_rounds, params.longest_step);
+    let longest = select(params.longest_step, min(4u * params.shortest_step, params.longest_step), census.idle != 0u);
+    let longer = min(2u * before.step_rounds, longest);
     return Shift(
-        before.ticks + census.ticks + EXCHANGE_TICKS,
+        before.ticks + census.ticks + params.exchange_ticks,
         select(longer, params.shortest_step, in_demand || !is_busy(census)),
         before.has_worked,
         select(before.idle_polls + 1u, 0u, is_busy(census)),
@@ -94,7 +94,7 @@ fn advance(before: Shift, census: Census) -> Shift {
 // Only a work-group that has run tasks, or needs the host, ends the epoch or moves the clock. So every
 // submission makes progress, in whatever order the work-groups run.
 fn decide(shift: Shift, census: Census) -> u32 {
-    if reports(census, CRAMPED) { return END_EPOCH; }
+    if reports(census, CRAMPED) { return CALL_HOST; }
     if (census.news.bulletin & BULLETIN_ENDED) != 0u || census.news.started >= params.budget { return LEAVE; }
     if shift.has_worked {
         if census.news.started + shift.ticks >= params.budget { return END_EPOCH; }
@@ -111,10 +111,18 @@ fn decide(shift: Shift, census: Census) -> u32 {
 fn leave_device(shift: Shift, verdict: u32) {
     atomicStore(&control[record_word(RECORD_IS_HOLDER)], is_holder);
     if shift.has_worked { atomicMax(&control[CLOCK], last_news.started + shift.ticks); }
-    let flags = select(0u, BULLETIN_WORKED, shift.has_worked) | select(0u, BULLETIN_ENDED, verdict == END_EPOCH);
+    // This puts the clock past any budget, so the submission's other epochs do nothing.
+    if verdict == CALL_HOST { atomicOr(&control[CLOCK], CLOCK_STOPPED); }
+    let flags = select(0u, BULLETIN_WORKED, shift.has_worked) | select(0u, BULLETIN_ENDED, verdict >= END_EPOCH);
     if flags != 0u { atomicOr(&control[params.bulletin], flags); }
-    if verdict == LEAVE_IDLE && atomicAdd(&control[params.bulletin], 1u) == 0u && params.roll_call != 0u {
-        // Nobody has made way yet, so all that have arrived are running at once.
-        atomicStore(&control[RESIDENT], atomicLoad(&control[ARRIVED]));
+    if verdict == LEAVE_IDLE { atomicAdd(&control[params.bulletin], 1u); }
+    if params.roll_call != 0u { end_roll_call(); }
+}
+
+// Until the first work-group has made way, all that have arrived are running at once.
+fn end_roll_call() {
+    let arrived = atomicLoad(&control[ARRIVED]);
+    if (atomicOr(&control[params.bulletin], BULLETIN_ENDED) & BULLETIN_ENDED) == 0u {
+        atomicStore(&control[RESIDENT], arrived);
     }
 }

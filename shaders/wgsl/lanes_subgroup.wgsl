@@ -39,7 +39,7 @@ fn lanes_max(value: u32) -> u32 {
     return subgroupMax(value);
 }
 
-// Vulkan does not promise that lanes which parted inside a task meet again after it.
+// Vulkan does not promise that lanes which have parted, as they do in a task, meet again.
 fn check_reconverged() {
     let present = countOneBits(subgroupBallot(true));
     faults |= select(FAULT_DIVERGED, 0u, present.x + present.y + present.z + present.w == LANES);

@@ -1,7 +1,12 @@
 // Running tasks. A round runs one taskfront and pushes what it spawned.
 //
-// Shaders have no clock, so time is counted in ticks: LANES for a round, and one more for each loop trip of
-// each lane. That bounds the trips that the sub-group as a whole has made, which some drivers limit.
+// Shaders have no clock, so time is counted in ticks: some for each round, and LANES for each loop trip of
+// the slowest lane. That also bounds the trips that the sub-group has made, which some drivers limit.
+
+// More than the scheduler's own trips in a round.
+const ROUND_TICKS = LANES + select(0u, LANES + SPAWNS, SPAWNS > 1u);
+// Enough to use up any budget, and too few to overflow the clock.
+const MOST_TRIPS = 1u << 22u;
 
 // Per lane.
 var<private> tasks_run: u32;
@@ -17,33 +22,43 @@ fn run_lane(task: Task) {
     faults |= select(0u, FAULT_FUEL, burnt > params.fuel) | select(0u, FAULT_SPAWNS, staged_count > SPAWNS);
 }
 
-fn staged_entry(number: u32) -> Entry {
+fn push_staged(number: u32, position: ptr<function, u32>) {
     var entry = staged[number];
     entry.next = 0u;
     entry.end = select(0u, entry.end, number < staged_count);
-    return entry;
+    let arrivals = count_arrivals(entry);
+    place(entry, arrivals, *position);
+    *position += arrivals.count;
 }
 
-// Queues the staged spawns at `*position`. Returns the ticks that the round took.
-fn push(position: ptr<function, u32>) -> u32 {
-    let first = staged_entry(0u);
-    let arrivals = count_arrivals(first, min(burnt, 0xffffu));
-    place(first, arrivals, *position);
-    *position += arrivals.count;
-    var ticks = LANES + arrivals.rider;
+// Queues the staged spawns at `*position`.
+fn push(position: ptr<function, u32>) {
+    push_staged(0u, position);
     if SPAWNS > 1u {
         let most = min(lanes_max(staged_count), SPAWNS);
-        for (var number = 1u; number < most; number++) {
-            let entry = staged_entry(number);
-            let more = count_arrivals(entry, 0u);
-            place(entry, more, *position);
-            *position += more.count;
-        }
-        ticks += most + LANES;
+        for (var number = 1u; number < most; number++) { push_staged(number, position); }
     }
     worker_queue_release();
     sync_ops += WORKER_QUEUE_OP;
-    return ticks;
+}
+
+// Runs the hand's taskfronts, with their spawns going to `*position`. Returns the ticks that they took.
+fn play(hand: Hand, position: ptr<function, u32>) -> u32 {
+    var trips = 0u;
+    var front = 0u;
+    loop {
+        run_lane(deal(hand, front));
+        trips = min(trips + burnt, MOST_TRIPS);
+        push(position);
+        continuing {
+            front++;
+            break if front == hand.fronts;
+        }
+    }
+    rounds_run += hand.fronts;
+    // A child may run on another lane than its parent.
+    if WRITES_STORAGE { lanes_meet(); }
+    return hand.fronts * ROUND_TICKS + lanes_max(trips) * LANES;
 }
 
 // Runs about `rounds` rounds, for about `allowance` ticks at most. Returns the ticks that they took.
@@ -59,23 +74,12 @@ fn work(rounds: u32, allowance: u32) -> u32 {
     loop {
         let hand = pop(fronts);
         if !ONE_GENERATION { spawns_end = top; }
-        let before = ticks;
-        var front = 0u;
-        loop {
-            run_lane(deal(hand, front));
-            ticks += push(&spawns_end);
-            continuing {
-                front++;
-                break if front == hand.fronts;
-            }
-        }
+        let took = play(hand, &spawns_end);
         if !ONE_GENERATION { top = spawns_end; }
-        rounds_run += hand.fronts;
-        // A child may run on another lane than its parent.
-        if WRITES_STORAGE { lanes_meet(); }
+        ticks += took;
 
         // A hand cannot be put back, so take several fronts only while they are cheap beside the allowance.
-        let is_cheap = ticks - before < (allowance - min(ticks, allowance)) / MOST_FRONTS;
+        let is_cheap = took < (allowance - min(ticks, allowance)) / MOST_FRONTS;
         fronts = min(select(1u, params.fronts, is_cheap), room(spawns_end));
         continuing {
             break if (rounds_run >= last_round) | (ticks >= allowance) | (queued() == 0u) | (fronts == 0u);

@@ -13,6 +13,8 @@ struct Params {
     capacity: u32,
     // The time on the clock at which the submission ends.
     budget: u32,
+    // What an exchange costs on the clock.
+    exchange_ticks: u32,
     // Rounds between two exchanges.
     shortest_step: u32,
     longest_step: u32,

@@ -26,8 +26,6 @@ struct Task {
 struct Arrivals {
     sums: u32,
     count: u32,
-    // The sum over the lanes of a small number that rode along with the count.
-    rider: u32,
 }
 
 fn queued() -> u32 {
@@ -84,24 +82,24 @@ fn deal(hand: Hand, front: u32) -> Task {
     return Task(entry, entry.next + number, number < entry.end);
 }
 
-fn count_arrivals(entry: Entry, rider: u32) -> Arrivals {
-    let sums = scan(u32(tasks_in(entry) != 0u) | (rider << 8u), LANES - 1u);
-    let totals = shuffle(sums, 0u);
-    return Arrivals(sums & 0xffu, totals & 0xffu, totals >> 8u);
+// Leaves its sums on offer, for `place`.
+fn count_arrivals(entry: Entry) -> Arrivals {
+    let sums = scan(u32(tasks_in(entry) != 0u), LANES - 1u);
+    return Arrivals(sums, shuffle(sums, 0u));
 }
 
 // Stores the lanes' entries from `position` up, leaving out the empty ones.
 fn place(entry: Entry, arrivals: Arrivals, position: u32) {
     // Ranks run down the lanes, so this puts lane 0's entry, which came of the newest task, on top.
     let offset = column(position);
-    offer(arrivals.sums);
     let moved = gather(entry, mirror(LANES - 1u, search(arrivals.sums, LANES - 1u, offset)));
     if offset < arrivals.count { store_entry(ring_slot(position + offset), moved); }
 }
 
 // Queues a chunk (an entry or none from each lane) that came from another queue.
 fn accept(chunk: Entry) {
-    let arrivals = count_arrivals(chunk, 0u);
+    check_reconverged();
+    let arrivals = count_arrivals(chunk);
     place(chunk, arrivals, top);
     top += arrivals.count;
 }
@@ -121,13 +119,14 @@ fn has_surplus() -> bool {
 // Takes half of each of the oldest ranges out, as a chunk. The oldest few hold most of a tree's work, so
 // giving them whole would only make the donor the next to beg.
 fn split_oldest() -> Entry {
+    check_reconverged();
     // Ranks run down the lanes: turn the row so that `place` keeps its order.
     var kept = gather(oldest(), (bottom - 1u - lane) & (LANES - 1u));
     var given = kept;
     let count = tasks_in(kept);
     kept.end -= count / 2u + (count & lane & 1u);
     given.next = kept.end;
-    let arrivals = count_arrivals(kept, 0u);
+    let arrivals = count_arrivals(kept);
     bottom += min(queued(), LANES) - arrivals.count;
     place(kept, arrivals, bottom);
     return given;

@@ -136,8 +136,8 @@ fn each_queue_makes_its_orderings_around_its_accesses() {
     let spirv = Spirv::new(Relay::source(), Policy::Indirect, hardware());
     for (function, expected) in [
         ("pop", "worker_queue_acquire load_entry"),
-        ("push", "place place worker_queue_release"),
-        ("work", "pop push lanes_meet"),
+        ("push", "push_staged push_staged worker_queue_release"),
+        ("play", "run_lane push lanes_meet"),
         ("fill_tray", "lanes_meet tray_release"),
         ("empty_tray", "tray_acquire lanes_meet"),
         ("stock_shelf", "shelf_acquire lanes_meet store_entry lanes_meet shelf_release"),

@@ -97,7 +97,8 @@ impl<'a, B: Backend> Epochs<'a, B> {
         let capacity = self.geometry.capacity;
         let low: Vec<u32> =
             (0..self.geometry.workers()).filter(|&w| self.control.len(w) < capacity / 4).collect();
-        let share = self.store.entries().div_ceil(low.len().max(1));
+        // Each share is a write of its own, and the workers spread what they are given.
+        let share = self.store.entries().div_ceil(low.len().max(1)).max(4 * self.geometry.lanes as usize);
         for worker in low {
             let entries = self.store.pop(share.min((capacity / 2 - self.control.len(worker)) as usize));
             if entries.is_empty() {
@@ -136,7 +137,7 @@ impl<'a, B: Backend> Epochs<'a, B> {
         self.dispatches = self.dispatches.wrapping_add(submission.len() as u32);
         self.control.check(self.program, self.fuel, self.dispatches)?;
 
-        let (ticks, worked) = (self.control.word(layout::CLOCK), self.control.epochs_worked());
+        let (ticks, worked) = (self.control.word(layout::CLOCK) & !layout::CLOCK_STOPPED, self.control.epochs_worked());
         log::debug!(
             "{worked} of {} epochs worked: {ticks} of {} ticks in {took:?}",
             submission.len(),
@@ -219,7 +220,7 @@ mod tests {
         let target =
             Target { policy: Policy::Indirect, layer: Layer::Portable, worker: Worker::Workgroup, lanes: 4 };
         let geometry = Geometry { capacity: 16, ..Geometry::without_queues(&program, &target, 1) };
-        let pacer = Pacer::new(&geometry, &target, Tuning::default_for(false), 0, 1 << 20, true);
+        let pacer = Pacer::new(&geometry, &target, Tuning::default_for(false), 0, Default::default(), true);
         let backend = Liar(vec![0; geometry.control_words()], geometry.record(0), tamper);
         Epochs::new(backend, &program, geometry, pacer, &RunOptions::default())
             .run(&program.task.entry(&[], 1))

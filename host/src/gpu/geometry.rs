@@ -9,6 +9,8 @@ use crate::{Error, Result, RunOptions};
 
 /// A queue has room for the spawns of at least this many taskfronts, so that one spill makes room for several.
 const FEWEST_FRONTS: u32 = 4;
+/// One full queue stops the whole device, so a default launch shrinks before its queues fall below this.
+const FAIR_FRONTS: u32 = 16;
 /// By default it has room for this many: a depth-first search queues about one for each level.
 const USUAL_FRONTS: u32 = 64;
 /// And at most this many rows, which the audit walks in one loop.
@@ -69,10 +71,11 @@ impl Geometry {
         .min()
         .unwrap_or_default();
 
-        plan.capacity = (FEWEST_FRONTS * plan.front).next_power_of_two();
+        plan.capacity = (FAIR_FRONTS * plan.front).next_power_of_two();
         while options.workgroups.is_none() && plan.workgroups > 1 && plan.bytes() > allowed {
             plan.workgroups -= 1;
         }
+        plan.capacity = (FEWEST_FRONTS * plan.front).next_power_of_two();
         if plan.bytes() > allowed {
             let (workgroups, needed, allowed) = (plan.workgroups, ByteSize(plan.bytes()), ByteSize(allowed));
             let launch =
@@ -156,7 +159,7 @@ mod tests {
     fn little_memory_shrinks_a_default_launch_and_refuses_a_chosen_one() {
         let small = RunOptions::default().queue_memory(64 << 10);
         let geometry = plan(small.clone()).unwrap();
-        assert_eq!(geometry.workgroups, 3);
+        assert_eq!((geometry.workgroups, geometry.capacity), (1, 256));
         assert!(geometry.bytes() <= 64 << 10);
         let refusal = plan(small.workgroups(4)).unwrap_err().to_string();
         assert!(

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use taskfront_shaders::{
-    Layer, Target,
+    Layer, Quirks, Target,
     layout::{self, MAX_DISPATCHES, Params},
 };
 
@@ -37,8 +37,8 @@ impl Tuning {
     }
 }
 
-/// Even if every tick were a trip round a loop that waits on memory, a dispatch of this many would end
-/// within about a second.
+/// At 32 lanes this is 65,536 rounds or loop trips. It bounds an epoch whose tasks turn out far slower than
+/// those that its budget was fitted to.
 const LONGEST_BUDGET: u32 = 1 << 21;
 
 /// Sets each submission's budget and number of dispatches from what the last one did.
@@ -57,12 +57,12 @@ impl Pacer {
         target: &Target,
         tuning: Tuning,
         fuel: u32,
-        longest_budget: u32,
+        quirks: Quirks,
         all_resident: bool,
     ) -> Self {
         // About what a round costs on the clock.
         let round = 2 * geometry.lanes;
-        let longest_budget = longest_budget.min(LONGEST_BUDGET);
+        let longest_budget = quirks.longest_budget().min(LONGEST_BUDGET);
         let mut longest_step = tuning.longest_step.clamp(1, 4096);
         let mut shortest_step = tuning.shortest_step.clamp(1, longest_step);
         if target.runs_one_generation() {
@@ -76,6 +76,9 @@ impl Pacer {
             workers: geometry.workers(),
             capacity: geometry.capacity,
             budget: (2048 * round).min(longest_budget),
+            // On a full GPU an exchange is much quicker than a round. If it cost as much, idle work-groups would
+            // run the clock down.
+            exchange_ticks: (geometry.lanes / 4).max(quirks.least_exchange_ticks(geometry.lanes)),
             shortest_step,
             longest_step,
             // A search queues a pop's spawns at each level, and a short queue would spill them.

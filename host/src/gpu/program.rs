@@ -169,7 +169,7 @@ impl Program {
             &self.target,
             options.tuning.unwrap_or_else(|| self.tuning()),
             options.fuel,
-            self.gpu.adapter().quirks().longest_budget(),
+            self.gpu.adapter().quirks(),
             geometry.workgroups <= self.resident,
         );
         let backend = queues.bind(&self.gpu, &self.pipelines, buffers)?;
