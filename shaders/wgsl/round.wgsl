@@ -45,14 +45,14 @@ fn push(position: ptr<function, u32>) {
 // Runs the hand's taskfronts, with their spawns going to `*position`. Returns the ticks that they took.
 fn play(hand: Hand, position: ptr<function, u32>) -> u32 {
     var trips = 0u;
-    var front = 0u;
+    var number = lane;
     loop {
-        run_lane(deal(hand, front));
+        run_lane(deal(hand, number));
         trips = min(trips + burnt, MOST_TRIPS);
         push(position);
         continuing {
-            front++;
-            break if front == hand.fronts;
+            number += LANES;
+            break if number >= hand.fronts * LANES;
         }
     }
     rounds_run += hand.fronts;

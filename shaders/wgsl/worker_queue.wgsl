@@ -74,9 +74,8 @@ fn pop(most: u32) -> Hand {
     return Hand(own, newest, fronts);
 }
 
-// This lane's task in one of the hand's taskfronts.
-fn deal(hand: Hand, front: u32) -> Task {
-    let number = front * LANES + lane;
+// Gives each lane the hand's task of the `number` that it asks for.
+fn deal(hand: Hand, number: u32) -> Task {
     offer(hand.entry.end);
     let entry = gather(hand.entry, mirror(hand.newest, search(hand.entry.end, hand.newest, number)));
     return Task(entry, entry.next + number, number < entry.end);

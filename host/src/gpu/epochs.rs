@@ -137,7 +137,8 @@ impl<'a, B: Backend> Epochs<'a, B> {
         self.dispatches = self.dispatches.wrapping_add(submission.len() as u32);
         self.control.check(self.program, self.fuel, self.dispatches)?;
 
-        let (ticks, worked) = (self.control.word(layout::CLOCK) & !layout::CLOCK_STOPPED, self.control.epochs_worked());
+        let (ticks, worked) =
+            (self.control.word(layout::CLOCK) & !layout::CLOCK_STOPPED, self.control.epochs_worked());
         log::debug!(
             "{worked} of {} epochs worked: {ticks} of {} ticks in {took:?}",
             submission.len(),
