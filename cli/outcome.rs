@@ -40,12 +40,11 @@ pub const PORTABLE_DIRECT: &str = "in the portable layer HRF-direct hands every 
      cost is dispatch overhead, and its ratio to HRF-indirect is not the HRF paper's";
 
 impl Outcome {
-    /// `total` is the time since the command began its set-up.
-    pub fn on_gpu(program: &Program, report: Report, total: Duration) -> Self {
+    pub fn on_gpu(program: &Program, report: Report, setup: Duration) -> Self {
         Self {
             tasks: report.tasks,
             elapsed: report.elapsed,
-            setup: total.saturating_sub(report.elapsed),
+            setup,
             gpu: Some(GpuOutcome {
                 adapter: program.gpu().adapter().clone(),
                 variant: program.variant(),

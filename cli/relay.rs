@@ -26,8 +26,9 @@ pub struct Args {
 pub fn run(Args { tasks, options }: &Args, terminal: &Terminal) -> Result<(), Failure> {
     let started = Instant::now();
     let relay = Relay::new(&options.open_gpu("relay", terminal)?, options.compile_options())?;
+    let setup = started.elapsed();
     let (stale, report) = relay.run(*tasks, &options.launch.run_options(terminal))?;
-    let outcome = Outcome::on_gpu(relay.program(), report, started.elapsed());
+    let outcome = Outcome::on_gpu(relay.program(), report, setup);
 
     if let Some(caveat) = outcome.caveat() {
         terminal.notice(caveat);

@@ -84,7 +84,8 @@ fn search(tree: &Tree, options: &WorkloadOptions, terminal: &Terminal) -> Result
     };
     let search = GpuSearch::new(&gpu, options.compile_options())?;
     let (counts, report) = search.run(tree, &run_options)?;
-    Ok((counts, Outcome::on_gpu(search.program(), report, started.elapsed())))
+    let setup = started.elapsed().saturating_sub(report.elapsed);
+    Ok((counts, Outcome::on_gpu(search.program(), report, setup)))
 }
 
 /// What the reference calls processing elements.

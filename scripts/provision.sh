@@ -31,8 +31,13 @@ ensure_linker() {
 
 # ensure_adapter COMMAND...: the command that runs the `taskfront` binary.
 ensure_adapter() {
-  [[ $("$@" devices --json 2>/dev/null) == *'"name"'* ]] ||
-    install_debian "no GPU adapter was found" mesa-vulkan-drivers libvulkan1
+  local packages=(mesa-vulkan-drivers libvulkan1)
+  [[ $("$@" devices --json 2>/dev/null) == *'"name"'* ]] && return
+  if [[ $(dpkg-query -W -f '${db:Status-Status} ' "${packages[@]}" 2>/dev/null) == "installed installed " ]]; then
+    say "no GPU adapter was found, though ${packages[*]} are installed"
+    return 1
+  fi
+  install_debian "no GPU adapter was found" "${packages[@]}"
 }
 
 ensure_tools() {

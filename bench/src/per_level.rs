@@ -35,6 +35,9 @@ impl PerLevel {
         if !gpu.adapter().has(Capability::Subgroups) {
             return Err(Error::Limit("it needs sub-group operations".into()));
         }
+        if tree.counts.nodes > 1 << 30 {
+            return Err(Error::Limit("the tree's levels are too large to hold".into()));
+        }
         let device = gpu.device();
         let source = wgpu::ShaderSource::Wgsl([include_str!("per_level.wgsl"), &node_wgsl()].concat().into());
         let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {

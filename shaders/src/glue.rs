@@ -48,6 +48,7 @@ fn constants(program: &Program, target: &Target) -> String {
         ("GROUP_WORKERS", target.workers_per_group()),
         ("TRAYS", target.trays()),
         ("SPAWNS", program.task.spawns),
+        ("LOOPS", program.loops),
         ("TOTALS", Total::COUNT + program.reductions.len() as u32),
         ("RECORD_WORDS", layout::record_words(program.reductions.len())),
         ("RUNTIME_GROUP", program.free_group),

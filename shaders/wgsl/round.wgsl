@@ -3,8 +3,8 @@
 // Shaders have no clock, so time is counted in ticks: some for each round, and LANES for each loop trip of
 // the slowest lane. That also bounds the trips that the sub-group has made, which some drivers limit.
 
-// More than the scheduler's own trips in a round.
-const ROUND_TICKS = LANES + select(0u, LANES + SPAWNS, SPAWNS > 1u);
+// More than the scheduler's own trips in a round, and one for each of the program's loops that is skipped.
+const ROUND_TICKS = LANES + LOOPS + select(0u, LANES + SPAWNS, SPAWNS > 1u);
 // Enough to use up any budget, and too few to overflow the clock.
 const MOST_TRIPS = 1u << 22u;
 

@@ -72,10 +72,13 @@ impl Pacer {
         }
         // Waiting pays only if work can arrive within the epoch, and no work-group is waiting for the room.
         let can_wait = target.layer == Layer::Scoped && all_resident;
+        // Work-groups that take turns make each launch dear, so it must have work to show in proportion.
+        let least_rounds = if all_resident { 64 } else { geometry.workgroups.max(1024) };
+        let shortest_budget = (least_rounds * round).min(longest_budget);
         let template = Params {
             workers: geometry.workers(),
             capacity: geometry.capacity,
-            budget: (2048 * round).min(longest_budget),
+            budget: (2048 * round).clamp(shortest_budget, longest_budget),
             // On a full GPU an exchange is much quicker than a round. If it cost as much, idle work-groups would
             // run the clock down.
             exchange_ticks: (geometry.lanes / 4).max(quirks.least_exchange_ticks(geometry.lanes)),
@@ -89,7 +92,7 @@ impl Pacer {
             keep: tuning.kept_fronts.clamp(1, 1024) * geometry.lanes,
             patience: if can_wait { 2048 } else { 3 },
             quorum: geometry.workgroups.div_ceil(4),
-            stint: if all_resident { 4 * shortest_step * round } else { 1024 * round },
+            stint: if all_resident { 4 * shortest_step * round } else { shortest_budget },
             fuel,
             two: 2,
             ..Params::default()
@@ -97,7 +100,7 @@ impl Pacer {
         Self {
             template,
             period: tuning.epoch.min(Duration::from_millis(250)),
-            shortest_budget: (64 * round).min(longest_budget),
+            shortest_budget,
             longest_budget,
             dispatches: 1,
         }

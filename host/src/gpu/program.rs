@@ -195,4 +195,19 @@ mod tests {
         let pipelines = Pipelines::new(&gpu, &program.parsed, &target).unwrap();
         assert_eq!(Program { target, pipelines, ..program }.roll_call(1).unwrap(), None);
     }
+
+    /// No software driver has sub-groups this wide, but the queues' arithmetic is the same for either worker.
+    #[test]
+    fn workers_as_wide_as_the_widest_sub_groups_are_exact() {
+        let gpu = Gpu::new().unwrap();
+        let wgsl = "/// @range\nfn t(depth: u32, i: u32) { if depth > 0 { spawn_t(depth - 1, i + 2); } }";
+        let mut program = gpu.compile(Source::new("t", wgsl)).unwrap();
+        for lanes in [64, 128] {
+            let worker = taskfront_shaders::Worker::Workgroup;
+            program.target = Target { layer: Layer::Portable, worker, lanes, ..program.target };
+            program.pipelines = Pipelines::new(&gpu, &program.parsed, &program.target).unwrap();
+            // The levels' sizes are the Catalan numbers 1, 2, 5, 14, … 208,012.
+            assert_eq!(program.task::<u32>("t").unwrap().run(11).wait().unwrap().tasks, 290_511);
+        }
+    }
 }

@@ -27,6 +27,8 @@ pub struct Program {
     pub(crate) source: Source,
     /// The source with the runtime's function bodies and fuel checks put in, line for line.
     pub(crate) instrumented: String,
+    /// How many loops the source has.
+    pub(crate) loops: u32,
     /// A bind group that the source does not use.
     pub(crate) free_group: u32,
 }
@@ -138,6 +140,7 @@ impl Program {
         let signatures = source.parse(&without_bodies(text, &declarations))?;
         let mut task = signature::task(&source, &signatures, &tagged.task)?;
         let mut edits = fuel_checks(&declarations);
+        let loops = edits.len() as u32;
         let mut reductions = Vec::new();
         for (function, role) in tagged.supplied {
             let (parameter, is_wide) = signature::supplied(&source, &signatures, function, role)?;
@@ -163,7 +166,7 @@ impl Program {
         let used_groups: Vec<u32> = groups.collect();
         let free_group = (0..).find(|group| !used_groups.contains(group)).unwrap_or_default();
         let instrumented = tokens::edit(text, edits);
-        Ok(Self { task, reductions, bindings, source, instrumented, free_group })
+        Ok(Self { task, reductions, bindings, source, instrumented, loops, free_group })
     }
 
     /// Whether tasks can write to storage, which their children may then read.
