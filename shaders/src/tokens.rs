@@ -39,8 +39,13 @@ fn is_line_break(c: char) -> bool {
     matches!(c, '\n'..='\r' | '\u{85}' | '\u{2028}' | '\u{2029}')
 }
 
+/// WGSL counts the two direction marks as blank.
+fn is_blank(c: char) -> bool {
+    c.is_whitespace() || matches!(c, '\u{200e}' | '\u{200f}')
+}
+
 fn is_in_word(c: char) -> bool {
-    c.is_ascii_alphanumeric() || c == '_' || !(c.is_ascii() || c.is_whitespace())
+    c.is_ascii_alphanumeric() || c == '_' || !(c.is_ascii() || is_blank(c))
 }
 
 /// The length of the block comment that `text` starts with. They nest.
@@ -70,7 +75,7 @@ pub(crate) fn tokenize(text: &str) -> Vec<Token<'_>> {
         };
         let token = Token { text: &rest[..len], start };
         let is_comment = first == '/' && len > 1;
-        if token.tag().is_some() || !(is_comment || first.is_whitespace()) {
+        if token.tag().is_some() || !(is_comment || is_blank(first)) {
             tokens.push(token);
         }
         start += len;
@@ -136,7 +141,7 @@ mod tests {
 
     #[test]
     fn comments_hide_code_and_only_tags_survive() {
-        let text = "a/* { /* fn */ } */b // c {\r\n/// note\n/// @tag x \r\nδé / d";
+        let text = "a/* { /* fn */ } */b // c {\r\n/// note\n/// @tag x \r\nδé\u{200e}/ d";
         let words: Vec<_> = tokenize(text).iter().map(|token| token.tag().unwrap_or(token.text)).collect();
         assert_eq!(words, ["a", "b", "tag x", "δé", "/", "d"]);
     }

@@ -124,6 +124,22 @@ mod tests {
     use super::*;
 
     #[test]
+    fn the_uniform_has_the_same_layout_in_rust_and_wgsl() {
+        macro_rules! offsets {
+            ($($field:ident)+) => { [$((stringify!($field), std::mem::offset_of!(Uniform, $field))),+] };
+        }
+        let module = wgpu::naga::front::wgsl::parse_str(&node_wgsl()).unwrap();
+        let (_, rules) = module.types.iter().find(|(_, ty)| ty.name.as_deref() == Some("Rules")).unwrap();
+        let wgpu::naga::TypeInner::Struct { members, .. } = &rules.inner else { panic!("Rules is a struct") };
+        let in_wgsl: Vec<_> =
+            members.iter().map(|m| (m.name.as_deref().unwrap(), m.offset as usize)).collect();
+        let in_rust = offsets!(
+            fixed_until fixed_children geometric_until last_row binomial_below binomial_children too_deep repeats zero
+        );
+        assert_eq!(in_wgsl, in_rust);
+    }
+
+    #[test]
     fn each_threshold_is_where_the_formula_steps() {
         for mean in [0.0, 1e-9, 0.6, 1.0, 2.2, 3.0, 7.0, 60.0, 1e4, LARGEST_MEAN, f64::NAN, f64::NEG_INFINITY]
         {
