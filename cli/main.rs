@@ -1,6 +1,7 @@
 //! The `taskfront` command: parse, run, print.
 
 mod compare;
+mod counting;
 mod devices;
 mod failure;
 mod options;
@@ -17,7 +18,7 @@ use clap::{Parser, Subcommand, error::ErrorKind};
 
 use crate::{failure::Failure, terminal::Terminal};
 
-/// Runs irregular task trees on a GPU, under the HRF-direct or HRF-indirect policy.
+/// Runs irregular task trees on a GPU, under the HRF-direct or HRF-indirect policy, and on the CPU.
 #[derive(Parser)]
 #[command(name = "taskfront", version, args_override_self = true)]
 struct Cli {
@@ -33,9 +34,13 @@ struct Cli {
 enum Command {
     /// Count the nodes of an Unbalanced Tree Search tree
     Uts(uts::Args),
+    /// Compute a Fibonacci number by fork and join, with no cut-off
+    Fib(counting::Args),
+    /// Count the ways to place N queens
+    Nqueens(counting::Args),
     /// Check that each task of a tree sees what its ancestors stored
     Relay(relay::Args),
-    /// Time a workload under each policy, in alternating turns
+    /// Time each device and policy, in alternating turns
     #[command(subcommand)]
     Compare(compare::Workload),
     /// List the GPU adapters
@@ -65,6 +70,8 @@ fn run(cli: Cli) -> Result<(), Failure> {
     let terminal = Terminal::new(cli.json)?;
     match cli.command {
         Command::Uts(args) => uts::run(&args, &terminal),
+        Command::Fib(args) => counting::fib(&args, &terminal),
+        Command::Nqueens(args) => counting::nqueens(&args, &terminal),
         Command::Relay(args) => relay::run(&args, &terminal),
         Command::Compare(workload) => compare::run(&workload, &terminal),
         Command::Devices => devices::run(&terminal),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 use clap::{Args, ValueEnum, value_parser};
-use taskfront::{Adapter, Capability, CompileOptions, Gpu, Layer, Policy, RunOptions};
+use taskfront::{Adapter, Capability, CompileOptions, Gpu, Layer, Policy, RunOptions, cpu::Executor};
 
 use crate::{
     failure::{Exit, Failure},
@@ -17,7 +17,16 @@ enum Device {
     Auto,
     /// A GPU, or a software adapter if there is no other
     Gpu,
+    /// The CPU's codelet executor
+    Cpu,
     /// One CPU thread, with no scheduler
+    Serial,
+}
+
+/// Where a workload runs.
+pub enum Place {
+    Gpu(Gpu),
+    Cpu(Executor),
     Serial,
 }
 
@@ -52,11 +61,16 @@ pub struct AdapterOptions {
     without: Vec<CapabilityName>,
 }
 
-/// How to run on a GPU, whatever the policy.
+/// How to run, whatever the device and the policy.
 #[derive(Args)]
 #[command(next_help_heading = "Run")]
 pub struct LaunchOptions {
-    /// The synchronisation layer
+    /// The CPU executor's threads [default: one for each core]
+    #[arg(long, short = 'T', value_name = "N", allow_negative_numbers = true)]
+    #[arg(value_parser = value_parser!(u32).range(1..=i64::from(Executor::MOST_THREADS)))]
+    threads: Option<u32>,
+
+    /// The GPU's synchronisation layer
     #[arg(long, default_value = "auto")]
     sync: Sync,
 
@@ -91,10 +105,6 @@ pub struct WorkloadOptions {
     #[arg(long)]
     policy: Option<PolicyName>,
 
-    /// Accepted and ignored: no device has a choice of CPU threads
-    #[arg(long, short = 'T', value_name = "N", value_parser = value_parser!(u32).range(1..))]
-    threads: Option<u32>,
-
     #[command(flatten)]
     pub launch: LaunchOptions,
 }
@@ -114,15 +124,18 @@ impl AdapterOptions {
     }
 
     pub fn open(&self, terminal: &Terminal) -> Result<Gpu, Failure> {
-        let adapter = self.find()?;
-        if adapter.is_software() {
-            terminal.notice(format!(
-                "{} is a software adapter: its speed says nothing about a GPU's",
-                adapter.name()
-            ));
-        }
-        Ok(Gpu::open(adapter)?)
+        open(self.find()?, terminal)
     }
+}
+
+fn open(adapter: Adapter, terminal: &Terminal) -> Result<Gpu, Failure> {
+    if adapter.is_software() {
+        terminal.notice(format!(
+            "{} is a software adapter: its speed says nothing about a GPU's",
+            adapter.name()
+        ));
+    }
+    Ok(Gpu::open(adapter)?)
 }
 
 impl LaunchOptions {
@@ -142,6 +155,33 @@ impl LaunchOptions {
             .memory_limit(self.memory_limit.unwrap_or(RunOptions::DEFAULT_MEMORY_LIMIT))
             .timeout(self.timeout)
     }
+
+    pub fn executor(&self) -> Result<Executor, Failure> {
+        Ok(Executor::builder().threads(self.threads).build()?)
+    }
+
+    /// A GPU to compare the CPU with. There need be none, unless an option is for one.
+    pub fn gpu_if_any(&self, terminal: &Terminal) -> Result<Option<Gpu>, Failure> {
+        match self.adapter.find() {
+            Err(error) if self.gpu_flags().is_empty() => {
+                terminal.notice(format!("leaving out the GPU's rows: {error}"));
+                Ok(None)
+            }
+            found => open(found?, terminal).map(Some),
+        }
+    }
+
+    /// The options given that only a GPU has.
+    fn gpu_flags(&self) -> Vec<&'static str> {
+        let flags = [
+            ("--sync", self.sync != Sync::Auto),
+            ("--workgroups", self.workgroups.is_some()),
+            ("--queue-memory", self.queue_memory.is_some()),
+            ("--adapter", self.adapter.adapter.is_some()),
+            ("--without", !self.adapter.without.is_empty()),
+        ];
+        flags.into_iter().filter_map(|(flag, is_given)| is_given.then_some(flag)).collect()
+    }
 }
 
 impl WorkloadOptions {
@@ -153,59 +193,74 @@ impl WorkloadOptions {
         })
     }
 
-    /// The options given that only a GPU has.
     fn gpu_flags(&self) -> Vec<&'static str> {
-        let LaunchOptions { sync, workgroups, queue_memory, adapter, .. } = &self.launch;
-        let flags = [
-            ("--policy", self.policy.is_some()),
-            ("--sync", *sync != Sync::Auto),
-            ("--workgroups", workgroups.is_some()),
-            ("--queue-memory", queue_memory.is_some()),
-            ("--adapter", adapter.adapter.is_some()),
-            ("--without", !adapter.without.is_empty()),
-        ];
-        flags.into_iter().filter_map(|(flag, is_given)| is_given.then_some(flag)).collect()
+        self.policy.map(|_| "--policy").into_iter().chain(self.launch.gpu_flags()).collect()
     }
 
-    fn note_threads(&self, terminal: &Terminal) {
-        if self.threads.is_some() {
-            terminal.notice("--threads is ignored: no device has a choice of CPU threads");
-        }
+    /// The device that the options ask for.
+    fn device(&self) -> Device {
+        if self.device == Device::Auto && !self.gpu_flags().is_empty() { Device::Gpu } else { self.device }
     }
 
-    /// The GPU for a workload that has no CPU form.
-    pub fn open_gpu(&self, workload: &str, terminal: &Terminal) -> Result<Gpu, Failure> {
-        if self.device == Device::Serial {
-            return Err(Failure::new(
-                Exit::BadArguments,
-                format!("--device serial: `{workload}` runs only on a GPU"),
-            ));
-        }
-        self.note_threads(terminal);
-        self.launch.adapter.open(terminal)
-    }
-
-    /// The GPU to run on, or `None` for the CPU.
-    pub fn choose_gpu(&self, terminal: &Terminal) -> Result<Option<Gpu>, Failure> {
-        self.note_threads(terminal);
-        let gpu_flags = self.gpu_flags();
-        if self.device == Device::Serial {
-            if !gpu_flags.is_empty() {
-                terminal.notice(format!("--device serial ignores {}", gpu_flags.join(", ")));
-            }
-            return Ok(None);
-        }
-        if self.device == Device::Gpu || !gpu_flags.is_empty() {
-            return self.launch.adapter.open(terminal).map(Some);
+    /// The place for a workload that has every form.
+    pub fn choose(&self, terminal: &Terminal) -> Result<Place, Failure> {
+        if self.device() != Device::Auto {
+            return self.open(self.device(), terminal);
         }
         let reason = match Adapter::best() {
             Ok(adapter) if adapter.is_software() => {
                 format!("the only adapter, {}, is software (--device gpu uses it)", adapter.name())
             }
-            Ok(adapter) => return Ok(Some(Gpu::open(adapter)?)),
+            Ok(adapter) => {
+                self.note_ignored(Device::Gpu, terminal);
+                return Ok(Place::Gpu(Gpu::open(adapter)?));
+            }
             Err(error) => error.to_string(),
         };
         terminal.notice(format!("running on the CPU: {reason}"));
-        Ok(None)
+        self.open(Device::Cpu, terminal)
+    }
+
+    /// The GPU for a workload that has no CPU form.
+    pub fn open_gpu(&self, workload: &str, terminal: &Terminal) -> Result<Gpu, Failure> {
+        if matches!(self.device, Device::Cpu | Device::Serial) {
+            return Err(Failure::new(
+                Exit::BadArguments,
+                format!("--device: `{workload}` runs only on a GPU"),
+            ));
+        }
+        self.note_ignored(Device::Gpu, terminal);
+        self.launch.adapter.open(terminal)
+    }
+
+    /// The executor for a workload that has no GPU form, or `None` to run it serially.
+    pub fn open_cpu(&self, workload: &str, terminal: &Terminal) -> Result<Option<Executor>, Failure> {
+        if self.device() == Device::Gpu {
+            let flag = if self.device == Device::Gpu { "--device" } else { self.gpu_flags()[0] };
+            return Err(Failure::new(
+                Exit::BadArguments,
+                format!("{flag}: `{workload}` runs only on the CPU"),
+            ));
+        }
+        self.note_ignored(self.device, terminal);
+        (self.device != Device::Serial).then(|| self.launch.executor()).transpose()
+    }
+
+    fn open(&self, device: Device, terminal: &Terminal) -> Result<Place, Failure> {
+        self.note_ignored(device, terminal);
+        Ok(match device {
+            Device::Gpu => Place::Gpu(self.launch.adapter.open(terminal)?),
+            Device::Auto | Device::Cpu => Place::Cpu(self.launch.executor()?),
+            Device::Serial => Place::Serial,
+        })
+    }
+
+    fn note_ignored(&self, device: Device, terminal: &Terminal) {
+        if self.launch.threads.is_some() && matches!(device, Device::Gpu | Device::Serial) {
+            terminal.notice("--threads is ignored: it is for --device cpu");
+        }
+        if device != Device::Gpu && !self.gpu_flags().is_empty() {
+            terminal.notice(format!("only a GPU has {}: ignored", self.gpu_flags().join(", ")));
+        }
     }
 }

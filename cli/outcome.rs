@@ -1,15 +1,22 @@
 //! What every workload reports about how it ran.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use taskfront::{Adapter, Layer, Policy, Program, Report, Variant};
+use taskfront::{Adapter, Layer, Policy, Program, Report, Variant, cpu};
 
 pub struct Outcome {
     pub tasks: u64,
     pub elapsed: Duration,
     pub setup: Duration,
-    pub gpu: Option<GpuOutcome>,
+    pub on: On,
+}
+
+pub enum On {
+    Gpu(Box<GpuOutcome>),
+    /// Each thread's tasks.
+    Cpu(Vec<u64>),
+    Serial,
 }
 
 pub struct GpuOutcome {
@@ -21,6 +28,10 @@ pub struct GpuOutcome {
 /// The adapter's name, and whether it is software.
 pub fn adapter_label(adapter: &Adapter) -> String {
     format!("{}{}", adapter.name(), if adapter.is_software() { ", a software adapter" } else { "" })
+}
+
+pub fn cpu_label(threads: u32) -> String {
+    format!("the CPU executor, on {threads} thread{}", if threads == 1 { "" } else { "s" })
 }
 
 pub fn adapter_json(adapter: &Adapter) -> Value {
@@ -45,12 +56,34 @@ impl Outcome {
             tasks: report.tasks,
             elapsed: report.elapsed,
             setup,
-            gpu: Some(GpuOutcome {
+            on: On::Gpu(Box::new(GpuOutcome {
                 adapter: program.gpu().adapter().clone(),
                 variant: program.variant(),
                 report,
-            }),
+            })),
         }
+    }
+
+    /// For a command that `started` then, and has just run.
+    pub fn on_cpu<T>(report: cpu::Report<T>, started: Instant) -> Self {
+        let cpu::Report { tasks, elapsed, tasks_by_thread, .. } = report;
+        Self {
+            tasks,
+            elapsed,
+            setup: started.elapsed().saturating_sub(elapsed),
+            on: On::Cpu(tasks_by_thread),
+        }
+    }
+
+    /// Times `run`, which gives its answer and its count of tasks, for a command that `started` then.
+    pub fn serial<T, E>(started: Instant, run: impl FnOnce() -> Result<(T, u64), E>) -> Result<(T, Self), E> {
+        let setup = started.elapsed();
+        let (answer, tasks) = run()?;
+        Ok((answer, Self { tasks, elapsed: started.elapsed() - setup, setup, on: On::Serial }))
+    }
+
+    pub fn gpu(&self) -> Option<&GpuOutcome> {
+        if let On::Gpu(gpu) = &self.on { Some(gpu) } else { None }
     }
 
     pub fn per_second(&self) -> f64 {
@@ -58,13 +91,15 @@ impl Outcome {
     }
 
     pub fn caveat(&self) -> Option<&'static str> {
-        let Variant { layer, policy, .. } = self.gpu.as_ref()?.variant;
+        let Variant { layer, policy, .. } = self.gpu()?.variant;
         ((layer, policy) == (Layer::Portable, Policy::Direct)).then_some(PORTABLE_DIRECT)
     }
 
     pub fn text(&self) -> String {
-        let Some(GpuOutcome { adapter, variant, report }) = &self.gpu else {
-            return "Device:    serial, on one CPU thread".into();
+        let GpuOutcome { adapter, variant, report } = match &self.on {
+            On::Gpu(gpu) => &**gpu,
+            On::Cpu(threads) => return format!("Device:    {}", cpu_label(threads.len() as u32)),
+            On::Serial => return "Device:    serial, on one CPU thread".into(),
         };
         let ops = report.sync_ops;
         format!(
@@ -85,15 +120,19 @@ impl Outcome {
     }
 
     pub fn json(&self) -> Value {
-        let (device, kind) = if self.gpu.is_some() { ("gpu", "gpu") } else { ("serial", "cpu") };
+        let (device, kind, workers) = match &self.on {
+            On::Gpu(_) => ("gpu", "gpu", vec![self.tasks]),
+            On::Cpu(threads) => ("cpu", "cpu", threads.clone()),
+            On::Serial => ("serial", "cpu", vec![self.tasks]),
+        };
         let common = json!({
             "device": device,
             "seconds": self.elapsed.as_secs_f64(),
             "setup_seconds": self.setup.as_secs_f64(),
             "tasks": self.tasks,
-            "workers": [{ "kind": kind, "tasks": self.tasks }],
+            "workers": workers.iter().map(|tasks| json!({ "kind": kind, "tasks": tasks })).collect::<Value>(),
         });
-        let Some(GpuOutcome { adapter, variant, report }) = &self.gpu else { return common };
+        let Some(GpuOutcome { adapter, variant, report }) = self.gpu() else { return common };
         let ops = report.sync_ops;
         let on_gpu = json!({
             "adapter": adapter_json(adapter),

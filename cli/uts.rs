@@ -3,12 +3,12 @@
 use std::time::Instant;
 
 use serde_json::json;
-use taskfront_kernels::uts::{Counts, GpuSearch, Published, Tree, search_serially};
+use taskfront_kernels::uts::{Counts, CpuSearch, GpuSearch, HashPath, Published, Tree, search_serially};
 
 use crate::{
     failure::Failure,
-    options::WorkloadOptions,
-    outcome::{Outcome, merged},
+    options::{Place, WorkloadOptions},
+    outcome::{On, Outcome, merged},
     terminal::Terminal,
     tree_flags::{TreeFlags, describe},
 };
@@ -23,6 +23,9 @@ pub struct Args {
     verbosity: i32,
 
     #[command(flatten)]
+    hash: HashFlag,
+
+    #[command(flatten)]
     flags: TreeFlags,
 
     #[command(flatten)]
@@ -30,6 +33,19 @@ pub struct Args {
 
     #[command(flatten)]
     options: WorkloadOptions,
+}
+
+#[derive(clap::Args)]
+pub struct HashFlag {
+    /// How the CPU executor hashes: avx512, avx2, sha-ni, portable or single [default: the fastest there is]
+    #[arg(long, value_name = "PATH")]
+    hash: Option<HashPath>,
+}
+
+impl HashFlag {
+    pub fn path(&self) -> HashPath {
+        self.hash.unwrap_or_else(HashPath::best)
+    }
 }
 
 /// The flags that steer the parallel reference programs' own schedulers.
@@ -56,51 +72,68 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
         }
     }
 
-    let (counts, outcome) = search(&tree, &args.options, terminal)?;
+    let (counts, outcome) = search(&tree, args, terminal)?;
+    let hash = matches!(outcome.on, On::Cpu(_)).then(|| args.hash.path());
+    if hash.is_none() && args.hash.hash.is_some() {
+        terminal.notice("--hash is ignored: it is for --device cpu");
+    }
     if let Some(caveat) = outcome.caveat() {
         terminal.notice(caveat);
     }
     terminal.text(if args.verbosity > 0 {
-        summary(&tree, counts, &outcome)
+        summary(&tree, counts, &outcome, hash)
     } else {
         one_line(&tree, &outcome)
     })?;
     let Counts { nodes, depth, leaves } = counts;
     let own =
         json!({ "nodes": nodes, "depth": depth, "leaves": leaves, "nodes_per_second": outcome.per_second() });
-    terminal.json(&merged(own, outcome.json()))
+    let on_cpu = hash.map_or(json!({}), |hash| json!({ "hash": hash.to_string() }));
+    terminal.json(&merged(merged(own, outcome.json()), on_cpu))
 }
 
-fn search(tree: &Tree, options: &WorkloadOptions, terminal: &Terminal) -> Result<(Counts, Outcome), Failure> {
-    let started = Instant::now();
-    let run_options = options.launch.run_options(terminal);
-    let Some(gpu) = options.choose_gpu(terminal)? else {
-        let setup = started.elapsed();
-        let counts = search_serially(tree, &run_options)?;
-        return Ok((
-            counts,
-            Outcome { tasks: counts.nodes, elapsed: started.elapsed() - setup, setup, gpu: None },
-        ));
-    };
-    let search = GpuSearch::new(&gpu, options.compile_options())?;
-    let (counts, report) = search.run(tree, &run_options)?;
-    let setup = started.elapsed().saturating_sub(report.elapsed);
-    Ok((counts, Outcome::on_gpu(search.program(), report, setup)))
+fn search(tree: &Tree, args: &Args, terminal: &Terminal) -> Result<(Counts, Outcome), Failure> {
+    let (started, options) = (Instant::now(), args.options.launch.run_options(terminal));
+    Ok(match args.options.choose(terminal)? {
+        Place::Serial => {
+            Outcome::serial(started, || search_serially(tree, &options).map(|found| (found, found.nodes)))?
+        }
+        Place::Cpu(executor) => {
+            let (counts, report) = CpuSearch::new(tree, args.hash.path())?.run(&executor, &options)?;
+            (counts, Outcome::on_cpu(report, started))
+        }
+        Place::Gpu(gpu) => {
+            let search = GpuSearch::new(&gpu, args.options.compile_options())?;
+            let (counts, report) = search.run(tree, &options)?;
+            let setup = started.elapsed().saturating_sub(report.elapsed);
+            (counts, Outcome::on_gpu(search.program(), report, setup))
+        }
+    })
 }
 
 /// What the reference calls processing elements.
 fn elements(outcome: &Outcome) -> u32 {
-    outcome.gpu.as_ref().map_or(1, |gpu| gpu.report.workgroups)
+    match &outcome.on {
+        On::Gpu(gpu) => gpu.report.workgroups,
+        On::Cpu(threads) => threads.len() as u32,
+        On::Serial => 1,
+    }
 }
 
 /// Scripts parse the last two lines, which are the reference's to the character.
-fn summary(tree: &Tree, Counts { nodes, depth, leaves }: Counts, outcome: &Outcome) -> String {
+fn summary(
+    tree: &Tree,
+    Counts { nodes, depth, leaves }: Counts,
+    outcome: &Outcome,
+    hash: Option<HashPath>,
+) -> String {
+    let hash = hash.map_or(String::new(), |hash| format!("\nHash:      {hash}"));
     let checked =
         if Published::matching(tree).is_some() { ", checked against its published counts" } else { "" };
     let share = f64::from(leaves as f32 / nodes as f32) * 100.0;
     let (seconds, rate) = (outcome.elapsed.as_secs_f64(), outcome.per_second());
     format!(
-        "Tree:      {}{checked}\n{}\n\n\
+        "Tree:      {}{checked}\n{}{hash}\n\n\
          Tree size = {nodes}, tree depth = {depth}, num leaves = {leaves} ({share:.2}%)\n\
          Wallclock time = {seconds:.3} sec, performance = {rate:.0} nodes/sec ({:.0} nodes/sec per PE)",
         describe(tree),
@@ -109,7 +142,7 @@ fn summary(tree: &Tree, Counts { nodes, depth, leaves }: Counts, outcome: &Outco
     )
 }
 
-/// A taskfront stands in for the reference's chunk.
+/// A GPU's taskfront stands in for the reference's chunk.
 fn one_line(tree: &Tree, outcome: &Outcome) -> String {
     let Tree { kind, branching, seed, shape, depth, chance, children, .. } = *tree;
     let (elements, rate) = (elements(outcome), outcome.per_second() as u64);
@@ -118,7 +151,7 @@ fn one_line(tree: &Tree, outcome: &Outcome) -> String {
         outcome.elapsed.as_secs_f64(),
         outcome.tasks,
         rate / u64::from(elements),
-        outcome.gpu.as_ref().map_or(0, |gpu| gpu.variant.lanes),
+        outcome.gpu().map_or(0, |gpu| gpu.variant.lanes),
         kind as u8,
         shape as u8,
     )

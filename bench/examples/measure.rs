@@ -2,59 +2,95 @@
 //! be installed by `cargo install --git`.
 
 use std::{
-    process::ExitCode,
+    error::Error,
+    process::{Command, ExitCode},
     time::{Duration, Instant},
 };
 
-use clap::{Parser, ValueEnum};
+use clap::{Parser, Subcommand};
 use taskfront::{Adapter, Gpu};
-use taskfront_bench::{footprint, sweep, throughput};
-use taskfront_kernels::{Result, uts::Published};
+use taskfront_bench::{cpu, footprint, sweep, throughput};
+use taskfront_kernels::uts::Published;
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Subcommand)]
 enum Measurement {
     /// Each policy and layer, beside the ceiling and the per-level baseline
-    Throughput,
+    Throughput(Trees),
     /// The scheduler's parameters, one at a time
-    Sweep,
-    /// Set-up time, latency and memory
-    Footprint,
+    Sweep(Trees),
+    /// Set-up time, latency and memory on a GPU
+    Footprint(Trees),
+    /// UTS on the CPU, beside the ceiling and rayon
+    CpuUts(Trees),
+    /// fib(35) on the CPU, beside rayon and chili
+    CpuFib,
+    /// A graph of a million codelets, beside oneTBB's flow graph
+    CpuWavefront,
+    /// Latency, idle time and memory on the CPU
+    CpuFootprint(Trees),
+    #[command(hide = true)]
+    WavefrontTurn { side: usize },
+}
+
+#[derive(clap::Args)]
+struct Trees {
+    /// Published trees
+    #[arg(required = true, value_parser = Published::named)]
+    trees: Vec<&'static Published>,
 }
 
 #[derive(Parser)]
 struct Args {
+    #[command(subcommand)]
     measurement: Measurement,
 
-    /// Published trees
-    #[arg(required = true)]
-    trees: Vec<String>,
-
-    /// About how long to spend on each tree
-    #[arg(long, default_value_t = 30)]
+    /// About how long to spend on each table
+    #[arg(long, global = true, default_value_t = 30)]
     seconds: u16,
 
     /// An index, or part of a name, from `taskfront devices`
-    #[arg(long)]
+    #[arg(long, global = true)]
     adapter: Option<String>,
+
+    /// The threads of each contestant on the CPU
+    #[arg(long, global = true, default_value_t = 2)]
+    threads: u32,
 }
 
-fn measure(args: &Args) -> Result<()> {
-    let trees = args.trees.iter().map(|name| Published::named(name)).collect::<Result<Vec<_>>>()?;
-    let (opened, allowed) = (Instant::now(), Duration::from_secs(args.seconds.into()));
-    let gpu = Gpu::open(args.adapter.as_deref().map_or_else(Adapter::best, Adapter::find)?)?;
+fn open(adapter: Option<&str>) -> taskfront::Result<Gpu> {
+    let gpu = Gpu::open(adapter.map_or_else(Adapter::best, Adapter::find)?)?;
     println!("{} ({})", gpu.adapter().name(), gpu.adapter().driver());
     if gpu.adapter().is_software() {
         println!("A SOFTWARE ADAPTER: these figures say nothing about a GPU, or about the policies' speed.");
     }
-    match args.measurement {
-        Measurement::Throughput => throughput::report(&gpu, &trees, allowed),
-        Measurement::Sweep => sweep::report(&gpu, &trees, allowed),
-        Measurement::Footprint => footprint::report(&gpu, opened, &trees, allowed),
+    Ok(gpu)
+}
+
+fn measure(Args { measurement, seconds, adapter, threads }: Args) -> Result<(), Box<dyn Error>> {
+    let (started, allowed) = (Instant::now(), Duration::from_secs(seconds.into()));
+    let gpu = || open(adapter.as_deref());
+    match measurement {
+        Measurement::Throughput(Trees { trees }) => throughput::report(&gpu()?, &trees, allowed)?,
+        Measurement::Sweep(Trees { trees }) => sweep::report(&gpu()?, &trees, allowed)?,
+        Measurement::Footprint(Trees { trees }) => footprint::report(&gpu()?, started, &trees, allowed)?,
+        Measurement::CpuUts(Trees { trees }) => cpu::uts::report(threads, &trees, allowed)?,
+        Measurement::CpuFib => cpu::fib::report(threads, allowed)?,
+        Measurement::CpuFootprint(Trees { trees }) => cpu::footprint::report(threads, &trees)?,
+        Measurement::WavefrontTurn { side } => cpu::wavefront::turn(side, threads)?,
+        Measurement::CpuWavefront => {
+            let program = std::env::current_exe()?;
+            cpu::wavefront::report(threads, |side| {
+                let mut turn = Command::new(&program);
+                turn.args(["wavefront-turn", &side.to_string(), "--threads", &threads.to_string()]);
+                turn
+            })?;
+        }
     }
+    Ok(())
 }
 
 fn main() -> ExitCode {
-    measure(&Args::parse())
+    measure(Args::parse())
         .inspect_err(|error| eprintln!("error: {error}"))
         .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

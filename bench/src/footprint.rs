@@ -23,13 +23,17 @@ pub fn report(gpu: &Gpu, opened: Instant, trees: &[&Published], allowed: Duratio
 
     for tree in trees {
         search.run(&tree.tree, &options)?;
-        let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-        let kibibytes = status
-            .lines()
-            .find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse().ok());
         let peak =
-            kibibytes.map_or("not known on this system".into(), |peak: u64| format!("{} MiB", peak >> 10));
+            peak_bytes().map_or("not known on this system".into(), |peak| format!("{} MiB", peak >> 20));
         println!("Peak resident memory of the process, after an exact {}: {peak}", tree.name);
     }
     Ok(())
+}
+
+/// The process's peak resident memory, on Linux.
+pub(crate) fn peak_bytes() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let kibibytes =
+        status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.trim_end_matches("kB").trim();
+    Some(kibibytes.parse::<u64>().ok()? << 10)
 }

@@ -3,7 +3,9 @@
 #![forbid(unsafe_code)]
 
 mod contest;
+pub mod cpu;
 pub mod footprint;
 pub mod per_level;
+mod rivals;
 pub mod sweep;
 pub mod throughput;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use taskfront::{CompileOptions, Gpu, Layer, Policy, Report, RunOptions};
 use taskfront_kernels::{
     Error, Result,
-    uts::{Ceiling, GpuSearch, Published, Tree},
+    uts::{GpuCeiling, GpuSearch, Published, Tree},
 };
 
 use crate::{
@@ -25,7 +25,7 @@ pub fn report(gpu: &Gpu, trees: &[&Published], allowed: Duration) -> Result<()> 
         )
     };
     let searches: Vec<_> = variants.map(compile).collect();
-    let ceiling = Ceiling::new(gpu)?;
+    let ceiling = GpuCeiling::new(gpu)?;
     let options = RunOptions::default().timeout(allowed);
     // The baseline's work-groups are half the size of the scheduler's on hardware, and each is a thread's in software.
     let launch = searches

@@ -1,6 +1,6 @@
 //! Why a call failed.
 
-use std::time::Duration;
+use std::{fmt, sync::Arc, time::Duration};
 
 use bytesize::ByteSize;
 
@@ -17,7 +17,7 @@ pub enum Error {
     #[error("{0}")]
     NoAdapter(String),
 
-    /// The adapter cannot do what was asked.
+    /// The adapter or the system cannot do what was asked.
     #[error("{0}")]
     Unsupported(String),
 
@@ -44,7 +44,8 @@ pub enum Error {
     #[error("cancelled")]
     Cancelled,
 
-    /// A task called a `@fail` function. If several did, this has the greatest code.
+    /// A task called a `@fail` function, or [`Spawner::fail`](crate::cpu::Spawner::fail). If several did,
+    /// this has one of their codes: on a GPU, the greatest.
     #[error("a task failed with code {code}")]
     Task {
         /// What the task passed.
@@ -69,6 +70,44 @@ pub enum Error {
     #[error("a sum overflowed 64 bits")]
     Overflow,
 
+    /// A codelet or task on the CPU panicked.
+    #[error("{} panicked: {message}", codelet.as_deref().unwrap_or("a codelet"))]
+    Panicked {
+        /// Which, if it is one of a graph's.
+        codelet: Option<String>,
+        /// The panic's message.
+        message: String,
+    },
+
+    /// A codelet gave an error of its own.
+    #[error("{} failed: {cause}", codelet.as_deref().unwrap_or("a codelet"))]
+    Failed {
+        /// Which, if it is one of a graph's.
+        codelet: Option<String>,
+        /// Its error.
+        cause: Arc<dyn std::error::Error + Send + Sync>,
+    },
+
+    /// A graph is not well behaved.
+    #[error("{codelet} {fault}")]
+    IllFormed {
+        /// The codelet at fault.
+        codelet: String,
+        /// What is wrong with it.
+        fault: String,
+    },
+
+    /// Codelets are waiting, and nothing is left that could wake them.
+    #[error("the run can go no further: {0}")]
+    Stalled(Stall),
+
+    /// A [`SingleAssignment`](crate::cpu::SingleAssignment) already had a value, which it keeps.
+    #[error("{variable} was written twice")]
+    SecondWrite {
+        /// Which.
+        variable: String,
+    },
+
     /// The runtime caught the device or its driver going wrong.
     #[error("self-check failed: {0}")]
     SelfCheck(String),
@@ -80,7 +119,41 @@ pub enum Error {
 
 impl Error {
     /// Flattens the several lines in which wgpu reports an error.
-    pub(crate) fn device(error: impl std::fmt::Display) -> Self {
+    pub(crate) fn device(error: impl fmt::Display) -> Self {
         Self::Device(error.to_string().split_whitespace().collect::<Vec<_>>().join(" "))
+    }
+}
+
+/// Who waits for what, in a run that can go no further.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Stall {
+    /// A sentence for each of the first 100 waits.
+    pub waits: Vec<String>,
+    /// How many there are in all.
+    pub count: u64,
+}
+
+impl Stall {
+    pub(crate) fn of(wait: &str) -> Self {
+        Self { waits: vec![wait.into()], count: 1 }
+    }
+
+    pub(crate) fn add(&mut self, wait: impl FnOnce() -> String) {
+        self.count += 1;
+        if self.waits.len() < 100 {
+            self.waits.push(wait());
+        }
+    }
+}
+
+impl fmt::Display for Stall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let shown = &self.waits[..self.waits.len().min(10)];
+        write!(f, "{}", shown.join("; "))?;
+        match self.count.saturating_sub(shown.len() as u64) {
+            0 => Ok(()),
+            more => write!(f, "; and {more} more"),
+        }
     }
 }

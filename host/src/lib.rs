@@ -19,15 +19,19 @@
 //! assert_eq!(report.reduction("leaves"), Some(16_796));
 //! # Ok::<(), taskfront::Error>(())
 //! ```
+//!
+//! Beside it, [`cpu`] runs task trees and threaded procedures on the CPU, and [`graph`] runs dataflow graphs.
 
+pub mod cpu;
 mod error;
 mod gpu;
+pub mod graph;
 mod options;
 mod report;
 mod store;
 mod watch;
 
-pub use error::{Error, Result};
+pub use error::{Error, Result, Stall};
 pub use gpu::{
     Adapter, Capability, CompileOptions, Computed, Gpu, Program, Run, Task, Tuning, Variant, WorkerKind,
 };

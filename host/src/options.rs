@@ -1,10 +1,16 @@
 //! The limits and settings of one run.
 
-use std::{fmt, sync::Arc, time::Duration};
+use std::{
+    fmt,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use crate::{Cancel, Tuning, Watch};
 
 /// The limits and settings of one run. None of them changes a run's results.
+///
+/// The memory limit, timeout, cancel handle and progress callback hold on any device. The rest are a GPU's.
 #[derive(Clone)]
 #[must_use]
 pub struct RunOptions {
@@ -45,17 +51,17 @@ impl RunOptions {
         Self { memory_limit: bytes, ..self }
     }
 
-    /// Stops the run, at the end of an epoch, once it has taken this long.
+    /// Stops the run once it has taken this long: at the end of an epoch, or of the codelets that are active.
     pub fn timeout(self, timeout: impl Into<Option<Duration>>) -> Self {
         Self { timeout: timeout.into(), ..self }
     }
 
-    /// Stops the run, at the end of an epoch, once `cancel` is set.
+    /// Stops the run, in the same way, once `cancel` is set.
     pub fn cancel(self, cancel: &Cancel) -> Self {
         Self { cancel: Some(cancel.clone()), ..self }
     }
 
-    /// Calls `progress` between epochs with the number of tasks run so far.
+    /// Calls `progress` with the number of tasks run so far: between epochs, or from an executor's timer thread.
     pub fn progress(self, progress: impl Fn(u64) + Send + Sync + 'static) -> Self {
         Self { progress: Some(Arc::new(progress)), ..self }
     }
@@ -84,7 +90,12 @@ impl RunOptions {
 
     /// Starts the clock of a run, for an executor outside this crate to keep to the same limits.
     pub fn watch(&self) -> Watch<'_> {
-        Watch::start(self)
+        Watch::since(self, Instant::now())
+    }
+
+    /// Whether [`Watch::check`] has anything to do.
+    pub(crate) fn needs_watching(&self) -> bool {
+        self.timeout.is_some() || self.cancel.is_some() || self.progress.is_some()
     }
 }
 

@@ -29,8 +29,8 @@ pub struct Watch<'a> {
 }
 
 impl<'a> Watch<'a> {
-    pub(crate) fn start(options: &'a RunOptions) -> Self {
-        Self { options, started: Instant::now() }
+    pub(crate) fn since(options: &'a RunOptions, started: Instant) -> Self {
+        Self { options, started }
     }
 
     /// The time since the run started.

@@ -1,8 +1,13 @@
 //! Workloads for [Taskfront](taskfront), written on its public API alone.
 
-#![forbid(unsafe_code)]
+// Only `uts::hash` has any, to call the instructions that it has found the processor to have.
+#![deny(unsafe_code)]
 
+pub mod fib;
+pub mod grain;
+mod kernel;
 pub mod measure;
+pub mod nqueens;
 pub mod relay;
 pub mod uts;
 

@@ -24,6 +24,12 @@ impl From<&taskfront::Report> for Timing {
     }
 }
 
+impl<T> From<&taskfront::cpu::Report<T>> for Timing {
+    fn from(report: &taskfront::cpu::Report<T>) -> Self {
+        Self { work: report.tasks, elapsed: report.elapsed, device_time: None }
+    }
+}
+
 /// Something to time. `None` sits a turn out.
 pub type Contestant<'a> = Box<dyn FnMut() -> Result<Option<Timing>> + 'a>;
 
@@ -72,6 +78,12 @@ fn take_turn(contestant: &mut Contestant) -> Result<Option<Timing>> {
 /// Positive measurements, one for each turn. The statistics of an empty sample are NaN.
 #[derive(Clone, Debug)]
 pub struct Sample(Vec<f64>);
+
+impl FromIterator<f64> for Sample {
+    fn from_iter<I: IntoIterator<Item = f64>>(values: I) -> Self {
+        Self(values.into_iter().collect())
+    }
+}
 
 impl Sample {
     /// The middle value.

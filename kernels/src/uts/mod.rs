@@ -10,16 +10,22 @@
 //! # Ok::<(), taskfront_kernels::Error>(())
 //! ```
 
-mod ceiling;
+mod cpu;
+mod cpu_ceiling;
 mod gpu;
+mod gpu_ceiling;
+mod hash;
 mod published;
 mod rules;
 mod serial;
 mod sha1_wgsl;
 mod tree;
 
-pub use ceiling::Ceiling;
+pub use cpu::CpuSearch;
+pub use cpu_ceiling::CpuCeiling;
 pub use gpu::GpuSearch;
+pub use gpu_ceiling::GpuCeiling;
+pub use hash::HashPath;
 pub use published::{PUBLISHED, Published};
 pub use rules::{Rules, node_wgsl};
 pub use serial::search_serially;

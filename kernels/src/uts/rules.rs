@@ -1,5 +1,5 @@
-//! A tree's rules as integers for the GPU, so that one compiled program serves every tree and no device's
-//! floating point takes part.
+//! A tree's rules as integers, so that one compiled program serves every tree, no device's floating point takes
+//! part, and the CPU needs no logarithms.
 
 use bytemuck::{Pod, Zeroable};
 use taskfront::{Gpu, wgpu};
@@ -12,7 +12,7 @@ use super::{
 use crate::Result;
 
 /// Thresholds for each depth, padded so that a binary search needs no bounds.
-const ROW: usize = 128;
+pub(super) const ROW: usize = 128;
 
 /// The WGSL that declares `Family`, `state_of` and `children_of`, and binds [`Rules`] in group 0.
 pub fn node_wgsl() -> String {
@@ -22,15 +22,15 @@ pub fn node_wgsl() -> String {
 /// `Rules` in `node.wgsl`, which explains each field.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
-struct Uniform {
-    fixed_until: u32,
-    fixed_children: u32,
-    geometric_until: u32,
-    last_row: u32,
-    binomial_below: u32,
-    binomial_children: u32,
-    too_deep: u32,
-    repeats: u32,
+pub(super) struct Uniform {
+    pub fixed_until: u32,
+    pub fixed_children: u32,
+    pub geometric_until: u32,
+    pub last_row: u32,
+    pub binomial_below: u32,
+    pub binomial_children: u32,
+    pub too_deep: u32,
+    pub repeats: u32,
     zero: u32,
 }
 
@@ -51,17 +51,17 @@ impl Rules {
     pub fn new(gpu: &Gpu, tree: &Tree, most_rows: u32) -> Result<Self> {
         tree.validate()?;
         let (uniform, thresholds) = tabulate(tree, most_rows);
-        let state = tree.root_state();
-        let (words, _) = state.as_chunks();
-        Ok(Self {
-            uniform: gpu.buffer(&[uniform])?,
-            thresholds: gpu.buffer(&thresholds)?,
-            root: std::array::from_fn(|i| words.get(i).map_or(0, |&word| u32::from_be_bytes(word))),
-        })
+        Ok(Self { uniform: gpu.buffer(&[uniform])?, thresholds: gpu.buffer(&thresholds)?, root: root(tree) })
     }
 }
 
-fn tabulate(tree: &Tree, most_rows: u32) -> (Uniform, Vec<u32>) {
+/// The arguments of the root's task: its state, and depth 0.
+pub(super) fn root(tree: &Tree) -> [u32; 6] {
+    let state = tree.root_state();
+    std::array::from_fn(|i| state.as_chunks().0.get(i).map_or(0, |&word| u32::from_be_bytes(word)))
+}
+
+pub(super) fn tabulate(tree: &Tree, most_rows: u32) -> (Uniform, Vec<u32>) {
     let (fixed_until, binomial_from) = match tree.kind {
         Kind::Binomial => (1, Some(0)),
         Kind::Geometric => (0, None),

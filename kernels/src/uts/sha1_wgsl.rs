@@ -3,10 +3,7 @@
 
 use std::fmt::Write;
 
-const INITIAL: [u32; 5] = [0x6745_2301, 0xefcd_ab89, 0x98ba_dcfe, 0x1032_5476, 0xc3d2_e1f0];
-const ROUND_CONSTANTS: [u32; 4] = [0x5a82_7999, 0x6ed9_eba1, 0x8f1b_bcdc, 0xca62_c1d6];
-/// Five words of state and the index.
-const MESSAGE_BITS: u32 = 6 * 32;
+use super::hash::{INITIAL, MESSAGE_BITS, ROUND_CONSTANTS};
 
 /// Declares `State` and `fn sha1_child(parent: State, index: u32) -> State`.
 pub(super) fn sha1_wgsl() -> String {

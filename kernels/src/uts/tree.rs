@@ -118,7 +118,8 @@ impl Tree {
         Err(Error::Parameter(problem))
     }
 
-    pub(super) fn root_state(&self) -> [u8; 20] {
+    /// The root's hash.
+    pub fn root_state(&self) -> [u8; 20] {
         Sha1::new().chain_update([0; 16]).chain_update(self.seed.to_be_bytes()).finalize().into()
     }
 

@@ -6,49 +6,31 @@ use sha1::{Digest, Sha1};
 use taskfront::{Gpu, wgpu};
 
 use super::sha1_wgsl::sha1_wgsl;
-use crate::{Error, Result, measure::Timing};
+use crate::{Error, Result, kernel::Kernel, measure::Timing};
 
 /// Hashes in each invocation's chain.
 const STEPS: u32 = 2048;
-/// As in `ceiling.wgsl`.
+/// As in `gpu_ceiling.wgsl`.
 const WORKGROUP_SIZE: u32 = 128;
 /// A dispatch this long makes its launch and its last wave of work-groups count for little.
 const DISPATCH_TIME: Duration = Duration::from_millis(40);
 
 /// A kernel that only hashes, with the search's own SHA-1.
 #[derive(Debug)]
-pub struct Ceiling {
-    gpu: Gpu,
-    pipeline: wgpu::ComputePipeline,
+pub struct GpuCeiling {
+    kernel: Kernel,
     group: wgpu::BindGroup,
     result: wgpu::Buffer,
     workgroups: u32,
 }
 
-impl Ceiling {
+impl GpuCeiling {
     /// Compiles the kernel, and finds a launch size that fills `gpu`.
     pub fn new(gpu: &Gpu) -> Result<Self> {
-        let device = gpu.device();
-        let source = wgpu::ShaderSource::Wgsl([include_str!("ceiling.wgsl"), &sha1_wgsl()].concat().into());
-        let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-            label: Some("hash_only"),
-            layout: None,
-            module: &device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }),
-            entry_point: None,
-            compilation_options: Default::default(),
-            cache: None,
-        });
-        let (steps, result) = (gpu.buffer(&[STEPS; 4])?, gpu.buffer(&[0u32; 6])?);
-        let entries = [(0, &steps), (1, &result)]
-            .map(|(binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() });
-        let layout = pipeline.get_bind_group_layout(0);
-        let group = device.create_bind_group(&wgpu::BindGroupDescriptor {
-            label: None,
-            layout: &layout,
-            entries: &entries,
-        });
-
-        let mut ceiling = Self { gpu: gpu.clone(), pipeline, group, result, workgroups: 2 };
+        let kernel = Kernel::new(gpu, &[include_str!("gpu_ceiling.wgsl"), &sha1_wgsl()].concat());
+        let result = gpu.buffer(&[0u32; 6])?;
+        let group = kernel.bind(&[&gpu.buffer(&[STEPS; 4])?, &result]);
+        let mut ceiling = Self { kernel, group, result, workgroups: 2 };
         // The first dispatch may include the driver's compilation.
         ceiling.run()?;
         while ceiling.workgroups < 1 << 15
@@ -61,14 +43,9 @@ impl Ceiling {
 
     /// Runs one dispatch, and checks one of its chains against the CPU.
     pub fn run(&self) -> Result<Timing> {
-        self.gpu.queue().write_buffer(&self.result, 0, &[0; 20]);
+        self.kernel.gpu().queue().write_buffer(&self.result, 0, &[0; 20]);
         let started = Instant::now();
-        let record = |pass: &mut wgpu::ComputePass| {
-            pass.set_pipeline(&self.pipeline);
-            pass.set_bind_group(0, &self.group, &[]);
-            pass.dispatch_workgroups(self.workgroups, 1, 1);
-        };
-        let computed = self.gpu.compute(record, &self.result)?;
+        let computed = self.kernel.run(&self.group, self.workgroups, 1, &self.result)?;
         let elapsed = started.elapsed();
 
         let child =

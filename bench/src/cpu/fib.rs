@@ -1,0 +1,45 @@
+//! fib(35) with no cut-off: the cost of a fork and a join.
+
+use std::{hint::black_box, time::Duration};
+
+use taskfront::{RunOptions, cpu::Executor};
+use taskfront_kernels::{Result, fib};
+
+use super::timed;
+use crate::{
+    contest::{self, Entrant},
+    rivals::{chili, rayon},
+};
+
+const N: u32 = 35;
+const ANSWER: u64 = 9_227_465;
+const JOINS: u64 = 14_930_351;
+
+/// Prints a table, spending about `allowed`.
+pub fn report(threads: u32, allowed: Duration) -> Result<()> {
+    let (executor, options) = (Executor::builder().threads(threads).build()?, RunOptions::default());
+    let (rayon_pool, chili_pool) = (rayon::pool(threads), chili::pool(threads));
+    let runs: [(_, &dyn Fn(u32) -> Result<u64>); 4] = [
+        ("rayon::join", &|n| Ok(rayon_pool.install(|| rayon::fib(n)))),
+        ("threaded procedures", &|n| Ok(fib::on_cpu(n, &executor, &options)?.value)),
+        ("chili", &|n| Ok(chili::fib(&mut chili_pool.scope(), n))),
+        ("serial", &|n| Ok(fib::serially(n, &options)?.0)),
+    ];
+    let mut entrants =
+        runs.map(|(name, run)| Entrant::new(name, move || timed(JOINS, ANSWER, || run(black_box(N)))));
+    let turns = contest::hold(&mut entrants, allowed)?;
+    contest::report_failures(&entrants)?;
+
+    println!("\nfib({N}) on {threads} threads: medians of {turns} turns; every answer checked");
+    println!("  {:20}      ms  /rayon", "");
+    for entrant in &entrants {
+        let (rates, rayon) = (entrant.rates(), entrants[0].rates());
+        println!(
+            "  {:20} {:7.1} {:7.2}",
+            entrant.name,
+            1e3 * JOINS as f64 / rates.median(),
+            rates.over(&rayon).median()
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,55 @@
+//! UTS on each hash path, beside that path's ceiling, rayon, one thread and the serial search.
+
+use std::time::Duration;
+
+use taskfront::{RunOptions, cpu::Executor};
+use taskfront_kernels::{
+    Result,
+    uts::{CpuCeiling, CpuSearch, HashPath, Published, search_serially},
+};
+
+use super::timed;
+use crate::{
+    contest::{self, Entrant},
+    rivals::rayon,
+};
+
+/// Prints a table for each of `trees`, spending about `allowed` on each.
+pub fn report(threads: u32, trees: &[&Published], allowed: Duration) -> Result<()> {
+    let (executor, alone) =
+        (&Executor::builder().threads(threads).build()?, &Executor::builder().threads(1).build()?);
+    let (pool, options) = (rayon::pool(threads), &RunOptions::default());
+    let paths: Vec<_> = HashPath::ALL.into_iter().filter(|path| path.is_available()).collect();
+    for &&Published { name, ref tree, counts } in trees {
+        let search = |path, executor| {
+            move || timed(counts.nodes, counts, || Ok(CpuSearch::new(tree, path)?.run(executor, options)?.0))
+        };
+        let rules = CpuSearch::new(tree, HashPath::Single)?;
+        let mut entrants = vec![
+            Entrant::new("rayon", || {
+                timed(counts.nodes, counts, || Ok(pool.install(|| rayon::uts(&rules, tree.root_state(), 0))))
+            }),
+            Entrant::new("serial", || timed(counts.nodes, counts, || search_serially(tree, options))),
+            Entrant::new(format!("{}, one thread", paths[0]), search(paths[0], alone)),
+        ];
+        for &path in &paths {
+            entrants.push(Entrant::new(path.to_string(), search(path, executor)));
+            entrants.push(Entrant::new("its ceiling", move || CpuCeiling::new(threads, path)?.run()));
+        }
+        let turns = contest::hold(&mut entrants, allowed)?;
+        contest::report_failures(&entrants)?;
+
+        println!("\n{name} on {threads} threads: medians of {turns} turns; every answer checked");
+        println!("  {:20} M nodes/s  /rayon  /ceiling", "");
+        let ratio = |a: &Entrant, b: &Entrant| a.rates().over(&b.rates()).median();
+        let row = |own: &Entrant| {
+            format!("  {:20} {:9.1} {:7.2}", own.name, own.rates().median() / 1e6, ratio(own, &entrants[0]))
+        };
+        entrants[..3].iter().for_each(|entrant| println!("{}", row(entrant)));
+        for [path, ceiling] in entrants[3..].as_chunks().0 {
+            println!("{} {:9.2}", row(path), ratio(path, ceiling));
+        }
+        println!("  {threads} threads over one: {:.2}", ratio(&entrants[3], &entrants[2]));
+    }
+    Ok(())
+}

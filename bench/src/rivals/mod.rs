@@ -1,0 +1,5 @@
+//! Other runtimes on the same work, each written as its own users would write it.
+
+pub mod chili;
+pub mod rayon;
+pub mod tbb;

@@ -1,0 +1,73 @@
+//! What the charts share: their flag, their file, their colours and their heading.
+
+use std::{error::Error, path::PathBuf};
+
+use plotters::{coord::Shift, prelude::*};
+
+use crate::failure::{Exit, Failure};
+
+pub type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
+pub type Drawn = Result<(), Box<dyn Error>>;
+
+const WIDTH: u32 = 760;
+const LINE: u32 = 20;
+
+#[derive(clap::Args)]
+pub struct SvgFlag {
+    /// Draw a chart [default: compare.svg]
+    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "compare.svg")]
+    svg: Option<PathBuf>,
+}
+
+impl SvgFlag {
+    /// Fails now, and not after minutes of timing, if there is nowhere to write.
+    pub fn check(&self) -> Result<(), Failure> {
+        match self.svg.as_deref().and_then(|path| path.parent()) {
+            Some(folder) if !(folder.as_os_str().is_empty() || folder.is_dir()) => {
+                Err(Failure::new(Exit::BadArguments, format!("--svg: there is no folder {folder:?}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// If a chart is wanted: has `draw` fill an area of this `height`, below a title and some `notes`.
+    pub fn write(
+        &self,
+        title: &str,
+        notes: &[String],
+        height: u32,
+        draw: impl FnOnce(&Area) -> Drawn,
+    ) -> Result<(), Failure> {
+        let Some(path) = &self.svg else { return Ok(()) };
+        let write = || -> Drawn {
+            let (heading, mut svg) = (48 + LINE * notes.len() as u32, String::new());
+            let whole = SVGBackend::with_string(&mut svg, (WIDTH, heading + height)).into_drawing_area();
+            whole.fill(&WHITE)?;
+            whole.draw_text(title, &font(21), (16, 14))?;
+            for (line, note) in (0..).zip(notes) {
+                whole.draw_text(note, &font(15), (16, 42 + LINE as i32 * line))?;
+            }
+            draw(&whole.split_vertically(heading).1)?;
+            whole.present()?;
+            drop(whole);
+            Ok(std::fs::write(path, svg)?)
+        };
+        write().map_err(|error| Failure::new(Exit::Failed, format!("cannot write {path:?}: {error}")))
+    }
+}
+
+pub fn font(size: u32) -> TextStyle<'static> {
+    TextStyle::from(("sans-serif", size))
+}
+
+/// A row has the same colour in every chart: oranges for the CPU, and blues for the GPU.
+pub fn colour(row: &str) -> RGBColor {
+    match row {
+        "cpu" => RGBColor(0xe0, 0x7b, 0x1a),
+        "cpu-tree" => RGBColor(0x9a, 0x3f, 0x0b),
+        "gpu-direct" => RGBColor(0x8f, 0xbc, 0xe0),
+        "gpu-indirect" => RGBColor(0x1f, 0x6f, 0xb4),
+        "gpu-dispatch" => RGBColor(0x5b, 0x3c, 0x99),
+        _ => RGBColor(0xb4, 0xbc, 0xc6),
+    }
+}

@@ -1,0 +1,192 @@
+//! `taskfront compare uts`
+
+mod policy_chart;
+mod table;
+mod throughput_chart;
+
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+use taskfront::{Gpu, Layer, Policy, RunOptions, cpu::Executor};
+use taskfront_kernels::{
+    Error,
+    measure::{self, Contestant, Timing},
+    uts::{Counts, CpuCeiling, CpuSearch, GpuCeiling, GpuSearch, HashPath, Published, Tree, search_serially},
+};
+
+use self::table::Table;
+use super::{setting, svg::SvgFlag};
+use crate::{
+    failure::Failure,
+    options::LaunchOptions,
+    outcome::{PORTABLE_DIRECT, merged},
+    terminal::Terminal,
+    tree_flags::{TreeFlags, describe},
+    uts::HashFlag,
+};
+
+/// A CPU row takes no more turns at a tree once it has had this long.
+const CPU_TIME: Duration = Duration::from_secs(3);
+/// The serial search takes none at a published tree with more nodes than this, which would take it minutes.
+const SERIAL_NODES: u64 = 200_000_000;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Published trees; the HRF paper's are T1 T2 T4 T5
+    #[arg(value_name = "TREE")]
+    trees: Vec<String>,
+
+    /// The turns that each row takes
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
+    runs: u32,
+
+    #[command(flatten)]
+    svg: SvgFlag,
+
+    #[command(flatten)]
+    hash: HashFlag,
+
+    #[command(flatten)]
+    flags: TreeFlags,
+
+    #[command(flatten)]
+    launch: LaunchOptions,
+}
+
+struct Contest {
+    executor: Executor,
+    hash: HashPath,
+    gpu: Option<GpuRows>,
+    options: RunOptions,
+    runs: u32,
+}
+
+struct GpuRows {
+    direct: GpuSearch,
+    indirect: GpuSearch,
+    ceiling: GpuCeiling,
+}
+
+pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
+    let names: Vec<_> =
+        if args.trees.is_empty() { vec![None] } else { args.trees.iter().map(|t| Some(&**t)).collect() };
+    let trees = names.into_iter().map(|name| args.flags.tree(name)).collect::<Result<Vec<_>, _>>()?;
+    args.svg.check()?;
+
+    let gpu = args.launch.gpu_if_any(terminal)?;
+    let contest = Contest {
+        executor: args.launch.executor()?,
+        hash: args.hash.path(),
+        gpu: gpu.as_ref().map(|gpu| GpuRows::new(gpu, &args.launch)).transpose()?,
+        options: args.launch.run_options(terminal),
+        runs: args.runs,
+    };
+    let layer = contest.gpu.as_ref().map(|rows| rows.direct.program().variant().layer);
+    let (mut notes, about) = setting(&contest.executor, gpu.as_ref(), args.runs);
+    let details = [Some(format!("; {} hashes", contest.hash)), layer.map(|layer| format!("; {layer} layer"))];
+    notes.iter_mut().zip(details).for_each(|(note, detail)| note.extend(detail));
+    let caveat = match layer {
+        _ if gpu.is_some_and(|gpu| gpu.adapter().is_software()) => {
+            Some("Note: a software adapter's rows say nothing about a GPU's speed, or the policies' cost.")
+        }
+        Some(Layer::Portable) => {
+            Some("Note: in the portable layer the ratio is dispatch overhead, not the HRF paper's.")
+        }
+        _ => None,
+    };
+    if layer == Some(Layer::Portable) {
+        terminal.notice(PORTABLE_DIRECT);
+    }
+    terminal.text(notes.join("\n"))?;
+
+    let mut tables = Vec::new();
+    for tree in &trees {
+        let table = contest.hold(tree)?;
+        terminal.text(format!("\n{table}"))?;
+        tables.push(table);
+    }
+    if let Some(caveat) = caveat {
+        terminal.text(format!("\n{caveat}"))?;
+    }
+    let results = match tables.as_slice() {
+        [table] => table.json(),
+        _ => json!({ "trees": tables.iter().map(Table::json).collect::<Vec<_>>() }),
+    };
+    let own = json!({ "hash": contest.hash.to_string(), "sync": layer.map(|layer| layer.to_string()) });
+    terminal.json(&merged(merged(results, about), own))?;
+
+    notes.extend(caveat.map(String::from));
+    // The HRF paper's figure sets trees side by side. For one tree, its ratio is in the table.
+    let has_figure = layer.is_some() && tables.len() > 1;
+    let (bars, figure) =
+        (throughput_chart::height(&tables), if has_figure { policy_chart::HEIGHT } else { 0 });
+    args.svg.write("Unbalanced Tree Search: millions of nodes a second", &notes, bars + figure, |area| {
+        let (above, below) = area.split_vertically(bars);
+        throughput_chart::draw(&above, &tables)?;
+        if has_figure { policy_chart::draw(&below, &tables) } else { Ok(()) }
+    })
+}
+
+impl GpuRows {
+    fn new(gpu: &Gpu, launch: &LaunchOptions) -> Result<Self, Error> {
+        let compile = |policy| GpuSearch::new(gpu, launch.compile_options().policy(policy));
+        Ok(Self {
+            direct: compile(Policy::Direct)?,
+            indirect: compile(Policy::Indirect)?,
+            ceiling: GpuCeiling::new(gpu)?,
+        })
+    }
+}
+
+impl Contest {
+    /// Every search's answer is checked against the published one, or else the serial search's.
+    fn hold(&self, tree: &Tree) -> Result<Table, Error> {
+        let expected = match Published::matching(tree) {
+            Some(published) => published.counts,
+            None => search_serially(tree, &self.options)?,
+        };
+        let checked = move |counts: Counts, timing: Timing| match counts == expected {
+            true => Ok(Some(timing)),
+            false => Err(Error::WrongAnswer(format!("found {counts}, not {expected}"))),
+        };
+        // With `-g`, each node costs that many hashes.
+        let in_nodes =
+            |hashed: Timing| Some(Timing { work: hashed.work / u64::from(tree.granularity), ..hashed });
+
+        let serial = || {
+            if expected.nodes > SERIAL_NODES {
+                return Ok(None);
+            }
+            let started = Instant::now();
+            let counts = search_serially(tree, &self.options)?;
+            checked(counts, Timing { work: counts.nodes, elapsed: started.elapsed(), device_time: None })
+        };
+        let (search, ceiling) =
+            (CpuSearch::new(tree, self.hash)?, CpuCeiling::new(self.executor.threads(), self.hash)?);
+        let on_cpu = || {
+            let (counts, report) = search.run(&self.executor, &self.options)?;
+            checked(counts, Timing::from(&report))
+        };
+        let on_gpu = |search: &GpuSearch| {
+            let (counts, report) = search.run(tree, &self.options)?;
+            checked(counts, Timing::from(&report))
+        };
+        let mut contestants =
+            vec![rationed(serial), rationed(on_cpu), Box::new(|| ceiling.run().map(in_nodes))];
+        if let Some(GpuRows { direct, indirect, ceiling }) = &self.gpu {
+            contestants.push(Box::new(|| on_gpu(direct)));
+            contestants.push(Box::new(|| on_gpu(indirect)));
+            contestants.push(Box::new(|| ceiling.run().map(in_nodes)));
+        }
+        Ok(Table::new(describe(tree), expected.nodes, &measure::alternate(&mut contestants, self.runs)?))
+    }
+}
+
+/// Keeps a CPU row to `CPU_TIME`: a tree that suits a large GPU would hold everything else up.
+fn rationed<'a>(run: impl Fn() -> Result<Option<Timing>, Error> + 'a) -> Contestant<'a> {
+    let mut spent = Duration::ZERO;
+    Box::new(move || {
+        let timing = if spent < CPU_TIME { run()? } else { None };
+        Ok(timing.inspect(|timing| spent += timing.elapsed))
+    })
+}

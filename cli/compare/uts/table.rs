@@ -1,0 +1,77 @@
+//! One tree's comparison, as text and as JSON.
+
+use std::fmt;
+
+use serde_json::{Value, json};
+use taskfront_kernels::measure::{Sample, Turns};
+
+/// In the order of the turns. Each device's ceiling follows its other rows.
+const NAMES: [&str; 6] = ["serial", "cpu", "cpu-ceiling", "gpu-direct", "gpu-indirect", "gpu-ceiling"];
+
+pub struct Table {
+    pub name: String,
+    nodes: u64,
+    /// Each row's nodes a second.
+    pub rows: Vec<(&'static str, Sample)>,
+    /// What timed the GPU's rows.
+    clock: &'static str,
+}
+
+impl Table {
+    /// `turns` may stop short of the GPU's rows.
+    pub fn new(name: String, nodes: u64, turns: &[Turns]) -> Self {
+        let (cpu, gpu) = turns.split_at(3);
+        let (clock, gpu) = match gpu.iter().map(Turns::device_rates).collect::<Option<Vec<_>>>() {
+            Some(rates) if !rates.is_empty() => ("timestamps", rates),
+            _ => ("host", gpu.iter().map(Turns::wall_rates).collect()),
+        };
+        let rows = NAMES.into_iter().zip(cpu.iter().map(Turns::wall_rates).chain(gpu));
+        Self { name, nodes, rows: rows.filter(|(_, rates)| !rates.median().is_nan()).collect(), clock }
+    }
+
+    fn row(&self, name: &str) -> Option<&Sample> {
+        self.rows.iter().find(|(own, _)| *own == name).map(|(_, rates)| rates)
+    }
+
+    /// The ceiling of the device of the row of this name.
+    pub fn ceiling_of(&self, row: &str) -> Option<&Sample> {
+        self.row(&format!("{}-ceiling", row.split('-').next()?))
+    }
+
+    pub fn indirect_over_direct(&self) -> Option<Sample> {
+        Some(self.row("gpu-indirect")?.over(self.row("gpu-direct")?))
+    }
+
+    pub fn json(&self) -> Value {
+        let row = |(name, rates): &(_, Sample)| json!({ "name": name, "per_second": rates.median(), "min": rates.min(), "max": rates.max() });
+        let ratio = |ratio: Sample| {
+            let (low, high) = ratio.interval().unzip();
+            json!({ "ratio": ratio.geometric_mean(), "low": low, "high": high })
+        };
+        json!({
+            "name": self.name,
+            "nodes": self.nodes,
+            "clock": self.clock,
+            "rows": self.rows.iter().map(row).collect::<Vec<_>>(),
+            "indirect_over_direct": self.indirect_over_direct().map(ratio),
+        })
+    }
+}
+
+impl fmt::Display for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let timed = if self.clock == "host" { "" } else { "; GPU rows timed by timestamps" };
+        writeln!(f, "{}: {} nodes{timed}", self.name, self.nodes)?;
+        write!(f, "  {:12} {:>10} {:>10} {:>10} {:>11}", "M nodes/s", "median", "min", "max", "of ceiling")?;
+        for (name, rates) in &self.rows {
+            let [median, min, max] = [rates.median(), rates.min(), rates.max()].map(|rate| rate / 1e6);
+            write!(f, "\n  {name:12} {median:10.2} {min:10.2} {max:10.2}")?;
+            if let Some(ceiling) = self.ceiling_of(name) {
+                write!(f, " {:11.2}", rates.over(ceiling).median())?;
+            }
+        }
+        let Some(ratio) = self.indirect_over_direct() else { return Ok(()) };
+        write!(f, "\n  indirect over direct: {:.3}", ratio.geometric_mean())?;
+        ratio.interval().map_or(Ok(()), |(low, high)| write!(f, " (95% interval {low:.3} to {high:.3})"))
+    }
+}

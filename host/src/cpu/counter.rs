@@ -1,0 +1,44 @@
+//! The firing counter: how many conditions a codelet still waits for.
+//!
+//! At 0 the codelet is enabled, and whoever brought the count there owns it until it is re-armed. Conditions
+//! of the next firing may be met while this one is still active. The bad interleaving would be for one of those
+//! to enable the codelet a second time. It cannot: until `rearm` the count only falls from 0, and a signal
+//! enables the codelet only by taking it from 1 to 0.
+
+use super::sync::{AtomicI32, Ordering};
+
+pub(crate) struct Counter(AtomicI32);
+
+impl Counter {
+    pub fn new(unmet: i32) -> Self {
+        Self(AtomicI32::new(unmet))
+    }
+
+    /// Meets one condition. Returns whether that enabled the codelet.
+    #[inline]
+    #[must_use]
+    pub fn signal(&self) -> bool {
+        // Each change releases the signaller's token or room, and the last acquires them all.
+        self.0.fetch_sub(1, Ordering::AcqRel) == 1
+    }
+
+    /// The same for a codelet that fires only once, whose last signal need not write.
+    #[inline]
+    #[must_use]
+    pub fn signal_once(&self) -> bool {
+        self.0.load(Ordering::Acquire) == 1 || self.signal()
+    }
+
+    /// Ends a firing that has left this many conditions `unmet`. Returns whether they have all been met since.
+    #[inline]
+    #[must_use]
+    pub fn rearm(&self, unmet: i32) -> bool {
+        // Releases the codelet's own state to its next firing.
+        self.0.fetch_add(unmet, Ordering::AcqRel) == -unmet
+    }
+
+    /// For a run that has ended.
+    pub fn is_dormant(&self) -> bool {
+        self.0.load(Ordering::Relaxed) > 0
+    }
+}

@@ -1,0 +1,109 @@
+//! The threads that run codelets.
+
+use std::{
+    fmt,
+    num::NonZero,
+    thread::{self, JoinHandle},
+};
+
+use super::{Report, crew::Crew, job::Job, lobby::Lobby, sync::Arc, timer::Timer};
+use crate::{Error, Result, RunOptions};
+
+/// A pool of threads that runs [procedures](Self::invoke), [task trees](Self::tree) and
+/// [graphs](crate::graph).
+///
+/// The thread that waits for a run works on it, and the pool's threads join in as jobs appear. So any number
+/// of runs can share an executor, from any threads and from inside each other, and each of them goes on.
+pub struct Executor {
+    threads: u32,
+    lobby: Arc<Lobby<Arc<Crew>>>,
+    timer: Arc<Timer>,
+    handles: Vec<JoinHandle<()>>,
+}
+
+/// The settings of an [`Executor`].
+#[derive(Clone, Copy, Debug, Default)]
+#[must_use]
+pub struct ExecutorBuilder {
+    threads: Option<u32>,
+    stack_size: Option<usize>,
+}
+
+impl ExecutorBuilder {
+    /// The threads that work on a run, the caller's included. The default is one for each core.
+    pub fn threads(self, threads: impl Into<Option<u32>>) -> Self {
+        Self { threads: threads.into(), ..self }
+    }
+
+    /// The bytes of stack for each of the pool's threads. The default is that of [`std::thread`].
+    pub fn stack_size(self, bytes: usize) -> Self {
+        Self { stack_size: Some(bytes), ..self }
+    }
+
+    /// Starts the threads.
+    pub fn build(self) -> Result<Executor> {
+        let most = Executor::MOST_THREADS;
+        let cores = || thread::available_parallelism().map_or(1, NonZero::get).min(most as usize) as u32;
+        let threads = self.threads.unwrap_or_else(cores);
+        if !(1..=most).contains(&threads) {
+            return Err(Error::Invalid(format!("an executor has 1 to {most} threads, not {threads}")));
+        }
+        let (lobby, timer) = (Arc::new(Lobby::new()), Arc::new(Timer::new()));
+        let mut executor = Executor { threads, lobby, timer: timer.clone(), handles: Vec::new() };
+        executor.handles.push(self.spawn("timer", move || timer.keep_time())?);
+        for number in 1..threads {
+            let lobby = executor.lobby.clone();
+            let help = move || std::iter::from_fn(|| lobby.answer()).for_each(|crew| crew.help());
+            executor.handles.push(self.spawn(number, help)?);
+        }
+        Ok(executor)
+    }
+
+    fn spawn(&self, name: impl fmt::Display, body: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>> {
+        let named = thread::Builder::new().name(format!("taskfront-{name}"));
+        let sized = self.stack_size.into_iter().fold(named, thread::Builder::stack_size);
+        sized.spawn(body).map_err(|error| Error::Unsupported(format!("cannot start a thread: {error}")))
+    }
+}
+
+impl Executor {
+    /// The most threads that an executor can have.
+    pub const MOST_THREADS: u32 = 4096;
+
+    /// An executor with one thread for each core.
+    pub fn new() -> Result<Self> {
+        Self::builder().build()
+    }
+
+    /// An executor with other settings.
+    pub fn builder() -> ExecutorBuilder {
+        ExecutorBuilder::default()
+    }
+
+    /// The threads that work on a run, the caller's included.
+    pub fn threads(&self) -> u32 {
+        self.threads
+    }
+
+    /// Runs `root` and all that follows from it. When this returns, each job has been run or dropped.
+    pub(crate) fn lead(&self, root: Job, options: &RunOptions) -> Result<Report> {
+        let crew = Crew::new(self.threads, &self.lobby, options);
+        self.timer.watch(&crew, options, || crew.lead(root))
+    }
+}
+
+impl Drop for Executor {
+    fn drop(&mut self) {
+        self.lobby.close();
+        self.timer.close();
+        for handle in self.handles.drain(..) {
+            _ = handle.join();
+        }
+    }
+}
+
+impl fmt::Debug for Executor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Executor").field("threads", &self.threads).finish_non_exhaustive()
+    }
+}

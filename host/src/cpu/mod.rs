@@ -1,0 +1,46 @@
+//! The CPU's codelet executor. A *codelet* is a piece of work that starts when all it needs is there, and then
+//! runs to its end: it never blocks, and is never pre-empted.
+//!
+//! | To run | Use |
+//! |---|---|
+//! | Recursion that returns values | A threaded procedure: [`Executor::invoke`] and [`Frame`] |
+//! | A search of many small tasks | A [`TaskTree`] |
+//! | A fixed graph or pipeline | [`graph`](crate::graph) |
+//! | Dependencies that show only as it runs | [`SingleAssignment`] and [`ProducerConsumer`] variables |
+//!
+//! ```
+//! use taskfront::cpu::{End, Executor, Frame};
+//!
+//! fn fib(frame: Frame<u64>, n: u64) -> End {
+//!     if n < 2 {
+//!         return frame.finish(n);
+//!     }
+//!     frame.join(move |f| fib(f, n - 1), move |f| fib(f, n - 2), |f, a, b| f.finish(a + b))
+//! }
+//!
+//! assert_eq!(Executor::new()?.invoke(|frame| fib(frame, 20)).wait()?.value, 6765);
+//! # Ok::<(), taskfront::Error>(())
+//! ```
+
+mod bell;
+mod continuation;
+pub(crate) mod counter;
+pub(crate) mod crew;
+mod executor;
+pub(crate) mod job;
+mod lobby;
+pub(crate) mod procedure;
+mod ranked;
+mod roster;
+mod run;
+pub(crate) mod sync;
+mod timer;
+mod tree;
+mod variable;
+pub(crate) mod worker;
+
+pub use executor::{Executor, ExecutorBuilder};
+pub use procedure::{End, Frame};
+pub use run::{Report, Run};
+pub use tree::{Front, Reduction, Spawner, Task, TaskTree};
+pub use variable::{Port, ProducerConsumer, SingleAssignment, Writer};

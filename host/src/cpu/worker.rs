@@ -1,0 +1,187 @@
+//! One thread's part in one run.
+
+use std::{
+    hint::spin_loop,
+    sync::atomic::Ordering,
+    time::{Duration, Instant},
+};
+
+use crossbeam_deque::Worker as Deque;
+
+use super::{
+    crew::{Crew, Seat, drop_quietly, guarded},
+    job::Job,
+    sync::Arc,
+};
+use crate::Error;
+
+/// How long a thread searches before it rests: about what it costs to be woken.
+const PATIENCE: Duration = Duration::from_micros(100);
+/// A worker's share of the memory in use may be out by this much.
+const UNSETTLED_BYTES: i64 = 16 << 10;
+
+pub struct Worker {
+    pub(super) crew: Arc<Crew>,
+    pub(super) seat: Arc<Seat>,
+    number: usize,
+    deque: Deque<Job>,
+    /// What the last codelet enabled as it ended. It skips the queue, so a chain never leaves its thread.
+    next: Option<Job>,
+    /// Bytes of pending work that the crew has not been told of.
+    unsettled: i64,
+    random: fastrand::Rng,
+}
+
+impl Worker {
+    pub(super) fn new(crew: Arc<Crew>, number: usize, deque: Deque<Job>) -> Self {
+        let (seat, random) = (crew.seats[number].clone(), fastrand::Rng::new());
+        Self { crew, seat, number, deque, next: None, unsettled: 0, random }
+    }
+
+    pub(super) fn leave(self) -> (usize, Deque<Job>) {
+        (self.number, self.deque)
+    }
+
+    /// For a busy thread: runs jobs, and then searches for more.
+    pub(super) fn work(&mut self) {
+        self.run_jobs();
+        self.search();
+    }
+
+    /// For a thread that is not busy: runs what turns up, until nothing has for a while.
+    pub(super) fn search(&mut self) {
+        while self.spin_until_a_job_shows() && self.crew.roster.start() {
+            self.run_jobs();
+        }
+    }
+
+    fn spin_until_a_job_shows(&self) -> bool {
+        let started = Instant::now();
+        while !self.crew.has_jobs() {
+            if self.crew.roster.is_quiet() || started.elapsed() > PATIENCE {
+                return false;
+            }
+            // Each look costs the queues' owners a cache miss, so look seldom.
+            (0..32).for_each(|_| spin_loop());
+            std::thread::yield_now();
+        }
+        true
+    }
+
+    /// Ends with the thread no longer busy.
+    fn run_jobs(&mut self) {
+        let run = || {
+            while !self.is_stopped()
+                && let Some(job) = self.find_job()
+            {
+                job.run(self);
+            }
+        };
+        if let Err(error) = guarded(run, || None) {
+            drop_quietly(|| self.fail(error));
+        }
+        drop_quietly(|| self.next = None);
+        self.settle();
+        self.crew.roster.stop();
+    }
+
+    #[inline]
+    fn find_job(&mut self) -> Option<Job> {
+        self.next.take().or_else(|| self.deque.pop()).or_else(|| self.find_job_elsewhere())
+    }
+
+    #[inline(never)]
+    fn find_job_elsewhere(&mut self) -> Option<Job> {
+        let job = self.take_highest_ranked().or_else(|| self.steal())?;
+        if self.crew.has_jobs() {
+            self.crew.call(true);
+        }
+        Some(job)
+    }
+
+    fn take_highest_ranked(&self) -> Option<Job> {
+        // Of equals, the last is taken, and that is the worker's own.
+        let seats = self.seats_from(self.number + 1);
+        seats
+            .filter_map(|seat| Some((seat.ranked.best()?, seat)))
+            .max_by_key(|&(best, _)| best)?
+            .1
+            .ranked
+            .pop()
+    }
+
+    fn steal(&mut self) -> Option<Job> {
+        let first = self.random.usize(..self.crew.seats.len());
+        self.seats_from(first).find_map(|seat| seat.stealer.steal().success())
+    }
+
+    fn seats_from(&self, first: usize) -> impl Iterator<Item = &Seat> {
+        let (before, after) = self.crew.seats.split_at(first);
+        after.iter().chain(before).map(Arc::as_ref)
+    }
+
+    /// Queues a job that any thread may take at once.
+    #[inline]
+    pub fn push(&mut self, job: Job) {
+        let was_empty = self.deque.is_empty();
+        self.deque.push(job);
+        self.crew.call(was_empty);
+    }
+
+    /// Queues a job to run on this thread as soon as the present one ends, which must be soon.
+    #[inline]
+    pub fn then(&mut self, job: Job) {
+        if let Some(earlier) = self.next.replace(job) {
+            self.push(earlier);
+        }
+    }
+
+    /// Queues a job to run before those of lower priority.
+    pub fn push_ranked(&mut self, priority: i32, job: Job) {
+        self.seat.ranked.push(priority, job);
+        self.crew.call(true);
+    }
+
+    /// The jobs that `push` has queued and nobody has taken.
+    #[inline]
+    pub fn queued(&self) -> usize {
+        self.deque.len()
+    }
+
+    #[inline]
+    pub fn count(&mut self, tasks: u64) {
+        self.seat.tasks.store(self.seat.tasks.load(Ordering::Relaxed) + tasks, Ordering::Relaxed);
+    }
+
+    /// Counts memory for pending work against the run's limit.
+    #[inline]
+    pub fn charge(&mut self, bytes: usize) {
+        self.unsettled += bytes as i64;
+        if self.unsettled > UNSETTLED_BYTES {
+            self.settle();
+        }
+    }
+
+    #[inline]
+    pub fn refund(&mut self, bytes: usize) {
+        self.unsettled -= bytes as i64;
+        if self.unsettled < -UNSETTLED_BYTES {
+            self.settle();
+        }
+    }
+
+    fn settle(&mut self) {
+        if self.unsettled != 0 {
+            self.crew.settle(std::mem::take(&mut self.unsettled));
+        }
+    }
+
+    #[inline]
+    pub fn is_stopped(&self) -> bool {
+        self.crew.is_stopped()
+    }
+
+    pub fn fail(&self, error: Error) {
+        self.crew.fail(error);
+    }
+}

@@ -1,0 +1,212 @@
+//! Whether a graph is well behaved: each input gives one output, and leaves no token behind.
+//!
+//! Every wire has a *rate*: how many tokens it carries for each input of the graph. The rate is named by the
+//! conditions and loops that the wire lies within, so wires carry equally many tokens exactly when their rates
+//! are equal. A graph is well behaved if all its cycles pass through loop merges, and its rates fit:
+//!
+//! | Node | Inputs | Output |
+//! |---|---|---|
+//! | Codelet | all R | R |
+//! | Split or gate by c | both R | R if c, R if not c |
+//! | Merge by c | c at R, R if c, R if not c | R |
+//! | Loop merge by c | c at L, L if c, R | L, which is R looping on c. L if not c is R again |
+
+use std::collections::HashMap;
+
+use super::{
+    arc::{Arc, NONE},
+    net::{CONTROL, IF_FALSE, IF_TRUE, Kind, Net},
+};
+use crate::{Error, Result};
+
+/// A wire of `bool`s: its node, and whether it is the node's second output.
+type Condition = (u32, bool);
+
+/// An index into `Rates::all`.
+type RateId = usize;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Rate {
+    Once,
+    If(RateId, Condition, bool),
+    Loop(RateId, Condition),
+}
+
+struct Rates<'a> {
+    net: &'a Net<'a>,
+    all: Vec<Rate>,
+    numbers: HashMap<Rate, RateId>,
+    /// By node: the rates of its two outputs.
+    outputs: Vec<[RateId; 2]>,
+}
+
+pub(super) fn fault(net: &Net, node: u32, fault: impl Into<String>) -> Error {
+    Error::IllFormed { codelet: net.label(net.user_of(node)), fault: fault.into() }
+}
+
+pub(super) fn is_well_behaved(net: &Net) -> Result<()> {
+    // With no control, each wire is made before its users and carries one token for each input.
+    if !net.nodes.iter().any(|node| node.kind.has_control() || node.kind == Kind::Forward) {
+        return Ok(());
+    }
+    if let Some(open) = net.arcs.iter().find(|arc| arc.producer == NONE) {
+        return Err(fault(
+            net,
+            open.consumer,
+            "has an unconnected input: its forward was never passed to `connect`",
+        ));
+    }
+    // First with no regard to loops, so that `origin` is safe to use.
+    sorted(
+        net,
+        |node| if net.node(node).kind == Kind::LoopMerge { Vec::new() } else { producers(net, node) },
+    )?;
+
+    let heads: Vec<_> = net.numbers().filter(|&node| net.node(node).kind == Kind::LoopMerge).collect();
+    let mut entries = HashMap::<Condition, Vec<u32>>::new();
+    for &head in &heads {
+        entries.entry(condition(net, head)).or_default().push(net.inputs(head)[IF_FALSE].producer);
+    }
+    // A loop starts only when all its heads have their first tokens.
+    let order = sorted(net, |node| match net.node(node).kind {
+        Kind::LoopMerge => entries[&condition(net, node)].clone(),
+        _ => producers(net, node),
+    })?;
+
+    let mut rates =
+        Rates { net, all: Vec::new(), numbers: HashMap::new(), outputs: vec![[0; 2]; order.len()] };
+    rates.number(Rate::Once);
+    order.into_iter().try_for_each(|node| rates.infer(node))?;
+    heads.into_iter().try_for_each(|head| rates.check_loop(head))?;
+    let output = net.numbers().end - 1;
+    rates.expect(output, 0, 0, "follows a split or gate with no merge to match: it must get a token")
+}
+
+fn producers(net: &Net, node: u32) -> Vec<u32> {
+    net.inputs(node).iter().map(|arc| arc.producer).collect()
+}
+
+fn condition(net: &Net, node: u32) -> Condition {
+    let origin = net.origin(&net.inputs(node)[CONTROL]);
+    (origin.producer, origin.token.is_second)
+}
+
+/// The nodes, each after those that it `needs`.
+fn sorted(net: &Net, needs: impl Fn(u32) -> Vec<u32>) -> Result<Vec<u32>> {
+    #[derive(Clone, Copy, PartialEq)]
+    enum Visit {
+        Never,
+        Open,
+        Done,
+    }
+    let (mut visits, mut order) = (vec![Visit::Never; net.nodes.len()], Vec::new());
+    // The first entry stands for the whole graph.
+    let mut path = vec![(NONE, net.numbers().rev().collect::<Vec<_>>())];
+    while let Some((node, unvisited)) = path.last_mut() {
+        match unvisited.pop().map(|next| (next, visits[next as usize])) {
+            Some((_, Visit::Done)) => {}
+            Some((next, Visit::Never)) => {
+                visits[next as usize] = Visit::Open;
+                path.push((next, needs(next)));
+            }
+            Some((next, Visit::Open)) => {
+                let mut cycle = path.iter().map(|&(node, _)| node).skip_while(|&node| node != next);
+                let culprit = cycle.find(|&node| net.node(node).kind != Kind::Forward).unwrap_or(next);
+                return Err(fault(
+                    net,
+                    culprit,
+                    "is on a cycle outside a loop, so it would wait for its own output",
+                ));
+            }
+            None if *node == NONE => break,
+            None => {
+                visits[*node as usize] = Visit::Done;
+                order.push(*node);
+                path.pop();
+            }
+        }
+    }
+    Ok(order)
+}
+
+impl Rates<'_> {
+    fn number(&mut self, rate: Rate) -> RateId {
+        if let Rate::If(inner, condition, false) = rate
+            && let Rate::Loop(outer, own) = self.all[inner]
+            && own == condition
+        {
+            return outer;
+        }
+        *self.numbers.entry(rate).or_insert_with(|| {
+            self.all.push(rate);
+            self.all.len() - 1
+        })
+    }
+
+    fn of(&self, arc: &Arc) -> RateId {
+        self.outputs[arc.producer as usize][usize::from(arc.token.is_second)]
+    }
+
+    /// The rates of a condition's two sides, true first.
+    fn sides(&mut self, rate: RateId, node: u32) -> [RateId; 2] {
+        [true, false].map(|side| self.number(Rate::If(rate, condition(self.net, node), side)))
+    }
+
+    fn infer(&mut self, node: u32) -> Result<()> {
+        let inputs = self.net.inputs(node);
+        let first = inputs.first().map_or(0, |arc| self.of(arc));
+        self.outputs[node as usize] = match self.net.node(node).kind {
+            Kind::LoopMerge => {
+                [self.number(Rate::Loop(self.of(&inputs[IF_FALSE]), condition(self.net, node))); 2]
+            }
+            Kind::Merge => {
+                for (input, rate) in [IF_TRUE, IF_FALSE].into_iter().zip(self.sides(first, node)) {
+                    self.expect(
+                        node,
+                        input,
+                        rate,
+                        "is an unmatched merge: one of its sides must get a token",
+                    )?;
+                }
+                [first; 2]
+            }
+            kind => {
+                for input in 1..inputs.len() {
+                    self.expect(
+                        node,
+                        input,
+                        first,
+                        "has unmatched inputs: like the first, each must get a token",
+                    )?;
+                }
+                if kind.has_control() { self.sides(first, node) } else { [first; 2] }
+            }
+        };
+        Ok(())
+    }
+
+    fn check_loop(&mut self, head: u32) -> Result<()> {
+        let [inside, _] = self.outputs[head as usize];
+        self.expect(head, CONTROL, inside, "is an unmatched loop merge: its control must get a token")?;
+        let [again, _] = self.sides(inside, head);
+        self.expect(head, IF_TRUE, again, "is an unmatched loop merge: its `next` must get a token")
+    }
+
+    fn expect(&self, node: u32, input: usize, rate: RateId, must: &str) -> Result<()> {
+        let arc = &self.net.inputs(node)[input];
+        if self.of(arc) == rate {
+            return Ok(());
+        }
+        let (wanted, found) = (self.describe(rate), self.describe(self.of(arc)));
+        let producer = self.net.label(self.net.origin(arc).producer);
+        Err(fault(self.net, node, format!("{must} {wanted}, but {producer} gives one {found}")))
+    }
+
+    fn describe(&self, rate: RateId) -> String {
+        match self.all[rate] {
+            Rate::Once => "for each input of the graph".into(),
+            Rate::If(_, (node, _), side) => format!("when {} is {side}", self.net.label(node)),
+            Rate::Loop(_, (node, _)) => format!("for each test of the loop on {}", self.net.label(node)),
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! Codelet graphs: typed tokens travel on bounded arcs, and a codelet fires when it has a token on each input.
+//!
+//! ```
+//! use taskfront::{cpu::Executor, graph::Builder};
+//!
+//! // The steps that a number takes to reach 1 under the Collatz rule.
+//! let (mut graph, number) = Builder::<u64>::new();
+//! let start = graph.codelet("start", number, |n| (n, 0));
+//! let end = graph.repeat_while("above 1", start, |&(n, _)| n > 1, |graph, state| {
+//!     let is_even = graph.codelet("even", &state, |(n, _)| n % 2 == 0);
+//!     let (even, odd) = graph.split("parity", &is_even, state);
+//!     let halved = graph.codelet("halve", even, |(n, steps)| (n / 2, steps + 1));
+//!     let tripled = graph.codelet("triple", odd, |(n, steps)| (3 * n + 1, steps + 1));
+//!     graph.merge("parity", is_even, halved, tripled)
+//! });
+//! let steps = graph.codelet("steps", end, |(_, steps)| steps);
+//! let mut graph = graph.build(steps)?;
+//!
+//! let (executor, mut all) = (Executor::new()?, Vec::new());
+//! assert_eq!(graph.run(&executor, 27).wait()?.value, 111);
+//! graph.stream(&executor, 1..=6, |steps| all.push(steps)).wait()?;
+//! assert_eq!(all, [0, 1, 7, 2, 5, 8]);
+//! # Ok::<(), taskfront::Error>(())
+//! ```
+//!
+//! # Well-behaved graphs
+//!
+//! [`Builder::build`] accepts a graph only if each input gives one output and leaves no token behind:
+//!
+//! - Every codelet has an input, and every [forward](Builder::forward) is connected.
+//! - Every cycle goes through the `control` or `next` of a [loop merge](Builder::loop_merge).
+//! - A codelet's inputs lie within the same conditions and loops, and the graph's output within none.
+//! - A merge's sides come from the two sides of its own control.
+//!
+//! Each codelet of such a graph sees the same tokens in the same order on any number of threads.
+
+mod arc;
+mod bodies;
+mod builder;
+mod check;
+mod draft;
+mod firing;
+mod inspect;
+mod level;
+mod net;
+mod resources;
+mod wire;
+
+use std::{fmt, marker::PhantomData};
+
+pub use builder::{Builder, Forward, Resource};
+pub use wire::{Input, Inputs, Wire};
+
+use self::{
+    firing::{Own, Running},
+    net::Net,
+};
+use crate::{
+    Error, Result, RunOptions, Stall,
+    cpu::{Executor, Report, Run},
+};
+
+/// A well-behaved graph from an `I` to an `O`. It can run any number of times, also after a run has failed.
+pub struct Graph<'env, I, O> {
+    /// Holds no token between runs.
+    net: Net<'env>,
+    #[expect(clippy::type_complexity, reason = "it only makes each parameter invariant")]
+    ends: PhantomData<fn(I, O, &'env ()) -> (I, O, &'env ())>,
+}
+
+impl<I: Send, O: Send> Graph<'_, I, O> {
+    /// A run on one input, whose value is the output.
+    pub fn run<'a>(&'a mut self, executor: &'a Executor, input: I) -> Run<'a, O> {
+        Run::new(move |options| {
+            let mut output = None;
+            let report = self.launch(executor, [input].into_iter(), |token| output = Some(token), options)?;
+            Ok(report.with(output.expect("each input gave an output")))
+        })
+    }
+
+    /// A run on each of `inputs`, as a pipeline: codelets work on different inputs at once, and `receive` gets
+    /// the outputs in order. An input is drawn only when there is room for it, so memory stays bounded.
+    ///
+    /// `inputs` and `receive` run as codelets, so neither may wait for the other.
+    pub fn stream<'a>(
+        &'a mut self,
+        executor: &'a Executor,
+        inputs: impl IntoIterator<Item = I, IntoIter: Send> + 'a,
+        receive: impl FnMut(O) + Send + 'a,
+    ) -> Run<'a> {
+        Run::new(move |options| self.launch(executor, inputs.into_iter(), receive, options))
+    }
+
+    /// The graph in Graphviz's language. Control arcs are dashed.
+    pub fn to_dot(&self) -> String {
+        inspect::dot(&self.net)
+    }
+
+    fn launch(
+        &mut self,
+        executor: &Executor,
+        inputs: impl Iterator<Item = I> + Send,
+        mut receive: impl FnMut(O) + Send,
+        options: &RunOptions,
+    ) -> Result<Report> {
+        let (mut drawn, mut received) = (0_u64, 0_u64);
+        let mut result = {
+            let input = bodies::Input(Own::new(inputs.inspect(|_| drawn += 1)));
+            let counted = |token| {
+                received += 1;
+                receive(token);
+            };
+            let output = bodies::Output(Own::new(counted), PhantomData);
+            let running = Running { net: &self.net, input: &input, output: &output };
+            executor.lead(running.job(0), options)
+        };
+        if result.is_ok() && (drawn != received || self.net.node(0).counter.is_dormant()) {
+            result = Err(Error::Stalled(Stall::default()));
+        }
+        if let Err(error) = &mut result {
+            if let Error::Stalled(stall) = error {
+                inspect::add_waits(&self.net, stall);
+            }
+            self.net.reset();
+        }
+        result
+    }
+}
+
+impl<I, O> fmt::Debug for Graph<'_, I, O> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Graph").field("codelets", &self.net.nodes.len()).finish_non_exhaustive()
+    }
+}

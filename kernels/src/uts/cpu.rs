@@ -1,0 +1,185 @@
+//! The search on the CPU's executor, as a task tree with the arguments of `task.wgsl`.
+
+use std::hint::black_box;
+
+use taskfront::{
+    RunOptions,
+    cpu::{Executor, Front, Reduction, Report, Spawner, TaskTree},
+};
+
+use super::{
+    Counts, HashPath, Tree,
+    hash::{self, LANES, WithHash, Words},
+    published,
+    rules::{self, ROW, Uniform},
+    tree::RANDOM_RANGE,
+};
+use crate::{Error, Result};
+
+/// Below this many depths the geometric rule is evaluated at each node, as the serial search does.
+const TABLE_ROWS: u32 = 256;
+/// A front of fewer tasks costs less as single hashes than as one vector.
+const FEWEST_LANES: usize = 3;
+
+/// A parent's state, and its children's depth. At depth 0 the state is the root's own.
+type Family = [u32; 6];
+
+/// The search of one tree.
+#[derive(Debug)]
+pub struct CpuSearch {
+    tree: Tree,
+    path: HashPath,
+    rules: Uniform,
+    thresholds: Vec<[u32; ROW]>,
+    /// By depth: a random number below this makes a leaf under the geometric rule. The last serves all deeper.
+    leaf_below: [u32; TABLE_ROWS as usize + 1],
+}
+
+impl CpuSearch {
+    /// Tabulates the tree's rules.
+    pub fn new(tree: &Tree, path: HashPath) -> Result<Self> {
+        tree.validate()?;
+        let (rules, thresholds) = rules::tabulate(tree, TABLE_ROWS);
+        let thresholds = thresholds.as_chunks::<ROW>().0.to_vec();
+        let leaf_below = std::array::from_fn(|depth| match depth as u32 >= rules.too_deep {
+            true => 0,
+            false => thresholds[depth.min(rules.last_row as usize)][0],
+        });
+        Ok(Self { tree: *tree, path: path.checked()?, rules, thresholds, leaf_below })
+    }
+
+    /// Searches the tree. A published one is checked against its published counts.
+    pub fn run(&self, executor: &Executor, options: &RunOptions) -> Result<(Counts, Report)> {
+        let report = match executor.tree(self).run(rules::root(&self.tree)).options(options).wait() {
+            Err(taskfront::Error::Task { .. }) => {
+                return Err(Error::Limit("the tree's depth passes 32 bits".into()));
+            }
+            finished => finished?,
+        };
+        let [depth, leaves] =
+            ["deepest", "leaves"].map(|name| report.reduction(name).expect("it is declared"));
+        Ok((published::checked(&self.tree, Counts { nodes: report.tasks, depth, leaves })?, report))
+    }
+
+    /// The children of a node at `depth` whose random number is `random`, which is below 2³¹.
+    #[inline(always)]
+    pub fn children_of(&self, depth: u32, random: u32) -> u32 {
+        let rules = &self.rules;
+        if depth < rules.fixed_until {
+            rules.fixed_children
+        } else if depth >= rules.geometric_until {
+            if random < rules.binomial_below { rules.binomial_children } else { 0 }
+        } else if depth >= rules.too_deep {
+            self.tree.children_of(depth, random)
+        } else {
+            // Nearly every count is settled by one comparison of 16 thresholds.
+            let mut children = 0;
+            for thresholds in self.thresholds[depth.min(rules.last_row) as usize].as_chunks::<16>().0 {
+                children += thresholds.iter().map(|&threshold| u32::from(threshold <= random)).sum::<u32>();
+                if thresholds[15] > random {
+                    break;
+                }
+            }
+            children
+        }
+    }
+
+    /// Spawns a node's children, and returns whether it has any.
+    #[inline(always)]
+    fn expand(&self, [a, b, c, d, e]: [u32; 5], depth: u32, spawner: &mut Spawner<Self>) -> bool {
+        let children = self.children_of(depth, e % RANDOM_RANGE);
+        spawner.spawn_range([a, b, c, d, e, depth.wrapping_add(1)], children);
+        children > 0
+    }
+
+    #[inline(always)]
+    fn tally(leaves: usize, deepest: u32, spawner: &mut Spawner<Self>) {
+        spawner.reduce("leaves", leaves as u64);
+        spawner.reduce("deepest", deepest.into());
+        if deepest == u32::MAX {
+            spawner.fail(deepest);
+        }
+    }
+}
+
+impl TaskTree for CpuSearch {
+    type Arguments = Family;
+    const REDUCTIONS: &[Reduction] = &[Reduction::Sum("leaves"), Reduction::Max("deepest")];
+
+    #[inline]
+    fn task(&self, [a, b, c, d, e, depth]: Family, index: u32, spawner: &mut Spawner<Self>) {
+        for _ in 1..self.rules.repeats {
+            black_box(hash::single(black_box([a, b, c, d, e, index])));
+        }
+        let state = if depth == 0 { [a, b, c, d, e] } else { hash::single([a, b, c, d, e, index]) };
+        let is_parent = self.expand(state, depth, spawner);
+        Self::tally(usize::from(!is_parent), depth, spawner);
+    }
+
+    fn width(&self) -> usize {
+        match self.path {
+            HashPath::Single => 1,
+            // Costly nodes gain nothing from a wide front, and a narrow one is shared sooner.
+            _ if self.rules.repeats > 8 => 16,
+            _ => LANES,
+        }
+    }
+
+    fn front(&self, front: &Front<Family>, spawner: &mut Spawner<Self>) {
+        // This covers the root, which is always alone.
+        if front.lanes() < FEWEST_LANES {
+            return front.tasks().for_each(|(&family, index)| self.task(family, index, spawner));
+        }
+        self.path.run(Visit { search: self, front, spawner });
+    }
+}
+
+struct Visit<'a> {
+    search: &'a CpuSearch,
+    front: &'a Front<Family>,
+    spawner: &'a mut Spawner<CpuSearch>,
+}
+
+impl WithHash for Visit<'_> {
+    #[inline(always)]
+    fn run(self, hash: impl Fn(&Words<6>, usize, &mut Words<5>)) {
+        let Self { search, front, spawner } = self;
+        let lanes = front.lanes().min(LANES);
+        let (mut messages, mut states) = (Words([[0; LANES]; 6]), Words([[0; LANES]; 5]));
+        let Words([depths, leaf_below]) = &mut Words([[0; LANES]; 2]);
+        for (lane, (&[a, b, c, d, e, depth], index)) in (0..lanes).zip(front.tasks()) {
+            messages.0.iter_mut().zip([a, b, c, d, e, index]).for_each(|(words, word)| words[lane] = word);
+            (depths[lane], leaf_below[lane]) = (depth, search.leaf_below[depth.min(TABLE_ROWS) as usize]);
+        }
+        for _ in 0..search.rules.repeats.max(1) {
+            hash(black_box(&messages), lanes, black_box(&mut states));
+        }
+
+        // Most nodes are leaves. Vector comparisons pick out the rest, so that a leaf costs no branch.
+        let Uniform { fixed_until, geometric_until, binomial_below, .. } = search.rules;
+        let mut may_be_parent = [0_u8; LANES];
+        for lane in 0..LANES {
+            let (depth, random) = (depths[lane], states.0[4][lane] % RANDOM_RANGE);
+            let by_chance =
+                if depth < geometric_until { random >= leaf_below[lane] } else { random < binomial_below };
+            may_be_parent[lane] = u8::from((lane < lanes) & (by_chance | (depth < fixed_until)));
+        }
+        let (mut candidates, mut parents) = (bits(&may_be_parent), 0);
+        while candidates != 0 {
+            // The newest tasks came first, and their children go back on top.
+            let lane = candidates.ilog2() as usize;
+            candidates ^= 1 << lane;
+            let state = [0, 1, 2, 3, 4].map(|word| states.0[word][lane]);
+            parents += usize::from(search.expand(state, depths[lane], spawner));
+        }
+        CpuSearch::tally(lanes - parents, depths.iter().copied().fold(0, u32::max), spawner);
+    }
+}
+
+/// Packs bytes that are 0 or 1. The product gathers each byte's bit in the top byte.
+#[inline(always)]
+fn bits(flags: &[u8; LANES]) -> u128 {
+    let eight =
+        |bytes: &[u8; 8]| (u64::from_le_bytes(*bytes).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
+    u128::from_le_bytes(std::array::from_fn(|byte| eight(&flags.as_chunks().0[byte])))
+}
