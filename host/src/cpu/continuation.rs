@@ -1,47 +1,57 @@
 //! Continuations: the part of a procedure's frame that waits on the heap for its callees' results.
 //!
 //! A *block* holds a counter, a slot for each result, and the codelet that takes them. Its continuations own it
-//! together, and the last to be signalled or dropped owns it alone. A block's link to its caller is a field
-//! and not part of the codelet, so a chain of any depth is dropped by a loop.
+//! together, and the last to be signalled or dropped owns it alone, as a job. A block's link to its caller is a
+//! field and not part of the codelet, so a chain of any depth is dropped by a loop.
 
 use std::{marker::PhantomData, mem::ManuallyDrop, ptr::NonNull};
 
-use super::{counter::Counter, crew::drop_quietly, job::Job, worker::Worker};
+use super::{
+    counter::Counter,
+    crew::drop_quietly,
+    job::{Header, Job},
+    pool,
+    worker::Worker,
+};
 
-/// Where a procedure's result goes.
+/// Where a procedure's result goes. It is one word, so that a frame is passed in registers.
 pub(crate) struct Continuation<T> {
-    /// `None` if nobody waits for the result.
+    /// Of a `Slot<T>`, or `None` if nobody waits for the result.
     share: Option<Share>,
-    /// In `share`'s block, and nobody else's until the share is given up.
-    slot: NonNull<Option<T>>,
     invariant: PhantomData<fn(T) -> T>,
 }
 
 // SAFETY: a continuation moves a `T` to another thread, and a block is made only of parts that are `Send`.
 unsafe impl<T: Send> Send for Continuation<T> {}
 
-/// One of the conditions of a block's counter. Dropping it abandons the result.
-struct Share(NonNull<Head>);
+/// One of the conditions of a block's counter. It points to a slot, which is nobody else's until the share is
+/// given up. Dropping it abandons the result.
+struct Share(NonNull<Owner>);
 
-/// A block with no shares left. Dropping it abandons the codelet, and so the caller's result.
-struct Enabled(NonNull<Head>);
+/// The block that a slot is in.
+type Owner = NonNull<Head>;
 
-// SAFETY: a block is made only of parts that are `Send`.
-unsafe impl Send for Enabled {}
+#[repr(C)]
+struct Slot<T> {
+    owner: Owner,
+    result: Option<T>,
+}
 
+// SAFETY: `owner` is followed only by the holder of the slot's share.
+unsafe impl<T: Send> Send for Slot<T> {}
+
+#[repr(C)]
 struct Head {
+    job: Header,
     missing: Counter,
-    caller: Option<Share>,
     /// Frees the block without running it, and returns `caller`.
-    discard: unsafe fn(NonNull<Head>) -> Option<Share>,
-    /// Frees the block and runs its codelet.
-    fire: unsafe fn(NonNull<Head>, &mut Worker),
+    discard: unsafe fn(Owner) -> Option<Share>,
+    caller: Option<Share>,
 }
 
 #[repr(C)]
-struct Block<S, T, F> {
+struct Block<S, F> {
     head: Head,
-    caller_slot: NonNull<Option<T>>,
     slots: S,
     codelet: F,
 }
@@ -49,18 +59,27 @@ struct Block<S, T, F> {
 impl<T: Send> Continuation<T> {
     /// One that drops the result.
     pub fn nobody() -> Self {
-        Self { share: None, slot: NonNull::dangling(), invariant: PhantomData }
+        Self { share: None, invariant: PhantomData }
     }
 
     #[inline]
     pub fn signal(self, result: T, worker: &mut Worker) {
         let Some(share) = self.share else { return };
-        // SAFETY: the slot is this continuation's alone, and is still `None`.
-        unsafe { self.slot.write(Some(result)) };
-        if let Some(block) = share.give_up() {
-            // SAFETY: the block's own contract covers what it borrows.
-            worker.then(unsafe { Job::new(move |worker| block.fire(worker)) });
+        // SAFETY: the slot is this continuation's alone, and its result is still `None`.
+        unsafe { (&raw mut (*share.0.cast::<Slot<T>>().as_ptr()).result).write(Some(result)) };
+        if let Some(block) = share.give_up(|block| worker.take_back(block.addr().get())) {
+            // SAFETY: no share is left, and the block's own contract covers what it borrows.
+            worker.then(unsafe { Job::from_raw(block.cast()) });
         }
+    }
+
+    /// A job that passes `self` to `codelet`. It has the contract of [`Job::new`].
+    #[inline]
+    pub unsafe fn job(self, worker: &mut Worker, codelet: impl FnOnce(&mut Worker, Self) + Send) -> Job {
+        // SAFETY: a share keeps its slot alive.
+        let block = self.share.as_ref().map_or(0, |share| unsafe { share.0.read() }.addr().get());
+        // SAFETY: the caller's, and the job holds the share.
+        unsafe { Job::signalling(block, worker, move |worker| codelet(worker, self)) }
     }
 
     /// One that passes the result to `codelet`, together with `self`.
@@ -74,9 +93,11 @@ impl<T: Send> Continuation<T> {
         worker: &mut Worker,
         codelet: impl FnOnce(&mut Worker, Self, A) + Send,
     ) -> Continuation<A> {
-        let (head, slot) =
-            self.wait_for(1, None, worker, |worker, own, a| _ = a.map(|a| codelet(worker, own, a)));
-        Continuation::to(head, slot)
+        let (block, slot) = self.wait_for(1, Slot::empty(), worker, |worker, own, slot| {
+            _ = slot.result.map(|a| codelet(worker, own, a));
+        });
+        // SAFETY: nothing else has the block yet.
+        unsafe { &mut *slot }.open(block)
     }
 
     /// The same for two results. It has the same contract.
@@ -86,14 +107,15 @@ impl<T: Send> Continuation<T> {
         worker: &mut Worker,
         codelet: impl FnOnce(&mut Worker, Self, A, B) + Send,
     ) -> (Continuation<A>, Continuation<B>) {
-        let (head, slots) = self.wait_for(2, (None, None), worker, |worker, own, slots| {
-            if let (Some(a), Some(b)) = slots {
-                codelet(worker, own, a, b);
-            }
-        });
+        let (block, slots) =
+            self.wait_for(2, (Slot::empty(), Slot::empty()), worker, |worker, own, (a, b)| {
+                if let (Some(a), Some(b)) = (a.result, b.result) {
+                    codelet(worker, own, a, b);
+                }
+            });
         // SAFETY: nothing else has the block yet.
-        let (a, b) = unsafe { &mut *slots.as_ptr() };
-        (Continuation::to(head, a.into()), Continuation::to(head, b.into()))
+        let (a, b) = unsafe { &mut *slots };
+        (a.open(block), b.open(block))
     }
 
     /// The same for `count` results, which is at least 1. It has the same contract.
@@ -103,96 +125,103 @@ impl<T: Send> Continuation<T> {
         worker: &mut Worker,
         codelet: impl FnOnce(&mut Worker, Self, Vec<A>) + Send,
     ) -> Vec<Continuation<A>> {
-        let empty: Vec<Option<A>> = (0..count).map(|_| None).collect();
-        let (head, slots) = self.wait_for(count, empty, worker, |worker, own, slots| {
-            _ = slots.into_iter().collect::<Option<_>>().map(|results| codelet(worker, own, results));
+        let empty: Vec<Slot<A>> = (0..count).map(|_| Slot::empty()).collect();
+        worker.pool.charge(size_of_val(&*empty));
+        let (block, slots) = self.wait_for(count, empty, worker, |worker, own, slots| {
+            worker.pool.refund(size_of_val(&*slots));
+            let results: Option<_> = slots.into_iter().map(|slot| slot.result).collect();
+            _ = results.map(|results| codelet(worker, own, results));
         });
         // SAFETY: nothing else has the block yet.
-        unsafe { &mut *slots.as_ptr() }.iter_mut().map(|slot| Continuation::to(head, slot.into())).collect()
+        unsafe { &mut *slots }.iter_mut().map(|slot| slot.open(block)).collect()
     }
 
+    /// Makes a block, of which the caller must then open exactly `count` slots.
     #[inline]
-    fn to(head: NonNull<Head>, slot: NonNull<Option<T>>) -> Self {
-        Self { share: Some(Share(head)), slot, invariant: PhantomData }
-    }
-
-    /// Makes a block, for which the caller must then make exactly `count` shares.
-    #[inline]
-    fn wait_for<S: Send, F: FnOnce(&mut Worker, Self, S) + Send>(
+    fn wait_for<S: Send>(
         self,
         count: i32,
         slots: S,
         worker: &mut Worker,
-        codelet: F,
-    ) -> (NonNull<Head>, NonNull<S>) {
-        worker.charge(size_of::<Block<S, T, F>>() + size_of::<Job>());
-        let (discard, fire) = (Block::<S, T, F>::discard, Block::<S, T, F>::fire);
-        let head = Head { missing: Counter::new(count), caller: self.share, discard, fire };
-        let block =
-            NonNull::from(Box::leak(Box::new(Block { head, caller_slot: self.slot, slots, codelet })));
+        codelet: impl FnOnce(&mut Worker, Self, S) + Send,
+    ) -> (Owner, *mut S) {
+        let codelet = |worker: &mut Worker, share, slots| {
+            codelet(worker, Self { share, invariant: PhantomData }, slots)
+        };
+        let block = worker.pool.place(Block::new(count, self.share, slots, codelet));
         // SAFETY: the block was just made.
-        (block.cast(), unsafe { NonNull::new_unchecked(&raw mut (*block.as_ptr()).slots) })
+        (block.cast(), unsafe { &raw mut (*block.as_ptr()).slots })
     }
 }
 
-impl<S, T, F: FnOnce(&mut Worker, Continuation<T>, S)> Block<S, T, F> {
-    /// # Safety
-    ///
-    /// `head` is that of a block of this type, which the caller owns alone.
-    unsafe fn fire(head: NonNull<Head>, worker: &mut Worker) {
-        // SAFETY: as above.
-        let Self { head, caller_slot, slots, codelet } = *unsafe { Box::from_raw(head.cast().as_ptr()) };
-        worker.refund(size_of::<Self>() + size_of::<Job>());
-        codelet(
-            worker,
-            Continuation { share: head.caller, slot: caller_slot, invariant: PhantomData },
-            slots,
-        );
+impl<T> Slot<T> {
+    #[inline]
+    fn empty() -> Self {
+        Self { owner: NonNull::dangling(), result: None }
     }
 
-    /// # Safety
-    ///
-    /// As for `fire`.
-    unsafe fn discard(head: NonNull<Head>) -> Option<Share> {
-        // SAFETY: as above.
-        let mut block: Box<Self> = unsafe { Box::from_raw(head.cast().as_ptr()) };
-        let caller = block.head.caller.take();
-        drop_quietly(|| drop(block));
-        caller
+    #[inline]
+    fn open(&mut self, owner: Owner) -> Continuation<T> {
+        self.owner = owner;
+        Continuation { share: Some(Share(NonNull::from(self).cast())), invariant: PhantomData }
+    }
+}
+
+/// For each unsafe function, the pointer is to a block of this type, which the caller owns alone.
+impl<S, F: FnOnce(&mut Worker, Option<Share>, S)> Block<S, F> {
+    #[inline]
+    fn new(count: i32, caller: Option<Share>, slots: S, codelet: F) -> Self {
+        let (job, missing) = (Header { consume: Self::consume, signals: 0 }, Counter::new(count));
+        Self { head: Head { job, missing, discard: Self::discard, caller }, slots, codelet }
+    }
+
+    unsafe fn consume(block: NonNull<Header>, worker: Option<&mut Worker>) {
+        // SAFETY: see above.
+        let Some(worker) = worker else { return unsafe { abandon(block.cast()) } };
+        // SAFETY: see above.
+        let Self { head, slots, codelet } = unsafe { pool::take(block.cast(), Some(&mut worker.pool)) };
+        codelet(worker, head.caller, slots);
+    }
+
+    unsafe fn discard(block: Owner) -> Option<Share> {
+        // SAFETY: see above.
+        let Self { head, slots, codelet } = unsafe { pool::take(block.cast(), None) };
+        drop_quietly(|| drop((slots, codelet)));
+        head.caller
     }
 }
 
 impl Share {
+    /// Returns the block if this was its last share.
     #[inline]
-    fn give_up(self) -> Option<Enabled> {
-        let head = ManuallyDrop::new(self).0;
+    fn give_up(self, take_the_other: impl FnOnce(Owner) -> bool) -> Option<Owner> {
         // SAFETY: a share keeps its block alive. Once it is counted, only the last may touch the block.
-        unsafe { &(*head.as_ptr()).missing }.signal_once().then(|| Enabled(head))
+        unsafe {
+            let block = ManuallyDrop::new(self).0.read();
+            (*block.as_ptr()).missing.signal_once(|| take_the_other(block)).then_some(block)
+        }
     }
 }
 
 impl Drop for Share {
     fn drop(&mut self) {
-        drop(Share(self.0).give_up());
-    }
-}
-
-impl Enabled {
-    #[inline]
-    fn fire(self, worker: &mut Worker) {
-        let head = ManuallyDrop::new(self).0;
-        // SAFETY: `self` owned the block alone, and the function is the block's own.
-        unsafe { (head.as_ref().fire)(head, worker) }
-    }
-}
-
-impl Drop for Enabled {
-    fn drop(&mut self) {
-        let mut next = Some(self.0);
-        while let Some(head) = next {
-            // SAFETY: the block has no shares left, and the function is its own.
-            let caller = unsafe { (head.as_ref().discard)(head) };
-            next = caller.and_then(Share::give_up).map(|block| ManuallyDrop::new(block).0);
+        if let Some(block) = Share(self.0).give_up(|_| false) {
+            // SAFETY: that was the last share.
+            unsafe { abandon(block) };
         }
+    }
+}
+
+/// Drops a block, and each caller that was waiting only for it.
+///
+/// # Safety
+///
+/// The caller owns the block alone.
+#[cold]
+unsafe fn abandon(block: Owner) {
+    let mut next = Some(block);
+    while let Some(block) = next {
+        // SAFETY: the block has no shares left, and the function is its own.
+        next = unsafe { (block.as_ref().discard)(block) }.and_then(|caller| caller.give_up(|_| false));
     }
 }

@@ -22,11 +22,19 @@ impl Counter {
         self.0.fetch_sub(1, Ordering::AcqRel) == 1
     }
 
-    /// The same for a codelet that fires only once, whose last signal need not write.
+    /// The same for a codelet that fires only once. Whoever holds all of its conditions races with nobody, so
+    /// if there is one other, `take_the_other` may take that over and save an atomic change.
     #[inline]
     #[must_use]
-    pub fn signal_once(&self) -> bool {
-        self.0.load(Ordering::Acquire) == 1 || self.signal()
+    pub fn signal_once(&self, take_the_other: impl FnOnce() -> bool) -> bool {
+        match self.0.load(Ordering::Acquire) {
+            1 => true,
+            2 if take_the_other() => {
+                self.0.store(1, Ordering::Relaxed);
+                false
+            }
+            _ => self.signal(),
+        }
     }
 
     /// Ends a firing that has left this many conditions `unmet`. Returns whether they have all been met since.

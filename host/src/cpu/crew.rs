@@ -70,9 +70,11 @@ impl Crew {
     }
 
     /// Runs `root` and all that follows from it. When this returns, each job has been run or dropped.
-    pub(super) fn lead(self: &Arc<Self>, root: Job) -> Result<Report> {
+    pub(super) fn lead(self: &Arc<Self>, root: impl FnOnce(&mut Worker) + Send) -> Result<Report> {
         let started = Instant::now();
         let mut worker = self.take_seat();
+        // SAFETY: it is run or dropped below.
+        let root = unsafe { Job::new(&mut worker, root) };
         worker.then(root);
         worker.work();
         while !self.close() {

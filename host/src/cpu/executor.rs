@@ -6,7 +6,7 @@ use std::{
     thread::{self, JoinHandle},
 };
 
-use super::{Report, crew::Crew, job::Job, lobby::Lobby, sync::Arc, timer::Timer};
+use super::{Report, crew::Crew, lobby::Lobby, sync::Arc, timer::Timer, worker::Worker};
 use crate::{Error, Result, RunOptions};
 
 /// A pool of threads that runs [procedures](Self::invoke), [task trees](Self::tree) and
@@ -86,7 +86,7 @@ impl Executor {
     }
 
     /// Runs `root` and all that follows from it. When this returns, each job has been run or dropped.
-    pub(crate) fn lead(&self, root: Job, options: &RunOptions) -> Result<Report> {
+    pub(crate) fn lead(&self, root: impl FnOnce(&mut Worker) + Send, options: &RunOptions) -> Result<Report> {
         let crew = Crew::new(self.threads, &self.lobby, options);
         self.timer.watch(&crew, options, || crew.lead(root))
     }

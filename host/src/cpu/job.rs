@@ -1,16 +1,25 @@
-//! A ready codelet, as the queues hold it: a closure with its type erased. A small one takes no allocation.
+//! A ready codelet, as the queues hold it: one pointer, to a closure whose type is erased.
 
-use std::mem::{ManuallyDrop, MaybeUninit};
+use std::{mem::ManuallyDrop, ptr::NonNull};
 
-use super::worker::Worker;
+use super::{pool, worker::Worker};
 
-type Payload = MaybeUninit<[usize; 4]>;
-
-pub struct Job {
-    /// Moves the closure out of `payload`, and calls it or, with no worker, drops it. Called exactly once.
-    consume: unsafe fn(*const Payload, Option<&mut Worker>),
-    payload: Payload,
+/// The first field of what a job points to.
+#[derive(Clone, Copy)]
+pub(super) struct Header {
+    /// Moves the whole off the heap, and calls it or, with no worker, drops it.
+    pub consume: unsafe fn(NonNull<Header>, Option<&mut Worker>),
+    /// The address of a block of which the job holds a share, or 0.
+    pub signals: usize,
 }
+
+pub struct Job(NonNull<Header>);
+
+// SAFETY: both ways to make one ask for that.
+unsafe impl Send for Job {}
+
+#[repr(C)]
+struct Closure<F>(Header, F);
 
 impl Job {
     /// # Safety
@@ -18,41 +27,55 @@ impl Job {
     /// The job must be run or dropped while all that `codelet` borrows is alive. `Crew::lead` does one or the
     /// other to every job in its queues and variables before it returns.
     #[inline]
-    pub unsafe fn new<F: FnOnce(&mut Worker) + Send>(codelet: F) -> Self {
-        if fits::<F>() { Self::inline(codelet) } else { Self::inline(Box::new(codelet)) }
+    pub unsafe fn new<F: FnOnce(&mut Worker) + Send>(worker: &mut Worker, codelet: F) -> Self {
+        // SAFETY: the caller's.
+        unsafe { Self::signalling(0, worker, codelet) }
     }
 
+    /// # Safety
+    ///
+    /// As for `new`, and `signals` is as [`Header`] says.
     #[inline]
-    fn inline<F: FnOnce(&mut Worker) + Send>(codelet: F) -> Self {
-        unsafe fn consume<F: FnOnce(&mut Worker)>(payload: *const Payload, worker: Option<&mut Worker>) {
-            // SAFETY: `inline` wrote an `F` there, and this is the only read.
-            let codelet = unsafe { payload.cast::<F>().read() };
+    pub(super) unsafe fn signalling<F>(signals: usize, worker: &mut Worker, codelet: F) -> Self
+    where
+        F: FnOnce(&mut Worker) + Send,
+    {
+        unsafe fn consume<F: FnOnce(&mut Worker)>(place: NonNull<Header>, mut worker: Option<&mut Worker>) {
+            // SAFETY: `new` placed it, and a job is consumed once.
+            let Closure::<F>(_, codelet) =
+                unsafe { pool::take(place.cast(), worker.as_mut().map(|w| &mut w.pool)) };
             if let Some(worker) = worker {
                 codelet(worker);
             }
         }
-        assert!(fits::<F>());
-        let mut payload = Payload::uninit();
-        // SAFETY: it fits.
-        unsafe { payload.as_mut_ptr().cast::<F>().write(codelet) };
-        Self { consume: consume::<F>, payload }
+        Self(worker.pool.place(Closure(Header { consume: consume::<F>, signals }, codelet)).cast())
+    }
+
+    /// # Safety
+    ///
+    /// As for `new`. What `place` points to is `Send`, and from now on the job's alone.
+    #[inline]
+    pub(super) unsafe fn from_raw(place: NonNull<Header>) -> Self {
+        Self(place)
+    }
+
+    #[inline]
+    pub(super) fn signals(&self) -> usize {
+        // SAFETY: the job owns its header.
+        unsafe { self.0.as_ref().signals }
     }
 
     #[inline]
     pub fn run(self, worker: &mut Worker) {
-        let job = ManuallyDrop::new(self);
+        let place = ManuallyDrop::new(self).0;
         // SAFETY: `drop` will not consume it again.
-        unsafe { (job.consume)(&job.payload, Some(worker)) }
+        unsafe { (place.read().consume)(place, Some(worker)) }
     }
 }
 
 impl Drop for Job {
     fn drop(&mut self) {
         // SAFETY: `run` has not consumed it.
-        unsafe { (self.consume)(&self.payload, None) }
+        unsafe { (self.0.read().consume)(self.0, None) }
     }
-}
-
-const fn fits<F>() -> bool {
-    size_of::<F>() <= size_of::<Payload>() && align_of::<F>() <= align_of::<Payload>()
 }

@@ -29,6 +29,7 @@ pub(crate) mod crew;
 mod executor;
 pub(crate) mod job;
 mod lobby;
+mod pool;
 pub(crate) mod procedure;
 mod ranked;
 mod roster;

@@ -67,8 +67,7 @@ impl Executor {
                 // SAFETY: the run ends before `result` does, and within `'env`.
                 unsafe { call(worker, procedure, |_, value| *lock(&result) = Some(value)) };
             };
-            // SAFETY: the same.
-            let report = self.lead(unsafe { Job::new(root) }, options)?;
+            let report = self.lead(root, options)?;
             let value = lock(&result)
                 .take()
                 .ok_or_else(|| Stall::of("the caller waits for a frame that was dropped"));
@@ -117,8 +116,7 @@ impl<'env, T: Send + 'env> Frame<'_, 'env, T> {
         let then = |worker: &mut Worker, caller, a| Self::enter(worker, caller, |frame| then(frame, a));
         // SAFETY: see `worker`.
         let callee = unsafe { self.caller.after_one(self.worker, then) };
-        self.worker.then(Frame::job(callee, procedure));
-        End(())
+        Frame::of(self.worker, callee).go_on(procedure)
     }
 
     /// Invokes two procedures, which may run in parallel, and goes on in `then` with their results.
@@ -132,9 +130,9 @@ impl<'env, T: Send + 'env> Frame<'_, 'env, T> {
         let then = |worker: &mut Worker, caller, a, b| Self::enter(worker, caller, |frame| then(frame, a, b));
         // SAFETY: see `worker`.
         let (a, b) = unsafe { self.caller.after_two(self.worker, then) };
-        self.worker.push(Frame::job(b, second));
-        self.worker.then(Frame::job(a, first));
-        End(())
+        let second = Frame::job(self.worker, b, second);
+        self.worker.push(second);
+        Frame::of(self.worker, a).go_on(first)
     }
 
     /// Invokes `procedure` on each item, in parallel, and goes on in `then` with the results in the items' order.
@@ -148,13 +146,14 @@ impl<'env, T: Send + 'env> Frame<'_, 'env, T> {
     ) -> End {
         let mut callees = Vec::new();
         for item in items {
-            let procedure = procedure.clone();
-            let callee = Frame::charged(self.worker, move |frame| procedure(frame, item));
+            // Counted as they come, so that endless items meet the memory limit.
+            self.worker.pool.charge(size_of::<I>().max(1));
             if self.worker.is_stopped() {
                 return End(());
             }
-            callees.push(callee);
+            callees.push(item);
         }
+        self.worker.pool.refund(callees.len() * size_of::<I>().max(1));
         let count = match i32::try_from(callees.len()) {
             Ok(0) => return self.go_on(|frame| then(frame, Vec::new())),
             Ok(count) => count,
@@ -163,8 +162,12 @@ impl<'env, T: Send + 'env> Frame<'_, 'env, T> {
         let then = |worker: &mut Worker, caller, all| Self::enter(worker, caller, |frame| then(frame, all));
         // SAFETY: see `worker`.
         let continuations = unsafe { self.caller.after_all(count, self.worker, then) };
-        for (continuation, callee) in continuations.into_iter().zip(callees).rev() {
-            self.worker.then(Frame::job(continuation, callee));
+        for (continuation, item) in continuations.into_iter().zip(callees).rev() {
+            if self.worker.is_stopped() {
+                break;
+            }
+            let procedure = procedure.clone();
+            let End(()) = Frame::of(self.worker, continuation).go_on(move |frame| procedure(frame, item));
         }
         End(())
     }
@@ -172,46 +175,40 @@ impl<'env, T: Send + 'env> Frame<'_, 'env, T> {
     /// Starts a procedure that nothing waits for but the run itself. This codelet goes on meanwhile.
     #[inline]
     pub fn spawn(&mut self, procedure: impl FnOnce(Frame<'_, 'env, ()>) -> End + Send + 'env) {
-        let procedure = Frame::charged(self.worker, procedure);
         if !self.worker.is_stopped() {
-            self.worker.push(Frame::job(Continuation::nobody(), procedure));
+            let job = Frame::job(self.worker, Continuation::nobody(), procedure);
+            self.worker.push(job);
         }
     }
 
     /// Goes on in a new codelet, so that a loop written as recursion costs no stack.
     #[inline]
     pub fn go_on(self, then: impl FnOnce(Frame<'_, 'env, T>) -> End + Send + 'env) -> End {
-        self.worker.then(Self::job(self.caller, then));
+        let job = Self::job(self.worker, self.caller, then);
+        self.worker.then(job);
         End(())
     }
 
-    /// `codelet`, counted against the memory limit until it runs.
     #[inline]
-    pub(super) fn charged<F: FnOnce(Frame<'_, 'env, T>) -> End + Send + 'env>(
-        worker: &mut Worker,
-        codelet: F,
-    ) -> impl FnOnce(Frame<'_, 'env, T>) -> End + Send + use<'env, T, F> {
-        worker.charge(size_of::<Job>() + size_of::<F>());
-        move |frame| {
-            frame.worker.refund(size_of::<Job>() + size_of::<F>());
-            codelet(frame)
-        }
+    fn of(worker: &mut Worker, caller: Continuation<T>) -> Frame<'_, 'env, T> {
+        Frame { worker, caller, env: PhantomData }
     }
 
     /// A job for the run of a frame with this `'env`.
     #[inline]
     pub(super) fn job(
+        worker: &mut Worker,
         caller: Continuation<T>,
         codelet: impl FnOnce(Frame<'_, 'env, T>) -> End + Send + 'env,
     ) -> Job {
         // SAFETY: see `worker`.
-        unsafe { Job::new(move |worker| Self::enter(worker, caller, codelet)) }
+        unsafe { caller.job(worker, |worker, caller| Self::enter(worker, caller, codelet)) }
     }
 
     #[inline]
     fn enter(worker: &mut Worker, caller: Continuation<T>, codelet: impl FnOnce(Frame<'_, 'env, T>) -> End) {
         worker.count(1);
-        let End(()) = codelet(Frame { worker, caller, env: PhantomData });
+        let End(()) = codelet(Frame::of(worker, caller));
     }
 }
 

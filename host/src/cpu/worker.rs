@@ -11,14 +11,13 @@ use crossbeam_deque::Worker as Deque;
 use super::{
     crew::{Crew, Seat, drop_quietly, guarded},
     job::Job,
+    pool::Pool,
     sync::Arc,
 };
 use crate::Error;
 
 /// How long a thread searches before it rests: about what it costs to be woken.
 const PATIENCE: Duration = Duration::from_micros(100);
-/// A worker's share of the memory in use may be out by this much.
-const UNSETTLED_BYTES: i64 = 16 << 10;
 
 pub struct Worker {
     pub(super) crew: Arc<Crew>,
@@ -27,15 +26,14 @@ pub struct Worker {
     deque: Deque<Job>,
     /// What the last codelet enabled as it ended. It skips the queue, so a chain never leaves its thread.
     next: Option<Job>,
-    /// Bytes of pending work that the crew has not been told of.
-    unsettled: i64,
+    pub(super) pool: Pool,
     random: fastrand::Rng,
 }
 
 impl Worker {
     pub(super) fn new(crew: Arc<Crew>, number: usize, deque: Deque<Job>) -> Self {
         let (seat, random) = (crew.seats[number].clone(), fastrand::Rng::new());
-        Self { crew, seat, number, deque, next: None, unsettled: 0, random }
+        Self { pool: Pool::new(crew.clone()), crew, seat, number, deque, next: None, random }
     }
 
     pub(super) fn leave(self) -> (usize, Deque<Job>) {
@@ -81,7 +79,7 @@ impl Worker {
             drop_quietly(|| self.fail(error));
         }
         drop_quietly(|| self.next = None);
-        self.settle();
+        self.pool.settle();
         self.crew.roster.stop();
     }
 
@@ -136,6 +134,19 @@ impl Worker {
         }
     }
 
+    /// If the newest queued job signals `block`, makes it the next to run here, where no thief can reach it.
+    #[inline]
+    pub(super) fn take_back(&mut self, block: usize) -> bool {
+        let Some(job) = self.deque.pop() else { return false };
+        let is_sibling = job.signals() == block;
+        if is_sibling {
+            self.then(job)
+        } else {
+            self.push(job)
+        }
+        is_sibling
+    }
+
     /// Queues a job to run before those of lower priority.
     pub fn push_ranked(&mut self, priority: i32, job: Job) {
         self.seat.ranked.push(priority, job);
@@ -151,29 +162,6 @@ impl Worker {
     #[inline]
     pub fn count(&mut self, tasks: u64) {
         self.seat.tasks.store(self.seat.tasks.load(Ordering::Relaxed) + tasks, Ordering::Relaxed);
-    }
-
-    /// Counts memory for pending work against the run's limit.
-    #[inline]
-    pub fn charge(&mut self, bytes: usize) {
-        self.unsettled += bytes as i64;
-        if self.unsettled > UNSETTLED_BYTES {
-            self.settle();
-        }
-    }
-
-    #[inline]
-    pub fn refund(&mut self, bytes: usize) {
-        self.unsettled -= bytes as i64;
-        if self.unsettled < -UNSETTLED_BYTES {
-            self.settle();
-        }
-    }
-
-    fn settle(&mut self) {
-        if self.unsettled != 0 {
-            self.crew.settle(std::mem::take(&mut self.unsettled));
-        }
     }
 
     #[inline]

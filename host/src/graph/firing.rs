@@ -56,12 +56,12 @@ impl<T> Own<T> {
 impl<'a> Running<'a> {
     /// The job of a node that is ready.
     #[inline]
-    pub fn job(&'a self, node: u32) -> Job {
+    fn job(&'a self, node: u32, worker: &mut Worker) -> Job {
         // SAFETY: see `Running`.
-        unsafe { Job::new(move |worker| self.fire(node, worker)) }
+        unsafe { Job::new(worker, move |worker| self.fire(node, worker)) }
     }
 
-    fn fire(&'a self, node: u32, worker: &mut Worker) {
+    pub fn fire(&'a self, node: u32, worker: &mut Worker) {
         let own = self.net.node(node);
         let end = if own.kind == Kind::Input { self.input } else { self.output };
         let firing = Firing { running: self, node, input: own.first_input, unmet: 0 };
@@ -75,19 +75,22 @@ impl<'a> Running<'a> {
     #[inline]
     fn enable(&'a self, node: u32, is_last: bool, worker: &mut Worker) {
         if self.net.resources.has_priorities() || self.net.node(node).has_claims {
-            self.enable_constrained(node, worker);
-        } else if is_last {
-            worker.then(self.job(node));
-        } else {
-            worker.push(self.job(node));
+            return self.enable_constrained(node, worker);
         }
+        let job = self.job(node, worker);
+        if is_last { worker.then(job) } else { worker.push(job) }
     }
 
     #[inline(never)]
     fn enable_constrained(&'a self, node: u32, worker: &mut Worker) {
         if self.net.resources.acquire(node) {
-            worker.push_ranked(self.net.resources.priority(node), self.job(node));
+            self.queue_by_priority(node, worker);
         }
+    }
+
+    fn queue_by_priority(&'a self, node: u32, worker: &mut Worker) {
+        let job = self.job(node, worker);
+        worker.push_ranked(self.net.resources.priority(node), job);
     }
 }
 
@@ -153,7 +156,7 @@ impl<'a> Firing<'a> {
         let own = running.net.node(node);
         if own.has_claims {
             for ready in running.net.resources.release(node) {
-                worker.push_ranked(running.net.resources.priority(ready), running.job(ready));
+                running.queue_by_priority(ready, worker);
             }
         }
         if own.counter.rearm(self.unmet + unmet) {

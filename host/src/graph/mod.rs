@@ -112,7 +112,7 @@ impl<I: Send, O: Send> Graph<'_, I, O> {
             };
             let output = bodies::Output(Own::new(counted), PhantomData);
             let running = Running { net: &self.net, input: &input, output: &output };
-            executor.lead(running.job(0), options)
+            executor.lead(|worker| running.fire(0, worker), options)
         };
         if result.is_ok() && (drawn != received || self.net.node(0).counter.is_dormant()) {
             result = Err(Error::Stalled(Stall::default()));

@@ -72,15 +72,15 @@ impl CpuSearch {
         } else if depth >= rules.too_deep {
             self.tree.children_of(depth, random)
         } else {
-            // Nearly every count is settled by one comparison of 16 thresholds.
-            let mut children = 0;
-            for thresholds in self.thresholds[depth.min(rules.last_row) as usize].as_chunks::<16>().0 {
-                children += thresholds.iter().map(|&threshold| u32::from(threshold <= random)).sum::<u32>();
-                if thresholds[15] > random {
-                    break;
-                }
+            let thresholds = &self.thresholds[depth.min(rules.last_row) as usize];
+            if thresholds[15] <= random {
+                return thresholds.partition_point(|&threshold| threshold <= random) as u32;
             }
-            children
+            // Nearly every count is below 16, and takes four steps with no branch.
+            let step = |children: usize, step: usize| {
+                children + step * usize::from(thresholds[children + step - 1] <= random)
+            };
+            step(step(step(step(0, 8), 4), 2), 1) as u32
         }
     }
 
@@ -169,7 +169,8 @@ impl WithHash for Visit<'_> {
             // The newest tasks came first, and their children go back on top.
             let lane = candidates.ilog2() as usize;
             candidates ^= 1 << lane;
-            let state = [0, 1, 2, 3, 4].map(|word| states.0[word][lane]);
+            let [a, b, c, d, e] = &states.0;
+            let state = [a[lane], b[lane], c[lane], d[lane], e[lane]];
             parents += usize::from(search.expand(state, depths[lane], spawner));
         }
         CpuSearch::tally(lanes - parents, depths.iter().copied().fold(0, u32::max), spawner);

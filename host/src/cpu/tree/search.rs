@@ -33,8 +33,7 @@ pub(super) fn run<T: TaskTree>(
     }
     let stock = executor.threads().next_power_of_two().ilog2() as usize;
     let search = Search { tree, width, stock, totals: Mutex::new(Totals::new(T::REDUCTIONS)) };
-    // SAFETY: the run ends before `search` does.
-    let report = executor.lead(unsafe { Job::new(|worker| search.work(roots, 0, worker)) }, options)?;
+    let report = executor.lead(|worker| search.work(roots, 0, worker), options)?;
     Ok(Report { reductions: lock(&search.totals).results(T::REDUCTIONS)?, ..report })
 }
 
@@ -50,7 +49,8 @@ impl<T: TaskTree> Search<'_, T> {
                 let share = charged.min(half.bytes());
                 charged -= share;
                 // SAFETY: the run ends before `self` does.
-                worker.push(unsafe { Job::new(move |worker| self.work(half, share, worker)) });
+                let job = unsafe { Job::new(worker, move |worker| self.work(half, share, worker)) };
+                worker.push(job);
             }
             if self.width > 1 {
                 spawner.pending.deal(&mut front, self.width);
@@ -65,12 +65,12 @@ impl<T: TaskTree> Search<'_, T> {
             }
             let bytes = spawner.pending.bytes();
             if bytes.abs_diff(charged) > 4096 {
-                worker.refund(charged.saturating_sub(bytes));
-                worker.charge(bytes.saturating_sub(charged));
+                worker.pool.refund(charged.saturating_sub(bytes));
+                worker.pool.charge(bytes.saturating_sub(charged));
                 charged = bytes;
             }
         }
-        worker.refund(charged);
+        worker.pool.refund(charged);
         lock(&self.totals).merge(T::REDUCTIONS, &spawner.totals);
     }
 }

@@ -86,8 +86,7 @@ impl<'env, R: Send + 'env> Frame<'_, 'env, R> {
         let Err(value) = state.put(value, |parked| parked.resume(Some(self.worker))) else {
             return self.go_on(then);
         };
-        let waiting =
-            (Frame::job(self.caller, Frame::charged(self.worker, then)), Arc::new(Mutex::new(Some(value))));
+        let waiting = (Frame::job(self.worker, self.caller, then), Arc::new(Mutex::new(Some(value))));
         // SAFETY: the run ends within `'env`, which `T` outlives.
         unsafe { self.worker.seat.parking.park(&variable.0, state, "put into", waiting) };
         End(())
@@ -106,19 +105,12 @@ impl<'env, R: Send + 'env> Frame<'_, 'env, R> {
         }
         let mailbox = Mailbox::default();
         let delivered = mailbox.clone();
-        let then = Frame::charged(self.worker, move |frame| {
+        let job = Frame::job(self.worker, self.caller, move |frame| {
             let value = lock(&delivered).take();
             then(frame, value.expect("a consumer is served before it is woken"))
         });
         // SAFETY: the run ends within `'env`, which `T` outlives.
-        unsafe {
-            self.worker.seat.parking.park(
-                &variable.0,
-                state,
-                "take from",
-                (Frame::job(self.caller, then), mailbox),
-            )
-        };
+        unsafe { self.worker.seat.parking.park(&variable.0, state, "take from", (job, mailbox)) };
         End(())
     }
 }

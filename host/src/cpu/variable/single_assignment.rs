@@ -104,9 +104,10 @@ impl<'env, R: Send + 'env> Frame<'_, 'env, R> {
             Err(state) => state,
         };
         let own = variable.clone();
-        let then =
-            Frame::charged(self.worker, move |frame| then(frame, own.get().expect("it was written").clone()));
-        let waiting = (Frame::job(self.caller, then), Mailbox::default());
+        let job = Frame::job(self.worker, self.caller, move |frame| {
+            then(frame, own.get().expect("it was written").clone())
+        });
+        let waiting = (job, Mailbox::default());
         // SAFETY: the run ends within `'env`, which `T` outlives.
         unsafe { self.worker.seat.parking.park(&variable.0, state, "read", waiting) };
         End(())
