@@ -1,6 +1,6 @@
 //! The search on the CPU's executor, as a task tree with the arguments of `task.wgsl`.
 
-use std::hint::black_box;
+use std::{cell::RefCell, hint::black_box};
 
 use taskfront::{
     RunOptions,
@@ -30,9 +30,39 @@ pub struct CpuSearch {
     tree: Tree,
     path: HashPath,
     rules: Uniform,
-    thresholds: Vec<[u32; ROW]>,
+    rows: Vec<Row>,
     /// By depth: a random number below this makes a leaf under the geometric rule. The last serves all deeper.
     leaf_below: [u32; TABLE_ROWS as usize + 1],
+}
+
+/// The geometric rule at one depth: a node has a child for each threshold that its random number reaches.
+#[derive(Debug)]
+struct Row {
+    thresholds: [u32; ROW],
+    /// By the random number's top eight bits: the thresholds that it is sure to reach.
+    guide: [u8; 256],
+}
+
+impl Row {
+    const SHIFT: u32 = RANDOM_RANGE.ilog2() - 8;
+
+    fn new(&thresholds: &[u32; ROW]) -> Self {
+        let reached =
+            |top: usize| thresholds.partition_point(|&own| own <= (top as u32) << Self::SHIFT) as u8;
+        Self { thresholds, guide: std::array::from_fn(reached) }
+    }
+
+    #[inline(always)]
+    fn children(&self, random: u32) -> u32 {
+        let reaches = |child: usize| self.thresholds[child % ROW] <= random;
+        let mut children = usize::from(self.guide[usize::from((random >> Self::SHIFT) as u8)]);
+        // One step with no branch nearly always ends the search.
+        children += usize::from(reaches(children));
+        while reaches(children) {
+            children += 1;
+        }
+        children as u32
+    }
 }
 
 impl CpuSearch {
@@ -40,12 +70,12 @@ impl CpuSearch {
     pub fn new(tree: &Tree, path: HashPath) -> Result<Self> {
         tree.validate()?;
         let (rules, thresholds) = rules::tabulate(tree, TABLE_ROWS);
-        let thresholds = thresholds.as_chunks::<ROW>().0.to_vec();
+        let rows: Vec<_> = thresholds.as_chunks().0.iter().map(Row::new).collect();
         let leaf_below = std::array::from_fn(|depth| match depth as u32 >= rules.too_deep {
             true => 0,
-            false => thresholds[depth.min(rules.last_row as usize)][0],
+            false => rows[depth.min(rules.last_row as usize)].thresholds[0],
         });
-        Ok(Self { tree: *tree, path: path.checked()?, rules, thresholds, leaf_below })
+        Ok(Self { tree: *tree, path: path.checked()?, rules, rows, leaf_below })
     }
 
     /// Searches the tree. A published one is checked against its published counts.
@@ -72,15 +102,7 @@ impl CpuSearch {
         } else if depth >= rules.too_deep {
             self.tree.children_of(depth, random)
         } else {
-            let thresholds = &self.thresholds[depth.min(rules.last_row) as usize];
-            if thresholds[15] <= random {
-                return thresholds.partition_point(|&threshold| threshold <= random) as u32;
-            }
-            // Nearly every count is below 16, and takes four steps with no branch.
-            let step = |children: usize, step: usize| {
-                children + step * usize::from(thresholds[children + step - 1] <= random)
-            };
-            step(step(step(step(0, 8), 4), 2), 1) as u32
+            self.rows[depth.min(rules.last_row) as usize].children(random)
         }
     }
 
@@ -130,11 +152,18 @@ impl TaskTree for CpuSearch {
         if front.lanes() < FEWEST_LANES {
             return front.tasks().for_each(|(&family, index)| self.task(family, index, spawner));
         }
-        self.path.run(Visit { search: self, front, spawner });
+        LANE_WORDS.with_borrow_mut(|words| self.path.run(Visit { search: self, front, spawner, words }));
     }
 }
 
+thread_local! {
+    /// Messages, states, and each lane's depth and `leaf_below`. Clearing them for each front would cost 3%.
+    static LANE_WORDS: RefCell<(Words<6>, Words<5>, Words<2>)> =
+        const { RefCell::new((Words([[0; _]; _]), Words([[0; _]; _]), Words([[0; _]; _]))) };
+}
+
 struct Visit<'a> {
+    words: &'a mut (Words<6>, Words<5>, Words<2>),
     search: &'a CpuSearch,
     front: &'a Front<Family>,
     spawner: &'a mut Spawner<CpuSearch>,
@@ -143,16 +172,14 @@ struct Visit<'a> {
 impl WithHash for Visit<'_> {
     #[inline(always)]
     fn run(self, hash: impl Fn(&Words<6>, usize, &mut Words<5>)) {
-        let Self { search, front, spawner } = self;
+        let Self { search, front, spawner, words: (messages, states, Words([depths, leaf_below])) } = self;
         let lanes = front.lanes().min(LANES);
-        let (mut messages, mut states) = (Words([[0; LANES]; 6]), Words([[0; LANES]; 5]));
-        let Words([depths, leaf_below]) = &mut Words([[0; LANES]; 2]);
         for (lane, (&[a, b, c, d, e, depth], index)) in (0..lanes).zip(front.tasks()) {
             messages.0.iter_mut().zip([a, b, c, d, e, index]).for_each(|(words, word)| words[lane] = word);
             (depths[lane], leaf_below[lane]) = (depth, search.leaf_below[depth.min(TABLE_ROWS) as usize]);
         }
         for _ in 0..search.rules.repeats.max(1) {
-            hash(black_box(&messages), lanes, black_box(&mut states));
+            hash(black_box(messages), lanes, black_box(states));
         }
 
         // Most nodes are leaves. Vector comparisons pick out the rest, so that a leaf costs no branch.
@@ -164,23 +191,25 @@ impl WithHash for Visit<'_> {
                 if depth < geometric_until { random >= leaf_below[lane] } else { random < binomial_below };
             may_be_parent[lane] = u8::from((lane < lanes) & (by_chance | (depth < fixed_until)));
         }
-        let (mut candidates, mut parents) = (bits(&may_be_parent), 0);
-        while candidates != 0 {
-            // The newest tasks came first, and their children go back on top.
-            let lane = candidates.ilog2() as usize;
-            candidates ^= 1 << lane;
-            let [a, b, c, d, e] = &states.0;
-            let state = [a[lane], b[lane], c[lane], d[lane], e[lane]];
-            parents += usize::from(search.expand(state, depths[lane], spawner));
+        let mut parents = 0;
+        for (word, flags) in may_be_parent.as_chunks().0.iter().enumerate() {
+            let mut candidates = bits(flags);
+            while candidates != 0 {
+                let lane = 64 * word + candidates.trailing_zeros() as usize;
+                candidates &= candidates - 1;
+                let [a, b, c, d, e] = &states.0;
+                let state = [a[lane], b[lane], c[lane], d[lane], e[lane]];
+                parents += usize::from(search.expand(state, depths[lane], spawner));
+            }
         }
-        CpuSearch::tally(lanes - parents, depths.iter().copied().fold(0, u32::max), spawner);
+        CpuSearch::tally(lanes - parents, depths[..lanes].iter().copied().fold(0, u32::max), spawner);
     }
 }
 
 /// Packs bytes that are 0 or 1. The product gathers each byte's bit in the top byte.
 #[inline(always)]
-fn bits(flags: &[u8; LANES]) -> u128 {
+fn bits(flags: &[u8; 64]) -> u64 {
     let eight =
         |bytes: &[u8; 8]| (u64::from_le_bytes(*bytes).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
-    u128::from_le_bytes(std::array::from_fn(|byte| eight(&flags.as_chunks().0[byte])))
+    u64::from_le_bytes(std::array::from_fn(|byte| eight(&flags.as_chunks().0[byte])))
 }

@@ -1,5 +1,7 @@
 //! A taskfront: the tasks that a worker runs in one call.
 
+use super::pending::Range;
+
 /// The most tasks in a front.
 pub(super) const WIDEST: usize = 256;
 /// A range's lanes are marked this many at a time, so that most ranges take one store and no branch.
@@ -8,8 +10,8 @@ const STRIDE: usize = 16;
 /// Several ready tasks, each in a *lane*. There is at least one.
 #[derive(Debug)]
 pub struct Front<A> {
-    /// The arguments of each range that has tasks here, and what turns a lane's number into an index in it.
-    ranges: Vec<(A, u32)>,
+    /// Each range that has tasks here. Its `first` is that of lane 0, as if the range began there.
+    ranges: Vec<Range<A>>,
     range_of_lane: [u8; WIDEST + STRIDE],
     lanes: usize,
 }
@@ -19,25 +21,25 @@ impl<A> Front<A> {
         Self { ranges: Vec::new(), range_of_lane: [0; _], lanes: 0 }
     }
 
+    /// Takes the tasks of `ranges`, of which there are at most `WIDEST`.
     #[inline]
-    pub(super) fn clear(&mut self) {
+    pub(super) fn fill(&mut self, ranges: &[Range<A>])
+    where
+        A: Copy,
+    {
         self.ranges.clear();
-        self.lanes = 0;
-    }
-
-    /// Adds `count` tasks, which is at least 1, with the indices from `first`.
-    #[inline]
-    pub(super) fn push(&mut self, arguments: A, first: u32, count: usize) {
-        let (range, mut lane) = (self.ranges.len() as u8, self.lanes);
-        self.ranges.push((arguments, first.wrapping_sub(lane as u32)));
-        self.lanes += count;
-        loop {
-            self.range_of_lane[lane..lane + STRIDE].fill(range);
-            lane += STRIDE;
-            if lane >= self.lanes {
-                return;
+        self.ranges.extend_from_slice(ranges);
+        let mut lanes = 0;
+        for (place, range) in self.ranges.iter_mut().enumerate() {
+            let mut lane = lanes;
+            range.first = range.first.wrapping_sub(lane as u32);
+            lanes += range.count as usize;
+            while lane < lanes {
+                self.range_of_lane[lane..lane + STRIDE].fill(place as u8);
+                lane += STRIDE;
             }
         }
+        self.lanes = lanes;
     }
 
     /// The number of tasks.
@@ -50,8 +52,8 @@ impl<A> Front<A> {
     #[inline]
     pub fn tasks(&self) -> impl ExactSizeIterator<Item = (&A, u32)> {
         self.range_of_lane[..self.lanes].iter().enumerate().map(|(lane, &range)| {
-            let (arguments, offset) = &self.ranges[usize::from(range)];
-            (arguments, offset.wrapping_add(lane as u32))
+            let Range { arguments, first, .. } = &self.ranges[usize::from(range)];
+            (arguments, first.wrapping_add(lane as u32))
         })
     }
 }

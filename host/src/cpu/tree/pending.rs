@@ -3,11 +3,11 @@
 use super::Front;
 
 /// Tasks that share their arguments. There is at least one.
-#[derive(Clone, Copy)]
-struct Range<A> {
-    arguments: A,
-    first: u32,
-    count: u32,
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Range<A> {
+    pub arguments: A,
+    pub first: u32,
+    pub count: u32,
 }
 
 pub(super) struct Pending<A> {
@@ -52,23 +52,20 @@ impl<A: Copy> Pending<A> {
         Some(task)
     }
 
-    /// Replaces the tasks of `front` with the newest `width` here, or all if there are fewer.
+    /// Replaces the tasks of `front` with the newest `width` here, or all if there are fewer. There is one.
     #[inline]
     pub fn deal(&mut self, front: &mut Front<A>, width: usize) {
-        front.clear();
-        let (mut room, mut kept) = (width as u32, self.ranges.len());
-        for range in self.ranges.iter_mut().rev() {
-            if range.count > room {
-                range.count -= room;
-                if room > 0 {
-                    front.push(range.arguments, range.first + range.count, room as usize);
-                }
-                break;
-            }
-            front.push(range.arguments, range.first, range.count as usize);
-            (room, kept) = (room - range.count, kept - 1);
+        let (mut oldest, mut found) = (self.ranges.len(), 0);
+        while found < width as u64 && oldest > 0 {
+            oldest -= 1;
+            found += u64::from(self.ranges[oldest].count);
         }
-        self.ranges.truncate(kept);
+        // The oldest range that is reached may keep its first tasks.
+        let (whole, kept) = (self.ranges[oldest], found.saturating_sub(width as u64) as u32);
+        self.ranges[oldest] = Range { first: whole.first + kept, count: whole.count - kept, ..whole };
+        front.fill(&self.ranges[oldest..]);
+        self.ranges[oldest] = Range { count: kept, ..whole };
+        self.ranges.truncate(oldest + usize::from(kept > 0));
         self.tasks -= front.lanes() as u64;
     }
 
