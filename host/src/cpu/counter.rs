@@ -27,14 +27,18 @@ impl Counter {
     #[inline]
     #[must_use]
     pub fn signal_once(&self, take_the_other: impl FnOnce() -> bool) -> bool {
-        match self.0.load(Ordering::Acquire) {
-            1 => true,
-            2 if take_the_other() => {
-                self.0.store(1, Ordering::Relaxed);
-                false
-            }
-            _ => self.signal(),
+        let unmet = self.0.load(Ordering::Acquire);
+        if unmet == 1 || (unmet == 2 && take_the_other()) {
+            self.set(unmet - 1);
+            return unmet == 1;
         }
+        self.signal()
+    }
+
+    /// For a thread that no other can race with.
+    #[inline]
+    pub fn set(&self, unmet: i32) {
+        self.0.store(unmet, Ordering::Relaxed);
     }
 
     /// Ends a firing that has left this many conditions `unmet`. Returns whether they have all been met since.

@@ -46,7 +46,7 @@ pub(super) fn fault(net: &Net, node: u32, fault: impl Into<String>) -> Error {
 
 pub(super) fn is_well_behaved(net: &Net) -> Result<()> {
     // With no control, each wire is made before its users and carries one token for each input.
-    if !net.nodes.iter().any(|node| node.kind.has_control() || node.kind == Kind::Forward) {
+    if !net.has_control {
         return Ok(());
     }
     if let Some(open) = net.arcs.iter().find(|arc| arc.producer == NONE) {

@@ -8,6 +8,7 @@ use super::{
     check::fault,
     level::Level,
     net::{CONTROL, Kind, Net, Node},
+    table,
     wire::Place,
 };
 use crate::{Error, Result, cpu::counter::Counter};
@@ -35,12 +36,16 @@ impl<'env> Draft<'env> {
     /// Starts a node. Its input arcs follow, and then `end`.
     #[inline]
     pub(super) fn begin(&mut self, name: Cow<'static, str>, kind: Kind) {
-        let Net { nodes, arcs, names, .. } = &mut self.net;
+        let Net { nodes, arcs, names, has_control, .. } = &mut self.net;
+        *has_control |= kind.has_control() || kind == Kind::Forward;
         if names.last().is_none_or(|(_, last)| !std::ptr::eq(&**last, &*name) && *last != name) {
             names.push((nodes.len() as u32, name));
         }
         let (counter, first_input) = (Counter::new(0), arcs.len() as u32);
-        nodes.push(Node { counter, first_input, last_output: NONE, kind, has_claims: false, body: None });
+        table::push(
+            nodes,
+            Node { counter, first_input, last_output: NONE, kind, has_claims: false, body: None },
+        );
     }
 
     #[inline]
@@ -70,7 +75,7 @@ impl<'env> Draft<'env> {
             arc.sibling =
                 std::mem::replace(&mut self.net.nodes[from.node as usize].last_output, number as u32);
         }
-        self.net.arcs.push(arc);
+        table::push(&mut self.net.arcs, arc);
     }
 
     /// Adds an arc to the newest node that has no producer yet.

@@ -22,6 +22,8 @@ pub(super) struct Running<'a> {
     pub net: &'a Net<'a>,
     pub input: &'a dyn Body,
     pub output: &'a dyn Body,
+    /// Whether each node fires just once. Then none lacks room, and none is signalled after it is enabled.
+    pub fires_once: bool,
 }
 
 /// An active codelet.
@@ -108,7 +110,9 @@ impl<'a> Firing<'a> {
         self.input += 1;
         // SAFETY: see above.
         let (token, change) = unsafe { arc.take() };
-        self.follow(change, arc.producer, false, worker);
+        if !self.running.fires_once {
+            self.follow(change, arc.producer, false, worker);
+        }
         token
     }
 
@@ -159,7 +163,9 @@ impl<'a> Firing<'a> {
                 running.queue_by_priority(ready, worker);
             }
         }
-        if own.counter.rearm(self.unmet + unmet) {
+        if running.fires_once {
+            own.counter.set((self.input - own.first_input) as i32);
+        } else if own.counter.rearm(self.unmet + unmet) {
             running.enable(node, true, worker);
         }
     }
@@ -171,7 +177,10 @@ impl<'a> Firing<'a> {
     #[inline]
     fn follow(&mut self, change: Change, other: u32, is_last: bool, worker: &mut Worker) {
         self.unmet += i32::from(change.blocks);
-        if change.signals && self.running.net.node(other).counter.signal() {
+        let counter = &self.running.net.node(other).counter;
+        if change.signals
+            && if self.running.fires_once { counter.signal_once(|| false) } else { counter.signal() }
+        {
             self.running.enable(other, is_last, worker);
         }
     }

@@ -44,6 +44,7 @@ mod inspect;
 mod level;
 mod net;
 mod resources;
+mod table;
 mod wire;
 
 use std::{fmt, marker::PhantomData};
@@ -73,7 +74,8 @@ impl<I: Send, O: Send> Graph<'_, I, O> {
     pub fn run<'a>(&'a mut self, executor: &'a Executor, input: I) -> Run<'a, O> {
         Run::new(move |options| {
             let mut output = None;
-            let report = self.launch(executor, [input].into_iter(), |token| output = Some(token), options)?;
+            let (fires_once, receive) = (!self.net.has_control, |token| output = Some(token));
+            let report = self.launch(executor, [input].into_iter(), fires_once, receive, options)?;
             Ok(report.with(output.expect("each input gave an output")))
         })
     }
@@ -88,7 +90,7 @@ impl<I: Send, O: Send> Graph<'_, I, O> {
         inputs: impl IntoIterator<Item = I, IntoIter: Send> + 'a,
         receive: impl FnMut(O) + Send + 'a,
     ) -> Run<'a> {
-        Run::new(move |options| self.launch(executor, inputs.into_iter(), receive, options))
+        Run::new(move |options| self.launch(executor, inputs.into_iter(), false, receive, options))
     }
 
     /// The graph in Graphviz's language. Control arcs are dashed.
@@ -100,6 +102,7 @@ impl<I: Send, O: Send> Graph<'_, I, O> {
         &mut self,
         executor: &Executor,
         inputs: impl Iterator<Item = I> + Send,
+        fires_once: bool,
         mut receive: impl FnMut(O) + Send,
         options: &RunOptions,
     ) -> Result<Report> {
@@ -111,7 +114,7 @@ impl<I: Send, O: Send> Graph<'_, I, O> {
                 receive(token);
             };
             let output = bodies::Output(Own::new(counted), PhantomData);
-            let running = Running { net: &self.net, input: &input, output: &output };
+            let running = Running { net: &self.net, input: &input, output: &output, fires_once };
             executor.lead(|worker| running.fire(0, worker), options)
         };
         if result.is_ok() && (drawn != received || self.net.node(0).counter.is_dormant()) {

@@ -57,6 +57,8 @@ pub(super) struct Net<'env> {
     /// The first of each run of nodes that share a name.
     pub names: Vec<(u32, Cow<'static, str>)>,
     pub resources: Resources,
+    /// Whether it has any split, gate, merge or forward.
+    pub has_control: bool,
     /// Holds the arcs' slots.
     pub memory: Bump,
 }
