@@ -25,6 +25,11 @@ fn each_bad_argument_gets_one_line_that_names_it() {
         ("uts T1 --memory-limit 0", "--memory-limit"),
         ("uts T1 --timeout soon", "--timeout"),
         ("uts T1 T2", "'T2'"),
+        ("uts --threads 0", "--threads"),
+        ("uts --hash md5", "the paths are avx512"),
+        ("fib 90", "at most 89"),
+        ("fib -1", "'-1'"),
+        ("nqueens 0", "from 1 to 27"),
         ("relay 0", "'0'"),
         ("relay --device serial", "only on a GPU"),
         ("compare uts T1 T7", "unknown tree"),
@@ -39,14 +44,16 @@ fn each_bad_argument_gets_one_line_that_names_it() {
 #[test]
 fn with_no_adapter_auto_runs_on_the_cpu_and_says_why() {
     let ran = run(&mut without_adapter("uts --json"));
-    assert_eq!((ran.counts().nodes, &ran.json()["device"]), (1732, &"serial".into()));
+    assert_eq!((ran.counts().nodes, &ran.json()["device"]), (1732, &"cpu".into()));
     assert!(ran.stderr.starts_with("note: running on the CPU: no GPU adapter found"), "{}", ran.stderr);
     assert_eq!(run(&mut without_adapter("devices --json")).json()["adapters"], serde_json::json!([]));
 }
 
 #[test]
 fn with_no_adapter_what_needs_one_fails() {
-    for arguments in ["uts --device gpu", "uts --policy direct", "relay", "selftest", "compare uts T1"] {
+    for arguments in
+        ["uts --device gpu", "uts --policy direct", "relay", "selftest", "compare uts --sync scoped"]
+    {
         run(&mut without_adapter(arguments)).assert_failed(1, "no GPU adapter found");
     }
 }

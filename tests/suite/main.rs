@@ -9,6 +9,20 @@ mod programs;
 mod shaders;
 mod support;
 
+mod cpu {
+    mod commands;
+    mod procedures;
+    mod runs;
+    mod trees;
+    mod variables;
+}
+
+mod graph {
+    mod checks;
+    mod firing;
+    mod random;
+}
+
 mod gpu {
     mod commands;
     mod exactness;

@@ -3,11 +3,14 @@
 use std::{
     path::PathBuf,
     process::{Command, Output},
-    sync::LazyLock,
+    sync::{
+        LazyLock,
+        atomic::{AtomicU32, Ordering},
+    },
 };
 
 use serde_json::Value;
-use taskfront::{Adapter, CompileOptions, Gpu, Layer, Policy, Program, Source};
+use taskfront::{Adapter, CompileOptions, Gpu, Layer, Policy, Program, Source, cpu::Executor};
 use taskfront_kernels::uts::{Counts, Kind, Shape, Tree};
 
 pub static GPU: LazyLock<Gpu> = LazyLock::new(|| Gpu::new().expect("the GPU tests need an adapter"));
@@ -22,6 +25,56 @@ pub fn variants(adapter: &Adapter) -> Vec<CompileOptions> {
     layers
         .flat_map(|layer| Policy::ALL.map(|policy| CompileOptions::default().layer(layer).policy(policy)))
         .collect()
+}
+
+pub fn executor(threads: u32) -> Executor {
+    Executor::builder().threads(threads).build().unwrap()
+}
+
+/// Runs `test` with 256 KiB of stack, on an executor whose threads have the same.
+pub fn on_small_stacks(test: impl FnOnce(&Executor) + Send) {
+    let executor = Executor::builder().threads(2).stack_size(256 << 10).build().unwrap();
+    let thread = std::thread::Builder::new().stack_size(256 << 10);
+    std::thread::scope(|scope| _ = thread.spawn_scoped(scope, || test(&executor)).unwrap());
+}
+
+/// Follows each of its tokens from its making to its drop.
+pub struct Ledger {
+    made: AtomicU32,
+    drops: Vec<AtomicU32>,
+}
+
+pub struct Token<'a>(&'a Ledger, u32);
+
+impl Ledger {
+    pub fn new(most: usize) -> Self {
+        Self { made: 0.into(), drops: (0..most).map(|_| 0.into()).collect() }
+    }
+
+    pub fn token(&self) -> Token<'_> {
+        Token(self, self.made.fetch_add(1, Ordering::Relaxed))
+    }
+
+    /// How many were made. Each must have been dropped exactly once.
+    #[track_caller]
+    pub fn audit(&self) -> u32 {
+        let made = self.made.load(Ordering::Relaxed);
+        let wrong = self.drops[..made as usize].iter().find(|drops| drops.load(Ordering::Relaxed) != 1);
+        assert!(wrong.is_none(), "a token was dropped {wrong:?} times");
+        made
+    }
+}
+
+impl Clone for Token<'_> {
+    fn clone(&self) -> Self {
+        self.0.token()
+    }
+}
+
+impl Drop for Token<'_> {
+    fn drop(&mut self) {
+        self.0.drops[self.1 as usize].fetch_add(1, Ordering::Relaxed);
+    }
 }
 
 /// A row of a table in `tests/data`.

@@ -37,7 +37,7 @@ fn uts_reports_its_counts_and_how_it_ran() {
 #[test]
 fn auto_leaves_a_software_adapter_alone_and_says_so() {
     let ran = run(&mut taskfront("uts --json"));
-    assert_eq!(ran.json()["device"], if GPU.adapter().is_software() { "serial" } else { "gpu" });
+    assert_eq!(ran.json()["device"], if GPU.adapter().is_software() { "cpu" } else { "gpu" });
     assert_eq!(ran.stderr.contains("running on the CPU"), GPU.adapter().is_software());
 }
 
@@ -101,7 +101,7 @@ fn compare_gives_rows_for_each_tree_and_draws_their_ratios() {
         table["rows"].as_array().unwrap().iter().map(|row| row["name"].clone()).collect::<Vec<_>>()
     };
     let one = run(&mut taskfront("compare uts T1 -d 7 --runs 1 --json")).json();
-    assert_eq!(names(&one), ["serial", "gpu-direct", "gpu-indirect", "gpu-ceiling"]);
+    assert_eq!(names(&one), ["serial", "cpu", "cpu-ceiling", "gpu-direct", "gpu-indirect", "gpu-ceiling"]);
 
     let folder = tempfile::tempdir().unwrap();
     let two = run(taskfront("compare uts T1 T3 --runs 2 --json --svg").current_dir(&folder)).json();
@@ -120,5 +120,24 @@ fn compare_gives_rows_for_each_tree_and_draws_their_ratios() {
                 && svg.contains(&format!("\n{:.2}\n", ratios[1]))
                 && svg.contains(&format!("\n{name}\n"))
         );
+    }
+}
+
+#[test]
+fn compare_grain_finds_where_each_row_is_half_efficient() {
+    let folder = tempfile::tempdir().unwrap();
+    let json = run(taskfront("compare grain --runs 1 --json --svg").current_dir(&folder)).json();
+    let svg = std::fs::read_to_string(folder.path().join("compare.svg")).unwrap();
+    for (place, name) in ["cpu", "cpu-tree", "gpu-direct", "gpu-indirect", "gpu-dispatch"].iter().enumerate()
+    {
+        let row = &json["rows"][place];
+        assert!(row["name"] == *name && svg.contains(name), "{row}");
+        let points = row["points"].as_array().unwrap();
+        assert!(points.iter().all(|point| point["per_second"].as_f64().unwrap() > 0.0), "{row}");
+        let reached = points.iter().find(|point| point["efficiency"].as_f64().unwrap() >= 0.5);
+        match (reached.map(|point| point["grain"].as_f64().unwrap()), row["half_efficiency_grain"].as_f64()) {
+            (Some(grain), Some(half)) => assert!((grain / 4.0..=grain).contains(&half), "{row}"),
+            neither => assert_eq!(neither, (None, None)),
+        }
     }
 }
