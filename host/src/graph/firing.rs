@@ -64,6 +64,7 @@ impl<'a> Running<'a> {
     }
 
     pub fn fire(&'a self, node: u32, worker: &mut Worker) {
+        self.net.prefetch_after(node);
         let own = self.net.node(node);
         let end = if own.kind == Kind::Input { self.input } else { self.output };
         let firing = Firing { running: self, node, input: own.first_input, unmet: 0 };

@@ -4,7 +4,7 @@ use std::{borrow::Cow, ops::Range};
 
 use bumpalo::Bump;
 
-use super::{arc::Arc, bodies::Body, resources::Resources};
+use super::{arc::Arc, bodies::Body, resources::Resources, table};
 use crate::cpu::counter::Counter;
 
 /// A merge's inputs, in order. A split's are `CONTROL` and then its data.
@@ -90,6 +90,18 @@ impl Net<'_> {
     pub fn outputs(&self, node: u32) -> impl Iterator<Item = &Arc> {
         let arc = |number: u32| self.arcs.get(number as usize);
         std::iter::successors(arc(self.node(node).last_output), move |last| arc(last.sibling))
+    }
+
+    /// Neighbours in the tables tend to fire in turn, so this loads what those after `node` will write to.
+    #[inline]
+    pub fn prefetch_after(&self, node: u32) {
+        if let Some([_, _, _, _, near, .., far]) = self.nodes.get(node as usize..node as usize + 12) {
+            table::prefetch(&self.arcs, far.last_output);
+            table::prefetch(
+                &self.nodes,
+                self.arcs.get(near.last_output as usize).map_or(0, |arc| arc.consumer),
+            );
+        }
     }
 
     pub fn name(&self, node: u32) -> &str {
