@@ -27,6 +27,7 @@ use crate::{
 /// Names are for errors and [`Graph::to_dot`], and need not differ. Mistakes are reported by [`Self::build`].
 pub struct Builder<'env, I> {
     draft: Draft<'env>,
+    #[expect(clippy::type_complexity, reason = "it only makes each parameter invariant")]
     input: PhantomData<fn(I, &'env ()) -> (I, &'env ())>,
 }
 

@@ -21,11 +21,13 @@ pub struct Draft<'env> {
     /// Tells this graph's wires from those of any other, whose types it would not know.
     pub(super) graph: u64,
     mistake: Option<Error>,
+    /// Between `begin` and `end`.
+    is_open: bool,
 }
 
 impl<'env> Draft<'env> {
     pub(super) fn new(graph: u64) -> Self {
-        Self { net: Net::default(), graph, mistake: None }
+        Self { net: Net::default(), graph, mistake: None, is_open: false }
     }
 
     #[inline]
@@ -36,7 +38,11 @@ impl<'env> Draft<'env> {
     /// Starts a node. Its input arcs follow, and then `end`.
     #[inline]
     pub(super) fn begin(&mut self, name: Cow<'static, str>, kind: Kind) {
-        let Net { nodes, arcs, names, has_control, .. } = &mut self.net;
+        if std::mem::replace(&mut self.is_open, true) {
+            self.note(|net| fault(net, net.numbers().end - 1, "was left half made by a panic"));
+        }
+        let Net { nodes, arcs, names, procedures, has_control, .. } = &mut self.net;
+        procedures.extend((kind == Kind::Procedure).then_some(nodes.len() as u32));
         *has_control |= kind.has_control() || kind == Kind::Forward;
         if names.last().is_none_or(|(_, last)| !std::ptr::eq(&**last, &*name) && *last != name) {
             names.push((nodes.len() as u32, name));
@@ -53,7 +59,7 @@ impl<'env> Draft<'env> {
         let node = self.newest();
         let unmet = self.net.unmet_at_rest(node);
         let own = &mut self.net.nodes[node as usize];
-        (own.counter, own.body) = (Counter::new(unmet), body);
+        (own.counter, own.body, self.is_open) = (Counter::new(unmet), body, false);
         if unmet == 0 && own.kind != Kind::Input {
             self.note(|net| fault(net, node, "has no input, so nothing would say when it fires"));
         } else if self.net.nodes.len().max(self.net.arcs.len()) > MOST {

@@ -58,7 +58,7 @@ use self::{
 };
 use crate::{
     Error, Result, RunOptions, Stall,
-    cpu::{Executor, Report, Run},
+    cpu::{Executor, Report, Run, crew::guarded},
 };
 
 /// A well-behaved graph from an `I` to an `O`. It can run any number of times, also after a run has failed.
@@ -115,9 +115,12 @@ impl<I: Send, O: Send> Graph<'_, I, O> {
             };
             let output = bodies::Output(Own::new(counted), PhantomData);
             let running = Running { net: &self.net, input: &input, output: &output, fires_once };
-            executor.lead(|worker| running.fire(0, worker), options)
+            let result = executor.lead(|worker| running.fire(0, worker), options);
+            // A destructor's panic must not skip the reset.
+            let dropped = guarded(|| drop((input, output)), || None);
+            result.and_then(|report| dropped.map(|()| report))
         };
-        if result.is_ok() && (drawn != received || self.net.node(0).counter.is_dormant()) {
+        if result.is_ok() && (drawn != received || !self.net.has_finished()) {
             result = Err(Error::Stalled(Stall::default()));
         }
         if let Err(error) = &mut result {

@@ -57,6 +57,8 @@ pub(super) struct Net<'env> {
     /// The first of each run of nodes that share a name.
     pub names: Vec<(u32, Cow<'static, str>)>,
     pub resources: Resources,
+    /// The nodes that invoke procedures.
+    pub procedures: Vec<u32>,
     /// Whether it has any split, gate, merge or forward.
     pub has_control: bool,
     /// Holds the arcs' slots.
@@ -139,6 +141,12 @@ impl Net<'_> {
             arc = &self.inputs(arc.producer)[0];
         }
         arc
+    }
+
+    /// For a run that has ended: whether the input has run out, and no procedure has lost its frame.
+    pub fn has_finished(&self) -> bool {
+        let is_dormant = |&node: &u32| self.node(node).counter.is_dormant();
+        !is_dormant(&0) && self.procedures.iter().all(is_dormant)
     }
 
     /// Drops every token, and makes the state in which runs start. A run that succeeds ends in it too.

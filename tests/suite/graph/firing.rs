@@ -140,3 +140,38 @@ fn a_stalled_graph_lists_who_waits_for_what() {
         ]
     );
 }
+
+#[test]
+fn an_input_that_panics_as_it_is_dropped_leaves_the_graph_clean() {
+    struct Bomb;
+    impl Drop for Bomb {
+        fn drop(&mut self) {
+            panic!("bomb");
+        }
+    }
+    let (mut graph, text) = Builder::<&str>::new();
+    let number = graph.try_codelet("parse", &text, str::parse::<u32>);
+    let both = graph.codelet("both", (text, number), |both| both);
+    let (mut graph, executor) = (graph.build(both).unwrap(), executor(1));
+    for (text, cause) in [("x", "invalid digit"), ("1", "panicked: bomb")] {
+        let bomb = Bomb;
+        let inputs = [text].into_iter().inspect(move |_| _ = std::hint::black_box(&bomb));
+        assert!(graph.stream(&executor, inputs, drop).wait().unwrap_err().to_string().contains(cause));
+        assert_eq!(graph.run(&executor, "5").wait().unwrap().value, ("5", 5));
+    }
+}
+
+#[test]
+fn a_procedure_that_loses_its_frame_stalls_the_run_even_off_the_outputs_path() {
+    let (executor, spare_end) = (executor(1), Mutex::new(None));
+    let keep_the_end = executor.invoke(|frame| {
+        *spare_end.lock().unwrap() = Some(frame.finish(()));
+        panic!("there is none left to return")
+    });
+    keep_the_end.wait().unwrap_err();
+
+    let (mut graph, input) = Builder::<u32>::new();
+    graph.procedure::<_, ()>("careless", &input, |_, _| spare_end.lock().unwrap().take().unwrap());
+    let error = graph.build(input).unwrap().run(&executor, 1).wait().unwrap_err().to_string();
+    assert!(error.ends_with("codelet \"careless\" (#1) waits for its procedure to finish"), "{error}");
+}
