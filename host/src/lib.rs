@@ -32,6 +32,8 @@ mod store;
 mod watch;
 
 pub use error::{Error, Result, Stall};
+#[doc(hidden)]
+pub use gpu::internals;
 pub use gpu::{
     Adapter, Capability, CompileOptions, Computed, Gpu, Program, Run, Task, Tuning, Variant, WorkerKind,
 };

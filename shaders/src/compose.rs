@@ -1,11 +1,11 @@
 //! One shader from a program, the glue and the scheduler.
 
-use std::{collections::HashSet, sync::LazyLock};
+use std::{collections::HashSet, fmt, sync::LazyLock};
 
 use naga::valid::{Capabilities, ModuleInfo};
 
 use crate::{
-    CompileError, Layer, Order, Policy, Program, Queue, Scope,
+    CompileError, Layer, Order, Policy, Program, Queue, Scope, Source,
     glue::{self, PREFIX},
     layout::RUNTIME_BINDINGS,
     tokens,
@@ -113,6 +113,56 @@ pub struct Shader {
     pub info: ModuleInfo,
     /// Its orderings. Empty in the portable layer.
     pub marks: Vec<Mark>,
+    /// The program's name, and where in `text` its own part ends.
+    program: (String, usize),
+}
+
+/// A line of a program, or of one of the scheduler's files.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Line {
+    file: String,
+    number: usize,
+    /// Which of the two.
+    pub is_the_schedulers: bool,
+}
+
+impl fmt::Display for Line {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}:{}", if self.is_the_schedulers { "scheduler/" } else { "" }, self.file, self.number)
+    }
+}
+
+impl Shader {
+    /// A shader with no scheduler, whose orderings are `marks`.
+    pub fn marked(source: Source, marks: Vec<Mark>) -> Result<Self, CompileError> {
+        let module = source.parse(&source.text)?;
+        let info = source.validate(&source.text, &module, Capabilities::SUBGROUP)?;
+        Ok(Self {
+            program: (source.name.into(), source.text.len()),
+            text: source.text.into(),
+            module,
+            info,
+            marks,
+        })
+    }
+
+    /// Where the byte at `offset` of the text was written. `None` if it was generated.
+    pub fn line_at(&self, offset: usize) -> Option<Line> {
+        let ((name, end), number) = (&self.program, |before: &str| 1 + before.matches('\n').count());
+        if offset < *end {
+            return Some(Line {
+                file: name.clone(),
+                number: number(&self.text[..offset]),
+                is_the_schedulers: false,
+            });
+        }
+        let (file, before) = self.text[*end..offset].rsplit_once("// ---- ")?.1.split_once(" ----\n\n")?;
+        file.ends_with(".wgsl").then(|| Line {
+            file: file.into(),
+            number: number(before),
+            is_the_schedulers: true,
+        })
+    }
 }
 
 impl Program {
@@ -130,7 +180,13 @@ impl Program {
         self.renumber_bindings(&mut module);
         let info = self.source.validate(&text, &module, capabilities)?;
         let marks = if target.layer == Layer::Scoped { marks(&scheduler, target.policy) } else { Vec::new() };
-        Ok(Shader { text, module, info, marks })
+        Ok(Shader {
+            text,
+            module,
+            info,
+            marks,
+            program: (self.source.name.to_string(), self.instrumented.len()),
+        })
     }
 
     /// wgpu numbers the bindings of a SPIR-V module densely, whatever the module says.

@@ -81,10 +81,26 @@ pub enum Scope {
 /// What a marked function does to the order of accesses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Order {
+    /// Nothing.
+    Relaxed,
     /// Later accesses stay after it.
     Acquire,
     /// Earlier accesses stay before it.
     Release,
+    /// Both.
+    AcquireRelease,
     /// Both, and every invocation of the scope waits for the others.
     Barrier,
+}
+
+impl Order {
+    /// Whether later accesses stay after it.
+    pub fn acquires(self) -> bool {
+        !matches!(self, Self::Relaxed | Self::Release)
+    }
+
+    /// Whether earlier accesses stay before it.
+    pub fn releases(self) -> bool {
+        !matches!(self, Self::Relaxed | Self::Acquire)
+    }
 }

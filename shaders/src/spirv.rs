@@ -122,10 +122,12 @@ impl<'a> Pass<'a> {
         use MemorySemantics as M;
         let classes = M::UNIFORM_MEMORY | M::WORKGROUP_MEMORY;
         let bits = match order {
-            None => M::empty(),
+            None | Some(Order::Relaxed) => M::empty(),
             Some(Order::Acquire) => classes | M::ACQUIRE | M::MAKE_VISIBLE,
             Some(Order::Release) => classes | M::RELEASE | M::MAKE_AVAILABLE,
-            Some(Order::Barrier) => classes | M::ACQUIRE_RELEASE | M::MAKE_AVAILABLE | M::MAKE_VISIBLE,
+            Some(Order::AcquireRelease | Order::Barrier) => {
+                classes | M::ACQUIRE_RELEASE | M::MAKE_AVAILABLE | M::MAKE_VISIBLE
+            }
         };
         Operand::IdMemorySemantics(self.constant(bits.bits()))
     }

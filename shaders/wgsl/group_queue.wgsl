@@ -8,7 +8,6 @@ var<workgroup> tray_words: array<atomic<u32>, TRAYS>;
 
 fn fill_tray(tray: u32, chunk: Entry) {
     trays[tray * LANES + lane] = chunk;
-    lanes_meet();
     if lane == 0u { tray_release(tray); }
     sync_ops += GROUP_QUEUE_OP;
 }

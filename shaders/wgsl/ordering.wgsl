@@ -10,7 +10,8 @@ fn worker_queue_acquire() {}
 /// @order release worker_queue
 fn worker_queue_release() {}
 
-// Publishes the tray, and all that the donor wrote or acquired, to `tray_acquire`.
+// Publishes all that the donor wrote or acquired before the census to `tray_acquire`, at the policy's scope.
+// The tray itself crosses at the exchange's second barrier.
 /// @order release group_queue
 fn tray_release(tray: u32) {
     atomicStore(&tray_words[tray], FULL);

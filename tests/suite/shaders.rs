@@ -138,7 +138,7 @@ fn each_queue_makes_its_orderings_around_its_accesses() {
         ("pop", "worker_queue_acquire load_entry"),
         ("push", "push_staged push_staged worker_queue_release"),
         ("play", "run_lane push lanes_meet"),
-        ("fill_tray", "lanes_meet tray_release"),
+        ("fill_tray", "tray_release"),
         ("empty_tray", "tray_acquire lanes_meet"),
         ("stock_shelf", "shelf_acquire lanes_meet store_entry lanes_meet shelf_release"),
         ("raid_shelves", "shelf_claim lanes_meet load_entry lanes_meet shelf_release"),
@@ -230,7 +230,7 @@ fn the_portable_shaders_are_plain_wgsl_and_translate_to_msl_and_hlsl() {
     ];
     for (source, worker) in forms {
         for policy in Policy::ALL {
-            let Shader { text, module, info, marks } =
+            let Shader { text, module, info, marks, .. } =
                 compose(source.clone(), policy, Layer::Portable, worker, 32);
             assert!(marks.is_empty() && !text.contains("subgroupBarrier"));
 

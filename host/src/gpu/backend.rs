@@ -1,24 +1,38 @@
 //! What the epoch loop needs of a device.
 
-use std::ops::Range;
+use std::{ops::Range, time::Duration};
 
 use taskfront_shaders::layout::Params;
 
-use crate::{Computed, Result};
+use crate::Result;
 
 /// The scheduler's two buffers, which [`taskfront_shaders::layout`] describes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Memory {
+pub enum Memory {
+    /// Atomic words.
     Control,
+    /// Queues and shelves.
     Entries,
 }
 
+/// What a submission gives back.
+#[derive(Debug)]
+pub struct Dispatched {
+    /// All of it.
+    pub control: Vec<u32>,
+    /// The time by which the host paces the next one.
+    pub took: Duration,
+    /// By timestamps, if the device has them.
+    pub device_time: Option<Duration>,
+}
+
 /// Something that runs the composed shader. Offsets and ranges are in words, and calls take effect in order.
-pub(super) trait Backend {
+pub trait Backend {
+    /// Sets the words from `offset` on.
     fn write(&mut self, memory: Memory, offset: usize, words: &[u32]) -> Result<()>;
 
-    /// Runs an epoch for each of `epochs`, then the audit. Gives back all of `control`.
-    fn dispatch(&mut self, epochs: &[Params]) -> Result<Computed>;
+    /// Runs an epoch for each of `epochs`, then the audit.
+    fn dispatch(&mut self, epochs: &[Params]) -> Result<Dispatched>;
 
     /// These ranges of `entries`, one after another.
     fn read(&mut self, ranges: &[Range<usize>]) -> Result<Vec<u32>>;

@@ -1,7 +1,7 @@
 //! The epoch loop. Between submissions all live state is in the two buffers and the host's store, and that
 //! is the one point at which a run is checked, spilled, refilled or stopped.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use taskfront_shaders::{
     Program,
@@ -9,15 +9,15 @@ use taskfront_shaders::{
 };
 
 use super::{
-    backend::{Backend, Memory},
+    backend::{Backend, Dispatched, Memory},
     control::Control,
     geometry::Geometry,
     pacing::Pacer,
 };
 use crate::{Error, Report, Result, RunOptions, SyncOps, Watch, store::Store};
 
-pub(super) struct Epochs<'a, B> {
-    backend: B,
+pub(super) struct Epochs<'a> {
+    backend: &'a mut dyn Backend,
     program: &'a Program,
     geometry: Geometry,
     pacer: Pacer,
@@ -33,9 +33,9 @@ pub(super) struct Epochs<'a, B> {
     device_time: Option<Duration>,
 }
 
-impl<'a, B: Backend> Epochs<'a, B> {
+impl<'a> Epochs<'a> {
     pub fn new(
-        backend: B,
+        backend: &'a mut dyn Backend,
         program: &'a Program,
         geometry: Geometry,
         pacer: Pacer,
@@ -130,10 +130,8 @@ impl<'a, B: Backend> Epochs<'a, B> {
         )?;
 
         let submission = self.pacer.submission(self.dispatches);
-        let started = Instant::now();
-        let computed = self.backend.dispatch(&submission)?;
-        let took = started.elapsed();
-        self.control.words = computed.words;
+        let Dispatched { control, took, device_time } = self.backend.dispatch(&submission)?;
+        self.control.words = control;
         self.dispatches = self.dispatches.wrapping_add(submission.len() as u32);
         self.control.check(self.program, self.fuel, self.dispatches)?;
 
@@ -146,7 +144,7 @@ impl<'a, B: Backend> Epochs<'a, B> {
         );
         self.pacer.observe(took, ticks, worked);
         self.epochs += u64::from(worked);
-        self.device_time = self.device_time.zip(computed.device_time).map(|(before, now)| before + now);
+        self.device_time = self.device_time.zip(device_time).map(|(before, now)| before + now);
         Ok(())
     }
 
@@ -193,7 +191,7 @@ mod tests {
     use taskfront_shaders::{Layer, Policy, Source, Target, Worker, layout::Params};
 
     use super::*;
-    use crate::{Computed, Tuning};
+    use crate::Tuning;
 
     /// A device of one worker, which claims to have run the one root and then tampers with that claim.
     struct Liar<F>(Vec<u32>, usize, F);
@@ -203,12 +201,12 @@ mod tests {
             Ok(())
         }
 
-        fn dispatch(&mut self, _: &[Params]) -> Result<Computed> {
+        fn dispatch(&mut self, _: &[Params]) -> Result<Dispatched> {
             let Self(words, record, tamper) = self;
             words[*record + layout::RECORD_EPOCHS as usize] = 1;
             words[*record + layout::RECORD_TOTALS as usize] = 1;
             tamper(words, *record);
-            Ok(Computed { words: words.clone(), device_time: None })
+            Ok(Dispatched { control: words.clone(), took: Duration::ZERO, device_time: None })
         }
 
         fn read(&mut self, _: &[Range<usize>]) -> Result<Vec<u32>> {
@@ -222,7 +220,7 @@ mod tests {
             Target { policy: Policy::Indirect, layer: Layer::Portable, worker: Worker::Workgroup, lanes: 4 };
         let geometry = Geometry { capacity: 16, ..Geometry::without_queues(&program, &target, 1) };
         let pacer = Pacer::new(&geometry, &target, Tuning::default_for(false), 0, Default::default(), true);
-        let backend = Liar(vec![0; geometry.control_words()], geometry.record(0), tamper);
+        let backend = &mut Liar(vec![0; geometry.control_words()], geometry.record(0), tamper);
         Epochs::new(backend, &program, geometry, pacer, &RunOptions::default())
             .run(&program.task.entry(&[], 1))
     }

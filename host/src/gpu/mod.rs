@@ -6,6 +6,8 @@ mod control;
 mod device;
 mod epochs;
 mod geometry;
+#[doc(hidden)]
+pub mod internals;
 mod pacing;
 mod pipelines;
 mod program;

@@ -106,6 +106,13 @@ impl Pacer {
         }
     }
 
+    /// Holds every budget to `ticks`, and an idle work-group to this many `polls`.
+    pub fn shorten(&mut self, ticks: u32, polls: u32) {
+        let Params { budget, stint, patience, .. } = &mut self.template;
+        (self.shortest_budget, self.longest_budget) = (ticks / 2, ticks);
+        (*budget, *stint, *patience) = (ticks, (ticks / 4).min(*stint), polls.min(*patience));
+    }
+
     /// The next submission's dispatches, after `done` earlier ones.
     pub fn submission(&self, done: u32) -> Vec<Params> {
         let params = |n| Params {

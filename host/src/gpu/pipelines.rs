@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 
-use taskfront_shaders::{AUDIT_ENTRY_POINT, BindingKind, EPOCH_ENTRY_POINT, Program, SpirvOptions, Target};
+use taskfront_shaders::{
+    AUDIT_ENTRY_POINT, BindingKind, EPOCH_ENTRY_POINT, Program, Shader, SpirvOptions, Target,
+};
 use wgpu::BufferBindingType;
 
 use crate::{Gpu, Layer, Result};
@@ -19,57 +21,74 @@ pub(super) struct Pipelines {
 impl Pipelines {
     pub fn new(gpu: &Gpu, program: &Program, target: &Target) -> Result<Self> {
         let shader = program.compose(target)?;
-        let module = match gpu.adapter().memory_model.filter(|_| target.layer == Layer::Scoped) {
-            Some(model) => {
-                let words = shader.to_spirv(&SpirvOptions {
-                    chains: model.chains,
-                    robust_buffers: model.robust_buffers,
-                    reconvergence: model.reconvergence,
-                    quirks: gpu.adapter().quirks(),
-                })?;
-                gpu.checked(|| scoped_module(gpu, words, target))?
+        let entry_points = [EPOCH_ENTRY_POINT, AUDIT_ENTRY_POINT];
+        let module = match target.layer {
+            Layer::Scoped => {
+                scoped_module(gpu, &shader, &entry_points, target.lanes * target.workers_per_group())?
             }
-            None => gpu.checked(|| portable_module(gpu, shader.module))?,
+            _ => gpu.checked(|| portable_module(gpu, shader.module))?,
         };
         gpu.checked(|| {
-            let bindings = bind_group_layout(gpu, program);
-            let layout = gpu.device().create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
-                label: None,
-                bind_group_layouts: &[Some(&bindings)],
-                immediate_size: 0,
-            });
-            let [epoch, audit] = [EPOCH_ENTRY_POINT, AUDIT_ENTRY_POINT].map(|entry_point| {
-                gpu.device().create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-                    label: Some(entry_point),
-                    layout: Some(&layout),
-                    module: &module,
-                    entry_point: Some(entry_point),
-                    // The scheduler writes work-group memory before it reads it, and zeroing is slow to compile.
-                    compilation_options: wgpu::PipelineCompilationOptions {
-                        zero_initialize_workgroup_memory: false,
-                        ..Default::default()
-                    },
-                    cache: None,
-                })
-            });
+            let bindings = bind_group_layout(gpu, program.bindings.iter().map(|binding| binding.kind));
+            let [epoch, audit] =
+                entry_points.map(|entry_point| pipeline(gpu, &bindings, &module, entry_point));
             Self { bindings, epoch, audit, text: shader.text }
         })
     }
 }
 
-fn scoped_module(gpu: &Gpu, words: Vec<u32>, target: &Target) -> wgpu::ShaderModule {
-    let workgroup_size = (target.lanes * target.workers_per_group(), 1, 1);
-    let entry_points = [EPOCH_ENTRY_POINT, AUDIT_ENTRY_POINT]
-        .map(|name| wgpu::PassthroughShaderEntryPoint { name: name.into(), workgroup_size });
+pub(super) fn pipeline(
+    gpu: &Gpu,
+    bindings: &wgpu::BindGroupLayout,
+    module: &wgpu::ShaderModule,
+    entry_point: &str,
+) -> wgpu::ComputePipeline {
+    let layout = gpu.device().create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+        label: None,
+        bind_group_layouts: &[Some(bindings)],
+        immediate_size: 0,
+    });
+    gpu.device().create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+        label: Some(entry_point),
+        layout: Some(&layout),
+        module,
+        entry_point: Some(entry_point),
+        // The scheduler writes work-group memory before it reads it, and zeroing is slow to compile.
+        compilation_options: wgpu::PipelineCompilationOptions {
+            zero_initialize_workgroup_memory: false,
+            ..Default::default()
+        },
+        cache: None,
+    })
+}
+
+/// The adapter must have the scoped layer.
+pub(super) fn scoped_module(
+    gpu: &Gpu,
+    shader: &Shader,
+    entry_points: &[&str],
+    invocations: u32,
+) -> Result<wgpu::ShaderModule> {
+    let model = gpu.adapter().memory_model.expect("the scoped layer needs one");
+    let words = shader.to_spirv(&SpirvOptions {
+        chains: model.chains,
+        robust_buffers: model.robust_buffers,
+        reconvergence: model.reconvergence,
+        quirks: gpu.adapter().quirks(),
+    })?;
+    let entry_point = |&name: &&str| wgpu::PassthroughShaderEntryPoint {
+        name: name.to_owned().into(),
+        workgroup_size: (invocations, 1, 1),
+    };
     let descriptor = wgpu::ShaderModuleDescriptorPassthrough {
-        entry_points: Cow::Borrowed(&entry_points),
+        entry_points: entry_points.iter().map(entry_point).collect(),
         spirv: Some(words.into()),
         ..Default::default()
     };
     // SAFETY: naga wrote this SPIR-V from a module that it validated, with every index bounded, and the pass
     // changed only its orderings. Its bindings are those of `bind_group_layout`, and the device has the
     // features that it declares.
-    unsafe { gpu.device().create_shader_module_passthrough(descriptor) }
+    gpu.checked(|| unsafe { gpu.device().create_shader_module_passthrough(descriptor) })
 }
 
 fn portable_module(gpu: &Gpu, module: wgpu::naga::Module) -> wgpu::ShaderModule {
@@ -82,9 +101,12 @@ fn portable_module(gpu: &Gpu, module: wgpu::naga::Module) -> wgpu::ShaderModule 
 }
 
 /// `params`, `control` and `entries`, then the program's buffers.
-fn bind_group_layout(gpu: &Gpu, program: &Program) -> wgpu::BindGroupLayout {
+pub(super) fn bind_group_layout(
+    gpu: &Gpu,
+    programs: impl IntoIterator<Item = BindingKind>,
+) -> wgpu::BindGroupLayout {
     let runtime = [BindingKind::Uniform, BindingKind::Writable, BindingKind::Writable];
-    let kinds = runtime.into_iter().chain(program.bindings.iter().map(|binding| binding.kind));
+    let kinds = runtime.into_iter().chain(programs);
     let entry = |(kind, binding)| {
         let ty = match kind {
             BindingKind::Uniform => BufferBindingType::Uniform,

@@ -139,7 +139,7 @@ impl Program {
             roll_call: 1,
             ..Params::default()
         };
-        control.words = backend.dispatch(&[params])?.words;
+        control.words = backend.dispatch(&[params])?.control;
         if control.word(layout::FAULTS) & layout::FAULT_WIDTH != 0 {
             return Ok(None);
         }
@@ -172,8 +172,9 @@ impl Program {
             self.gpu.adapter().quirks(),
             geometry.workgroups <= self.resident,
         );
-        let backend = queues.bind(&self.gpu, &self.pipelines, buffers)?;
-        let report = Epochs::new(backend, &self.parsed, geometry, pacer, options).run(roots);
+        let mut backend = queues.bind(&self.gpu, &self.pipelines, buffers)?;
+        let report = Epochs::new(&mut backend, &self.parsed, geometry, pacer, options).run(roots);
+        drop(backend);
         *spare_queues() = Some(queues);
         report
     }

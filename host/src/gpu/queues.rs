@@ -1,11 +1,11 @@
 //! The queues' buffers on a wgpu device, and the [`Backend`] over them.
 
-use std::ops::Range;
+use std::{ops::Range, time::Instant};
 
 use taskfront_shaders::layout::{MAX_DISPATCHES, Params, RUNTIME_BINDINGS};
 
 use super::{
-    backend::{Backend, Memory},
+    backend::{Backend, Dispatched, Memory},
     geometry::Geometry,
     pipelines::Pipelines,
 };
@@ -78,7 +78,8 @@ impl Backend for Bound<'_> {
             .checked(|| self.gpu.queue().write_buffer(buffer, 4 * offset as u64, bytemuck::cast_slice(words)))
     }
 
-    fn dispatch(&mut self, epochs: &[Params]) -> Result<Computed> {
+    fn dispatch(&mut self, epochs: &[Params]) -> Result<Dispatched> {
+        let started = Instant::now();
         let mut bytes = vec![0; epochs.len() * PARAMS_STRIDE];
         for (slot, params) in bytes.chunks_exact_mut(PARAMS_STRIDE).zip(epochs) {
             slot[..size_of::<Params>()].copy_from_slice(bytemuck::bytes_of(params));
@@ -95,7 +96,8 @@ impl Backend for Bound<'_> {
             pass.set_pipeline(&self.pipelines.audit);
             pass.dispatch_workgroups(workgroups, 1, 1);
         };
-        self.gpu.compute(record, &self.queues.control)
+        let Computed { words, device_time } = self.gpu.compute(record, &self.queues.control)?;
+        Ok(Dispatched { control: words, took: started.elapsed(), device_time })
     }
 
     fn read(&mut self, ranges: &[Range<usize>]) -> Result<Vec<u32>> {

@@ -38,18 +38,25 @@ impl Relay {
         }
         let gpu = self.program.gpu();
         let cells = gpu.zeroed_buffer(8 * u64::from(tasks))?;
-        let run = self.program.task::<[u32; 4]>("relay")?.run([0, tasks, 0, 0]);
+        let run = self.program.task("relay")?.run(Self::root(tasks));
         let report = run.bind("cells", &cells).options(options).wait()?;
+        Ok((Self::stale(tasks, &report, &gpu.read(&cells)?)?, report))
+    }
 
-        let stale = reduction(&report, "stale");
-        let (expected_cells, ancestors) = relay_serially(tasks);
+    /// The root's arguments, for a tree of this many `tasks`.
+    pub fn root(tasks: u32) -> [u32; 4] {
+        [0, tasks, 0, 0]
+    }
+
+    /// The stale tasks of a run that left these `cells`, after checking the rest of it against the CPU.
+    pub fn stale(tasks: u32, report: &Report, cells: &[[u32; 2]]) -> Result<u64> {
+        let (stale, (expected_cells, ancestors)) = (reduction(report, "stale"), relay_serially(tasks));
         let is_exact = report.tasks == u64::from(tasks)
-            && (stale > 0 || reduction(&report, "ancestors_seen") == ancestors)
-            && gpu.read::<[u32; 2]>(&cells)? == expected_cells;
-        if !is_exact {
-            return Err(Error::WrongAnswer("the relay's tree differs from the CPU's".into()));
-        }
-        Ok((stale, report))
+            && (stale > 0 || reduction(report, "ancestors_seen") == ancestors)
+            && cells == expected_cells;
+        is_exact
+            .then_some(stale)
+            .ok_or_else(|| Error::WrongAnswer("the relay's tree differs from the CPU's".into()))
     }
 }
 

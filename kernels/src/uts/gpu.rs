@@ -15,6 +15,13 @@ pub struct GpuSearch {
     program: Program,
 }
 
+impl Counts {
+    /// What a run of [`GpuSearch::source`] has counted.
+    pub fn of(report: &Report) -> Self {
+        Self { nodes: report.tasks, depth: reduction(report, "deepest"), leaves: reduction(report, "leaves") }
+    }
+}
+
 impl GpuSearch {
     /// The task program.
     pub fn source() -> Source {
@@ -43,11 +50,7 @@ impl GpuSearch {
                 Err(taskfront::Error::Task { code }) => reached = code,
                 finished => {
                     let report = finished?;
-                    let (depth, leaves) = (reduction(&report, "deepest"), reduction(&report, "leaves"));
-                    return Ok((
-                        published::checked(tree, Counts { nodes: report.tasks, depth, leaves })?,
-                        report,
-                    ));
+                    return Ok((published::checked(tree, Counts::of(&report))?, report));
                 }
             }
         }

@@ -27,6 +27,6 @@ pub use gpu::GpuSearch;
 pub use gpu_ceiling::GpuCeiling;
 pub use hash::HashPath;
 pub use published::{PUBLISHED, Published};
-pub use rules::{Rules, node_wgsl};
+pub use rules::{Rules, Tables, node_wgsl};
 pub use serial::search_serially;
 pub use tree::{Counts, Kind, Shape, Tree};

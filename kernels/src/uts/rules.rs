@@ -45,13 +45,32 @@ pub struct Rules {
     pub root: [u32; 6],
 }
 
-impl Rules {
+/// The same on the host.
+#[derive(Clone, Debug)]
+pub struct Tables {
+    /// The words of `rules`.
+    pub rules: Vec<u32>,
+    /// The words of `thresholds`.
+    pub thresholds: Vec<u32>,
+    /// The `Family` of the root.
+    pub root: [u32; 6],
+}
+
+impl Tables {
     /// Tabulates the geometric rule for at most `most_rows` depths, and sets `rules.too_deep` to the first
     /// that it leaves out. The tree may well end before that.
-    pub fn new(gpu: &Gpu, tree: &Tree, most_rows: u32) -> Result<Self> {
+    pub fn new(tree: &Tree, most_rows: u32) -> Result<Self> {
         tree.validate()?;
         let (uniform, thresholds) = tabulate(tree, most_rows);
-        Ok(Self { uniform: gpu.buffer(&[uniform])?, thresholds: gpu.buffer(&thresholds)?, root: root(tree) })
+        Ok(Self { rules: bytemuck::pod_collect_to_vec(&[uniform]), thresholds, root: root(tree) })
+    }
+}
+
+impl Rules {
+    /// As [`Tables::new`].
+    pub fn new(gpu: &Gpu, tree: &Tree, most_rows: u32) -> Result<Self> {
+        let Tables { rules, thresholds, root } = Tables::new(tree, most_rows)?;
+        Ok(Self { uniform: gpu.buffer(&rules)?, thresholds: gpu.buffer(&thresholds)?, root })
     }
 }
 

@@ -74,6 +74,7 @@ impl HashPath {
     }
 
     /// Runs `work` with this path's hash function, or the portable one if the processor lacks it.
+    #[allow(clippy::redundant_closure, reason = "only a closure inherits its function's target features")]
     pub(super) fn run(self, work: impl WithHash) {
         #[cfg(target_arch = "x86_64")]
         if self.is_available() {

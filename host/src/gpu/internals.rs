@@ -1,0 +1,113 @@
+//! What `taskfront-check` needs of this crate. It is not part of the public interface.
+
+use std::time::Duration;
+
+use taskfront_shaders::{Mark, Program, Quirks, Shader, Target};
+
+pub use super::{
+    backend::{Backend, Dispatched, Memory},
+    task::{check_buffers, root},
+};
+use super::{epochs::Epochs, geometry::Geometry, pacing::Pacer, pipelines};
+use crate::{Error, Gpu, Layer, Report, Result, RunOptions, Source, Tuning};
+
+/// A launch scaled down so that a small tree takes several epochs, hands tasks over and spills.
+#[derive(Clone, Copy, Debug)]
+pub struct Miniature {
+    pub workgroups: u32,
+    pub all_resident: bool,
+    /// A queue has room for the spawns of this many taskfronts.
+    pub fronts_of_room: u32,
+    /// About the most rounds in a submission.
+    pub epoch_rounds: u32,
+    /// The most polls of an idle work-group.
+    pub patience: u32,
+    pub shortest_step: u32,
+    pub longest_step: u32,
+    pub popped_fronts: u32,
+}
+
+impl Miniature {
+    fn geometry(&self, program: &Program, target: &Target) -> Geometry {
+        let geometry = Geometry::without_queues(program, target, self.workgroups);
+        Geometry { capacity: (self.fronts_of_room * geometry.front).next_power_of_two(), ..geometry }
+    }
+
+    /// The sizes of `control` and `entries`.
+    pub fn buffer_words(
+        &self,
+        program: &Program,
+        target: &Target,
+        options: &RunOptions,
+    ) -> Result<[usize; 2]> {
+        let geometry = self.geometry(program, target);
+        options.watch().check_memory(geometry.bytes())?;
+        Ok([geometry.control_words(), geometry.entries_words()])
+    }
+
+    /// Runs the entries `roots` by the epoch loop that a GPU's runs have.
+    pub fn run(
+        &self,
+        backend: &mut dyn Backend,
+        program: &Program,
+        target: &Target,
+        roots: &[u32],
+        options: &RunOptions,
+    ) -> Result<Report> {
+        let (&Self { shortest_step, longest_step, popped_fronts, .. }, epoch) =
+            (self, Duration::from_millis(25));
+        let (geometry, tuning) = (
+            self.geometry(program, target),
+            Tuning { shortest_step, longest_step, popped_fronts, kept_fronts: 1, epoch },
+        );
+        let mut pacer =
+            Pacer::new(&geometry, target, tuning, options.fuel, Quirks::default(), self.all_resident);
+        pacer.shorten(self.epoch_rounds * 2 * target.lanes, self.patience);
+        Epochs::new(backend, program, geometry, pacer, options).run(roots)
+    }
+}
+
+/// A shader with marked orderings and no scheduler. It has an entry point `main`, a uniform and two storage buffers.
+#[derive(Debug)]
+pub struct OrderedKernel<'a> {
+    gpu: &'a Gpu,
+    bindings: wgpu::BindGroupLayout,
+    pipeline: wgpu::ComputePipeline,
+}
+
+impl<'a> OrderedKernel<'a> {
+    pub fn new(gpu: &'a Gpu, wgsl: String, marks: Vec<Mark>, invocations: u32) -> Result<Self> {
+        if gpu.adapter().layer() != Layer::Scoped {
+            return Err(Error::Unsupported(format!(
+                "{} has no acquire and release: they need Vulkan's memory model",
+                gpu.adapter().name()
+            )));
+        }
+        let module = pipelines::scoped_module(
+            gpu,
+            &Shader::marked(Source::new("kernel", wgsl), marks)?,
+            &["main"],
+            invocations,
+        )?;
+        gpu.checked(|| {
+            let bindings = pipelines::bind_group_layout(gpu, []);
+            Self { gpu, pipeline: pipelines::pipeline(gpu, &bindings, &module, "main"), bindings }
+        })
+    }
+
+    /// Dispatches it once, and reads the last buffer back.
+    pub fn run(&self, buffers: [&wgpu::Buffer; 3], workgroups: u32) -> Result<Vec<u32>> {
+        let entries = [0, 1, 2].map(|binding| wgpu::BindGroupEntry {
+            binding,
+            resource: buffers[binding as usize].as_entire_binding(),
+        });
+        let descriptor = wgpu::BindGroupDescriptor { label: None, layout: &self.bindings, entries: &entries };
+        let group = self.gpu.checked(|| self.gpu.device().create_bind_group(&descriptor))?;
+        let record = |pass: &mut wgpu::ComputePass| {
+            pass.set_pipeline(&self.pipeline);
+            pass.set_bind_group(0, &group, &[0]);
+            pass.dispatch_workgroups(workgroups, 1, 1);
+        };
+        Ok(self.gpu.compute(record, buffers[2])?.words)
+    }
+}
