@@ -1,9 +1,11 @@
 //! The `taskfront` command: parse, run, print.
 
+mod check;
 mod compare;
 mod counting;
 mod devices;
 mod failure;
+mod litmus;
 mod options;
 mod outcome;
 mod relay;
@@ -43,6 +45,11 @@ enum Command {
     /// Time each device and policy, in alternating turns
     #[command(subcommand)]
     Compare(compare::Workload),
+    /// Find races in a workload and the scheduler, by interpreting their shader
+    #[command(subcommand)]
+    Check(check::Workload),
+    /// Decide litmus tests under DRF, HRF-direct and HRF-indirect
+    Litmus(litmus::Args),
     /// List the GPU adapters
     Devices,
     /// Check a GPU against known answers, in under a minute
@@ -74,6 +81,8 @@ fn run(cli: Cli) -> Result<(), Failure> {
         Command::Nqueens(args) => counting::nqueens(&args, &terminal),
         Command::Relay(args) => relay::run(&args, &terminal),
         Command::Compare(workload) => compare::run(&workload, &terminal),
+        Command::Check(workload) => check::run(&workload, &terminal),
+        Command::Litmus(args) => litmus::run(&args, &terminal),
         Command::Devices => devices::run(&terminal),
         Command::Selftest(adapter) => selftest::run(&adapter, &terminal),
     }

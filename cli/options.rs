@@ -31,13 +31,13 @@ pub enum Place {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum PolicyName {
+pub enum PolicyName {
     Direct,
     Indirect,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Sync {
+pub enum Sync {
     Auto,
     Scoped,
     Portable,
@@ -114,7 +114,30 @@ fn size(text: &str) -> Result<u64, &'static str> {
     bytes.filter(|&bytes| bytes > 0).ok_or("expected a size above 0, such as 256KiB or 2GiB")
 }
 
+impl From<PolicyName> for Policy {
+    fn from(name: PolicyName) -> Self {
+        match name {
+            PolicyName::Direct => Self::Direct,
+            PolicyName::Indirect => Self::Indirect,
+        }
+    }
+}
+
+impl Sync {
+    pub fn layer(self) -> Option<Layer> {
+        match self {
+            Self::Auto => None,
+            Self::Scoped => Some(Layer::Scoped),
+            Self::Portable => Some(Layer::Portable),
+        }
+    }
+}
+
 impl AdapterOptions {
+    pub fn is_given(&self) -> bool {
+        self.adapter.is_some() || !self.without.is_empty()
+    }
+
     fn find(&self) -> taskfront::Result<Adapter> {
         let adapter = self.adapter.as_deref().map_or_else(Adapter::best, Adapter::find)?;
         Ok(self.without.iter().fold(adapter, |adapter, capability| match capability {
@@ -140,11 +163,7 @@ fn open(adapter: Adapter, terminal: &Terminal) -> Result<Gpu, Failure> {
 
 impl LaunchOptions {
     pub fn compile_options(&self) -> CompileOptions {
-        CompileOptions::default().layer(match self.sync {
-            Sync::Auto => None,
-            Sync::Scoped => Some(Layer::Scoped),
-            Sync::Portable => Some(Layer::Portable),
-        })
+        CompileOptions::default().layer(self.sync.layer())
     }
 
     pub fn run_options(&self, terminal: &Terminal) -> RunOptions {
@@ -186,11 +205,7 @@ impl LaunchOptions {
 
 impl WorkloadOptions {
     pub fn compile_options(&self) -> CompileOptions {
-        self.launch.compile_options().policy(match self.policy {
-            Some(PolicyName::Direct) => Policy::Direct,
-            Some(PolicyName::Indirect) => Policy::Indirect,
-            None => Policy::default(),
-        })
+        self.launch.compile_options().policy(self.policy.map(Policy::from).unwrap_or_default())
     }
 
     fn gpu_flags(&self) -> Vec<&'static str> {

@@ -1,0 +1,97 @@
+//! What a check has found.
+
+use std::fmt;
+
+use super::schedule::Schedule;
+
+/// From the best to the most basic fault: a race can cause either of the others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// No schedule had a race, and each ended with the expected result.
+    RaceFree,
+    /// A task was lost or doubled, a write was out of bounds, or the result was not the one expected.
+    WrongResult,
+    /// A run could not end.
+    Stuck,
+    /// The model leaves two conflicting accesses unordered.
+    Race,
+}
+
+/// One thing that is wrong.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Fault {
+    /// Its kind.
+    pub verdict: Verdict,
+    /// The first schedule that showed it. A check of the same settings from this seed shows it again.
+    pub seed: u64,
+    /// The WGSL lines at fault, as in `tasks.wgsl:12`. A race has two.
+    pub lines: Vec<String>,
+    text: String,
+}
+
+/// The result of a [`Check`](super::Check). Its `Display` explains each fault.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+#[must_use]
+pub struct Findings {
+    /// The schedules that were run.
+    pub schedules: u32,
+    /// The dispatches in which tasks ran, over all schedules that finished.
+    pub epochs: u64,
+    /// The tasks that they spilled to the host.
+    pub spilled_tasks: u64,
+    /// One for each kind and set of lines.
+    pub faults: Vec<Fault>,
+}
+
+impl Fault {
+    pub(super) fn new(verdict: Verdict, schedule: &Schedule, problem: String, lines: Vec<String>) -> Self {
+        Self {
+            verdict,
+            seed: schedule.seed,
+            lines,
+            text: format!("Seed {} ({schedule}): {problem}", schedule.seed),
+        }
+    }
+
+    pub(super) fn add_to(self, faults: &mut Vec<Self>) {
+        let is_same = |old: &Self| old.lines == self.lines || old.lines.iter().eq(self.lines.iter().rev());
+        if !faults.iter().any(|old| old.verdict == self.verdict && is_same(old)) {
+            faults.push(self);
+        }
+    }
+}
+
+impl Findings {
+    /// That of the most basic fault.
+    pub fn verdict(&self) -> Verdict {
+        self.faults.iter().map(|fault| fault.verdict).max().unwrap_or(Verdict::RaceFree)
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::RaceFree => "race-free",
+            Self::WrongResult => "wrong-result",
+            Self::Stuck => "stuck",
+            Self::Race => "race",
+        })
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+impl fmt::Display for Findings {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.faults.iter().try_for_each(|fault| writeln!(f, "{fault}\n"))?;
+        let plural = if self.schedules == 1 { "" } else { "s" };
+        write!(f, "{}, in {} schedule{plural}", self.verdict(), self.schedules)
+    }
+}

@@ -1,0 +1,141 @@
+//! Shows that the checker can fail, and that the scheduler needs its orderings: each is weakened in turn.
+
+use std::collections::BTreeSet;
+
+use taskfront::{Layer, Policy, Source, internals};
+use taskfront_kernels::relay::Relay;
+use taskfront_shaders::{Order, Scope, Target, Worker};
+
+use super::{
+    Check, Verdict,
+    code::{Code, Op},
+    device::Kernels,
+};
+
+const RELAY_TASKS: u32 = 1000;
+const SCHEDULES: u32 = 24;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Weakening {
+    /// A barrier still waits. A fence does nothing, so this removes it too.
+    Relaxed,
+    Narrower,
+    Removed,
+}
+
+/// The statement of the scheduler that `op` comes from, and the ways to weaken it. `None` if it orders nothing.
+fn ordering(code: &Code, op: &Op) -> Option<(String, &'static [Weakening])> {
+    use Weakening::{Narrower, Relaxed, Removed};
+    let (site, ways): (_, &[_]) = match *op {
+        Op::Atomic { order: Order::Relaxed, .. } => return None,
+        Op::Atomic { address, .. } => (address.site, &[Relaxed, Narrower]),
+        Op::Fence { site, .. } => (site, &[Relaxed, Narrower]),
+        Op::Barrier { site, scope: Scope::Subgroup, .. } => (site, &[Removed]),
+        Op::Barrier { site, .. } => (site, &[Relaxed, Removed]),
+        _ => return None,
+    };
+    Some((code.sites[site as usize].to_string(), ways))
+}
+
+fn weaken(op: &mut Op, way: Weakening) {
+    match (way, &mut *op) {
+        (Weakening::Relaxed, Op::Atomic { order, .. } | Op::Fence { order, .. }) => *order = Order::Relaxed,
+        (Weakening::Narrower, Op::Atomic { scope, .. } | Op::Fence { scope, .. }) => {
+            *scope = if *scope == Scope::Device { Scope::Workgroup } else { Scope::Subgroup };
+        }
+        (Weakening::Relaxed, Op::Barrier { classes, .. }) => *classes = [false; 2],
+        _ => *op = Op::Fence { order: Order::Relaxed, scope: Scope::Subgroup, site: 0 },
+    }
+}
+
+fn relay(policy: Policy, layer: Layer) -> Check<'static> {
+    let check = Check::new(Relay::source()).unwrap().bind("cells", &[[0_u32; 2]; RELAY_TASKS as usize]);
+    check.policy(policy).layer(layer).lanes(4).expect(|run| run.report.tasks == u64::from(RELAY_TASKS))
+}
+
+/// Whether any schedule finds anything. Most mutants fall to the first.
+fn is_caught(mutate: &dyn Fn(&mut Kernels)) -> bool {
+    let forms = [Layer::Scoped, Layer::Portable]
+        .into_iter()
+        .flat_map(|layer| Policy::ALL.map(|policy| (policy, layer)));
+    [(0, 1), (1, SCHEDULES - 1)].into_iter().any(|(seed, schedules)| {
+        forms.clone().any(|(policy, layer)| {
+            let check = relay(policy, layer).seed(seed).schedules(schedules);
+            let root = internals::root(&check.program, "relay", &Relay::root(RELAY_TASKS), None).unwrap();
+            check.check(&root, mutate).unwrap().verdict() != Verdict::RaceFree
+        })
+    })
+}
+
+/// Each line that orders anything, in either kind of worker, with each way to weaken it.
+fn mutants() -> BTreeSet<(String, Weakening)> {
+    let mut mutants = BTreeSet::new();
+    for (layer, worker) in
+        [(Layer::Scoped, Worker::Subgroup { per_group: 4 }), (Layer::Portable, Worker::Workgroup)]
+    {
+        let target = Target { policy: Policy::Direct, layer, worker, lanes: 4 };
+        let code = relay(target.policy, layer).compile(&target).unwrap().epoch;
+        for (line, ways) in code.ops.iter().filter_map(|op| ordering(&code, op)) {
+            mutants.extend(ways.iter().map(|&way| (line.clone(), way)));
+        }
+    }
+    mutants
+}
+
+fn statement_at(line: &str) -> String {
+    let (file, number) = line.trim_start_matches("scheduler/").split_once(':').unwrap();
+    let text = std::fs::read_to_string(format!("../shaders/wgsl/{file}")).unwrap();
+    text.lines().nth(number.parse::<usize>().unwrap() - 1).unwrap().trim().into()
+}
+
+/// A worker's own queue needs no ordering, since each position has one lane. Its two are the policy's definition:
+/// they are what HRF-direct pays for at device scope.
+#[test]
+fn only_the_orderings_that_define_a_policy_survive() {
+    assert!(!is_caught(&|_| {}));
+    let survives = |(line, way): &(String, Weakening)| {
+        !is_caught(&|Kernels { epoch, .. }| {
+            for at in 0..epoch.ops.len() {
+                if ordering(epoch, &epoch.ops[at]).is_some_and(|(own, _)| own == *line) {
+                    weaken(&mut epoch.ops[at], *way);
+                }
+            }
+        })
+    };
+    let mutants = mutants();
+    assert_eq!(mutants.len(), 34, "docs/checking.md has this count");
+    let survivors: Vec<_> =
+        mutants.into_iter().filter(survives).map(|(line, way)| (statement_at(&line), way)).collect();
+    let expected = ["worker_queue_release();", "worker_queue_acquire();"]
+        .map(|statement| [Weakening::Relaxed, Weakening::Narrower].map(|way| (statement.to_owned(), way)));
+    assert_eq!(survivors, expected.concat());
+}
+
+/// `edit` changes the operations of a program whose tasks do nothing.
+fn verdict_with(edit: impl Fn(&mut Vec<Op>)) -> String {
+    let check = Check::new(Source::new("t", "/// @range\nfn t(index: u32) {}"))
+        .unwrap()
+        .layer(Layer::Scoped)
+        .lanes(4)
+        .schedules(1);
+    let root = internals::root(&check.program, "t", &(), Some(100)).unwrap();
+    check.check(&root, &|kernels| edit(&mut kernels.epoch.ops)).unwrap().to_string()
+}
+
+#[test]
+fn a_scheduler_that_hangs_or_loses_tasks_is_caught() {
+    let nothing = Op::Fence { order: Order::Relaxed, scope: Scope::Subgroup, site: 0 };
+    let without = |is_it: fn(&Op) -> bool| {
+        verdict_with(|ops| ops.iter_mut().filter(|op| is_it(op)).for_each(|op| *op = nothing))
+    };
+    let endless = without(|op| matches!(op, Op::Leave { depth: 2.., .. }));
+    assert!(
+        endless.contains("this loop does not end") && endless.ends_with("stuck, in 1 schedule"),
+        "{endless}"
+    );
+
+    let lost = without(
+        |op| matches!(op, Op::Store { address, .. } if address.space != super::code::Space::Workgroup),
+    );
+    assert!(lost.contains("self-check failed") && lost.ends_with("wrong-result, in 1 schedule"), "{lost}");
+}

@@ -1,0 +1,259 @@
+//! Runs a wave's operations, up to the next point at which another wave could make a difference.
+
+use naga::BuiltIn;
+use taskfront_shaders::{Order, Scope};
+
+use super::{
+    code::{Address, Change, Classes, Code, Op, Register, Site},
+    memory::{Access, Memory},
+};
+
+/// A bit for each lane.
+type Mask = u128;
+
+/// What a shuffle gets from a lane that is not active.
+const UNDEFINED: u32 = 0xdead_beef;
+
+pub(super) struct Wave {
+    /// Its number in the dispatch.
+    actor: usize,
+    lanes: usize,
+    /// Row by row, with the constants first.
+    registers: Vec<u32>,
+    /// Where register 0 starts.
+    origin: isize,
+    next: usize,
+    active: Mask,
+    constructs: Vec<Construct>,
+}
+
+#[derive(Clone, Copy)]
+struct Construct {
+    skipped: Mask,
+    left: Mask,
+    /// Its next `Resume` or `Close`.
+    next: u32,
+}
+
+/// Why a wave has stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Pause {
+    /// After an atomic operation.
+    Yield,
+    /// After a trip of one of the scheduler's loops. A task's own are bounded by its fuel.
+    Trip(Site),
+    /// At the work-group barrier that is this operation.
+    Barrier(usize, Classes, Site),
+    /// Some lanes have reached a barrier without the others.
+    Diverged(Site),
+    Ended,
+}
+
+/// Where a wave is in its dispatch.
+pub(super) struct Place {
+    pub workgroup: u32,
+    pub subgroup: u32,
+    pub subgroups: u32,
+}
+
+fn each(mask: Mask) -> impl Iterator<Item = usize> {
+    let rest = std::iter::successors(Some(mask), |&mask| Some(mask & mask.wrapping_sub(1)));
+    rest.take_while(|&mask| mask != 0).map(|mask| mask.trailing_zeros() as usize)
+}
+
+impl Wave {
+    pub fn new(code: &Code, actor: usize, lanes: usize) -> Self {
+        let mut registers: Vec<_> =
+            code.constants.iter().rev().flat_map(|&value| vec![value; lanes]).collect();
+        let origin = registers.len() as isize;
+        registers.resize(registers.len() + code.registers * lanes, 0);
+        Self { actor, lanes, registers, origin, next: 0, active: 0, constructs: Vec::new() }
+    }
+
+    pub fn start(&mut self, code: &Code, Place { workgroup, subgroup, subgroups }: Place) {
+        (self.next, self.active) = (0, self.all());
+        let lanes = self.lanes as u32;
+        for &(register, input) in &code.inputs {
+            for lane in 0..lanes {
+                *self.at(register, lane as usize) = match input {
+                    BuiltIn::WorkGroupId => workgroup,
+                    BuiltIn::SubgroupId => subgroup,
+                    BuiltIn::NumSubgroups => subgroups,
+                    BuiltIn::SubgroupSize => lanes,
+                    BuiltIn::SubgroupInvocationId => lane,
+                    BuiltIn::LocalInvocationIndex => subgroup * lanes + lane,
+                    BuiltIn::GlobalInvocationId => (workgroup * subgroups + subgroup) * lanes + lane,
+                    _ => unreachable!("the scheduler has no other input"),
+                };
+            }
+        }
+    }
+
+    pub fn run(&mut self, code: &Code, memory: &mut Memory) -> Pause {
+        while let Some(&op) = code.ops.get(self.next) {
+            self.next += 1;
+            match op {
+                Op::Compute { to, function, from } => {
+                    let (start, starts) = (self.start_of(to), from.map(|register| self.start_of(register)));
+                    let (below, rest) = self.registers.split_at_mut(start);
+                    function(&mut rest[..self.lanes], starts.map(|start| &below[start..start + self.lanes]));
+                }
+                Op::Copy { to, from } if self.active == self.all() => {
+                    let (to, from) = (self.start_of(to), self.start_of(from));
+                    self.registers.copy_within(from..from + self.lanes, to);
+                }
+                Op::Copy { to, from } => self.set(to, |wave, lane| wave.get(from, lane)),
+                Op::CopyFrom { to, from, index } => {
+                    self.set(to, |wave, lane| wave.get(from + wave.get(index, lane) as Register, lane));
+                }
+                Op::CopyTo { to, index, from } => each(self.active).for_each(|lane| {
+                    *self.at(to + self.get(index, lane) as Register, lane) = self.get(from, lane);
+                }),
+
+                Op::Load { to, address } => {
+                    self.set(to, |wave, lane| memory.load(&wave.access(address, lane)))
+                }
+                Op::Store { address, from } => {
+                    each(self.active)
+                        .for_each(|lane| memory.store(&self.access(address, lane), self.get(from, lane)));
+                }
+                Op::Atomic { to, address, change, order, scope } => {
+                    self.atomic(to, address, change, (order, scope), memory);
+                    return Pause::Yield;
+                }
+                Op::Words { to, binding } => {
+                    self.set(to, |_, _| memory.buffers[binding as usize].len() as u32)
+                }
+                Op::Fence { order, scope, site } => memory.detector.fence(self.actor, order, scope, site),
+                Op::Barrier { site, .. } if self.active != self.all() => return Pause::Diverged(site),
+                Op::Barrier { scope: Scope::Subgroup, classes, .. } => {
+                    memory.detector.lanes_meet(self.actor, classes)
+                }
+                Op::Barrier { classes, site, .. } => return Pause::Barrier(self.next, classes, site),
+
+                Op::Shuffle { to, from, lane: source } => {
+                    self.set(to, |wave, lane| match wave.get(source, lane) {
+                        source if wave.active.checked_shr(source).unwrap_or(0) & 1 == 1 => {
+                            wave.get(from, source as usize)
+                        }
+                        _ => UNDEFINED,
+                    })
+                }
+                Op::Reduce { to, from, function } => {
+                    let total = each(self.active).map(|lane| self.get(from, lane)).reduce(function);
+                    self.set(to, |_, _| total.unwrap_or(0));
+                }
+                Op::Ballot { to, from } => {
+                    let votes = self.active & !self.zeros(from);
+                    (0..4).for_each(|word| self.set(to + word, |_, _| (votes >> (32 * word)) as u32));
+                }
+
+                Op::Repeat { start, site, is_the_schedulers } => {
+                    self.next = start as usize + 1;
+                    if let (Op::Open { next }, Some(construct)) =
+                        (code.ops[start as usize], self.constructs.last_mut())
+                    {
+                        construct.next = next;
+                    }
+                    if is_the_schedulers {
+                        return Pause::Trip(site);
+                    }
+                }
+                control => self.steer(control),
+            }
+        }
+        Pause::Ended
+    }
+
+    fn steer(&mut self, op: Op) {
+        match op {
+            Op::Open { next } => self.constructs.push(Construct { skipped: 0, left: 0, next }),
+            Op::Skip { depth, unless } | Op::Leave { depth, unless } => {
+                let (going, construct) = (self.zeros(unless), &mut self.constructs[usize::from(depth)]);
+                *if matches!(op, Op::Skip { .. }) { &mut construct.skipped } else { &mut construct.left } |=
+                    going;
+                self.active &= !going;
+            }
+            Op::Resume { next, swaps } => {
+                let Construct { skipped, left, .. } = self.constructs.pop().expect("it was opened");
+                let leaving = if swaps { self.active } else { 0 };
+                self.active = self.active & !leaving | skipped;
+                self.constructs.push(Construct { skipped: 0, left: left | leaving, next });
+            }
+            _ => {
+                let Construct { skipped, left, .. } = self.constructs.pop().expect("it was opened");
+                self.active |= skipped | left;
+            }
+        }
+        if let (0, Some(construct)) = (self.active, self.constructs.last()) {
+            self.next = construct.next as usize;
+        }
+    }
+
+    fn atomic(
+        &mut self,
+        to: Register,
+        address: Address,
+        change: Change,
+        ordering: (Order, Scope),
+        memory: &mut Memory,
+    ) {
+        for lane in each(self.active) {
+            let (access, value) = (self.access(address, lane), |register| self.get(register, lane));
+            let before = memory.peek(&access);
+            let after = match change {
+                Change::None => None,
+                Change::Store(new) => Some(value(new)),
+                Change::Update(function, by) => Some(function(before, value(by))),
+                // WGSL lets it fail for no reason.
+                Change::CompareExchange { expected, new } => {
+                    (before == value(expected) && memory.random.u8(..8) > 0).then(|| value(new))
+                }
+            };
+            let (order, scope) = match change {
+                // As the SPIR-V pass has it.
+                Change::CompareExchange { .. } if after.is_none() => (Order::Relaxed, ordering.1),
+                _ => ordering,
+            };
+            memory.atomic(&access, !matches!(change, Change::Store(_)), after, order, scope);
+            *self.at(to, lane) = before;
+            if let Change::CompareExchange { .. } = change {
+                *self.at(to + 1, lane) = after.is_some().into();
+            }
+        }
+    }
+
+    fn access(&self, Address { space, base, offset, is_outside, site }: Address, lane: usize) -> Access {
+        let (word, is_outside) = (self.get(base, lane) + offset, self.get(is_outside, lane) != 0);
+        Access { actor: self.actor, lane: lane as u8, space, word, is_outside, site }
+    }
+
+    fn all(&self) -> Mask {
+        Mask::MAX >> (Mask::BITS as usize - self.lanes)
+    }
+
+    /// The active lanes for which `register` is 0.
+    fn zeros(&self, register: Register) -> Mask {
+        let row = &self.registers[self.start_of(register)..][..self.lanes];
+        row.iter().rev().fold(0, |mask, &value| mask << 1 | Mask::from(value == 0)) & self.active
+    }
+
+    fn start_of(&self, register: Register) -> usize {
+        (self.origin + register as isize * self.lanes as isize) as usize
+    }
+
+    fn get(&self, register: Register, lane: usize) -> u32 {
+        self.registers[self.start_of(register) + lane]
+    }
+
+    fn at(&mut self, register: Register, lane: usize) -> &mut u32 {
+        let start = self.start_of(register);
+        &mut self.registers[start + lane]
+    }
+
+    fn set(&mut self, register: Register, mut value: impl FnMut(&Self, usize) -> u32) {
+        for lane in each(self.active) {
+            *self.at(register, lane) = value(self, lane);
+        }
+    }
+}
