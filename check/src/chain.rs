@@ -12,26 +12,32 @@ pub(crate) struct Link<T> {
     pub how: T,
 }
 
-/// A chain from `first` to `second`. `links` are in the order in which they arrived.
-pub(crate) fn find<'a, T>(
-    links: impl IntoIterator<Item = &'a Link<T>>,
+/// The chain of least `cost` from `first` to `second`. `links` are in the order in which they arrived.
+pub(crate) fn find<T>(
+    links: &[Link<T>],
     first: Moment,
     second: Moment,
-) -> Option<Vec<&'a Link<T>>> {
-    let mut reached_by = HashMap::<usize, &Link<T>>::new();
-    for link in links {
-        let since = if link.from.0 == first.0 {
-            Some(first.1)
+    cost: impl Fn(&T) -> u64,
+) -> Option<Vec<&Link<T>>> {
+    // By actor: each way to it that is cheaper than all earlier ones, as its cost and its links.
+    let mut ways = HashMap::<usize, Vec<(u64, Vec<&Link<T>>)>>::new();
+    let cheapest = |ways: &HashMap<_, Vec<(u64, Vec<_>)>>, (actor, time): Moment| {
+        let is_in_time =
+            |(_, chain): &&(u64, Vec<&Link<T>>)| chain.last().is_some_and(|last| last.to.1 <= time);
+        ways.get(&actor)?.iter().rfind(is_in_time).cloned()
+    };
+    for link in links.iter().filter(|link| link.to.0 != first.0) {
+        let way = if link.from.0 == first.0 {
+            (first.1 <= link.from.1).then(Default::default)
         } else {
-            reached_by.get(&link.from.0).map(|by| by.to.1)
+            cheapest(&ways, link.from)
         };
-        if link.to.0 != first.0 && since.is_some_and(|since| since <= link.from.1) {
-            reached_by.entry(link.to.0).or_insert(link);
+        let Some((before, mut chain)) = way else { continue };
+        let (total, known) = (before + cost(&link.how), ways.entry(link.to.0).or_default());
+        if known.last().is_none_or(|&(least, _)| total < least) {
+            chain.push(link);
+            known.push((total, chain));
         }
     }
-    let last = reached_by.get(&second.0).copied().filter(|last| last.to.1 <= second.1)?;
-    let mut chain: Vec<_> =
-        std::iter::successors(Some(last), |link| reached_by.get(&link.from.0).copied()).collect();
-    chain.reverse();
-    Some(chain)
+    cheapest(&ways, second).map(|(_, chain)| chain)
 }

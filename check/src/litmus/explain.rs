@@ -26,7 +26,8 @@ enum Flaw {
     None,
     OtherMemory,
     OtherScope,
-    NoOrder,
+    OneEndUnordered,
+    BothEndsUnordered,
 }
 
 /// The two ends of a link, and what is wrong with it.
@@ -41,9 +42,8 @@ struct Execution<'a> {
 pub(super) fn explain(rules: &Rules, trace: &[Event], first: usize) -> Race {
     let (execution, last) = (Execution { rules, trace }, trace.len() - 1);
     let (links, ends) = (execution.links(), [first, last].map(|time| (trace[time].thread, time as u32)));
-    let nearest = [Flaw::None, Flaw::OtherMemory, Flaw::OtherScope, Flaw::NoOrder]
-        .into_iter()
-        .find_map(|worst| chain::find(links.iter().filter(|link| link.how.1 <= worst), ends[0], ends[1]));
+    // A chain has at most 15 links, so any number of lesser flaws cost less than one greater.
+    let nearest = chain::find(&links, ends[0], ends[1], |&(_, flaw)| (1 << (4 * flaw as u64)) - 1);
     let cause = match nearest {
         _ if trace[first].order.is_some() && trace[last].order.is_some() => {
             "both are atomic, but at different scopes, and nothing orders them".into()
@@ -61,12 +61,13 @@ impl<'a> Execution<'a> {
         let mut links = Vec::new();
         let mut link = |(from, release): (usize, Event<'a>),
                         (to, acquire): (usize, Event<'a>),
-                        is_ordered: bool| {
+                        ends: [bool; 2]| {
             let channels =
                 |event: Event| event.scope().map_or(0, |scope| rules.channels_of(event.thread, scope));
             let memories = rules.memories_ordered_by(&release) & rules.memories_ordered_by(&acquire);
             let flaw = match () {
-                () if !is_ordered => Flaw::NoOrder,
+                () if ends == [false; 2] => Flaw::BothEndsUnordered,
+                () if ends != [true; 2] => Flaw::OneEndUnordered,
                 () if channels(release) & channels(acquire) == 0 => Flaw::OtherScope,
                 () if memories & rules.memory_of(trace[trace.len() - 1].location) == 0 => Flaw::OtherMemory,
                 () => Flaw::None,
@@ -75,12 +76,14 @@ impl<'a> Execution<'a> {
             links.push(Link { from, to, how: ([release, acquire], flaw) });
         };
         // A long trace comes from a loop that counts, and its last turns are enough.
-        let events = || trace.iter().copied().enumerate().skip(trace.len().saturating_sub(300));
+        let ordering: Vec<_> =
+            trace.iter().copied().enumerate().filter(|(_, event)| event.scope().is_some()).collect();
+        let events = || ordering[ordering.len().saturating_sub(300)..].iter().copied();
         for (time, event) in events() {
             if let Op::Barrier { scope, .. } = event.instruction.op {
                 let threads = rules.program.threads_in(&rules.program.scopes[scope]);
                 let each = || members(threads).map(|thread| (time, Event { thread, ..event }));
-                each().for_each(|from| each().for_each(|to| link(from, to, true)));
+                each().for_each(|from| each().for_each(|to| link(from, to, [true; 2])));
             }
             for (earlier, write) in events().take_while(|&(earlier, _)| earlier < time) {
                 let are_atomic = write.order.is_some() && event.order.is_some();
@@ -101,7 +104,7 @@ impl<'a> Execution<'a> {
                 let fence_after = fences(event.thread).find(|(at, fence)| *at > time && fence.acquires());
                 for from in [(earlier, write)].into_iter().chain(fence_before) {
                     for to in [(time, event)].into_iter().chain(fence_after) {
-                        link(from, to, from.1.releases() && to.1.acquires());
+                        link(from, to, [from.1.releases(), to.1.acquires()]);
                     }
                 }
             }
@@ -118,8 +121,9 @@ impl<'a> Execution<'a> {
             &chain.iter().max_by_key(|link| link.how.1).expect("a chain has a link").how;
         let [from, to] = [release, acquire].map(|event| self.name(event));
         match flaw {
-            Flaw::NoOrder if release.releases() => format!("{to} does not acquire"),
-            Flaw::NoOrder => format!("{from} does not release"),
+            Flaw::BothEndsUnordered => format!("{from} does not release, and {to} does not acquire"),
+            Flaw::OneEndUnordered if release.releases() => format!("{to} does not acquire"),
+            Flaw::OneEndUnordered => format!("{from} does not release"),
             Flaw::OtherScope => {
                 format!(
                     "{from}, at the scope of {}, does not pair with {to}, at the scope of {}",
@@ -156,7 +160,8 @@ impl<'a> Execution<'a> {
         let order = event.order.map_or("ordinary".into(), |order| order.to_string());
         let location = || self.rules.program.location_name(event.location);
         let what = match (&event.instruction.op, event.read, event.wrote) {
-            (Op::Barrier { .. }, ..) => "barrier".into(),
+            // The instruction is that of one of the threads that met there.
+            (Op::Barrier { .. }, ..) => return format!("the barrier on line {}", event.instruction.line),
             (_, None, None) => format!("{order} fence"),
             (_, Some(_), None) => format!("{order} read of {}", location()),
             (_, None, Some(_)) => format!("{order} write of {}", location()),

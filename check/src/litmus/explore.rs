@@ -86,6 +86,7 @@ pub(super) fn explore<'a, M: Machine>(program: &'a Program, machine: &M) -> Resu
     search.reach(World { next, registers, memory: machine.start() }, None)?;
 
     let mut explored = Explored { outcomes: BTreeSet::new(), can_hang: false, goal: None };
+    let mut outcomes_listed = 0;
     while let Some((world, depth, event)) = search.pending.pop() {
         search.trace.truncate(depth);
         search.trace.extend(event);
@@ -106,7 +107,12 @@ pub(super) fn explore<'a, M: Machine>(program: &'a Program, machine: &M) -> Resu
         }
         explored.can_hang |= !has_ended && !has_moved;
         if has_ended {
-            explored.outcomes.extend(search.outcomes(&world)?);
+            let outcomes = search.outcomes(&world)?;
+            outcomes_listed += outcomes.len();
+            if outcomes_listed > MOST_STATES {
+                return Err(too_many_states());
+            }
+            explored.outcomes.extend(outcomes);
         }
     }
     Ok(explored)
@@ -125,12 +131,16 @@ impl<'a, M: Machine> Search<'a, '_, M> {
         match &instruction.op {
             Op::Access(access) => self.access(after, access, event)?,
             Op::Fence { order, .. } => self.reach(after, Some(Event { order: Some(*order), ..event }))?,
-            Op::Barrier { scope, label, .. } => {
+            Op::Barrier { scope, label, memories } => {
                 for other in members(self.program.threads_in(&self.program.scopes[*scope])) {
                     let op = self.next_of(world, other).map(|instruction| &instruction.op);
                     if !matches!(op, Some(Op::Barrier { scope: s, label: l, .. }) if (s, l) == (scope, label))
                     {
                         return Ok(false);
+                    }
+                    if !matches!(op, Some(Op::Barrier { memories: own, .. }) if own == memories) {
+                        let problem = format!("this barrier meets one of P{other} that names other memories");
+                        return Err(Error::Malformed { line: instruction.line, problem });
                     }
                     after.next[other] = world.next[other] + 1;
                 }

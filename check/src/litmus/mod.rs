@@ -147,7 +147,8 @@ impl Test {
 
     /// How each feature that it uses is treated, if the HRF paper lacks it.
     pub fn notes(&self) -> Result<Vec<Note>> {
-        Ok(notes::of(&self.program, self.can_hang()?))
+        let explored = explore(&self.program, &Sequential(&self.program))?;
+        Ok(notes::of(&self.program, explored.can_hang, explored.outcomes.is_empty()))
     }
 
     fn can_hang(&self) -> Result<bool> {

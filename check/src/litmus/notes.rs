@@ -1,6 +1,6 @@
 //! How each feature beyond the HRF paper's is treated.
 
-use super::program::{Action, LOCAL, Op, Order, Program};
+use super::program::{Action, GLOBAL, LOCAL, Op, Order, Program};
 
 /// How a feature that a test uses is treated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,7 +13,7 @@ pub struct Note {
     pub is_outside_sc_for_hrf: bool,
 }
 
-pub(super) fn of(program: &Program, can_hang: bool) -> Vec<Note> {
+pub(super) fn of(program: &Program, can_hang: bool, never_ends: bool) -> Vec<Note> {
     let has_order = |orders: &[Order]| {
         program.accesses().any(|access| {
             let failure = if let Action::CompareExchange { failure, .. } = access.action {
@@ -55,6 +55,14 @@ pub(super) fn of(program: &Program, can_hang: bool) -> Vec<Note> {
         (
             program.accesses().any(|access| !matches!(access.action, Action::Load | Action::Store(_))),
             "A read-modify-write is one step that acquires and then releases; a failed compare-exchange only reads.",
+        ),
+        (
+            never_ends,
+            "No execution ends, so the verdicts cover only the code that is reached before the wait.",
+        ),
+        (
+            program.variables.iter().any(|variable| variable.declared == GLOBAL | LOCAL),
+            "A name is declared both `global` and `local`, and is taken as local.",
         ),
         (can_hang, "In some executions a thread waits at a barrier for ever. They have no outcome."),
         (

@@ -36,6 +36,17 @@ pub(super) struct Variable {
     pub name: String,
     pub locations: Range<Location>,
     pub memory: Memories,
+    /// Those that its declarations name.
+    pub declared: Memories,
+}
+
+impl Variable {
+    /// Takes in the `words` of one declaration.
+    pub fn declare(&mut self, words: &[&str]) {
+        let names = |memory| words.iter().any(|word| word.ends_with(memory));
+        self.declared |= (GLOBAL * u8::from(names("global"))) | (LOCAL * u8::from(names("local")));
+        self.memory = if self.declared & LOCAL == 0 { GLOBAL } else { LOCAL };
+    }
 }
 
 /// A set of OpenCL's two memories, each of which has its own happens-before.

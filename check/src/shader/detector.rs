@@ -96,7 +96,7 @@ impl Detector {
                     .iter()
                     .any(|race| race.accesses.map(|access| access.site) == [rival.site, site])
             {
-                let links = chain::find(&clocks.links, (rival.actor, rival.time), (actor, new.time));
+                let links = chain::find(&clocks.links, (rival.actor, rival.time), (actor, new.time), |_| 0);
                 let chain =
                     links.map(|links| links.iter().map(|link| (link.from.0, link.to.0, link.how)).collect());
                 self.races.push(Race { accesses: [rival, new], space, word, chain });

@@ -210,3 +210,36 @@ fn updates_loops_and_barriers_run_as_in_opencl() {
         with_barrier("GLOBAL", "if (*y)").notes().unwrap().iter().any(|note| note.text.contains("for ever"))
     );
 }
+
+#[test]
+fn an_explanation_blames_only_the_end_that_is_wrong() {
+    let cause = |threads: &[(&str, &str)]| {
+        Test::parse(&source(threads)).unwrap().race(Model::Indirect).unwrap().unwrap().cause
+    };
+    let fenced = "*x = 1; atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE, MO_release, MS_device); atomic_store_explicit(f, 1, MO_relaxed);";
+    let unfenced = "if (atomic_load_explicit(f, MO_relaxed)) { int r = *x; }";
+    assert_eq!(
+        cause(&[("wg 0", fenced), ("wg 1", unfenced)]),
+        "P1's relaxed read of f on line 4 does not acquire"
+    );
+    let hop = "if (atomic_load_explicit(f, MO_relaxed) && atomic_load_explicit(f, MO_acquire)) { atomic_store_explicit(g, 1, MO_relaxed); }";
+    let last = "if (atomic_load_explicit(g, MO_acquire)) { int r = *x; }";
+    assert_eq!(
+        cause(&[("wg 0", fenced), ("wg 1", hop), ("wg 2", last)]),
+        "P1's relaxed write of g on line 4 does not release"
+    );
+}
+
+#[test]
+fn what_would_mislead_is_noted_or_refused() {
+    let notes = |text: &str| {
+        Test::parse(text).unwrap().notes().map(|notes| notes.iter().map(|note| note.text).collect::<String>())
+    };
+    let endless = source(&[("wg 0", "while (~atomic_load(f)) {} *x = 1;"), ("wg 1", "*x = 2;")]);
+    assert!(notes(&endless).unwrap().contains("No execution ends"));
+    let mixed = source(&[("wg 0", "*x = 1;")]).replace("{}\n", "{ local int x = 0; }\n");
+    assert!(notes(&mixed).unwrap().contains("both `global` and `local`"));
+    let barriers =
+        source(&[("wg 0", "barrier(CLK_GLOBAL_MEM_FENCE);"), ("wg 0", "barrier(CLK_LOCAL_MEM_FENCE);")]);
+    assert!(notes(&barriers).unwrap_err().to_string().contains("names other memories"));
+}

@@ -136,7 +136,9 @@ impl ThreadParser<'_, '_> {
             ("device", _) => Scope::Device(place.device),
             ("all_svm_devices" | "all_devices", _) => Scope::System,
             (_, Some(&(_, threads))) => Scope::Declared(name.into(), threads),
-            _ if matches!(name.as_bytes(), [b'S', b'1'..=b'9', b'1'..=b'9']) => Scope::Stages(name.into()),
+            _ if let &[b'S', a @ b'1'..=b'9', b @ b'1'..=b'9'] = name.as_bytes() => {
+                Scope::Stages(format!("S{}{}", char::from(a.min(b)), char::from(a.max(b))))
+            }
             _ => {
                 let hint = "`scope NAME = P0, P1;` before the threads declares `memory_scope_NAME`";
                 return self.tokens().refuse(format!("there is no scope `{word}`; {hint}"));

@@ -2,6 +2,7 @@
 
 mod calls;
 mod condition;
+mod emit;
 mod thread;
 mod tokens;
 
@@ -77,7 +78,7 @@ impl<'a> Parser<'a> {
 
     /// `[x] = 1;`, `x = 1;` or `atomic_int x[2] = {1, 2};`
     fn initial_value(&mut self) -> Result<()> {
-        while self.tokens.accept_any(&TYPE_WORDS).is_some() {}
+        let words: Vec<_> = std::iter::from_fn(|| self.tokens.accept_any(&TYPE_WORDS)).collect();
         let is_bracketed = self.tokens.accept("[");
         let name = self.tokens.name("a location's name, or `}`")?;
         if self.variable_named(name).is_some() {
@@ -89,6 +90,7 @@ impl<'a> Parser<'a> {
             self.tokens.expect("]")?;
         }
         let variable = self.add_variable(name, length)?;
+        self.program.variables[variable].declare(&words);
         if self.tokens.accept("=") {
             if is_array {
                 self.tokens.expect("{")?;
@@ -119,7 +121,7 @@ impl<'a> Parser<'a> {
                 .refuse(format!("an array has at least one location, and a test at most {MOST_LOCATIONS}"));
         }
         initial.resize(locations.end, 0);
-        variables.push(Variable { name: name.into(), locations, memory: GLOBAL });
+        variables.push(Variable { name: name.into(), locations, memory: GLOBAL, declared: 0 });
         Ok(variables.len() - 1)
     }
 

@@ -2,13 +2,10 @@
 
 use super::{Parser, TYPE_WORDS, tokens::Tokens};
 use crate::litmus::{
-    Error, Result,
-    program::{Access, Action, Instruction, LOCAL, Op, Operand, Operator, Order, Register, Thread},
+    Result,
+    program::{Action, Instruction, Op, Operand, Operator, Register, Thread},
     scopes::Place,
 };
-
-const MOST_REGISTERS: usize = 256;
-const MOST_INSTRUCTIONS: usize = 4096;
 
 /// From the loosest to the tightest. `&&` and `||` come before them.
 const OPERATORS: [&[(&str, Operator)]; 7] = [
@@ -28,12 +25,12 @@ pub(super) struct ThreadParser<'p, 'a> {
     pub file: &'p mut Parser<'a>,
     pub number: usize,
     pub place: Place,
-    code: Vec<Instruction>,
+    pub code: Vec<Instruction>,
     /// The names that may be used here.
     visible: Vec<(&'a str, Register)>,
-    temporaries: Vec<Register>,
+    pub temporaries: Vec<Register>,
     /// How many of them the present statement holds.
-    temporaries_in_use: usize,
+    pub temporaries_in_use: usize,
 }
 
 impl<'p, 'a> ThreadParser<'p, 'a> {
@@ -76,9 +73,7 @@ impl<'p, 'a> ThreadParser<'p, 'a> {
             let name = self.tokens().name("the pointer's name")?;
             let variable =
                 self.file.variable_named(name).map_or_else(|| self.file.add_variable(name, 1), Ok)?;
-            if words.iter().any(|word| word.ends_with("local")) {
-                self.file.program.variables[variable].memory = LOCAL;
-            }
+            self.file.program.variables[variable].declare(&words);
             names.push(name);
         }
         self.file.pointers.push(names);
@@ -205,6 +200,8 @@ impl<'p, 'a> ThreadParser<'p, 'a> {
             let (operator, inner) =
                 (if symbol == "-" { Operator::Subtract } else { Operator::Equal }, self.unary()?);
             self.compute(operator, Operand::Number(0), inner)?
+        } else if self.tokens().accept("~") {
+            self.unary().and_then(|inner| self.compute(Operator::Xor, Operand::Number(-1), inner))?
         } else if self.tokens().accept("(") {
             (self.expression()?, self.tokens().expect(")")?).0
         } else if let Some(pointer) = self.dereference()? {
@@ -254,69 +251,5 @@ impl<'p, 'a> ThreadParser<'p, 'a> {
             || self.tokens().refuse(format!("`{name}` is not a register that is declared here")),
             Ok,
         )
-    }
-}
-
-/// Emitting instructions.
-impl ThreadParser<'_, '_> {
-    pub fn emit(&mut self, op: Op) -> Result<()> {
-        if self.code.len() == MOST_INSTRUCTIONS {
-            return Err(Error::TooLarge(format!(
-                "P{} has more than {MOST_INSTRUCTIONS} instructions",
-                self.number
-            )));
-        }
-        self.code.push(Instruction { op, line: self.file.tokens.line() });
-        Ok(())
-    }
-
-    pub fn access(
-        &mut self,
-        (variable, index): Pointer,
-        action: Action,
-        atomic: Option<(Order, usize)>,
-    ) -> Result<Operand> {
-        let result = self.temporary()?;
-        self.emit(Op::Access(Access { variable, index, action, atomic, result }))
-            .map(|()| Operand::Register(result))
-    }
-
-    pub fn compute(&mut self, operator: Operator, left: Operand, right: Operand) -> Result<Operand> {
-        let to = self.temporary()?;
-        self.emit(Op::Compute { to, operator, left, right }).map(|()| Operand::Register(to))
-    }
-
-    pub fn assign(&mut self, to: Register, value: Operand) -> Result<()> {
-        self.emit(Op::Compute { to, operator: Operator::Replace, left: value, right: value })
-    }
-
-    /// A jump forward, to where it is passed to `land`.
-    pub fn jump_unless(&mut self, unless: Operand) -> Result<usize> {
-        self.emit(Op::Jump { to: 0, unless }).map(|()| self.code.len() - 1)
-    }
-
-    pub fn land(&mut self, jump: usize) {
-        let here = self.code.len();
-        if let Op::Jump { to, .. } = &mut self.code[jump].op {
-            *to = here;
-        }
-    }
-
-    fn temporary(&mut self) -> Result<Register> {
-        if self.temporaries_in_use == self.temporaries.len() {
-            let register = self.add_register(None)?;
-            self.temporaries.push(register);
-        }
-        self.temporaries_in_use += 1;
-        Ok(self.temporaries[self.temporaries_in_use - 1])
-    }
-
-    fn add_register(&mut self, name: Option<String>) -> Result<Register> {
-        let registers = &mut self.file.program.registers;
-        if registers.len() == MOST_REGISTERS {
-            return Err(Error::TooLarge(format!("it needs more than {MOST_REGISTERS} registers")));
-        }
-        registers.push((self.number, name));
-        Ok(registers.len() - 1)
     }
 }
