@@ -1,6 +1,6 @@
-//! How a command fails: one line on standard error, and an exit code.
+//! How a command fails: a message on standard error, and an exit code.
 
-use std::{io::Write, process::ExitCode};
+use std::{fmt::Display, io::Write, path::Path, process::ExitCode};
 
 use taskfront::Error as RuntimeError;
 use taskfront_kernels::Error as WorkloadError;
@@ -21,6 +21,21 @@ pub struct Failure {
 impl Failure {
     pub fn new(exit: Exit, message: impl Into<String>) -> Self {
         Self { exit, message: message.into() }
+    }
+
+    pub fn bad_input(problem: impl Display) -> Self {
+        Self::new(Exit::BadArguments, problem.to_string())
+    }
+
+    /// For a file that `flag` names, and that will be written only after a long run.
+    pub fn unless_writable(flag: &str, path: &Path) -> Result<(), Self> {
+        match path.parent() {
+            _ if path.is_dir() => Err(Self::bad_input(format!("{flag}: {path:?} is a folder"))),
+            Some(folder) if !(folder.as_os_str().is_empty() || folder.is_dir()) => {
+                Err(Self::bad_input(format!("{flag}: there is no folder {folder:?}")))
+            }
+            _ => Ok(()),
+        }
     }
 
     pub fn report(self) -> ExitCode {
@@ -45,7 +60,8 @@ impl From<RuntimeError> for Failure {
             RuntimeError::MemoryLimit { .. } => {
                 Self::new(Exit::Failed, format!("{error} (see --memory-limit)"))
             }
-            // The workloads' own programs and buffers are right, so what does not fit is the launch.
+            RuntimeError::Compile(_) => Self::bad_input(error),
+            RuntimeError::Invalid(ref problem) if !problem.contains("work-group") => Self::bad_input(error),
             RuntimeError::Invalid(_) => Self::new(
                 Exit::BadArguments,
                 format!("{error} (see --workgroups, --queue-memory and --memory-limit)"),

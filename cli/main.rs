@@ -2,13 +2,14 @@
 
 mod check;
 mod compare;
-mod counting;
 mod devices;
 mod failure;
 mod litmus;
 mod options;
 mod outcome;
+mod problems;
 mod relay;
+mod run;
 mod selftest;
 mod terminal;
 mod tree_flags;
@@ -34,20 +35,19 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run a program of your own on a GPU
+    Run(run::Args),
     /// Count the nodes of an Unbalanced Tree Search tree
     Uts(uts::Args),
-    /// Compute a Fibonacci number by fork and join, with no cut-off
-    Fib(counting::Args),
-    /// Count the ways to place N queens
-    Nqueens(counting::Args),
+    #[command(flatten)]
+    Problem(problems::Named<options::WorkloadOptions>),
     /// Check that each task of a tree sees what its ancestors stored
     Relay(relay::Args),
     /// Time each device and policy, in alternating turns
     #[command(subcommand)]
     Compare(compare::Workload),
-    /// Find races in a workload and the scheduler, by interpreting their shader
-    #[command(subcommand)]
-    Check(check::Workload),
+    /// Find races in a program or workload and the scheduler, by interpreting their shader
+    Check(check::Args),
     /// Decide litmus tests under DRF, HRF-direct and HRF-indirect
     Litmus(litmus::Args),
     /// List the GPU adapters
@@ -77,11 +77,11 @@ fn run(cli: Cli) -> Result<(), Failure> {
     let terminal = Terminal::new(cli.json)?;
     match cli.command {
         Command::Uts(args) => uts::run(&args, &terminal),
-        Command::Fib(args) => counting::fib(&args, &terminal),
-        Command::Nqueens(args) => counting::nqueens(&args, &terminal),
+        Command::Run(args) => run::run(&args, &terminal),
+        Command::Problem(named) => problems::run(&named, &terminal),
         Command::Relay(args) => relay::run(&args, &terminal),
         Command::Compare(workload) => compare::run(&workload, &terminal),
-        Command::Check(workload) => check::run(&workload, &terminal),
+        Command::Check(args) => check::run(&args, &terminal),
         Command::Litmus(args) => litmus::run(&args, &terminal),
         Command::Devices => devices::run(&terminal),
         Command::Selftest(adapter) => selftest::run(&adapter, &terminal),

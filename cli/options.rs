@@ -109,7 +109,7 @@ pub struct WorkloadOptions {
     pub launch: LaunchOptions,
 }
 
-fn size(text: &str) -> Result<u64, &'static str> {
+pub fn size(text: &str) -> Result<u64, &'static str> {
     let bytes = text.parse().ok().map(|size: ByteSize| size.as_u64());
     bytes.filter(|&bytes| bytes > 0).ok_or("expected a size above 0, such as 256KiB or 2GiB")
 }
@@ -246,19 +246,6 @@ impl WorkloadOptions {
         }
         self.note_ignored(Device::Gpu, terminal);
         self.launch.adapter.open(terminal)
-    }
-
-    /// The executor for a workload that has no GPU form, or `None` to run it serially.
-    pub fn open_cpu(&self, workload: &str, terminal: &Terminal) -> Result<Option<Executor>, Failure> {
-        if self.device() == Device::Gpu {
-            let flag = if self.device == Device::Gpu { "--device" } else { self.gpu_flags()[0] };
-            return Err(Failure::new(
-                Exit::BadArguments,
-                format!("{flag}: `{workload}` runs only on the CPU"),
-            ));
-        }
-        self.note_ignored(self.device, terminal);
-        (self.device != Device::Serial).then(|| self.launch.executor()).transpose()
     }
 
     fn open(&self, device: Device, terminal: &Terminal) -> Result<Place, Failure> {

@@ -51,7 +51,7 @@ pub const PORTABLE_DIRECT: &str = "in the portable layer HRF-direct hands every 
      cost is dispatch overhead, and its ratio to HRF-indirect is not the HRF paper's";
 
 impl Outcome {
-    pub fn on_gpu(program: &Program, report: Report, setup: Duration) -> Self {
+    pub fn on_gpu<T>(program: &Program, report: Report<T>, setup: Duration) -> Self {
         Self {
             tasks: report.tasks,
             elapsed: report.elapsed,
@@ -59,7 +59,7 @@ impl Outcome {
             on: On::Gpu(Box::new(GpuOutcome {
                 adapter: program.gpu().adapter().clone(),
                 variant: program.variant(),
-                report,
+                report: report.map(drop),
             })),
         }
     }

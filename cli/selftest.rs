@@ -5,8 +5,11 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 use taskfront::{Capability, CompileOptions, Gpu, Layer, Policy, Program, Report, RunOptions};
 use taskfront_kernels::{
-    Error, Result,
+    Error, Problem, Result,
+    fib::Fib,
+    nqueens::Queens,
     relay::Relay,
+    sort::{Keys, Sort},
     uts::{Counts, GpuSearch, Kind, Published, Shape, Tree, search_serially},
 };
 
@@ -42,17 +45,27 @@ pub fn run(adapter: &AdapterOptions, terminal: &Terminal) -> Result<(), Failure>
     let trees = trees.collect::<Result<_>>()?;
     let mut test = Selftest { terminal, options, trees, checks: Vec::new(), failed: 0 };
 
+    let (fib, queens, keys) = if adapter.is_software() { (22, 9, 20_000) } else { (30, 12, 1 << 20) };
+    let problems: [&dyn Problem; 3] =
+        [&Fib::new(fib)?, &Queens::new(queens)?, &Sort::new(keys, Keys::Random)?];
     let layers = [Layer::Scoped, Layer::Portable].into_iter().skip_while(|&layer| layer != adapter.layer());
     for layer in layers {
         for policy in Policy::ALL {
             let options = CompileOptions::default().layer(layer).policy(policy);
             test.uts(&gpu, options)?;
             test.relay(&gpu, options)?;
+            // A software adapter takes up to half a minute to compile each of these in the other forms.
+            let is_default = (layer, policy) == (adapter.layer(), Policy::default());
+            for problem in problems.into_iter().filter(|_| is_default || !adapter.is_software()) {
+                test.problem(problem, &gpu, options)?;
+            }
         }
     }
-    // Only the relay's stores can tell that variant from the one with chains.
+    // Only tasks that read each other's stores can tell that variant from the one with chains.
     if adapter.layer() == Layer::Scoped && adapter.has(Capability::Chains) {
-        test.relay(&Gpu::open(adapter.clone().without(Capability::Chains))?, CompileOptions::default())?;
+        let gpu = Gpu::open(adapter.clone().without(Capability::Chains))?;
+        test.relay(&gpu, CompileOptions::default())?;
+        test.problem(problems[0], &gpu, CompileOptions::default())?;
     }
 
     let (passed, failed, seconds) =
@@ -81,10 +94,10 @@ fn small_trees() -> [Tree; 8] {
 
 impl Selftest<'_> {
     /// Odd launch sizes, and queues with room for only a few taskfronts.
-    fn stresses(&self, program: &Program) -> Vec<(String, RunOptions)> {
+    fn stresses(&self, program: &Program, kibibytes_per_lane: u64) -> Vec<(String, RunOptions)> {
         let launches =
             ODD_LAUNCHES.map(|n| (format!("--workgroups {n}"), self.options.clone().workgroups(n)));
-        let kibibytes = 2 * u64::from(program.variant().lanes);
+        let kibibytes = kibibytes_per_lane * u64::from(program.variant().lanes);
         let tiny =
             (format!("--queue-memory {kibibytes}KiB"), self.options.clone().queue_memory(kibibytes << 10));
         launches.into_iter().chain([tiny]).collect()
@@ -100,7 +113,7 @@ impl Selftest<'_> {
             ["T1", "T3"].map(Published::named).into_iter().flatten().map(|known| (known.tree, known.counts));
         let plain =
             published.chain(self.trees.clone()).map(|known| (known, (String::new(), self.options.clone())));
-        let stressed = self.stresses(search.program()).into_iter().map(|stress| (self.trees[0], stress));
+        let stressed = self.stresses(search.program(), 2).into_iter().map(|stress| (self.trees[0], stress));
         for ((tree, expected), (flags, options)) in plain.chain(stressed).collect::<Vec<_>>() {
             let result = search.run(&tree, &options).and_then(|(counts, report)| {
                 let wrong = || Error::WrongAnswer(format!("found {counts}, not {expected}"));
@@ -120,7 +133,7 @@ impl Selftest<'_> {
         // A software adapter shows no stale reads whatever the orderings; hardware shows them only rarely.
         let (tasks, repeats) = if gpu.adapter().is_software() { (50_000, 1) } else { (1 << 20, 8) };
         for (flags, options) in
-            [(String::new(), self.options.clone())].into_iter().chain(self.stresses(relay.program()))
+            [(String::new(), self.options.clone())].into_iter().chain(self.stresses(relay.program(), 2))
         {
             let once = || match relay.run(tasks, &options)? {
                 (0, report) => Ok(report),
@@ -131,6 +144,23 @@ impl Selftest<'_> {
             let repeats = if flags.is_empty() { repeats } else { 1 };
             let result = (1..repeats).try_for_each(|_| once().map(drop)).and_then(|()| once());
             self.record(Some(relay.program()), format!("relay {tasks} {flags}"), result)?;
+        }
+        Ok(())
+    }
+
+    fn problem(&mut self, problem: &dyn Problem, gpu: &Gpu, options: CompileOptions) -> Result<(), Failure> {
+        let program = match gpu.compile_with(problem.source(), options) {
+            Ok(program) => program,
+            Err(error) => {
+                return self.record(None, format!("compile {problem} with {options:?}"), Err(error.into()));
+            }
+        };
+        self.terminal.text(format!("\n{problem}: {}", program.variant()))?;
+        for (flags, options) in
+            [(String::new(), self.options.clone())].into_iter().chain(self.stresses(&program, 8))
+        {
+            let result = problem.on_gpu(&program, &options).map(|report| report.map(drop));
+            self.record(Some(&program), format!("{problem} {flags}"), result)?;
         }
         Ok(())
     }

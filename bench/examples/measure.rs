@@ -9,13 +9,15 @@ use std::{
 
 use clap::{Parser, Subcommand};
 use taskfront::{Adapter, Gpu};
-use taskfront_bench::{cpu, footprint, sweep, throughput};
+use taskfront_bench::{cpu, footprint, problems, sweep, throughput};
 use taskfront_kernels::uts::Published;
 
 #[derive(Subcommand)]
 enum Measurement {
     /// Each policy and layer, beside the ceiling and the per-level baseline
     Throughput(Trees),
+    /// fib, nqueens and sort on a GPU, under each policy and layer
+    Problems,
     /// The scheduler's parameters, one at a time
     Sweep(Trees),
     /// Set-up time, latency and memory on a GPU
@@ -71,6 +73,7 @@ fn measure(Args { measurement, seconds, adapter, threads }: Args) -> Result<(), 
     let gpu = || open(adapter.as_deref());
     match measurement {
         Measurement::Throughput(Trees { trees }) => throughput::report(&gpu()?, &trees, allowed)?,
+        Measurement::Problems => problems::report(&gpu()?, allowed)?,
         Measurement::Sweep(Trees { trees }) => sweep::report(&gpu()?, &trees, allowed)?,
         Measurement::Footprint(Trees { trees }) => footprint::report(&gpu()?, started, &trees, allowed)?,
         Measurement::CpuUts(Trees { trees }) => cpu::uts::report(threads, &trees, allowed)?,

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use taskfront::{Report, RunOptions};
+use taskfront::{CompileOptions, Gpu, Layer, Policy, Report, RunOptions};
 use taskfront_kernels::{
     Error, Result,
     measure::{self, Contestant, Sample, Timing, Turns},
@@ -35,11 +35,11 @@ impl<'a> Entrant<'a> {
         tree: &'a Published,
         options: RunOptions,
     ) -> Self {
-        let run = move || {
-            let (_, report) = search.as_ref().map_err(Error::clone)?.run(&tree.tree, &options)?;
-            Ok((Timing::from(&report), Some(report)))
-        };
-        Self::with(name.into(), Box::new(run))
+        Self::on_gpu(name, move || Ok(search.as_ref().map_err(Error::clone)?.run(&tree.tree, &options)?.1))
+    }
+
+    pub fn on_gpu(name: impl Into<String>, run: impl Fn() -> Result<Report> + 'a) -> Self {
+        Self::with(name.into(), Box::new(move || run().map(|report| (Timing::from(&report), Some(report)))))
     }
 
     fn with(name: String, run: Run<'a>) -> Self {
@@ -66,6 +66,15 @@ impl<'a> Entrant<'a> {
             Ok(None)
         })
     }
+}
+
+/// Each layer that the adapter has under each policy, by name. The default is first.
+pub(crate) fn variants(gpu: &Gpu) -> impl Iterator<Item = (String, CompileOptions)> {
+    let layers =
+        [Layer::Scoped, Layer::Portable].into_iter().skip_while(|&layer| layer != gpu.adapter().layer());
+    let named =
+        |layer, policy| (format!("{layer} {policy}"), CompileOptions::default().layer(layer).policy(policy));
+    layers.flat_map(move |layer| [Policy::Indirect, Policy::Direct].map(|policy| named(layer, policy)))
 }
 
 /// Gives each entrant one turn, and then as many as fit in `allowed`. Returns how many count: the first warms

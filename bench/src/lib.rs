@@ -6,6 +6,7 @@ mod contest;
 pub mod cpu;
 pub mod footprint;
 pub mod per_level;
+pub mod problems;
 mod rivals;
 pub mod sweep;
 pub mod throughput;

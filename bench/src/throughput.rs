@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use taskfront::{CompileOptions, Gpu, Layer, Policy, Report, RunOptions};
+use taskfront::{Gpu, Report, RunOptions};
 use taskfront_kernels::{
     Error, Result,
     uts::{GpuCeiling, GpuSearch, Published, Tree},
@@ -15,16 +15,8 @@ use crate::{
 
 /// Prints a table for each of `trees`, spending about `allowed` on each.
 pub fn report(gpu: &Gpu, trees: &[&Published], allowed: Duration) -> Result<()> {
-    let layers =
-        [Layer::Scoped, Layer::Portable].into_iter().skip_while(|&layer| layer != gpu.adapter().layer());
-    let variants = layers.flat_map(|layer| [Policy::Indirect, Policy::Direct].map(|policy| (layer, policy)));
-    let compile = |(layer, policy)| {
-        (
-            format!("{layer} {policy}"),
-            GpuSearch::new(gpu, CompileOptions::default().layer(layer).policy(policy)),
-        )
-    };
-    let searches: Vec<_> = variants.map(compile).collect();
+    let searches: Vec<_> =
+        contest::variants(gpu).map(|(name, options)| (name, GpuSearch::new(gpu, options))).collect();
     let ceiling = GpuCeiling::new(gpu)?;
     let options = RunOptions::default().timeout(allowed);
     // The baseline's work-groups are half the size of the scheduler's on hardware, and each is a thread's in software.

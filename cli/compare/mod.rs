@@ -1,17 +1,30 @@
 //! `taskfront compare`
 
 mod grain;
+mod problem;
 mod svg;
+mod table;
+mod throughput_chart;
 mod uts;
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
-use taskfront::{Gpu, cpu::Executor};
+use taskfront::{Gpu, Layer, cpu::Executor};
+use taskfront_kernels::{
+    Error,
+    measure::{Contestant, Timing},
+};
 
 use crate::{
     failure::Failure,
-    outcome::{adapter_json, adapter_label, cpu_label},
+    outcome::{PORTABLE_DIRECT, adapter_json, adapter_label, cpu_label},
+    problems::Named,
     terminal::Terminal,
 };
+
+/// A CPU row takes no more turns once it has had this long.
+const CPU_TIME: Duration = Duration::from_secs(3);
 
 #[derive(clap::Subcommand)]
 pub enum Workload {
@@ -19,12 +32,15 @@ pub enum Workload {
     Uts(uts::Args),
     /// Throughput against task size, and the smallest task that each device can afford
     Grain(grain::Args),
+    #[command(flatten)]
+    Problem(Named<problem::Options>),
 }
 
 pub fn run(workload: &Workload, terminal: &Terminal) -> Result<(), Failure> {
     match workload {
         Workload::Uts(args) => uts::run(args, terminal),
         Workload::Grain(args) => grain::run(args, terminal),
+        Workload::Problem(named) => problem::run(named, terminal),
     }
 }
 
@@ -34,4 +50,29 @@ fn setting(executor: &Executor, gpu: Option<&Gpu>, runs: u32) -> (Vec<String>, V
     lines.extend(gpu.map(|gpu| format!("GPU: {}", adapter_label(gpu.adapter()))));
     let adapter = gpu.map(|gpu| adapter_json(gpu.adapter()));
     (lines, json!({ "threads": executor.threads(), "adapter": adapter, "runs": runs }))
+}
+
+/// The note that goes under the GPU's rows, if they need one.
+fn caveat(gpu: Option<&Gpu>, layer: Option<Layer>, terminal: &Terminal) -> Option<&'static str> {
+    if layer == Some(Layer::Portable) {
+        terminal.notice(PORTABLE_DIRECT);
+    }
+    match layer {
+        _ if gpu.is_some_and(|gpu| gpu.adapter().is_software()) => {
+            Some("Note: a software adapter's rows say nothing about a GPU's speed, or the policies' cost.")
+        }
+        Some(Layer::Portable) => {
+            Some("Note: in the portable layer the ratio is dispatch overhead, not the HRF paper's.")
+        }
+        _ => None,
+    }
+}
+
+/// Keeps a CPU row to `CPU_TIME`: a problem that suits a large GPU would hold everything else up.
+fn rationed<'a>(run: impl Fn() -> Result<Option<Timing>, Error> + 'a) -> Contestant<'a> {
+    let mut spent = Duration::ZERO;
+    Box::new(move || {
+        let timing = if spent < CPU_TIME { run()? } else { None };
+        Ok(timing.inspect(|timing| spent += timing.elapsed))
+    })
 }

@@ -22,12 +22,7 @@ pub struct SvgFlag {
 impl SvgFlag {
     /// Fails now, and not after minutes of timing, if there is nowhere to write.
     pub fn check(&self) -> Result<(), Failure> {
-        match self.svg.as_deref().and_then(|path| path.parent()) {
-            Some(folder) if !(folder.as_os_str().is_empty() || folder.is_dir()) => {
-                Err(Failure::new(Exit::BadArguments, format!("--svg: there is no folder {folder:?}")))
-            }
-            _ => Ok(()),
-        }
+        self.svg.iter().try_for_each(|path| Failure::unless_writable("--svg", path))
     }
 
     /// If a chart is wanted: has `draw` fill an area of this `height`, below a title and some `notes`.

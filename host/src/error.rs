@@ -29,8 +29,8 @@ pub enum Error {
     #[error("{0}")]
     Invalid(String),
 
-    /// The pending tasks outgrew [`RunOptions::memory_limit`](crate::RunOptions::memory_limit).
-    #[error("pending tasks outgrew the memory limit of {}", ByteSize(*limit))]
+    /// Pending tasks, waiting joins and outputs together outgrew [`RunOptions::memory_limit`](crate::RunOptions::memory_limit).
+    #[error("pending work outgrew the memory limit of {}", ByteSize(*limit))]
     MemoryLimit {
         /// The limit, in bytes.
         limit: u64,
@@ -52,6 +52,10 @@ pub enum Error {
         code: u32,
     },
 
+    /// A task stopped the run early, so a root that returns a value has none.
+    #[error("a task stopped the run before its roots had their results")]
+    Stopped,
+
     /// A task's loops made more trips than [`RunOptions::fuel`](crate::RunOptions::fuel).
     #[error("a task ran out of fuel: its loops made more than {fuel} trips")]
     OutOfFuel {
@@ -59,10 +63,10 @@ pub enum Error {
         fuel: u32,
     },
 
-    /// A task spawned more often than its `@spawns` says.
-    #[error("a task spawned more than the {bound} times that it declares")]
+    /// A task spawned or emitted more often than its `@spawns` says.
+    #[error("a task spawned or emitted more than the {bound} times that `@spawns` allows")]
     TooManySpawns {
-        /// What it declares.
+        /// The program's largest `@spawns`.
         bound: u32,
     },
 
@@ -107,6 +111,10 @@ pub enum Error {
         /// Which.
         variable: String,
     },
+
+    /// What [`agree`](crate::agree) found.
+    #[error("the two forms differ in {0}")]
+    Disagreement(String),
 
     /// The runtime caught the device or its driver going wrong.
     #[error("self-check failed: {0}")]

@@ -1,22 +1,22 @@
 //! A GPU task runtime for work whose shape is found only as it runs.
 //!
-//! You write a task in WGSL. Taskfront runs it, and everything that it spawns, exactly once each, on
+//! You write tasks in WGSL. Taskfront runs them, and everything that they spawn or fork, exactly once each, on
 //! persistent threads that balance the load among themselves.
 //!
 //! ```
 //! use taskfront::{Gpu, Source};
 //!
 //! let wgsl = "
-//!     /// @sum
-//!     fn leaves(n: u32) {}
+//!     /// @task
+//!     fn fib(n: u32) -> u32 {
+//!         if n < 2 { return n; }
+//!         return join_add(fork_fib(n - 1), fork_fib(n - 2));
+//!     }
 //!
-//!     /// @range
-//!     fn visit(depth: u32, i: u32) {
-//!         if depth == 0 { leaves(1); } else { spawn_visit(depth - 1, i + 2); }
-//!     }";
-//! let program = Gpu::new()?.compile(Source::new("catalan.wgsl", wgsl))?;
-//! let report = program.task::<u32>("visit")?.run_range(9, 1).wait()?;
-//! assert_eq!(report.reduction("leaves"), Some(16_796));
+//!     /// @task
+//!     fn add(a: u32, b: u32) -> u32 { return a + b; }";
+//! let program = Gpu::new()?.compile(Source::new("fib.wgsl", wgsl))?;
+//! assert_eq!(program.task::<u32, u32>("fib")?.run(20).wait()?.value, 6765);
 //! # Ok::<(), taskfront::Error>(())
 //! ```
 //!
@@ -28,6 +28,7 @@ mod gpu;
 pub mod graph;
 mod options;
 mod report;
+mod results;
 mod store;
 mod watch;
 
@@ -35,10 +36,12 @@ pub use error::{Error, Result, Stall};
 #[doc(hidden)]
 pub use gpu::internals;
 pub use gpu::{
-    Adapter, Capability, CompileOptions, Computed, Gpu, Program, Run, Task, Tuning, Variant, WorkerKind,
+    Adapter, Capability, CompileOptions, Computed, Gpu, Program, Resource, Run, Running, Task, Tuning,
+    Variant, WorkerKind,
 };
 pub use options::RunOptions;
 pub use report::{Report, SyncOps};
+pub use results::{Results, agree};
 pub use taskfront_shaders::{CompileError, Layer, Policy, Source};
 pub use watch::{Cancel, Watch};
 /// The version of wgpu whose types appear in this API.

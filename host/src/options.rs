@@ -19,6 +19,8 @@ pub struct RunOptions {
     /// The part of the timeout that earlier runs of the same job have used.
     pub(crate) spent: Duration,
     pub(crate) cancel: Option<Cancel>,
+    /// Set when the run's future is dropped.
+    pub(crate) abandoned: Option<Cancel>,
     pub(crate) progress: Option<Arc<dyn Fn(u64) + Send + Sync>>,
     pub(crate) workgroups: Option<u32>,
     pub(crate) queue_memory: Option<u64>,
@@ -33,6 +35,7 @@ impl Default for RunOptions {
             timeout: None,
             spent: Duration::ZERO,
             cancel: None,
+            abandoned: None,
             progress: None,
             workgroups: None,
             queue_memory: None,
@@ -46,7 +49,7 @@ impl RunOptions {
     /// The default of [`Self::memory_limit`]: 1 GiB.
     pub const DEFAULT_MEMORY_LIMIT: u64 = 1 << 30;
 
-    /// The most bytes for pending tasks, on the device and the host together.
+    /// The most bytes for pending tasks, waiting joins and outputs, on the device and the host together.
     pub fn memory_limit(self, bytes: u64) -> Self {
         Self { memory_limit: bytes, ..self }
     }

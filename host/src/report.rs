@@ -1,14 +1,18 @@
 //! What a finished run reports.
 
-use std::time::Duration;
+use std::{ops::Deref, time::Duration};
 
-/// The results and statistics of a run in which every task has run.
+use crate::Results;
+
+/// The results and statistics of a run on a GPU.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Report {
-    /// The tasks that ran, roots included.
+pub struct Report<T = ()> {
+    /// What the root returned, or each of the roots.
+    pub value: T,
+    /// The tasks that ran, roots and continuations included.
     pub tasks: u64,
-    /// The time from the first epoch to the last, without compiling or allocating.
+    /// The time from the first epoch to the last, without compiling or allocating the queues.
     pub elapsed: Duration,
     /// The part of that which the device spent in dispatches, if the adapter has timestamps.
     pub device_time: Option<Duration>,
@@ -22,15 +26,44 @@ pub struct Report {
     pub spilled_tasks: u64,
     /// The queues' acquires and releases.
     pub sync_ops: SyncOps,
-    pub(crate) reductions: Vec<(String, u64)>,
+    pub(crate) results: Results,
 }
 
-impl Report {
-    /// The result of the program's reduction of this name, if it has one.
-    ///
-    /// A reduction that no task called gives 0, or `u64::MAX` if it is a minimum.
-    pub fn reduction(&self, name: &str) -> Option<u64> {
-        self.reductions.iter().find(|(own, _)| own == name).map(|&(_, value)| value)
+impl<T> Report<T> {
+    /// The same report with another value.
+    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Report<U> {
+        let Self {
+            value,
+            tasks,
+            elapsed,
+            device_time,
+            workgroups,
+            epochs,
+            lane_utilization,
+            spilled_tasks,
+            sync_ops,
+            results,
+        } = self;
+        Report {
+            value: change(value),
+            tasks,
+            elapsed,
+            device_time,
+            workgroups,
+            epochs,
+            lane_utilization,
+            spilled_tasks,
+            sync_ops,
+            results,
+        }
+    }
+}
+
+impl<T> Deref for Report<T> {
+    type Target = Results;
+
+    fn deref(&self) -> &Results {
+        &self.results
     }
 }
 

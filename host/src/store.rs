@@ -1,31 +1,35 @@
 //! The host's store of pending tasks: roots, and whatever the device has no room for.
 
-use taskfront_shaders::Task;
+use taskfront_shaders::Program;
 
 use crate::{Error, Result};
 
 /// A stack of queue entries. Newest first keeps a search's memory in proportion to its depth.
-pub(crate) struct Store<'a> {
-    task: &'a Task,
+pub(crate) struct Store {
+    entry_words: usize,
+    /// Where an entry has its first index, and then the end of its range.
+    next_word: usize,
     words: Vec<u32>,
     tasks: u64,
 }
 
-impl<'a> Store<'a> {
-    pub fn new(task: &'a Task) -> Self {
-        Self { task, words: Vec::new(), tasks: 0 }
-    }
-
-    fn entry_words(&self) -> usize {
-        self.task.entry_words() as usize
+impl Store {
+    pub fn new(program: &Program) -> Self {
+        Self {
+            entry_words: program.entry_words() as usize,
+            next_word: program.next_word(),
+            words: Vec::new(),
+            tasks: 0,
+        }
     }
 
     fn tasks_in(&self, entries: &[u32]) -> u64 {
-        entries.chunks_exact(self.entry_words()).map(|entry| u64::from(self.task.tasks_in(entry))).sum()
+        let count = |entry: &[u32]| u64::from(entry[self.next_word + 1].wrapping_sub(entry[self.next_word]));
+        entries.chunks_exact(self.entry_words).map(count).sum()
     }
 
     pub fn entries(&self) -> usize {
-        self.words.len() / self.entry_words()
+        self.words.len() / self.entry_words
     }
 
     pub fn tasks(&self) -> u64 {
@@ -47,7 +51,7 @@ impl<'a> Store<'a> {
 
     /// Removes the newest `count` entries, or all if there are fewer. Returns them oldest first.
     pub fn pop(&mut self, count: usize) -> Vec<u32> {
-        let entries = self.words.split_off(self.words.len().saturating_sub(count * self.entry_words()));
+        let entries = self.words.split_off(self.words.len().saturating_sub(count * self.entry_words));
         self.tasks -= self.tasks_in(&entries);
         entries
     }

@@ -48,7 +48,18 @@ impl<'a> Watch<'a> {
         if let Some(progress) = &self.options.progress {
             progress(tasks);
         }
-        if self.options.cancel.as_ref().is_some_and(|cancel| cancel.0.load(Ordering::Relaxed)) {
+        self.check_time()
+    }
+
+    /// Fails if the run has been cancelled, or is past its timeout.
+    pub fn check_time(&self) -> Result<()> {
+        if self
+            .options
+            .cancel
+            .iter()
+            .chain(&self.options.abandoned)
+            .any(|cancel| cancel.0.load(Ordering::Relaxed))
+        {
             return Err(Error::Cancelled);
         }
         match self.options.timeout {

@@ -8,8 +8,12 @@ pub mod grain;
 mod kernel;
 pub mod measure;
 pub mod nqueens;
+mod problem;
 pub mod relay;
+pub mod sort;
 pub mod uts;
+
+pub use problem::Problem;
 
 /// Why a workload gave no answer.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -35,7 +39,7 @@ pub enum Error {
 /// The result of a workload.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// The reduction `name`, which the workload's own WGSL declares.
-fn reduction(report: &taskfront::Report, name: &str) -> u64 {
-    report.reduction(name).expect("the workload declares this reduction")
+/// The reduction `name`, which the workload's own tasks declare.
+fn reduction(results: &taskfront::Results, name: &str) -> u64 {
+    results.reduction(name).expect("the workload declares this reduction")
 }

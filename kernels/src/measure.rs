@@ -18,8 +18,8 @@ pub struct Timing {
     pub device_time: Option<Duration>,
 }
 
-impl From<&taskfront::Report> for Timing {
-    fn from(report: &taskfront::Report) -> Self {
+impl<T> From<&taskfront::Report<T>> for Timing {
+    fn from(report: &taskfront::Report<T>) -> Self {
         Self { work: report.tasks, elapsed: report.elapsed, device_time: report.device_time }
     }
 }

@@ -24,6 +24,8 @@ macro_rules! wgsl_files {
 
 const SUBGROUP_LANES: &str = wgsl_files!("lanes_subgroup");
 const WORKGROUP_LANES: &str = wgsl_files!("lanes_workgroup");
+const JOINS: &str = wgsl_files!("joins", "frame_pool", "mail");
+const NO_JOINS: &str = wgsl_files!("no_joins");
 const SCHEDULER: &str = wgsl_files!(
     "state",
     "epoch",
@@ -31,6 +33,7 @@ const SCHEDULER: &str = wgsl_files!(
     "round",
     "task",
     "worker_queue",
+    "kinds",
     "group_queue",
     "device_queue",
     "ordering",
@@ -87,7 +90,7 @@ impl Target {
     /// An upper bound on the work-group memory that the shader for `program` takes.
     pub fn workgroup_bytes(&self, program: &Program) -> u32 {
         let rows = self.trays() + u32::from(self.worker == Worker::Workgroup);
-        (rows * program.task.entry_words() + 2) * self.lanes * 4 + 256
+        (rows * program.entry_words() + 2) * self.lanes * 4 + 256
     }
 }
 
@@ -173,12 +176,14 @@ impl Program {
             Worker::Workgroup => (WORKGROUP_LANES, Capabilities::empty()),
         };
         let glue = glue::generate(self, target);
-        let scheduler = prefixed(&[SCHEDULER, lanes].concat(), &glue);
+        let scheduler =
+            prefixed(&[SCHEDULER, lanes, if self.has_frames() { JOINS } else { NO_JOINS }].concat(), &glue);
         let text = format!("{}\n\n// ---- generated ----\n\n{glue}\n{scheduler}", self.instrumented);
 
         let mut module = self.source.parse(&text)?;
         self.renumber_bindings(&mut module);
-        let info = self.source.validate(&text, &module, capabilities)?;
+        let info = self.source.validate(&text, &module, capabilities | Capabilities::default())?;
+        let (module, info) = self.source.apply_overrides(module, info, |name| self.hidden.renamed(name))?;
         let marks = if target.layer == Layer::Scoped { marks(&scheduler, target.policy) } else { Vec::new() };
         Ok(Shader {
             text,
@@ -194,7 +199,8 @@ impl Program {
         for (_, global) in module.global_variables.iter_mut() {
             let Some(binding) = &mut global.binding else { continue };
             binding.group = 0;
-            if let Some(number) = self.bindings.iter().position(|own| Some(&own.name) == global.name.as_ref())
+            if let Some(number) =
+                self.bindings.iter().position(|own| Some(self.hidden.renamed(&own.name)) == global.name)
             {
                 binding.binding = RUNTIME_BINDINGS + number as u32;
             }
@@ -211,22 +217,23 @@ fn prefixed(scheduler: &str, glue: &str) -> String {
     tokens::edit(scheduler, uses.map(|token| (token.start..token.start, PREFIX.into())).collect())
 }
 
-/// Whether the runtime's WGSL uses `name` for something that WGSL predeclares.
-pub(crate) fn is_borrowed_name(name: &str) -> bool {
+/// Whether the runtime's WGSL has this word in it. The glue has none that the scheduler lacks.
+pub(crate) fn runtime_uses(name: &str) -> bool {
     static USED: LazyLock<HashSet<&str>> = LazyLock::new(|| {
-        let tokens = [SCHEDULER, SUBGROUP_LANES, WORKGROUP_LANES].into_iter().flat_map(tokens::tokenize);
-        tokens.map(|token| token.text).chain(["bitcast", "i32", "f32"]).collect()
+        [SCHEDULER, SUBGROUP_LANES, WORKGROUP_LANES, JOINS]
+            .into_iter()
+            .flat_map(tokens::tokenize)
+            .map(|token| token.text)
+            .collect()
     });
-    let is_type = ["vec", "mat"].iter().any(|stem| name.starts_with(stem));
-    let is_predeclared = naga::keywords::wgsl::BUILTIN_IDENTIFIERS.contains(&name)
-        || matches!(name, "uniform" | "storage" | "private" | "workgroup" | "function" | "read_write");
-    is_predeclared && (is_type || USED.contains(name))
+    USED.contains(name)
 }
 
 fn marks(scheduler: &str, policy: Policy) -> Vec<Mark> {
     let mark = |function: tokens::Declaration| {
         let (order, place) = function.tags.first()?.tag()?.strip_prefix("order ")?.split_once(' ')?;
         let order = match order {
+            "relaxed" => Order::Relaxed,
             "acquire" => Order::Acquire,
             "release" => Order::Release,
             "barrier" => Order::Barrier,

@@ -2,8 +2,9 @@
 //! shader under the same name.
 //!
 //! `control` holds, in order: the device-wide words, a bulletin for each dispatch of a submission, a
-//! full/empty word for each worker's shelf, and each worker's record. `entries` holds each worker's queue,
-//! then each worker's shelf. An entry is a task's argument words, then `next` and `end`, padded to 16 bytes.
+//! full/empty word for each worker's shelf, and each worker's record. `entries` holds each worker's rings,
+//! then each worker's shelf. `frames` holds a word that is not used, the roots' results, a word for each lane, and
+//! then the pool of frames.
 
 macro_rules! shared_constants {
     ($($(#[$doc:meta])+ $name:ident = $value:expr;)+) => {
@@ -23,6 +24,8 @@ shared_constants! {
     ARRIVED = 3;
     /// In a roll call, how many had started when the first left.
     RESIDENT = 4;
+    /// The frames that workers have asked the pool for.
+    FRAMES_CLAIMED = 5;
     /// The ticks that this submission has used: the latest time at which a work-group has left.
     CLOCK = 31;
     /// The first dispatch's bulletin.
@@ -50,17 +53,17 @@ shared_constants! {
     /// Those bits.
     STATE_MASK = (1 << STATE_BITS) - 1;
 
-    /// In a record: the position of the queue's oldest entry.
-    RECORD_BOTTOM = 0;
-    /// The position after its newest.
-    RECORD_TOP = 1;
+    /// In a record: the worker's free frames.
+    RECORD_FREE_FRAMES = 0;
+    /// The last stamp that it gave a slot.
+    RECORD_STAMP = 1;
     /// Of a work-group's first worker: whether [`HOLDERS`] counts the work-group.
     RECORD_IS_HOLDER = 2;
     /// The dispatches that the worker has seen to their end.
     RECORD_EPOCHS = 3;
-    /// The audit's 64-bit count of tasks in the queue and on the shelf.
+    /// The audit's 64-bit count of tasks in the rings and on the shelf.
     RECORD_QUEUED = 4;
-    /// The first 64-bit [`Total`]. The program's reductions follow them.
+    /// The first 64-bit [`Total`]. The program's reductions follow them, then each ring's ends, then the inbox.
     RECORD_TOTALS = 6;
 
     /// The most taskfronts that a worker pops at once.
@@ -72,6 +75,21 @@ shared_constants! {
     OPERATION_MIN = 1;
     /// A maximum.
     OPERATION_MAX = 2;
+    /// A sum of floats.
+    OPERATION_FLOAT_SUM = 3;
+
+    /// An entry's port is 0 if nobody wants its result. In these bits: where the result goes, from its frame.
+    PORT_WORD = (1 << PORT_SLOT_SHIFT) - 1;
+    /// Above those, which of the frame's forks it is.
+    PORT_SLOT_SHIFT = 6;
+    /// That field's bits.
+    PORT_SLOT = 15;
+    /// The port of a root, whose frame is only a place for its result.
+    PORT_ROOT = 1 << 10;
+    /// In the port of a fork.
+    PORT_FORK = 1 << 11;
+    /// Above that, the worker that owns the frame.
+    PORT_OWNER_SHIFT = 12;
 
     /// The driver did not make sub-groups of the width that the shader was composed for.
     FAULT_WIDTH = 1 << 0;
@@ -89,20 +107,22 @@ shared_constants! {
     FAULT_OVERFLOW = 1 << 6;
     /// A task called a `@fail` function.
     FAULT_TASK = 1 << 7;
+    /// A task called a `@stop` function.
+    FAULT_STOP = 1 << 8;
 }
 
 /// The most dispatches in one submission.
 pub const MAX_DISPATCHES: u32 = 128;
 
-/// The bindings that the scheduler takes, before the program's: `params`, `control` and `entries`.
-pub const RUNTIME_BINDINGS: u32 = 3;
+/// The bindings that the scheduler takes, before the program's: `params`, `control`, `entries` and `frames`.
+pub const RUNTIME_BINDINGS: u32 = 4;
 
 /// The sums that the scheduler keeps for each worker, in the order of `add_totals` in `record.wgsl`.
 #[derive(Clone, Copy, Debug)]
 pub enum Total {
     /// Tasks run.
     Run,
-    /// Tasks spawned.
+    /// Tasks spawned, and records emitted.
     Spawned,
     /// Taskfronts run.
     Rounds,
@@ -117,11 +137,6 @@ pub enum Total {
 impl Total {
     /// How many there are.
     pub const COUNT: u32 = Self::DeviceOps as u32 + 1;
-}
-
-/// The size of a record, for a program with this many `reductions`.
-pub fn record_words(reductions: usize) -> u32 {
-    RECORD_TOTALS + 2 * (Total::COUNT + reductions as u32)
 }
 
 macro_rules! params {
@@ -153,7 +168,9 @@ params!(
     stint,
     fuel,
     two,
-    roll_call
+    roll_call,
+    first_frame,
+    frame_capacity
 );
 
 #[cfg(test)]

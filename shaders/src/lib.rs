@@ -8,18 +8,21 @@
 #![forbid(unsafe_code)]
 
 mod compose;
+mod entry;
 mod glue;
 pub mod layout;
 mod policy;
 mod program;
 mod quirks;
+mod shape;
 mod source;
 mod spirv;
 mod tokens;
 
 pub use compose::{AUDIT_ENTRY_POINT, EPOCH_ENTRY_POINT, Line, Mark, Shader, Target, Worker};
 pub use policy::{Layer, Order, Policy, Queue, Scope};
-pub use program::{Binding, BindingKind, Operation, Program, Reduction, Task};
+pub use program::{Binding, BindingKind, Operation, Program, Reduction, Task, Values, Width};
 pub use quirks::Quirks;
+pub use shape::{Number, Shape};
 pub use source::{CompileError, Source};
 pub use spirv::{Reconvergence, SpirvOptions};

@@ -36,9 +36,10 @@ impl Quirks {
         if self.loops_are_limited { 40_000 } else { 1 << 30 }
     }
 
-    /// What an exchange must cost on the clock of a worker of `lanes`, for the budget to cover its loops too.
-    pub fn least_exchange_ticks(self, lanes: u32) -> u32 {
-        if self.loops_are_limited { 2 * lanes + 12 } else { 0 }
+    /// What an exchange must cost on the clock of a worker of `lanes` and `rings`, for the budget to cover its loops too.
+    pub fn least_exchange_ticks(self, lanes: u32, rings: u32) -> u32 {
+        let over_rings = if rings > 1 { lanes + 16 * (rings + 1) } else { 0 };
+        if self.loops_are_limited { 2 * lanes + 12 + over_rings } else { 0 }
     }
 
     pub(crate) fn lanes_can_wait(self) -> bool {

@@ -1,18 +1,80 @@
 //! A program's text, and errors that point into it.
 
-use std::{borrow::Cow, fmt::Display};
+use std::{borrow::Cow, collections::BTreeMap, fmt::Display};
+
+use naga::{Module, valid::ModuleInfo};
 
 /// The WGSL text of a program, with the name that error messages call it by.
 #[derive(Clone, Debug)]
 pub struct Source {
     pub(crate) name: Cow<'static, str>,
     pub(crate) text: Cow<'static, str>,
+    overrides: BTreeMap<String, f64>,
 }
 
 impl Source {
     /// `name` is usually the file's path.
     pub fn new(name: impl Into<Cow<'static, str>>, text: impl Into<Cow<'static, str>>) -> Self {
-        Self { name: name.into(), text: text.into() }
+        Self { name: name.into(), text: text.into(), overrides: BTreeMap::new() }
+    }
+
+    /// Gives a value to the `override` of this name. A `bool` takes 0 or 1.
+    #[must_use]
+    pub fn with_override(mut self, name: impl Into<String>, value: impl Into<f64>) -> Self {
+        self.overrides.insert(name.into(), value.into());
+        self
+    }
+
+    /// Fails unless each value has its `override` and fits it, and each `override` has a value.
+    pub(crate) fn check_overrides(&self, module: &Module) -> Result<(), CompileError> {
+        let is_declared =
+            |name: &&String| module.overrides.iter().any(|(_, own)| own.name.as_ref() == Some(name));
+        if let Some(name) = self.overrides.keys().find(|name| !is_declared(name)) {
+            return Err(self.error(format!("the program has no override `{name}`")));
+        }
+        for (handle, own) in module.overrides.iter() {
+            let (name, at) = (
+                own.name.as_deref().unwrap_or_default(),
+                module.overrides.get_span(handle).to_range().unwrap_or_default().start,
+            );
+            let fits = |value: f64| match module.types[own.ty].inner.scalar_kind() {
+                Some(naga::ScalarKind::Float) => (value as f32).is_finite(),
+                Some(naga::ScalarKind::Uint) => f64::from(value as u32) == value,
+                Some(naga::ScalarKind::Sint) => f64::from(value as i32) == value,
+                _ => value == 0.0 || value == 1.0,
+            };
+            match self.overrides.get(name) {
+                None if own.init.is_none() => {
+                    return Err(self.error_at(at, format!("the override `{name}` has no value")));
+                }
+                Some(&value) if !fits(value) => {
+                    return Err(self.error_at(at, format!("the override `{name}` cannot be {value}")));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes each `override` a constant. `renamed` gives a name as the module has it.
+    pub(crate) fn apply_overrides(
+        &self,
+        module: Module,
+        info: ModuleInfo,
+        renamed: impl Fn(&str) -> String,
+    ) -> Result<(Module, ModuleInfo), CompileError> {
+        if module.overrides.is_empty() {
+            return Ok((module, info));
+        }
+        let constant = |(name, &value): (&String, &f64)| {
+            let (_, own) = module.overrides.iter().find(|(_, own)| own.name == Some(renamed(name)))?;
+            Some((own.id.map_or_else(|| renamed(name), |id| id.to_string()), value))
+        };
+        let constants = self.overrides.iter().filter_map(constant).collect();
+        let applied = naga::back::pipeline_constants::process_overrides(&module, &info, None, &constants);
+        let (module, info) =
+            applied.map_err(|error| self.error(format!("cannot apply the overrides: {error}")))?;
+        Ok((module.into_owned(), info.into_owned()))
     }
 
     /// An error at the byte `offset` of the text.

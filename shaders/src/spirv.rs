@@ -53,6 +53,7 @@ impl Shader {
             bounds_check_policies: BoundsCheckPolicies {
                 index: BoundsCheckPolicy::Restrict,
                 buffer,
+                image_load: BoundsCheckPolicy::Restrict,
                 ..<_>::default()
             },
             // The scheduler writes work-group memory before it reads it, and fuel bounds the program's loops.

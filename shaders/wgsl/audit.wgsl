@@ -1,19 +1,21 @@
-// Counts the tasks that really are in each worker's queue and on its shelf. It runs after a submission's
+// Counts the tasks that really are in each worker's rings and on its shelf. It runs after a submission's
 // last epoch, for the host to check that every task spawned has either run or is queued.
 
 @compute @workgroup_size(LANES * GROUP_WORKERS)
 fn audit(@builtin(global_invocation_id) invocation: vec3u) {
     worker = invocation.x / LANES;
     lane = invocation.x % LANES;
-    bottom = atomicLoad(&control[record_word(RECORD_BOTTOM)]);
-    top = atomicLoad(&control[record_word(RECORD_TOP)]);
 
     var tasks = vec2u();
     if (atomicLoad(&control[shelf_word(worker)]) & STATE_MASK) == FULL {
         tasks.x = tasks_in(load_entry(shelf_slot(worker)));
     }
-    for (var offset = lane; offset < min(queued(), params.capacity); offset += LANES) {
-        tasks = add_narrow(tasks, tasks_in(load_entry(ring_slot(bottom + offset))));
+    for (ring = 0u; ring < KINDS; ring++) {
+        bottom = atomicLoad(&control[record_word(RECORD_RINGS + 2u * ring)]);
+        top = atomicLoad(&control[record_word(RECORD_RINGS + 2u * ring + 1u)]);
+        for (var offset = lane; offset < min(queued(), params.capacity); offset += LANES) {
+            tasks = add_narrow(tasks, tasks_in(load_entry(ring_slot(bottom + offset))));
+        }
     }
     if any(tasks != vec2u()) {
         let low = atomicAdd(&control[record_word(RECORD_QUEUED)], tasks.x) + tasks.x;

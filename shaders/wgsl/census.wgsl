@@ -9,8 +9,8 @@ const SEATS = 0xffu;
 const STOCKED = 1u << 16u;
 // It has a surplus, and a thief has emptied its shelf.
 const RAIDED = 1u << 17u;
-// Its queue has no room for another round.
-const CRAMPED = 1u << 18u;
+// It needs the host: it has no room or no frames for another round, or a task has ended the run.
+const STUCK = 1u << 18u;
 
 // Relaxed readings of the rest of the device. They steer the schedule; no result rests on them.
 struct News {
@@ -49,10 +49,10 @@ fn join_device() {
 
 fn status(shelf: u32, was_stocked: bool) -> u32 {
     let stocked = (shelf & STATE_MASK) == FULL;
-    var bits = select(0u, STOCKED, stocked);
-    if queued() == 0u { return bits | (IDLE << seat); }
+    var bits = select(0u, STOCKED, stocked) | select(0u, STUCK, lanes_or(faults) != 0u || is_out_of_frames);
+    if !turn_to_work() { return bits | (IDLE << seat); }
     if has_surplus() { bits |= (DONOR << seat) | select(0u, RAIDED, was_stocked && !stocked); }
-    return bits | select(0u, CRAMPED, room(top) == 0u);
+    return bits | select(0u, STUCK, fronts_of_room() == 0u);
 }
 
 // The longer a work-group has been idle, the more rarely it reads the words that all work-groups share.

@@ -12,7 +12,7 @@
 var<private> probes: u32;
 
 fn shelf_slot(owner: u32) -> u32 {
-    return params.workers * params.capacity + owner * LANES + lane;
+    return params.workers * RINGS * params.capacity + owner * LANES + lane;
 }
 
 fn stamped(state: u32, epoch_number: u32) -> u32 {

@@ -28,6 +28,7 @@ fn epoch(own_place: Place) {
     var step_ticks = 0u;
     var stocked = false;
     loop {
+        exchange_mail();
         let shelf = peek_shelf();
         let census = take_census(status(shelf, stocked), step_ticks, shift.idle_polls);
         shift = advance(shift, census);
@@ -54,8 +55,9 @@ fn epoch(own_place: Place) {
 fn donate(census: Census, shelf: u32) -> bool {
     if is_among(census.donors) {
         let tray = rank_among(census.donors);
+        turn_to(richest);
         if tray < countOneBits(census.idle) { fill_tray(tray, split_oldest()); }
-        if is_settled(shelf, EMPTY) && has_surplus() {
+        if is_settled(shelf, EMPTY) && tasks_at_least() > params.keep {
             stock_shelf(split_oldest());
             return true;
         }
@@ -73,7 +75,11 @@ fn receive(census: Census, stocked: bool, may_raid: bool) {
     } else if may_raid {
         chunk = raid_shelves(stocked);
     }
-    if lanes_max(tasks_in(chunk)) != 0u { accept(chunk); }
+    check_reconverged();
+    if lanes_max(tasks_in(chunk)) != 0u {
+        enqueue(chunk);
+        release_held();
+    }
 }
 
 // Steps are short while tasks are changing hands, and grow while they are not. They grow only a little while
@@ -94,7 +100,7 @@ fn advance(before: Shift, census: Census) -> Shift {
 // Only a work-group that has run tasks, or needs the host, ends the epoch or moves the clock. So every
 // submission makes progress, in whatever order the work-groups run.
 fn decide(shift: Shift, census: Census) -> u32 {
-    if reports(census, CRAMPED) { return CALL_HOST; }
+    if reports(census, STUCK) { return CALL_HOST; }
     if (census.news.bulletin & BULLETIN_ENDED) != 0u || census.news.started >= params.budget { return LEAVE; }
     if shift.has_worked {
         if census.news.started + shift.ticks >= params.budget { return END_EPOCH; }

@@ -1,33 +1,46 @@
 // The worker's record: its words of `control`, which carry its state and totals from epoch to epoch and to
-// the host. During an epoch only lane 0 touches them.
+// the host. During an epoch only lane 0 touches them, but for the inbox.
+
+fn read_record(field: u32) -> u32 {
+    var word = 0u;
+    if lane == 0u { word = atomicLoad(&control[record_word(field)]); }
+    return shuffle(word, 0u);
+}
+
+fn write_record(field: u32, word: u32) {
+    if lane == 0u { atomicStore(&control[record_word(field)], word); }
+}
 
 fn open_record() {
-    var ends = vec2u();
-    if lane == 0u {
-        ends = vec2u(atomicLoad(&control[record_word(RECORD_BOTTOM)]), atomicLoad(&control[record_word(RECORD_TOP)]));
+    for (var number = 0u; number < rolled(RINGS); number++) {
+        turn_to(number);
+        bottom = read_record(RECORD_RINGS + 2u * number);
+        top = read_record(RECORD_RINGS + 2u * number + 1u);
     }
-    bottom = shuffle(ends.x, 0u);
-    top = shuffle(ends.y, 0u);
+    open_joins();
 }
 
 fn close_record() {
     if rounds_run != 0u || any(sync_ops != vec3u()) { add_totals(); }
+    for (var number = 0u; number < rolled(RINGS); number++) {
+        turn_to(number);
+        write_record(RECORD_RINGS + 2u * number, bottom);
+        write_record(RECORD_RINGS + 2u * number + 1u, top);
+    }
+    close_joins();
     check_loops_ran();
     if faults != 0u {
         atomicOr(&control[FAULTS], faults);
         atomicMax(&control[FAILURE_CODE], failure_code);
     }
-    if lane == 0u {
-        atomicStore(&control[record_word(RECORD_BOTTOM)], bottom);
-        atomicStore(&control[record_word(RECORD_TOP)], top);
-        atomicStore(&control[record_word(RECORD_QUEUED)], 0u);
-        atomicStore(&control[record_word(RECORD_QUEUED + 1u)], 0u);
-        atomicAdd(&control[record_word(RECORD_EPOCHS)], 1u);
-    }
+    write_record(RECORD_QUEUED, 0u);
+    write_record(RECORD_QUEUED + 1u, 0u);
+    if lane == 0u { atomicAdd(&control[record_word(RECORD_EPOCHS)], 1u); }
 }
 
 fn combine(operation: u32, a: vec2u, b: vec2u) -> vec2u {
     if operation == OPERATION_SUM { return add_wide(a, b); }
+    if SUMS_FLOATS && operation == OPERATION_FLOAT_SUM { return add_floats(a, b); }
     return select(max_wide(a, b), min_wide(a, b), operation == OPERATION_MIN);
 }
 
@@ -38,7 +51,7 @@ fn add_totals() {
         vec2u(tasks_run, 0u), tasks_spawned, vec2u(once.x, 0u), vec2u(once.y, 0u), vec2u(once.z, 0u), vec2u(once.w, 0u),
     );
     var operations = TOTAL_OPERATIONS;
-    for (var number = 0u; number < TOTALS; number++) {
+    for (var number = 0u; number < rolled(TOTALS); number++) {
         var total = totals[number];
         for (var stride = 1u; stride < LANES; stride *= 2u) {
             let other = vec2u(shuffle(total.x, lane ^ stride), shuffle(total.y, lane ^ stride));

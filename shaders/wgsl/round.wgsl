@@ -4,7 +4,8 @@
 // the slowest lane. That also bounds the trips that the sub-group has made, which some drivers limit.
 
 // More than the scheduler's own trips in a round, and one for each of the program's loops that is skipped.
-const ROUND_TICKS = LANES + LOOPS + select(0u, LANES + SPAWNS, SPAWNS > 1u);
+const ROUND_TICKS = LANES + LOOPS + select(0u, LANES + SPAWNS, SPAWNS > 1u || RINGS > 1u) + RING_TICKS;
+const RING_TICKS = select(0u, (SPAWNS + 3u) * (RINGS + 1u) + 2u * SLOTS + MOST_FRONTS, RINGS > 1u);
 // Enough to use up any budget, and too few to overflow the clock.
 const MOST_TRIPS = 1u << 22u;
 
@@ -13,43 +14,40 @@ var<private> tasks_run: u32;
 var<private> rounds_run: u32;
 
 // Runs the task, if this lane has one, and leaves its spawns staged.
-fn run_lane(task: Task) {
+fn run_lane(task: Task, kind: u32) {
     staged_count = 0u;
     burnt = 0u;
-    if task.live { run_task(task.entry, task.index); }
+    if task.live { run_task(kind, task.entry, task.index); }
     check_reconverged();
+    conclude(task, kind);
     tasks_run += u32(task.live);
     faults |= select(0u, FAULT_FUEL, burnt > params.fuel) | select(0u, FAULT_SPAWNS, staged_count > SPAWNS);
 }
 
-fn push_staged(number: u32, position: ptr<function, u32>) {
-    var entry = staged[number];
-    entry.next = 0u;
-    entry.end = select(0u, entry.end, number < staged_count);
-    let arrivals = count_arrivals(entry);
-    place(entry, arrivals, *position);
-    *position += arrivals.count;
+fn push_staged(number: u32) {
+    enqueue(only_if(linked(staged[number]), number < staged_count));
 }
 
-// Queues the staged spawns at `*position`.
-fn push(position: ptr<function, u32>) {
-    push_staged(0u, position);
-    if SPAWNS > 1u {
+// Queues the staged spawns.
+fn push() {
+    if RINGS == 1u { push_staged(0u); }
+    if RINGS > 1u || SPAWNS > 1u {
         let most = min(lanes_max(staged_count), SPAWNS);
-        for (var number = 1u; number < most; number++) { push_staged(number, position); }
+        for (var number = u32(RINGS == 1u); number < most; number++) { push_staged(number); }
     }
     worker_queue_release();
     sync_ops += WORKER_QUEUE_OP;
 }
 
-// Runs the hand's taskfronts, with their spawns going to `*position`. Returns the ticks that they took.
-fn play(hand: Hand, position: ptr<function, u32>) -> u32 {
+// Runs the taskfronts of a hand from the ring that is turned to. Returns the ticks that they took.
+fn play(hand: Hand) -> u32 {
+    let kind = ring;
     var trips = 0u;
     var number = lane;
     loop {
-        run_lane(deal(hand, number));
+        run_lane(deal(hand, number), kind);
         trips = min(trips + burnt, MOST_TRIPS);
-        push(position);
+        push();
         continuing {
             number += LANES;
             break if number >= hand.fronts * LANES;
@@ -62,29 +60,19 @@ fn play(hand: Hand, position: ptr<function, u32>) -> u32 {
 }
 
 // Runs about `rounds` rounds, for about `allowance` ticks at most. Returns the ticks that they took.
-//
-// With ONE_GENERATION, spawns gather above a gap, out of reach of `pop`, until the step is over.
 fn work(rounds: u32, allowance: u32) -> u32 {
     let last_round = rounds_run + rounds;
-    let old_top = top;
-    var spawns_end = top;
     var ticks = 0u;
-    var fronts = 1u;
-    if queued() == 0u || room(top) == 0u { return ticks; }
-    loop {
-        let hand = pop(fronts);
-        if !ONE_GENERATION { spawns_end = top; }
-        let took = play(hand, &spawns_end);
-        if !ONE_GENERATION { top = spawns_end; }
+    var fronts = min(1u, fronts_of_room());
+    while fronts != 0u && turn_to_work() && stock_frames(ring) {
+        let took = play(pop(fronts));
         ticks += took;
 
         // A hand cannot be put back, so take several fronts only while they are cheap beside the allowance.
         let is_cheap = took < (allowance - min(ticks, allowance)) / MOST_FRONTS;
-        fronts = min(select(1u, params.fronts, is_cheap), room(spawns_end));
-        continuing {
-            break if (rounds_run >= last_round) | (ticks >= allowance) | (queued() == 0u) | (fronts == 0u);
-        }
+        fronts = min(select(1u, params.fronts, is_cheap), fronts_of_room());
+        fronts = select(fronts, 0u, (rounds_run >= last_round) | (ticks >= allowance));
     }
-    if ONE_GENERATION { close_gap(old_top, spawns_end); }
+    release_held();
     return ticks;
 }

@@ -45,3 +45,13 @@ fn search(sums: u32, last: u32, item: u32) -> u32 {
     rank = search_stride(sums, last, item, rank, 2u);
     return search_stride(sums, last, item, rank, 1u);
 }
+
+fn or_stride(bits: u32, stride: u32) -> u32 {
+    if stride >= LANES { return bits; }
+    return bits | shuffle(bits, lane ^ stride);
+}
+
+fn lanes_or(bits: u32) -> u32 {
+    let low = or_stride(or_stride(or_stride(bits, 1u), 2u), 4u);
+    return or_stride(or_stride(or_stride(or_stride(low, 8u), 16u), 32u), 64u);
+}

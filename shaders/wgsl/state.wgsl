@@ -1,6 +1,6 @@
 // The scheduler's bindings, and who this invocation is.
 //
-// A worker is LANES invocations that own one queue. Unless its comment says otherwise, every lane of a
+// A worker is LANES invocations that own a ring for each kind. Unless its comment says otherwise, every lane of a
 // worker calls each function of the scheduler together, and holds the same value in each private variable.
 // Upper-case constants that no file declares come from `layout.rs` and `glue.rs`.
 
@@ -9,7 +9,7 @@ struct Params {
     // Where in `control` this dispatch's bulletin is.
     bulletin: u32,
     workers: u32,
-    // Entries in each worker's queue: a power of two.
+    // Entries in each ring: a power of two.
     capacity: u32,
     // The time on the clock at which the submission ends.
     budget: u32,
@@ -34,13 +34,18 @@ struct Params {
     two: u32,
     // Not 0 in the dispatch that counts how many work-groups run at once.
     roll_call: u32,
+    // Where in `frames` the pool starts, and how many it holds.
+    first_frame: u32,
+    frame_capacity: u32,
 }
 
 @group(RUNTIME_GROUP) @binding(0) var<uniform> params: Params;
-// Every atomic access to this buffer has device scope.
+// Every atomic access to this buffer has device scope, but for the near rows of inboxes.
 @group(RUNTIME_GROUP) @binding(1) var<storage, read_write> control: array<atomic<u32>>;
-// Every worker's queue, then every worker's shelf.
+// Every worker's rings, then every worker's shelf.
 @group(RUNTIME_GROUP) @binding(2) var<storage, read_write> entries: array<vec4u>;
+// The roots' results, the top of each lane's free list, and then the pool of frames.
+@group(RUNTIME_GROUP) @binding(3) var<storage, read_write> frames: array<u32>;
 
 // This invocation's place in its worker.
 var<private> lane: u32;
@@ -58,6 +63,10 @@ fn shelf_word(owner: u32) -> u32 {
     return SHELF_WORDS + owner;
 }
 
+fn record_word_of(owner: u32, field: u32) -> u32 {
+    return SHELF_WORDS + params.workers + owner * RECORD_WORDS + field;
+}
+
 fn record_word(field: u32) -> u32 {
-    return SHELF_WORDS + params.workers + worker * RECORD_WORDS + field;
+    return record_word_of(worker, field);
 }

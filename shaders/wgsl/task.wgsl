@@ -9,10 +9,19 @@ var<private> tasks_spawned: vec2u;
 var<private> failure_code: u32;
 
 fn stage(entry: Entry) {
+    stage_uncounted(entry);
+    count_spawned(tasks_in(entry));
+}
+
+fn stage_uncounted(entry: Entry) {
     // A constant index keeps a lone entry in registers.
     if SPAWNS == 1u { staged[0] = entry; } else { staged[min(staged_count, SPAWNS - 1u)] = entry; }
     staged_count++;
-    tasks_spawned = add_narrow(tasks_spawned, entry.end);
+}
+
+// Emitted records count too, and a continuation counts from when it is named.
+fn count_spawned(tasks: u32) {
+    tasks_spawned = add_narrow(tasks_spawned, tasks);
 }
 
 // Every loop of the program starts with `if out_of_fuel() { break; }`.
@@ -24,6 +33,10 @@ fn out_of_fuel() -> bool {
 fn fail(code: u32) {
     faults |= FAULT_TASK;
     failure_code = max(failure_code, code);
+}
+
+fn stop() {
+    faults |= FAULT_STOP;
 }
 
 // 64-bit reductions, as (low, high). The narrow forms are for those that are only ever given 32 bits.
@@ -57,4 +70,27 @@ fn min_wide(least: vec2u, value: vec2u) -> vec2u {
 
 fn max_wide(most: vec2u, value: vec2u) -> vec2u {
     return select(most, value, is_below(most, value));
+}
+
+// A float sum is a float and what rounding has lost from it. A float minimum or maximum is that of a key.
+
+// Hides a value from compilers, which may take floats for real numbers.
+fn rounded(value: f32) -> f32 {
+    return bitcast<f32>(bitcast<u32>(value) ^ (params.two - 2u));
+}
+
+fn add_floats(total: vec2u, value: vec2u) -> vec2u {
+    let a = bitcast<vec2f>(total);
+    let b = bitcast<vec2f>(value);
+    let sum = rounded(a.x + b.x);
+    let from_b = rounded(sum - a.x);
+    let lost = rounded(rounded(a.x - rounded(sum - from_b)) + rounded(b.x - from_b)) + a.y + b.y;
+    let is_finite = (bitcast<u32>(sum) & 0x7f800000u) != 0x7f800000u;
+    let high = rounded(sum + select(0.0, lost, is_finite));
+    return bitcast<vec2u>(vec2f(high, select(0.0, lost - rounded(high - sum), is_finite)));
+}
+
+fn key_of(value: f32) -> u32 {
+    let bits = bitcast<u32>(value);
+    return bits ^ select(0x80000000u, 0xffffffffu, bits >= 0x80000000u);
 }

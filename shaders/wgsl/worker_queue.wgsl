@@ -1,12 +1,16 @@
-// The worker's own queue: a ring of entries in storage. Tasks run from its top and are donated from its
+// One of the worker's own queues: a ring of entries in storage. Tasks run from its top and are donated from its
 // bottom. An entry is a range of tasks, `next` up to `end`, that share their arguments.
 //
 // Position p is only ever touched by lane p % LANES, and entries change lanes by `gather`. So the queue
 // itself needs no barrier, and each access is one coalesced row.
 
+var<private> ring: u32;
 // Positions wrap. Every entry from `bottom` up to `top` holds at least one task.
 var<private> bottom: u32;
 var<private> top: u32;
+// With ONE_GENERATION, a step's spawns are held out of reach of `pop`, above the gap that its pops have left.
+var<private> gap: u32;
+var<private> held: u32;
 
 // Tasks that have left the queue and are about to run, numbered from the newest.
 struct Hand {
@@ -36,8 +40,14 @@ fn tasks_in(entry: Entry) -> u32 {
     return entry.end - entry.next;
 }
 
+fn only_if(entry: Entry, is_wanted: bool) -> Entry {
+    var result = entry;
+    result.end = select(entry.next, entry.end, is_wanted);
+    return result;
+}
+
 fn ring_slot(position: u32) -> u32 {
-    return worker * params.capacity + (position & (params.capacity - 1u));
+    return (worker * RINGS + ring) * params.capacity + (position & (params.capacity - 1u));
 }
 
 // How far above `position` this lane's next position is.
@@ -45,9 +55,8 @@ fn column(position: u32) -> u32 {
     return (lane - position) & (LANES - 1u);
 }
 
-// How many taskfronts' spawns fit above `position`.
-fn room(position: u32) -> u32 {
-    return (params.capacity - (position - bottom)) / (SPAWNS * LANES);
+fn spawns_end() -> u32 {
+    return top + gap + held;
 }
 
 // Takes the newest tasks out: up to `most` full taskfronts, or else all that there are. One load and one
@@ -66,7 +75,9 @@ fn pop(most: u32) -> Hand {
     let total = fetch(end, mirror(newest, LANES - 1u));
     let fronts = clamp(total / LANES, 1u, most);
     let taken = min(total, fronts * LANES);
-    top -= select(search(end, newest, taken), min(queued(), LANES), taken == total);
+    let emptied = select(search(end, newest, taken), min(queued(), LANES), taken == total);
+    top -= emptied;
+    if ONE_GENERATION { gap += emptied; }
     if (start < taken) & (end > taken) { store_next(slot, own.next + taken - start); }
 
     own.next -= start;
@@ -81,38 +92,45 @@ fn deal(hand: Hand, number: u32) -> Task {
     return Task(entry, entry.next + number, number < entry.end);
 }
 
-// Leaves its sums on offer, for `place`.
-fn count_arrivals(entry: Entry) -> Arrivals {
-    let sums = scan(u32(tasks_in(entry) != 0u), LANES - 1u);
+// Leaves its sums on offer, for `arriving_at`.
+fn count_lanes(arrives: bool) -> Arrivals {
+    let sums = scan(u32(arrives), LANES - 1u);
     return Arrivals(sums, shuffle(sums, 0u));
+}
+
+// The lane whose arrival is for this lane's column, if they go from `position` up. Ranks run down the lanes, so
+// lane 0's, which came of the newest task, goes on top.
+fn arriving_at(arrivals: Arrivals, position: u32) -> u32 {
+    return mirror(LANES - 1u, search(arrivals.sums, LANES - 1u, column(position)));
 }
 
 // Stores the lanes' entries from `position` up, leaving out the empty ones.
 fn place(entry: Entry, arrivals: Arrivals, position: u32) {
-    // Ranks run down the lanes, so this puts lane 0's entry, which came of the newest task, on top.
-    let offset = column(position);
-    let moved = gather(entry, mirror(LANES - 1u, search(arrivals.sums, LANES - 1u, offset)));
-    if offset < arrivals.count { store_entry(ring_slot(position + offset), moved); }
+    let moved = gather(entry, arriving_at(arrivals, position));
+    if column(position) < arrivals.count { store_entry(ring_slot(position + column(position)), moved); }
 }
 
-// Queues a chunk (an entry or none from each lane) that came from another queue.
-fn accept(chunk: Entry) {
-    check_reconverged();
-    let arrivals = count_arrivals(chunk);
-    place(chunk, arrivals, top);
-    top += arrivals.count;
+// Queues an entry or none from each lane.
+fn append(entry: Entry) {
+    let arrivals = count_lanes(tasks_in(entry) != 0u);
+    place(entry, arrivals, spawns_end());
+    if ONE_GENERATION { held += arrivals.count; } else { top += arrivals.count; }
 }
 
 // This lane's one of the LANES oldest entries, or an empty entry.
 fn oldest() -> Entry {
-    var entry = load_entry(ring_slot(bottom + column(bottom)));
-    entry.end = select(entry.next, entry.end, column(bottom) < queued());
-    return entry;
+    return only_if(load_entry(ring_slot(bottom + column(bottom))), column(bottom) < queued());
 }
 
-fn has_surplus() -> bool {
-    let younger = queued() - min(queued(), LANES);
-    return lanes_sum(min(tasks_in(oldest()), params.keep + 1u)) + younger > params.keep;
+fn replace_oldest(entry: Entry) {
+    let arrivals = count_lanes(tasks_in(entry) != 0u);
+    bottom += min(queued(), LANES) - arrivals.count;
+    place(entry, arrivals, bottom);
+}
+
+// Enough of a count to tell whether there are more than the worker keeps.
+fn tasks_at_least() -> u32 {
+    return lanes_sum(min(tasks_in(oldest()), params.keep + 1u)) + queued() - min(queued(), LANES);
 }
 
 // Takes half of each of the oldest ranges out, as a chunk. The oldest few hold most of a tree's work, so
@@ -125,19 +143,21 @@ fn split_oldest() -> Entry {
     let count = tasks_in(kept);
     kept.end -= count / 2u + (count & lane & 1u);
     given.next = kept.end;
-    let arrivals = count_arrivals(kept);
-    bottom += min(queued(), LANES) - arrivals.count;
-    place(kept, arrivals, bottom);
+    replace_oldest(kept);
     return given;
 }
 
-// Moves the entries from `first` up to `end` down to the top of the queue.
-fn close_gap(first: u32, end: u32) {
-    for (var position = first; position != end; position += min(end - position, LANES)) {
-        let entry = load_entry(ring_slot(position + column(position)));
-        let moved = gather(entry, (position + column(top)) & (LANES - 1u));
-        let count = min(end - position, LANES);
+// Moves the held entries down to the top of the queue.
+fn close_gap() {
+    while gap != 0u && held != 0u {
+        let entry = load_entry(ring_slot(top + gap + column(top + gap)));
+        let moved = gather(entry, (top + gap + column(top)) & (LANES - 1u));
+        let count = min(held, LANES);
         if column(top) < count { store_entry(ring_slot(top + column(top)), moved); }
         top += count;
+        held -= count;
     }
+    top += held;
+    gap = 0u;
+    held = 0u;
 }

@@ -19,6 +19,7 @@ mod check {
 
 mod cpu {
     mod commands;
+    mod joins;
     mod procedures;
     mod runs;
     mod trees;
@@ -35,8 +36,12 @@ mod gpu {
     mod checker;
     mod commands;
     mod exactness;
+    mod guide;
+    mod joins;
     mod limits;
+    mod own_programs;
     mod random_trees;
+    mod resources;
     mod tasks;
     mod validation;
 }

@@ -20,10 +20,8 @@ fn a_mistake_is_named_at_its_own_line_and_column() {
     for (wgsl, expected) in [
         ("fn t() {}", "p.wgsl: no function is tagged"),
         ("/// @tsak\nfn t() {}", "p.wgsl:1:1: unknown tag `@tsak`"),
-        ("/// @task\nfn t() {}\n/// @task\nfn u() {}", "p.wgsl:3:1: a program has only one task"),
         ("/// @task\nconst t = 1;", "p.wgsl:1:1: only a function"),
-        ("/// @task\nfn t() -> u32 { return 1; }", "p.wgsl:2:4: `t` must be a plain function with no result"),
-        ("/// @range\nfn t(x: f32) {}", "p.wgsl:2:4: the last parameter"),
+        ("/// @range\nfn t(x: f32) {}", "p.wgsl:2:4: `t` is a `@range` task, so its last parameter"),
         ("/// @task\nfn t(b: bool) {}", "`b` is not made of"),
         ("/// @task\nfn t(a: array<u32, 33>) {}", "pass 128 bytes"),
         ("/// @task\nfn t() { loop { let x = nothing; } }", "p.wgsl:2:25"),
@@ -38,15 +36,71 @@ fn a_mistake_is_named_at_its_own_line_and_column() {
         ("/// @task\nfn t(n: u32) { let s = subgroupAdd(n); }", "a sub-group operation"),
         ("var<workgroup> w: u32;\n/// @task\nfn t() {}", "`w` is work-group memory"),
         ("var<private> p: u32;\n/// @task\nfn t() {}", "`p` is private memory"),
-        ("override o = 1;\n/// @task\nfn t() {}", "`override`"),
+        ("override o: u32;\n/// @task\nfn t() {}", "p.wgsl:1:1: the override `o` has no value"),
+        (
+            "@group(0) @binding(0) var i: texture_storage_2d<r32uint, read_write>;\n/// @task\nfn t() {}",
+            "both read and written",
+        ),
+        ("/// @task\nfn t() {}\nfn spawn_t() {}", "p.wgsl:3:4: the runtime supplies `spawn_t`"),
         ("@compute @workgroup_size(1) fn main() {}\n/// @task\nfn t() {}", "`main` is an entry point"),
-        ("fn min(a: u32, b: u32) -> u32 { return a; }\n/// @task\nfn t() {}", "p.wgsl:1:4: `min` would hide"),
+        ("alias u32 = i32;\n/// @task\nfn t() {}", "p.wgsl:1:7: `u32` would hide"),
         ("/// @task\nfn t() { tf_top = 0; }", "p.wgsl:2:10: names that start `tf_`"),
         ("/// @task\nfn t() {}\n/// @sum\nfn s(n: u32) { return; }", "`s` must have an empty body"),
-        ("/// @task\nfn t() {}\n/// @max\nfn s(n: f32) {}", "`s` must take one `u32`"),
+        ("/// @task\nfn t() {}\n/// @max\nfn s(n: i32) {}", "`s` must take one `u32`"),
     ] {
         let message = parse(wgsl).expect_err(wgsl);
         assert!(message.contains(expected), "{wgsl}\n{message}");
+    }
+}
+
+#[test]
+fn a_misused_join_is_refused_by_name() {
+    let with = |body| {
+        let others = "/// @task\nfn add(a: u32, b: u32) -> u32 { return a + b; }\n/// @range\nfn r(i: u32) -> u32 { return i; }";
+        parse(&format!("/// @task\nfn t(n: u32) -> u32 {{\n{body}\n}}\n{others}"))
+    };
+    for (body, expected) in [
+        ("return 1 + join_add(fork_t(n), 2);", "p.wgsl:3:12: `join_add` must be returned at once"),
+        ("join_add(fork_t(n), 2); return 3;", "must be returned at once"),
+        ("return fork_t(n);", "p.wgsl:3:8: `fork_t` must be an argument of a `join_…`"),
+        ("return join_add(fork_t(n) + 1, 2);", "`fork_t` must be a whole argument"),
+        ("let a = fork_t(n); return join_add(a, a);", "no other use"),
+        ("let a = fork_t(n); if n > 1 { return 0; } return join_add(a, 1);", "no way out between"),
+        ("return join_add(fork_t(fork_t(n)), 1);", "`fork_t` must be a whole argument"),
+        ("return join_add(fork_r(n, 0), 1);", "needs `/// @combine TASK`"),
+        ("return h(); }\nfn h() -> u32 { return join_add(1, 2);", "not in a helper"),
+        ("return join_add(1, 2); }\nfn h() -> u32 { return t(1);", "`t` joins, so it cannot be called"),
+        ("return join_f(); }\n/// @task\nfn f() -> f32 { return 1;", "p.wgsl:3:8"),
+        (
+            "return 1; }\n/// @range\n/// @combine t\nfn s(i: u32) -> u32 { return i;",
+            "`t` must be a `@task` that takes two",
+        ),
+    ] {
+        let message = with(body).map(drop).expect_err(body);
+        assert!(message.contains(expected), "{body}\n{message}");
+    }
+    with("for (;;) { let a = fork_t(n); let b = fork_add(1, 2); return join_add(b, a); } return 0;").unwrap();
+}
+
+/// Whatever a program calls its own things, the scheduler's text is the same and still refers to WGSL's.
+#[test]
+fn any_built_in_function_can_be_hidden() {
+    for name in [
+        "min",
+        "max",
+        "select",
+        "clamp",
+        "any",
+        "atomicAdd",
+        "subgroupShuffle",
+        "countOneBits",
+        "firstTrailingBit",
+        "workgroupBarrier",
+    ] {
+        let wgsl = format!(
+            "/// @task\nfn t(n: u32) -> u32 {{ return join_t({name}(n)); }}\nfn {name}(n: u32) -> u32 {{ return n; }}"
+        );
+        assert_eq!(parse(&wgsl).unwrap().tasks.len(), 1, "{name}");
     }
 }
 
@@ -59,7 +113,7 @@ fn spawns_are_bounded_by_the_longest_path() {
         ("switch n { case 0: { twice(); spawn_t(n); } default: { twice(); } }", 3),
     ] {
         let wgsl = format!("/// @task\nfn t(n: u32) {{ {body} }}\nfn twice() {{ spawn_t(0); spawn_t(1); }}");
-        assert_eq!(parse(&wgsl).unwrap().task.spawns, bound, "{body}");
+        assert_eq!(parse(&wgsl).unwrap().spawns, bound, "{body}");
     }
 }
 
@@ -68,5 +122,5 @@ fn the_schedulers_names_are_free_for_a_program_to_use() {
     let wgsl = "struct Entry { top: u32 }\nconst LANES = 3;\n@group(0) @binding(1) var<storage> control: array<u32>;\r\n\
                 fn pop(lane: u32) -> Entry { loop { if control[lane] > 0 { break; } } return Entry(LANES); }\r\n\
                 /// Not a tag: me@example.\r\n/// @task\r\nfn entry(slot: Entry) { /* } */ spawn_entry(pop(slot.top)); }";
-    assert_eq!(parse(wgsl).unwrap().task.name, "entry");
+    assert_eq!(parse(wgsl).unwrap().tasks[0].name, "entry");
 }

@@ -24,6 +24,10 @@ fn compose(source: Source, policy: Policy, layer: Layer, worker: Worker, lanes: 
     Program::parse(source).unwrap().compose(&Target { policy, layer, worker, lanes }).unwrap()
 }
 
+fn forest() -> Source {
+    taskfront::include_wgsl!("gpu/forest.wgsl")
+}
+
 fn hardware() -> SpirvOptions {
     SpirvOptions { chains: true, robust_buffers: true, reconvergence: None, quirks: Quirks::default() }
 }
@@ -132,6 +136,25 @@ fn each_queue_operation_has_the_scope_and_semantics_of_its_policy() {
 }
 
 #[test]
+fn letters_have_the_scope_and_semantics_of_their_policy() {
+    let device = Scope::QueueFamily;
+    for (policy, group) in [(Policy::Direct, device), (Policy::Indirect, Scope::Workgroup)] {
+        let spirv = Spirv::new(forest(), policy, hardware());
+        let mut letters = spirv.synchronisation();
+        letters.retain(|(name, ..)| name.starts_with("near_") || name.starts_with("far_"));
+        letters.sort_by_key(|&(name, ..)| name);
+        let expected = [
+            ("far_post", Op::AtomicCompareExchange, device, RELEASE),
+            ("far_take", Op::AtomicExchange, device, ACQUIRE),
+            ("near_peek", Op::AtomicLoad, group, Semantics::empty()),
+            ("near_post", Op::AtomicCompareExchange, group, RELEASE),
+            ("near_take", Op::AtomicExchange, group, ACQUIRE),
+        ];
+        assert_eq!(letters, expected, "{policy}");
+    }
+}
+
+#[test]
 fn each_queue_makes_its_orderings_around_its_accesses() {
     let spirv = Spirv::new(Relay::source(), Policy::Indirect, hardware());
     for (function, expected) in [
@@ -201,7 +224,7 @@ fn every_form_passes_spirv_val() {
         (128, SpirvOptions { robust_buffers: false, ..hardware() }),
         (8, SpirvOptions { quirks: Quirks::of_driver("llvmpipe", "Mesa 22.3.6"), ..hardware() }),
     ];
-    for source in [GpuSearch::source(), Relay::source()] {
+    for source in [GpuSearch::source(), Relay::source(), forest()] {
         for (policy, (lanes, options)) in
             Policy::ALL.into_iter().flat_map(|policy| forms.map(|form| (policy, form)))
         {
@@ -227,6 +250,7 @@ fn the_portable_shaders_are_plain_wgsl_and_translate_to_msl_and_hlsl() {
         (GpuSearch::source(), SUBGROUPS),
         (GpuSearch::source(), Worker::Workgroup),
         (Relay::source(), Worker::Workgroup),
+        (forest(), Worker::Workgroup),
     ];
     for (source, worker) in forms {
         for policy in Policy::ALL {

@@ -2,8 +2,11 @@
 
 use std::{hint::black_box, time::Duration};
 
-use taskfront::{RunOptions, cpu::Executor};
-use taskfront_kernels::{Result, fib};
+use taskfront::{
+    RunOptions,
+    cpu::{End, Executor, Frame},
+};
+use taskfront_kernels::{Problem, Result, fib::Fib};
 
 use super::timed;
 use crate::{
@@ -15,15 +18,23 @@ const N: u32 = 35;
 const ANSWER: u64 = 9_227_465;
 const JOINS: u64 = 14_930_351;
 
+fn procedure(frame: Frame<u64>, n: u32) -> End {
+    if n < 2 {
+        return frame.finish(n.into());
+    }
+    frame.join(move |f| procedure(f, n - 1), move |f| procedure(f, n - 2), |f, a, b| f.finish(a + b))
+}
+
 /// Prints a table, spending about `allowed`.
 pub fn report(threads: u32, allowed: Duration) -> Result<()> {
     let (executor, options) = (Executor::builder().threads(threads).build()?, RunOptions::default());
     let (rayon_pool, chili_pool) = (rayon::pool(threads), chili::pool(threads));
-    let runs: [(_, &dyn Fn(u32) -> Result<u64>); 4] = [
+    let runs: [(_, &dyn Fn(u32) -> Result<u64>); 5] = [
         ("rayon::join", &|n| Ok(rayon_pool.install(|| rayon::fib(n)))),
-        ("threaded procedures", &|n| Ok(fib::on_cpu(n, &executor, &options)?.value)),
+        ("task tree", &|n| Ok(Fib::new(n)?.on_cpu(&executor, &options)?.value)),
+        ("threaded procedures", &|n| Ok(executor.invoke(|frame| procedure(frame, n)).wait()?.value)),
         ("chili", &|n| Ok(chili::fib(&mut chili_pool.scope(), n))),
-        ("serial", &|n| Ok(fib::serially(n, &options)?.0)),
+        ("serial", &|n| Ok(Fib::new(n)?.serially(&options)?.0)),
     ];
     let mut entrants =
         runs.map(|(name, run)| Entrant::new(name, move || timed(JOINS, ANSWER, || run(black_box(N)))));

@@ -3,7 +3,7 @@
 //! HRF-direct is not transitive, so a word's last writer is not enough: each word keeps each actor's last access of
 //! each kind.
 
-use taskfront_shaders::{Order, Scope};
+use taskfront_shaders::{Order, Scope, layout::RUNTIME_BINDINGS};
 
 use super::{
     clocks::{Clocks, Pairing},
@@ -77,6 +77,10 @@ impl Detector {
         }
     }
 
+    pub fn resize(&mut self, buffer: usize, words: usize) {
+        self.first[buffer].resize(words, 0);
+    }
+
     pub fn end_dispatch(&mut self) {
         self.clocks = [(); 2].map(|()| Clocks::new(self.model, self.actors, self.waves_per_group));
         self.touched.drain(..).for_each(|(buffer, word)| self.first[buffer][word as usize] = 0);
@@ -125,11 +129,13 @@ impl Detector {
         (order, scope): (Order, Scope),
     ) {
         let (word, place) = ((buffer, access.word), (scope, access.site));
-        for clocks in self.clocks.iter_mut().filter(|_| reads) {
+        // A task's own atomics order nothing, whatever fences the scheduler happens to have around them.
+        let orders = !matches!(access.space, Space::Buffer(RUNTIME_BINDINGS..));
+        for clocks in self.clocks.iter_mut().filter(|_| reads && orders) {
             clocks.read(access.actor, access.lane, word, order.acquires().then_some(place));
         }
         self.access(buffer, access, Kind { writes, scope: Some(scope) });
-        for clocks in self.clocks.iter_mut().filter(|_| writes) {
+        for clocks in self.clocks.iter_mut().filter(|_| writes && orders) {
             clocks.write(access.actor, word, reads, order.releases().then_some(place));
         }
     }

@@ -3,7 +3,7 @@
 use std::{ops::Range, time::Duration};
 
 use taskfront::{
-    Error, Result,
+    Error, Result, RunOptions, Watch,
     internals::{self, Backend, Dispatched},
 };
 use taskfront_shaders::layout::{self, Params};
@@ -40,6 +40,7 @@ pub(super) struct Device<'a> {
     pub memory: Memory,
     waves: [Vec<Wave>; 2],
     idle_submissions: u32,
+    watch: Watch<'a>,
     pub faults: Vec<Fault>,
 }
 
@@ -50,6 +51,7 @@ impl<'a> Device<'a> {
         schedule: &'a mut Schedule,
         buffers: Vec<(&'a str, bool, Vec<u32>)>,
         model: Model,
+        options: &'a RunOptions,
     ) -> Self {
         let (lanes, workgroups) = (schedule.target.lanes as usize, schedule.run.workgroups as usize);
         let waves_per_group = kernels.epoch.invocations as usize / lanes;
@@ -61,7 +63,17 @@ impl<'a> Device<'a> {
         let memory = Memory { buffers, is_writable, waves_per_group, detector, random, stray_write: None };
         let waves = [&kernels.epoch, &kernels.audit]
             .map(|code| (0..actors).map(|actor| Wave::new(code, actor, lanes)).collect());
-        Self { kernels, schedule, names, model, memory, waves, idle_submissions: 0, faults: Vec::new() }
+        Self {
+            kernels,
+            schedule,
+            names,
+            model,
+            memory,
+            waves,
+            idle_submissions: 0,
+            watch: options.watch(),
+            faults: Vec::new(),
+        }
     }
 
     fn run_dispatch(&mut self, is_audit: bool) -> Result<()> {
@@ -76,16 +88,18 @@ impl<'a> Device<'a> {
         let stray = self.memory.stray_write.take();
         let stray =
             stray.map(|site| describer.at(Verdict::WrongResult, site, "this write's index is out of bounds"));
-        let stuck = stuck.map(|(site, problem)| describer.at(Verdict::Stuck, site, problem));
+        let interruption = stuck.clone().err();
+        let stuck =
+            stuck.unwrap_or_default().map(|(site, problem)| describer.at(Verdict::Stuck, site, problem));
         for fault in races.chain(stray).chain(stuck.clone()) {
             fault.add_to(&mut self.faults);
         }
         self.memory.detector.end_dispatch();
-        stuck.map_or(Ok(()), |_| Err(Error::Device("stuck".into())))
+        interruption.or(stuck.map(|_| Error::Device("stuck".into()))).map_or(Ok(()), Err)
     }
 
     /// Returns where and why the dispatch is stuck, if it is.
-    fn run_waves(&mut self, code: &Code, is_audit: bool) -> Option<(Site, &'static str)> {
+    fn run_waves(&mut self, code: &Code, is_audit: bool) -> Result<Option<(Site, &'static str)>> {
         let (waves, size) = (&mut self.waves[usize::from(is_audit)], self.memory.waves_per_group);
         for (number, wave) in waves.iter_mut().enumerate() {
             let [workgroup, subgroup, subgroups] = [number / size, number % size, size].map(|n| n as u32);
@@ -95,12 +109,13 @@ impl<'a> Device<'a> {
         let (mut pauses, mut trips) = (vec![Pause::Ended; waves.len()], vec![0; waves.len()]);
         let mut ready: Vec<_> = (0..waves.len()).collect();
         while !ready.is_empty() {
+            self.watch.check_time()?;
             let wave = turns.pick(&ready);
             pauses[wave] = waves[wave].run(code, &mut self.memory);
             match pauses[wave] {
-                Pause::Diverged(site) => return Some((site, "only some lanes reach this barrier")),
+                Pause::Diverged(site) => return Ok(Some((site, "only some lanes reach this barrier"))),
                 Pause::Trip(site) if trips[wave] == MOST_TRIPS => {
-                    return Some((site, "this loop does not end"));
+                    return Ok(Some((site, "this loop does not end")));
                 }
                 Pause::Trip(_) => trips[wave] += 1,
                 Pause::Yield => {}
@@ -114,7 +129,7 @@ impl<'a> Device<'a> {
                         continue;
                     };
                     if pauses[group.clone()].iter().any(|&pause| pause != barrier) {
-                        return Some((site, "only some sub-groups reach this barrier"));
+                        return Ok(Some((site, "only some sub-groups reach this barrier")));
                     }
                     self.memory.detector.workgroup_meets(wave / size, classes, site);
                     ready.extend(group);
@@ -122,14 +137,13 @@ impl<'a> Device<'a> {
                 }
             }
         }
-        None
+        Ok(None)
     }
 }
 
 impl Backend for Device<'_> {
     fn write(&mut self, memory: internals::Memory, offset: usize, words: &[u32]) -> Result<()> {
-        let binding = if memory == internals::Memory::Control { 1 } else { 2 };
-        self.memory.buffers[binding][offset..offset + words.len()].copy_from_slice(words);
+        self.memory.buffers[binding(memory)][offset..offset + words.len()].copy_from_slice(words);
         Ok(())
     }
 
@@ -158,7 +172,27 @@ impl Backend for Device<'_> {
         })
     }
 
-    fn read(&mut self, ranges: &[Range<usize>]) -> Result<Vec<u32>> {
-        Ok(ranges.iter().flat_map(|range| &self.memory.buffers[2][range.clone()]).copied().collect())
+    fn read(&mut self, memory: internals::Memory, ranges: &[Range<usize>]) -> Result<Vec<u32>> {
+        Ok(ranges
+            .iter()
+            .flat_map(|range| &self.memory.buffers[binding(memory)][range.clone()])
+            .copied()
+            .collect())
     }
+
+    fn grow_frames(&mut self, words: usize) -> Result<()> {
+        let frames = binding(internals::Memory::Frames);
+        self.memory.buffers[frames].resize(words, 0);
+        self.memory.detector.resize(frames, words);
+        Ok(())
+    }
+
+    fn largest_buffer(&self) -> u64 {
+        u32::MAX.into()
+    }
+}
+
+/// `params` comes first.
+fn binding(memory: internals::Memory) -> usize {
+    1 + memory as usize
 }

@@ -17,8 +17,13 @@ use std::{collections::HashMap, fmt};
 
 use bytemuck::Pod;
 pub use findings::{Fault, Findings, Verdict};
-use taskfront::{Error, Layer, Policy, Report, Result, RunOptions, Source, internals};
-use taskfront_shaders::{AUDIT_ENTRY_POINT, BindingKind, EPOCH_ENTRY_POINT, Program, Target};
+use taskfront::{
+    Error, Layer, Policy, Report, Result, RunOptions, Source,
+    internals::{self, Roots},
+};
+use taskfront_shaders::{
+    AUDIT_ENTRY_POINT, BindingKind, EPOCH_ENTRY_POINT, Program, Target, Values, layout::RUNTIME_BINDINGS,
+};
 
 use self::{
     device::{Device, Kernels},
@@ -35,7 +40,7 @@ const MOST_WORKGROUPS: u32 = 256;
 #[must_use]
 pub struct Check<'a> {
     program: Program,
-    buffers: HashMap<&'a str, Vec<u32>>,
+    buffers: Vec<(String, Vec<u32>)>,
     expectation: Box<dyn Fn(&Finished) -> bool + 'a>,
     fixed: Fixed,
     model: Option<Model>,
@@ -50,10 +55,18 @@ pub struct Check<'a> {
 pub struct Finished<'a> {
     /// As a GPU would give it, but for the times.
     pub report: Report,
+    result: &'a Values,
+    values: Vec<u8>,
     buffers: HashMap<&'a str, Vec<u32>>,
 }
 
 impl Finished<'_> {
+    /// What each root returned. It fails unless `R` has the result's layout.
+    pub fn values<R: Pod>(&self) -> Result<Vec<R>> {
+        internals::check_layout::<R>(self.result, "the root's result")?;
+        Ok(self.values.chunks(size_of::<R>().max(1)).map(bytemuck::pod_read_unaligned).collect())
+    }
+
     /// What the buffer of this name holds, if the program has one.
     pub fn buffer<T: Pod>(&self, name: &str) -> Option<Vec<T>> {
         self.buffers.get(name).map(|words| bytemuck::pod_collect_to_vec(words))
@@ -68,7 +81,7 @@ impl<'a> Check<'a> {
     pub fn new(source: Source) -> Result<Self> {
         Ok(Self {
             program: Program::parse(source)?,
-            buffers: HashMap::new(),
+            buffers: Vec::new(),
             expectation: Box::new(|_| true),
             fixed: Fixed::default(),
             model: None,
@@ -79,8 +92,8 @@ impl<'a> Check<'a> {
     }
 
     /// What the program's buffer of this name holds at the start of each run. Every one of them needs this.
-    pub fn bind<T: Pod>(mut self, name: &'a str, contents: &[T]) -> Self {
-        self.buffers.insert(name, bytemuck::pod_collect_to_vec(contents));
+    pub fn bind<T: Pod>(mut self, name: &str, contents: &[T]) -> Self {
+        self.buffers.push((name.into(), bytemuck::pod_collect_to_vec(contents)));
         self
     }
 
@@ -131,18 +144,33 @@ impl<'a> Check<'a> {
 
     /// Checks runs from one root, as [`Task::run`](taskfront::Task::run) starts them.
     ///
-    /// An error of the program's own, such as [`Error::OutOfFuel`], is returned unless a fault was found first.
+    /// An error of the program's own, such as [`Error::OutOfFuel`], or a timeout, is returned unless a fault was found first.
     pub fn run<A: Pod>(&self, task: &str, arguments: A) -> Result<Findings> {
-        self.check(&internals::root(&self.program, task, &arguments, None)?, &|_| {})
+        self.run_roots(&self.roots(task, arguments, None)?)
     }
 
     /// The same from `count` roots of a `@range` task.
     pub fn run_range<A: Pod>(&self, task: &str, arguments: A, count: u32) -> Result<Findings> {
-        self.check(&internals::root(&self.program, task, &arguments, Some(count))?, &|_| {})
+        self.run_roots(&self.roots(task, arguments, Some(count))?)
+    }
+
+    /// For the command line, which has only the bytes of the arguments.
+    #[doc(hidden)]
+    pub fn run_roots(&self, roots: &Roots) -> Result<Findings> {
+        self.check(roots, &|_| {})
+    }
+
+    fn roots<A: Pod>(&self, task: &str, arguments: A, range: Option<u32>) -> Result<Roots> {
+        let number = internals::find_task(&self.program, task)?;
+        internals::check_layout::<A>(
+            &self.program.tasks[number].arguments,
+            &format!("the arguments of `{task}`"),
+        )?;
+        Roots::new(&self.program, number, [bytemuck::bytes_of(&arguments)].into_iter(), range)
     }
 
     /// `mutate` is for the test that the checker can fail.
-    fn check(&self, roots: &[u32], mutate: &dyn Fn(&mut Kernels)) -> Result<Findings> {
+    fn check(&self, roots: &Roots, mutate: &dyn Fn(&mut Kernels)) -> Result<Findings> {
         self.validate()?;
         let (watch, mut findings) = (self.options.watch(), Findings::default());
         let mut compiled: Vec<(Target, Kernels)> = Vec::new();
@@ -155,8 +183,8 @@ impl<'a> Check<'a> {
                 mutate(&mut compiled[place].1);
             }
             match self.run_schedule(schedule, &compiled[place].1, roots, &watch.remaining(), &mut findings) {
-                Err(error @ (Error::TimedOut(_) | Error::Cancelled)) => return Err(error),
                 Err(error) if findings.faults.is_empty() => return Err(error),
+                Err(Error::TimedOut(_) | Error::Cancelled) => break,
                 _ => findings.schedules += 1,
             }
         }
@@ -175,9 +203,16 @@ impl<'a> Check<'a> {
             workgroups.filter(|workgroups| !(1..=MOST_WORKGROUPS).contains(workgroups))
         {
             format!("a check has 1 to {MOST_WORKGROUPS} work-groups, not {workgroups}")
+        } else if let Some(binding) = self.program.bindings.iter().find(|binding| !binding.kind.is_buffer()) {
+            return Err(Error::Unsupported(format!(
+                "the checker has no textures or samplers, and `{}` is one",
+                binding.name
+            )));
         } else {
-            let sizes = self.buffers.iter().map(|(&name, words)| (name, 4 * words.len() as u64));
-            return internals::check_buffers(&self.program, &sizes.collect::<Vec<_>>());
+            let mut contents =
+                self.program.bindings.iter().zip(internals::in_order(&self.program, &self.buffers)?);
+            return contents
+                .try_for_each(|(binding, words)| internals::check_size(binding, 4 * words.len() as u64));
         };
         Err(Error::Invalid(problem))
     }
@@ -192,34 +227,44 @@ impl<'a> Check<'a> {
         &self,
         mut schedule: Schedule,
         kernels: &Kernels,
-        roots: &[u32],
+        roots: &Roots,
         options: &RunOptions,
         findings: &mut Findings,
     ) -> Result<()> {
         let (Schedule { target, run, .. }, bindings) = (schedule.clone(), &self.program.bindings);
         let [control, entries] =
             run.buffer_words(&self.program, &target, options)?.map(|words| vec![0; words]);
-        let mut buffers =
-            vec![("params", false, Vec::new()), ("control", true, control), ("entries", true, entries)];
+        let mut buffers = vec![
+            ("params", false, Vec::new()),
+            ("control", true, control),
+            ("entries", true, entries),
+            ("frames", true, vec![0]),
+        ];
+        let contents = bindings.iter().zip(internals::in_order(&self.program, &self.buffers)?);
         buffers.extend(
-            bindings
-                .iter()
-                .map(|b| (&*b.name, b.kind == BindingKind::Writable, self.buffers[&*b.name].clone())),
+            contents.map(|(own, words)| (&*own.name, own.kind == BindingKind::Writable, words.clone())),
         );
 
         let model = self.model.unwrap_or(self.fixed.policy.into());
-        let mut device = Device::new(kernels, &mut schedule, buffers, model);
+        let mut device = Device::new(kernels, &mut schedule, buffers, model, options);
         let result = run.run(&mut device, &self.program, &target, roots, options);
         let (faults, contents) = (device.faults, device.memory.buffers);
         faults.into_iter().for_each(|fault| fault.add_to(&mut findings.faults));
 
         let problem = match result {
             Err(error @ Error::SelfCheck(_)) => Some(error.to_string()),
+            // No value is left to hold to the expectation.
+            Err(Error::Stopped) => None,
             finished => {
                 let names = bindings.iter().map(|binding| &*binding.name);
-                let buffers = names
-                    .zip(contents.into_iter().skip(taskfront_shaders::layout::RUNTIME_BINDINGS as usize));
-                let finished = Finished { report: finished?, buffers: buffers.collect() };
+                let buffers = names.zip(contents.into_iter().skip(RUNTIME_BINDINGS as usize));
+                let (mut values, result) = (Vec::new(), &self.program.tasks[roots.task].result);
+                let finished = Finished {
+                    report: finished?.map(|bytes| values = bytes),
+                    result,
+                    values,
+                    buffers: buffers.collect(),
+                };
                 findings.epochs += finished.report.epochs;
                 findings.spilled_tasks += finished.report.spilled_tasks;
                 (!(self.expectation)(&finished)).then(|| "the result is not the one expected".into())

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use taskfront::{Layer, Policy, Source, internals};
-use taskfront_kernels::relay::Relay;
+use taskfront::{Layer, Policy, Source, internals::Roots};
+use taskfront_kernels::{Problem, fib::Fib, relay::Relay};
 use taskfront_shaders::{Order, Scope, Target, Worker};
 
 use super::{
@@ -48,33 +48,43 @@ fn weaken(op: &mut Op, way: Weakening) {
     }
 }
 
-fn relay(policy: Policy, layer: Layer) -> Check<'static> {
+/// Each workload tests the files that the one before it lacks.
+type Workload = fn() -> (Check<'static>, Roots);
+
+fn relay() -> (Check<'static>, Roots) {
     let check = Check::new(Relay::source()).unwrap().bind("cells", &[[0_u32; 2]; RELAY_TASKS as usize]);
-    check.policy(policy).layer(layer).lanes(4).expect(|run| run.report.tasks == u64::from(RELAY_TASKS))
+    let roots = check.roots("relay", Relay::root(RELAY_TASKS), None).unwrap();
+    (check.expect(|run| run.report.tasks == u64::from(RELAY_TASKS)), roots)
+}
+
+fn fib() -> (Check<'static>, Roots) {
+    let check = Check::new(Fib::new(13).unwrap().source()).unwrap();
+    let roots = check.roots("fib", 13_u32, None).unwrap();
+    (check.expect(|run| run.values::<u32>().unwrap() == [233]), roots)
 }
 
 /// Whether any schedule finds anything. Most mutants fall to the first.
-fn is_caught(mutate: &dyn Fn(&mut Kernels)) -> bool {
+fn is_caught(workload: Workload, mutate: &dyn Fn(&mut Kernels)) -> bool {
     let forms = [Layer::Scoped, Layer::Portable]
         .into_iter()
         .flat_map(|layer| Policy::ALL.map(|policy| (policy, layer)));
     [(0, 1), (1, SCHEDULES - 1)].into_iter().any(|(seed, schedules)| {
         forms.clone().any(|(policy, layer)| {
-            let check = relay(policy, layer).seed(seed).schedules(schedules);
-            let root = internals::root(&check.program, "relay", &Relay::root(RELAY_TASKS), None).unwrap();
+            let (check, root) = workload();
+            let check = check.policy(policy).layer(layer).lanes(4).seed(seed).schedules(schedules);
             check.check(&root, mutate).unwrap().verdict() != Verdict::RaceFree
         })
     })
 }
 
 /// Each line that orders anything, in either kind of worker, with each way to weaken it.
-fn mutants() -> BTreeSet<(String, Weakening)> {
+fn mutants(workload: Workload) -> BTreeSet<(String, Weakening)> {
     let mut mutants = BTreeSet::new();
     for (layer, worker) in
         [(Layer::Scoped, Worker::Subgroup { per_group: 4 }), (Layer::Portable, Worker::Workgroup)]
     {
         let target = Target { policy: Policy::Direct, layer, worker, lanes: 4 };
-        let code = relay(target.policy, layer).compile(&target).unwrap().epoch;
+        let code = workload().0.compile(&target).unwrap().epoch;
         for (line, ways) in code.ops.iter().filter_map(|op| ordering(&code, op)) {
             mutants.extend(ways.iter().map(|&way| (line.clone(), way)));
         }
@@ -88,13 +98,9 @@ fn statement_at(line: &str) -> String {
     text.lines().nth(number.parse::<usize>().unwrap() - 1).unwrap().trim().into()
 }
 
-/// A worker's own queue needs no ordering, since each position has one lane. Its two are the policy's definition:
-/// they are what HRF-direct pays for at device scope.
-#[test]
-fn only_the_orderings_that_define_a_policy_survive() {
-    assert!(!is_caught(&|_| {}));
+fn survivors(workload: Workload, mutants: BTreeSet<(String, Weakening)>) -> Vec<(String, Weakening)> {
     let survives = |(line, way): &(String, Weakening)| {
-        !is_caught(&|Kernels { epoch, .. }| {
+        !is_caught(workload, &|Kernels { epoch, .. }| {
             for at in 0..epoch.ops.len() {
                 if ordering(epoch, &epoch.ops[at]).is_some_and(|(own, _)| own == *line) {
                     weaken(&mut epoch.ops[at], *way);
@@ -102,13 +108,26 @@ fn only_the_orderings_that_define_a_policy_survive() {
             }
         })
     };
-    let mutants = mutants();
-    assert_eq!(mutants.len(), 34, "docs/checking.md has this count");
-    let survivors: Vec<_> =
-        mutants.into_iter().filter(survives).map(|(line, way)| (statement_at(&line), way)).collect();
+    mutants.into_iter().filter(survives).map(|(line, way)| (statement_at(&line), way)).collect()
+}
+
+/// A worker's own queue needs no ordering, since each position has one lane. Its two are the policy's definition:
+/// they are what HRF-direct pays for at device scope.
+#[test]
+fn only_the_orderings_that_define_a_policy_survive() {
+    assert!(!is_caught(relay, &|_| {}) && !is_caught(fib, &|_| {}));
+    let mutants = mutants(relay);
+    assert_eq!(mutants.len(), 34, "docs/protocol.md has this count");
     let expected = ["worker_queue_release();", "worker_queue_acquire();"]
         .map(|statement| [Weakening::Relaxed, Weakening::Narrower].map(|way| (statement.to_owned(), way)));
-    assert_eq!(survivors, expected.concat());
+    assert_eq!(survivors(relay, mutants), expected.concat());
+}
+
+#[test]
+fn joins_need_all_their_orderings() {
+    let mutants = &mutants(fib) - &mutants(relay);
+    assert_eq!(mutants.len(), 10, "docs/protocol.md has this count");
+    assert_eq!(survivors(fib, mutants), []);
 }
 
 /// `edit` changes the operations of a program whose tasks do nothing.
@@ -118,7 +137,7 @@ fn verdict_with(edit: impl Fn(&mut Vec<Op>)) -> String {
         .layer(Layer::Scoped)
         .lanes(4)
         .schedules(1);
-    let root = internals::root(&check.program, "t", &(), Some(100)).unwrap();
+    let root = check.roots("t", (), Some(100)).unwrap();
     check.check(&root, &|kernels| edit(&mut kernels.epoch.ops)).unwrap().to_string()
 }
 

@@ -54,7 +54,7 @@ impl Schedule {
         let run = Miniature {
             workgroups: fixed.workgroups.unwrap_or(random.u32(2..=4)),
             all_resident: order == Order::Random || random.bool(),
-            fronts_of_room: [4, 16, 64, 256][random.usize(..4)],
+            fronts_of_room: [2, 16, 64, 256][random.usize(..4)],
             epoch_rounds: 1 << random.u32(4..9),
             patience: random.u32(8..64),
             shortest_step: random.u32(1..=2),

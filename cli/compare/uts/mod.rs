@@ -1,33 +1,30 @@
 //! `taskfront compare uts`
 
 mod policy_chart;
-mod table;
-mod throughput_chart;
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use serde_json::json;
-use taskfront::{Gpu, Layer, Policy, RunOptions, cpu::Executor};
+use taskfront::{Gpu, Policy, RunOptions, cpu::Executor};
 use taskfront_kernels::{
     Error,
-    measure::{self, Contestant, Timing},
+    measure::{self, Timing},
     uts::{Counts, CpuCeiling, CpuSearch, GpuCeiling, GpuSearch, HashPath, Published, Tree, search_serially},
 };
 
-use self::table::Table;
-use super::{setting, svg::SvgFlag};
+use super::{caveat, rationed, setting, svg::SvgFlag, table::Table, throughput_chart};
 use crate::{
     failure::Failure,
     options::LaunchOptions,
-    outcome::{PORTABLE_DIRECT, merged},
+    outcome::merged,
     terminal::Terminal,
     tree_flags::{TreeFlags, describe},
     uts::HashFlag,
 };
 
-/// A CPU row takes no more turns at a tree once it has had this long.
-const CPU_TIME: Duration = Duration::from_secs(3);
-/// The serial search takes none at a published tree with more nodes than this, which would take it minutes.
+/// In the order of the turns.
+const ROWS: [&str; 6] = ["serial", "cpu", "cpu-ceiling", "gpu-direct", "gpu-indirect", "gpu-ceiling"];
+/// The serial search takes no turns at a published tree with more nodes than this, which would take it minutes.
 const SERIAL_NODES: u64 = 200_000_000;
 
 #[derive(clap::Args)]
@@ -85,18 +82,7 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
     let (mut notes, about) = setting(&contest.executor, gpu.as_ref(), args.runs);
     let details = [Some(format!("; {} hashes", contest.hash)), layer.map(|layer| format!("; {layer} layer"))];
     notes.iter_mut().zip(details).for_each(|(note, detail)| note.extend(detail));
-    let caveat = match layer {
-        _ if gpu.is_some_and(|gpu| gpu.adapter().is_software()) => {
-            Some("Note: a software adapter's rows say nothing about a GPU's speed, or the policies' cost.")
-        }
-        Some(Layer::Portable) => {
-            Some("Note: in the portable layer the ratio is dispatch overhead, not the HRF paper's.")
-        }
-        _ => None,
-    };
-    if layer == Some(Layer::Portable) {
-        terminal.notice(PORTABLE_DIRECT);
-    }
+    let caveat = caveat(gpu.as_ref(), layer, terminal);
     terminal.text(notes.join("\n"))?;
 
     let mut tables = Vec::new();
@@ -178,15 +164,11 @@ impl Contest {
             contestants.push(Box::new(|| on_gpu(indirect)));
             contestants.push(Box::new(|| ceiling.run().map(in_nodes)));
         }
-        Ok(Table::new(describe(tree), expected.nodes, &measure::alternate(&mut contestants, self.runs)?))
+        Ok(Table::new(
+            describe(tree),
+            (expected.nodes, "nodes"),
+            &ROWS,
+            &measure::alternate(&mut contestants, self.runs)?,
+        ))
     }
-}
-
-/// Keeps a CPU row to `CPU_TIME`: a tree that suits a large GPU would hold everything else up.
-fn rationed<'a>(run: impl Fn() -> Result<Option<Timing>, Error> + 'a) -> Contestant<'a> {
-    let mut spent = Duration::ZERO;
-    Box::new(move || {
-        let timing = if spent < CPU_TIME { run()? } else { None };
-        Ok(timing.inspect(|timing| spent += timing.elapsed))
-    })
 }

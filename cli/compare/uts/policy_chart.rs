@@ -5,8 +5,10 @@ use plotters::{
     style::text_anchor::{HPos, Pos, VPos},
 };
 
-use super::table::Table;
-use crate::compare::svg::{Area, Drawn, colour, font};
+use crate::compare::{
+    svg::{Area, Drawn, colour, font},
+    table::Table,
+};
 
 pub const HEIGHT: u32 = 380;
 /// In trees, which are 1 apart.

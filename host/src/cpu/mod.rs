@@ -4,7 +4,7 @@
 //! | To run | Use |
 //! |---|---|
 //! | Recursion that returns values | A threaded procedure: [`Executor::invoke`] and [`Frame`] |
-//! | A search of many small tasks | A [`TaskTree`] |
+//! | A search or recursion of many small tasks, or a GPU program's other form | A [`TaskTree`] |
 //! | A fixed graph or pipeline | [`graph`](crate::graph) |
 //! | Dependencies that show only as it runs | [`SingleAssignment`] and [`ProducerConsumer`] variables |
 //!
@@ -43,5 +43,5 @@ pub(crate) mod worker;
 pub use executor::{Executor, ExecutorBuilder};
 pub use procedure::{End, Frame};
 pub use run::{Report, Run};
-pub use tree::{Front, Reduction, Spawner, Task, TaskTree};
+pub use tree::{Front, Output, Reduction, Spawner, Task, TaskTree};
 pub use variable::{Port, ProducerConsumer, SingleAssignment, Writer};

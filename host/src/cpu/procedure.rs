@@ -71,7 +71,7 @@ impl Executor {
             let value = lock(&result)
                 .take()
                 .ok_or_else(|| Stall::of("the caller waits for a frame that was dropped"));
-            Ok(report.with(value.map_err(Error::Stalled)?))
+            value.map(|value| report.map(|()| value)).map_err(Error::Stalled)
         })
     }
 }

@@ -1,8 +1,8 @@
 //! A run on the CPU, before it starts and after it ends.
 
-use std::{fmt, time::Duration};
+use std::{fmt, ops::Deref, time::Duration};
 
-use crate::{Result, RunOptions};
+use crate::{Result, Results, RunOptions};
 
 type Start<'a, T> = Box<dyn FnOnce(&RunOptions) -> Result<Report<T>> + 'a>;
 
@@ -35,11 +35,11 @@ impl<T> fmt::Debug for Run<'_, T> {
     }
 }
 
-/// The result and statistics of a run in which everything has run.
+/// The result and statistics of a run on the CPU.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Report<T = ()> {
-    /// What the procedure or graph gave.
+    /// What the procedure, the graph or the tree's roots gave.
     pub value: T,
     /// The codelets, or the tasks of a tree, that ran.
     pub tasks: u64,
@@ -47,7 +47,7 @@ pub struct Report<T = ()> {
     pub tasks_by_thread: Vec<u64>,
     /// The time from the first of them to the last.
     pub elapsed: Duration,
-    pub(super) reductions: Vec<(&'static str, u64)>,
+    pub(super) results: Results,
 }
 
 impl Report {
@@ -57,21 +57,24 @@ impl Report {
             tasks: tasks_by_thread.iter().sum(),
             tasks_by_thread,
             elapsed,
-            reductions: Vec::new(),
+            results: Results::default(),
         }
-    }
-
-    pub(crate) fn with<T>(self, value: T) -> Report<T> {
-        let Self { tasks, tasks_by_thread, elapsed, reductions, .. } = self;
-        Report { value, tasks, tasks_by_thread, elapsed, reductions }
     }
 }
 
 impl<T> Report<T> {
-    /// The result of the task tree's reduction of this name, if it has one.
-    ///
-    /// A reduction that no task called gives 0, or `u64::MAX` if it is a minimum.
-    pub fn reduction(&self, name: &str) -> Option<u64> {
-        self.reductions.iter().find(|(own, _)| *own == name).map(|&(_, value)| value)
+    /// The same report with another value.
+    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Report<U> {
+        let Self { value, tasks, tasks_by_thread, elapsed, results } = self;
+        Report { value: change(value), tasks, tasks_by_thread, elapsed, results }
+    }
+}
+
+/// Only a task tree has any.
+impl<T> Deref for Report<T> {
+    type Target = Results;
+
+    fn deref(&self) -> &Results {
+        &self.results
     }
 }

@@ -68,7 +68,10 @@ impl Adapter {
     }
 
     fn new(raw: wgpu::Adapter) -> Self {
-        let wanted = Features::SUBGROUP | Features::TIMESTAMP_QUERY | Features::PASSTHROUGH_SHADERS;
+        let wanted = Features::SUBGROUP
+            | Features::TIMESTAMP_QUERY
+            | Features::FLOAT32_FILTERABLE
+            | Features::PASSTHROUGH_SHADERS;
         let features = raw.features() & wanted;
         Self { info: raw.get_info(), features, memory_model: vulkan::memory_model(&raw), raw }
     }

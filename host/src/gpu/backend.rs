@@ -6,13 +6,15 @@ use taskfront_shaders::layout::Params;
 
 use crate::Result;
 
-/// The scheduler's two buffers, which [`taskfront_shaders::layout`] describes.
+/// The scheduler's three buffers, which [`taskfront_shaders::layout`] describes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Memory {
     /// Atomic words.
     Control,
     /// Queues and shelves.
     Entries,
+    /// Results, and waiting continuations.
+    Frames,
 }
 
 /// What a submission gives back.
@@ -34,6 +36,12 @@ pub trait Backend {
     /// Runs an epoch for each of `epochs`, then the audit.
     fn dispatch(&mut self, epochs: &[Params]) -> Result<Dispatched>;
 
-    /// These ranges of `entries`, one after another.
-    fn read(&mut self, ranges: &[Range<usize>]) -> Result<Vec<u32>>;
+    /// These ranges, one after another.
+    fn read(&mut self, memory: Memory, ranges: &[Range<usize>]) -> Result<Vec<u32>>;
+
+    /// Makes `frames` this long, keeping what it holds.
+    fn grow_frames(&mut self, words: usize) -> Result<()>;
+
+    /// The most bytes that it could have.
+    fn largest_buffer(&self) -> u64;
 }

@@ -1,16 +1,18 @@
 //! The host's copy of the `control` buffer, between submissions.
 
 use taskfront_shaders::{
-    Operation, Program,
+    Operation, Program, Width,
     layout::{self, Total},
 };
 
 use super::geometry::Geometry;
-use crate::{Error, Result};
+use crate::{Error, Result, results};
 
 pub(super) struct Control {
     geometry: Geometry,
     pub words: Vec<u32>,
+    /// Whether a record has changed since the device last had them.
+    pub is_edited: bool,
 }
 
 impl Control {
@@ -23,7 +25,7 @@ impl Control {
                 words[at..at + 2].fill(reduction.operation.identity() as u32);
             }
         }
-        Self { geometry, words }
+        Self { geometry, words, is_edited: true }
     }
 
     pub fn word(&self, at: u32) -> u32 {
@@ -35,21 +37,43 @@ impl Control {
     }
 
     fn field_mut(&mut self, worker: u32, field: u32) -> &mut u32 {
+        self.is_edited = true;
         &mut self.words[self.geometry.record(worker) + field as usize]
     }
 
-    /// The position of the oldest entry in `worker`'s queue.
-    pub fn bottom(&self, worker: u32) -> u32 {
-        self.field(worker, layout::RECORD_BOTTOM)
+    /// The position of the oldest entry in one of `worker`'s rings.
+    pub fn bottom(&self, worker: u32, ring: u32) -> u32 {
+        self.field(worker, self.geometry.record_rings + 2 * ring)
     }
 
-    pub fn set_bottom(&mut self, worker: u32, position: u32) {
-        *self.field_mut(worker, layout::RECORD_BOTTOM) = position;
+    pub fn set_bottom(&mut self, worker: u32, ring: u32, position: u32) {
+        *self.field_mut(worker, self.geometry.record_rings + 2 * ring) = position;
     }
 
-    /// The entries in `worker`'s queue.
-    pub fn len(&self, worker: u32) -> u32 {
-        self.field(worker, layout::RECORD_TOP).wrapping_sub(self.bottom(worker))
+    /// The entries in it.
+    pub fn len(&self, worker: u32, ring: u32) -> u32 {
+        self.field(worker, self.geometry.record_rings + 2 * ring + 1).wrapping_sub(self.bottom(worker, ring))
+    }
+
+    /// The entries in that ring of every worker.
+    pub fn entries_in(&self, ring: u32) -> u64 {
+        (0..self.geometry.workers()).map(|worker| u64::from(self.len(worker, ring))).sum()
+    }
+
+    /// Whether any inbox has a letter.
+    pub fn has_letters(&self, program: &Program) -> bool {
+        let cells = program.record_inbox()..self.geometry.record_words;
+        (0..self.geometry.workers()).any(|worker| cells.clone().any(|cell| self.field(worker, cell) != 0))
+    }
+
+    pub fn free_frames(&self) -> u64 {
+        (0..self.geometry.workers())
+            .map(|worker| u64::from(self.field(worker, layout::RECORD_FREE_FRAMES)))
+            .sum()
+    }
+
+    pub fn has_raised(&self, fault: u32) -> bool {
+        self.word(layout::FAULTS) & fault != 0
     }
 
     /// Counts `worker`'s work-group among those that hold tasks, so that others wait for it to start.
@@ -81,8 +105,19 @@ impl Control {
         self.fold(total_field(total as u32), Operation::Sum)
     }
 
-    pub fn reduction(&self, number: usize, operation: Operation) -> Result<u64> {
-        self.fold(total_field(Total::COUNT + number as u32), operation)
+    pub fn reduction(&self, number: usize, operation: Operation, width: Width) -> Result<results::Total> {
+        let field = total_field(Total::COUNT + number as u32);
+        if (operation, width) == (Operation::Sum, Width::Float) {
+            let parts = (0..self.geometry.workers())
+                .flat_map(|worker| [field, field + 1].map(|part| self.field(worker, part)));
+            return Ok(results::Total::Float(parts.map(|bits| f64::from(f32::from_bits(bits))).sum()));
+        }
+        Ok(match (self.fold(field, operation)?, width) {
+            (0, Width::Float) if operation == Operation::Max => results::Total::Float(f64::NEG_INFINITY),
+            (u64::MAX, Width::Float) => results::Total::Float(f64::INFINITY),
+            (key, Width::Float) => results::Total::Float(float_of(key as u32).into()),
+            (total, _) => results::Total::Integer(total),
+        })
     }
 
     /// The tasks that the audit found on the device.
@@ -92,11 +127,11 @@ impl Control {
 
     /// Fails if the shader raised a fault, or a worker has not come through all of `dispatches`.
     pub fn check(&self, program: &Program, fuel: u32, dispatches: u32) -> Result<()> {
-        let raised = |fault| self.word(layout::FAULTS) & fault != 0;
+        let raised = |fault| self.has_raised(fault);
         let self_check = |problem: &str| Err(Error::SelfCheck(problem.into()));
         let is_sound = |worker| {
             self.field(worker, layout::RECORD_EPOCHS) == dispatches
-                && self.len(worker) <= self.geometry.capacity
+                && (0..self.geometry.rings).all(|ring| self.len(worker, ring) <= self.geometry.capacity)
         };
         // The device's own faults come first, since they could cause any of the others.
         if raised(layout::FAULT_WIDTH) {
@@ -116,13 +151,18 @@ impl Control {
         } else if raised(layout::FAULT_TASK) {
             Err(Error::Task { code: self.word(layout::FAILURE_CODE) })
         } else if raised(layout::FAULT_SPAWNS) {
-            Err(Error::TooManySpawns { bound: program.task.spawns })
+            Err(Error::TooManySpawns { bound: program.declared_spawns })
         } else if raised(layout::FAULT_OVERFLOW) {
             Err(Error::Overflow)
         } else {
             Ok(())
         }
     }
+}
+
+/// Undoes `key_of` in `task.wgsl`.
+fn float_of(key: u32) -> f32 {
+    f32::from_bits(if key >> 31 == 1 { key ^ (1 << 31) } else { !key })
 }
 
 fn total_field(number: u32) -> u32 {

@@ -1,4 +1,4 @@
-//! How many workers a run has, how long their queues are, and where each thing lies in the two buffers.
+//! How many workers a run has, how long their queues are, and where each thing lies in their buffers.
 
 use std::ops::Range;
 
@@ -7,13 +7,13 @@ use taskfront_shaders::{Program, Target, layout};
 
 use crate::{Error, Result, RunOptions};
 
-/// A queue has room for the spawns of at least this many taskfronts, so that one spill makes room for several.
-const FEWEST_FRONTS: u32 = 4;
+/// A ring has room for the spawns of at least this many taskfronts, so that a spill of half makes room for one.
+const FEWEST_FRONTS: u32 = 2;
 /// One full queue stops the whole device, so a default launch shrinks before its queues fall below this.
 const FAIR_FRONTS: u32 = 16;
 /// By default it has room for this many: a depth-first search queues about one for each level.
 const USUAL_FRONTS: u32 = 64;
-/// And at most this many rows, which the audit walks in one loop.
+/// A worker's rings grow to at most this many rows in all, which the audit walks.
 const MOST_ROWS: u32 = 2048;
 /// Few workers get longer queues, up to this much in all.
 const AMPLE_BYTES: u64 = 8 << 20;
@@ -23,12 +23,15 @@ pub(super) struct Geometry {
     pub workgroups: u32,
     pub workers_per_group: u32,
     pub lanes: u32,
-    /// Entries in a worker's queue: a power of two.
+    /// Entries in each of a worker's rings: a power of two.
     pub capacity: u32,
+    pub rings: u32,
     /// The most entries that one taskfront spawns.
     pub front: u32,
     pub entry_words: u32,
     pub record_words: u32,
+    /// Where a record has its rings' ends.
+    pub record_rings: u32,
 }
 
 /// What the device allows.
@@ -48,9 +51,11 @@ impl Geometry {
             workers_per_group: target.workers_per_group(),
             lanes: target.lanes,
             capacity: 0,
-            front: program.task.spawns * target.lanes,
-            entry_words: program.task.entry_words(),
-            record_words: layout::record_words(program.reductions.len()),
+            rings: program.rings(),
+            front: program.spawns * target.lanes,
+            entry_words: program.entry_words(),
+            record_words: program.record_words(target.lanes),
+            record_rings: program.record_rings(),
         }
     }
 
@@ -87,7 +92,8 @@ impl Geometry {
         loop {
             let longer = Self { capacity: 2 * plan.capacity, ..plan };
             let is_useful = longer.capacity <= USUAL_FRONTS * plan.front || longer.bytes() <= AMPLE_BYTES;
-            if !is_useful || longer.bytes() > allowed || longer.capacity > MOST_ROWS * plan.lanes {
+            if !is_useful || longer.bytes() > allowed || longer.capacity * plan.rings > MOST_ROWS * plan.lanes
+            {
                 return Ok(plan);
             }
             plan = longer;
@@ -107,7 +113,7 @@ impl Geometry {
         let entries = if self.capacity == 0 {
             1
         } else {
-            self.workers() as usize * (self.capacity + self.lanes) as usize
+            self.workers() as usize * (self.rings * self.capacity + self.lanes) as usize
         };
         entries * self.entry_words as usize
     }
@@ -121,10 +127,17 @@ impl Geometry {
         (layout::SHELF_WORDS + self.workers()) as usize + worker as usize * self.record_words as usize
     }
 
-    /// The words of `entries` that hold `count` entries of `worker`'s queue from `position` up: one range, or
+    /// The words of `entries` that hold `count` entries of one of `worker`'s rings from `position` up: one range, or
     /// two where the ring wraps.
-    pub fn ring(&self, worker: u32, position: u32, count: u32) -> impl Iterator<Item = Range<usize>> + use<> {
-        let (base, words) = (worker as usize * self.capacity as usize, self.entry_words as usize);
+    pub fn ring(
+        &self,
+        worker: u32,
+        ring: u32,
+        position: u32,
+        count: u32,
+    ) -> impl Iterator<Item = Range<usize>> + use<> {
+        let (base, words) =
+            ((worker * self.rings + ring) as usize * self.capacity as usize, self.entry_words as usize);
         let start = position % self.capacity;
         let before_wrap = count.min(self.capacity - start);
         [start..start + before_wrap, 0..count - before_wrap]
@@ -161,9 +174,9 @@ mod tests {
         let geometry = plan(small.clone()).unwrap();
         assert_eq!((geometry.workgroups, geometry.capacity), (1, 256));
         assert!(geometry.bytes() <= 64 << 10);
-        let refusal = plan(small.workgroups(4)).unwrap_err().to_string();
+        let refusal = plan(small.workgroups(8)).unwrap_err().to_string();
         assert!(
-            refusal.contains("4 work-groups") && refusal.contains("the queue memory is 64.0 KiB"),
+            refusal.contains("8 work-groups") && refusal.contains("the queue memory is 64.0 KiB"),
             "{refusal}"
         );
     }
@@ -171,6 +184,6 @@ mod tests {
     #[test]
     fn a_run_of_entries_wraps_with_the_ring() {
         let geometry = Geometry { capacity: 16, ..plan(RunOptions::default()).unwrap() };
-        assert_eq!(geometry.ring(1, u32::MAX - 1, 5).collect::<Vec<_>>(), [240..256, 128..152]);
+        assert_eq!(geometry.ring(1, 0, u32::MAX - 1, 5).collect::<Vec<_>>(), [240..256, 128..152]);
     }
 }

@@ -1,4 +1,4 @@
-//! What `taskfront-check` needs of this crate. It is not part of the public interface.
+//! What `taskfront-check` and the command line need of this crate. It is not part of the public interface.
 
 use std::time::Duration;
 
@@ -6,10 +6,21 @@ use taskfront_shaders::{Mark, Program, Quirks, Shader, Target};
 
 pub use super::{
     backend::{Backend, Dispatched, Memory},
-    task::{check_buffers, root},
+    resource::{check_size, in_order},
+    roots::{Roots, check_layout, find_task},
 };
 use super::{epochs::Epochs, geometry::Geometry, pacing::Pacer, pipelines};
-use crate::{Error, Gpu, Layer, Report, Result, RunOptions, Source, Tuning};
+use crate::{Error, Gpu, Layer, Report, Result, Results, Run, RunOptions, Source, Tuning};
+
+/// A run whose types are known only as it runs. Its value is the bytes of the roots' results.
+pub fn run_untyped(program: &crate::Program, roots: Roots) -> Run<Vec<u8>> {
+    Run::new(program, Ok(roots), |bytes, _| bytes)
+}
+
+/// The records of an output.
+pub fn output_bytes<'a>(results: &'a Results, name: &str) -> Result<&'a [u8]> {
+    Ok(&results.find_output(name)?.bytes)
+}
 
 /// A launch scaled down so that a small tree takes several epochs, hands tasks over and spills.
 #[derive(Clone, Copy, Debug)]
@@ -45,15 +56,15 @@ impl Miniature {
         Ok([geometry.control_words(), geometry.entries_words()])
     }
 
-    /// Runs the entries `roots` by the epoch loop that a GPU's runs have.
+    /// Runs `roots` by the epoch loop that a GPU's runs have.
     pub fn run(
         &self,
         backend: &mut dyn Backend,
         program: &Program,
         target: &Target,
-        roots: &[u32],
+        roots: &Roots,
         options: &RunOptions,
-    ) -> Result<Report> {
+    ) -> Result<Report<Vec<u8>>> {
         let (&Self { shortest_step, longest_step, popped_fronts, .. }, epoch) =
             (self, Duration::from_millis(25));
         let (geometry, tuning) = (
@@ -63,7 +74,7 @@ impl Miniature {
         let mut pacer =
             Pacer::new(&geometry, target, tuning, options.fuel, Quirks::default(), self.all_resident);
         pacer.shorten(self.epoch_rounds * 2 * target.lanes, self.patience);
-        Epochs::new(backend, program, geometry, pacer, options).run(roots)
+        Epochs::new(backend, program, roots, geometry, pacer, options).run()
     }
 }
 

@@ -81,7 +81,8 @@ impl Pacer {
             budget: (2048 * round).clamp(shortest_budget, longest_budget),
             // On a full GPU an exchange is much quicker than a round. If it cost as much, idle work-groups would
             // run the clock down.
-            exchange_ticks: (geometry.lanes / 4).max(quirks.least_exchange_ticks(geometry.lanes)),
+            exchange_ticks: (geometry.lanes / 4)
+                .max(quirks.least_exchange_ticks(geometry.lanes, geometry.rings)),
             shortest_step,
             longest_step,
             // A search queues a pop's spawns at each level, and a short queue would spill them.
@@ -113,14 +114,18 @@ impl Pacer {
         (*budget, *stint, *patience) = (ticks, (ticks / 4).min(*stint), polls.min(*patience));
     }
 
+    pub fn popped_fronts(&self) -> u32 {
+        self.template.fronts
+    }
+
     /// The next submission's dispatches, after `done` earlier ones.
-    pub fn submission(&self, done: u32) -> Vec<Params> {
-        let params = |n| Params {
+    pub fn submission(&self, done: u32) -> impl Iterator<Item = Params> {
+        let params = move |n| Params {
             epoch_number: done.wrapping_add(n + 1),
             bulletin: layout::BULLETINS + n,
             ..self.template
         };
-        (0..self.dispatches).map(params).collect()
+        (0..self.dispatches).map(params)
     }
 
     /// The last submission `took` this long to use this many `ticks`, and `worked` of its dispatches ran tasks.

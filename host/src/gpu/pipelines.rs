@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use taskfront_shaders::{
     AUDIT_ENTRY_POINT, BindingKind, EPOCH_ENTRY_POINT, Program, Shader, SpirvOptions, Target,
 };
-use wgpu::BufferBindingType;
 
+use super::resource;
 use crate::{Gpu, Layer, Result};
 
 #[derive(Debug)]
@@ -29,7 +29,8 @@ impl Pipelines {
             _ => gpu.checked(|| portable_module(gpu, shader.module))?,
         };
         gpu.checked(|| {
-            let bindings = bind_group_layout(gpu, program.bindings.iter().map(|binding| binding.kind));
+            let kinds = program.bindings.iter().map(|binding| binding.kind);
+            let bindings = bind_group_layout(gpu, [BindingKind::Writable].into_iter().chain(kinds));
             let [epoch, audit] =
                 entry_points.map(|entry_point| pipeline(gpu, &bindings, &module, entry_point));
             Self { bindings, epoch, audit, text: shader.text }
@@ -100,22 +101,14 @@ fn portable_module(gpu: &Gpu, module: wgpu::naga::Module) -> wgpu::ShaderModule 
     unsafe { gpu.device().create_shader_module_trusted(descriptor, checks) }
 }
 
-/// `params`, `control` and `entries`, then the program's buffers.
+/// `params`, `control` and `entries`, then `others`.
 pub(super) fn bind_group_layout(
     gpu: &Gpu,
-    programs: impl IntoIterator<Item = BindingKind>,
+    others: impl IntoIterator<Item = BindingKind>,
 ) -> wgpu::BindGroupLayout {
-    let runtime = [BindingKind::Uniform, BindingKind::Writable, BindingKind::Writable];
-    let kinds = runtime.into_iter().chain(programs);
-    let entry = |(kind, binding)| {
-        let ty = match kind {
-            BindingKind::Uniform => BufferBindingType::Uniform,
-            _ => BufferBindingType::Storage { read_only: kind == BindingKind::ReadOnly },
-        };
-        // Each dispatch of a submission has its own `params`.
-        let ty = wgpu::BindingType::Buffer { ty, has_dynamic_offset: binding == 0, min_binding_size: None };
-        wgpu::BindGroupLayoutEntry { binding, visibility: wgpu::ShaderStages::COMPUTE, ty, count: None }
-    };
-    let entries: Vec<_> = kinds.zip(0..).map(entry).collect();
+    let kinds =
+        [BindingKind::Uniform, BindingKind::Writable, BindingKind::Writable].into_iter().chain(others);
+    let entries: Vec<_> =
+        kinds.zip(0..).map(|(kind, binding)| resource::layout_entry(kind, binding)).collect();
     gpu.device().create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries })
 }

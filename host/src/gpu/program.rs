@@ -1,6 +1,6 @@
 //! Compiling a program for a GPU, and launching it.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use taskfront_shaders::{
     Target,
@@ -15,9 +15,10 @@ use super::{
     pacing::Pacer,
     pipelines::Pipelines,
     queues::Queues,
+    roots::Roots,
     variant,
 };
-use crate::{Error, Gpu, Layer, Policy, Report, Result, RunOptions, Source, Tuning, Variant};
+use crate::{Error, Gpu, Layer, Policy, Report, Resource, Result, RunOptions, Source, Tuning, Variant};
 
 /// More work-groups than any GPU runs at once.
 const ROLL_CALL_WORKGROUPS: u32 = 8192;
@@ -54,11 +55,14 @@ impl CompileOptions {
     }
 }
 
-/// A program compiled for one GPU. It can be run any number of times, from any threads.
+/// A program compiled for one GPU. It can be run any number of times, from any threads. Clones share it.
+#[derive(Clone, Debug)]
+pub struct Program(Arc<Compiled>);
+
 #[derive(Debug)]
-pub struct Program {
+struct Compiled {
     gpu: Gpu,
-    pub(super) parsed: taskfront_shaders::Program,
+    parsed: taskfront_shaders::Program,
     target: Target,
     pipelines: Pipelines,
     /// The work-groups that the device runs at once.
@@ -80,11 +84,11 @@ impl Gpu {
             let pipelines = Pipelines::new(self, &parsed, &target)?;
             let (gpu, parsed) = (self.clone(), parsed.clone());
             let program =
-                Program { gpu, parsed, target, pipelines, resident: 0, spare_queues: Mutex::default() };
+                Compiled { gpu, parsed, target, pipelines, resident: 0, spare_queues: Mutex::default() };
             // A software adapter's threads start too unevenly to be counted, and their number is known.
             let threads = self.adapter().software_threads();
             if let Some(counted) = program.roll_call(threads.map_or(ROLL_CALL_WORKGROUPS, |_| 1))? {
-                return Ok(Program { resident: threads.unwrap_or(counted), ..program });
+                return Ok(Program(Arc::new(Compiled { resident: threads.unwrap_or(counted), ..program })));
             }
         }
         Err(Error::Unsupported(format!(
@@ -97,34 +101,52 @@ impl Gpu {
 impl Program {
     /// The GPU that it was compiled for.
     pub fn gpu(&self) -> &Gpu {
-        &self.gpu
+        &self.0.gpu
     }
 
     /// The form of the scheduler that it was compiled with.
     pub fn variant(&self) -> Variant {
-        Variant::new(&self.target, self.gpu.adapter())
+        Variant::new(&self.0.target, self.gpu().adapter())
     }
 
     /// The scheduler's default parameters on this adapter.
     pub fn tuning(&self) -> Tuning {
-        Tuning::default_for(self.gpu.adapter().is_software())
+        Tuning::default_for(self.gpu().adapter().is_software())
     }
 
     /// The whole shader as WGSL: the program, then the generated code, then the scheduler.
     pub fn shader_text(&self) -> &str {
-        &self.pipelines.text
+        &self.0.pipelines.text
     }
 
+    pub(super) fn parsed(&self) -> &taskfront_shaders::Program {
+        &self.0.parsed
+    }
+
+    /// Runs `roots` with the program's `resources`, in the order of its bindings.
+    pub(super) fn launch(
+        &self,
+        roots: &Roots,
+        resources: &[&Resource],
+        options: &RunOptions,
+    ) -> Result<Report<Vec<u8>>> {
+        self.0.launch(roots, resources, options.tuning.unwrap_or_else(|| self.tuning()), options)
+    }
+}
+
+impl Compiled {
     /// Launches `workgroups` with no tasks, which wait a while for some, and counts those that ran at once.
     /// This measures the shader's own occupancy on any device, and makes a lazy driver compile it.
     /// `None` if the driver did not give the shader the sub-groups that it was composed for.
     fn roll_call(&self, workgroups: u32) -> Result<Option<u32>> {
         let geometry = Geometry::without_queues(&self.parsed, &self.target, workgroups);
         let queues = Queues::new(&self.gpu, geometry)?;
-        let stand_in =
-            |binding: &taskfront_shaders::Binding| self.gpu.zeroed_buffer(binding.min_bytes.into());
-        let buffers = self.parsed.bindings.iter().map(stand_in).collect::<Result<Vec<_>>>()?;
-        let mut backend = queues.bind(&self.gpu, &self.pipelines, &buffers.iter().collect::<Vec<_>>())?;
+        let stand_ins = self.parsed.bindings.iter().map(|binding| Resource::stand_in(&self.gpu, binding));
+        let stand_ins = stand_ins.collect::<Result<Vec<_>>>()?;
+        let stand_ins: Vec<_> = stand_ins.iter().collect();
+        let mut backend = queues.bind(&self.gpu, &self.pipelines, &stand_ins)?;
+        let first_frame = if self.parsed.has_frames() { geometry.workers() * geometry.lanes } else { 1 };
+        backend.grow_frames(first_frame as usize)?;
 
         let mut control = Control::new(geometry, &self.parsed);
         control.words[layout::HOLDERS as usize] = 1;
@@ -137,23 +159,24 @@ impl Program {
             patience: 256,
             two: 2,
             roll_call: 1,
+            first_frame,
             ..Params::default()
         };
         control.words = backend.dispatch(&[params])?.control;
-        if control.word(layout::FAULTS) & layout::FAULT_WIDTH != 0 {
+        if control.has_raised(layout::FAULT_WIDTH) {
             return Ok(None);
         }
         control.check(&self.parsed, 0, 1)?;
         Ok(Some(control.word(layout::RESIDENT).max(1)))
     }
 
-    /// Runs the entries `roots` with the program's `buffers`, in the order of its bindings.
-    pub(super) fn launch(
+    fn launch(
         &self,
-        roots: &[u32],
-        buffers: &[&wgpu::Buffer],
+        roots: &Roots,
+        resources: &[&Resource],
+        tuning: Tuning,
         options: &RunOptions,
-    ) -> Result<Report> {
+    ) -> Result<Report<Vec<u8>>> {
         let room = Room {
             resident: self.resident,
             most_workgroups: self.gpu.device().limits().max_compute_workgroups_per_dimension.min(65_535),
@@ -167,13 +190,13 @@ impl Program {
         let pacer = Pacer::new(
             &geometry,
             &self.target,
-            options.tuning.unwrap_or_else(|| self.tuning()),
+            tuning,
             options.fuel,
             self.gpu.adapter().quirks(),
             geometry.workgroups <= self.resident,
         );
-        let mut backend = queues.bind(&self.gpu, &self.pipelines, buffers)?;
-        let report = Epochs::new(&mut backend, &self.parsed, geometry, pacer, options).run(roots);
+        let mut backend = queues.bind(&self.gpu, &self.pipelines, resources)?;
+        let report = Epochs::new(&mut backend, &self.parsed, roots, geometry, pacer, options).run();
         drop(backend);
         *spare_queues() = Some(queues);
         report
@@ -187,14 +210,15 @@ mod tests {
     #[test]
     fn a_roll_call_counts_running_work_groups_and_notices_a_wrong_width() {
         let gpu = Gpu::new().unwrap();
-        let program = gpu.compile(Source::new("t", "/// @task\nfn t() {}")).unwrap();
+        let program =
+            Arc::into_inner(gpu.compile(Source::new("t", "/// @task\nfn t() {}")).unwrap().0).unwrap();
         let most = gpu.adapter().software_threads().unwrap_or(ROLL_CALL_WORKGROUPS - 1);
         let counted = program.roll_call(4 * most).unwrap().unwrap();
         assert!((1..=most).contains(&counted), "{counted} of {most}");
 
         let target = Target { lanes: 2 * gpu.adapter().subgroup_sizes().unwrap().end(), ..program.target };
         let pipelines = Pipelines::new(&gpu, &program.parsed, &target).unwrap();
-        assert_eq!(Program { target, pipelines, ..program }.roll_call(1).unwrap(), None);
+        assert_eq!(Compiled { target, pipelines, ..program }.roll_call(1).unwrap(), None);
     }
 
     /// No software driver has sub-groups this wide, but the queues' arithmetic is the same for either worker.
@@ -205,10 +229,11 @@ mod tests {
         let mut program = gpu.compile(Source::new("t", wgsl)).unwrap();
         for lanes in [64, 128] {
             let worker = taskfront_shaders::Worker::Workgroup;
-            program.target = Target { layer: Layer::Portable, worker, lanes, ..program.target };
-            program.pipelines = Pipelines::new(&gpu, &program.parsed, &program.target).unwrap();
+            let compiled = Arc::get_mut(&mut program.0).unwrap();
+            compiled.target = Target { layer: Layer::Portable, worker, lanes, ..compiled.target };
+            compiled.pipelines = Pipelines::new(&gpu, &compiled.parsed, &compiled.target).unwrap();
             // The levels' sizes are the Catalan numbers 1, 2, 5, 14, … 208,012.
-            assert_eq!(program.task::<u32>("t").unwrap().run(11).wait().unwrap().tasks, 290_511);
+            assert_eq!(program.task::<u32, ()>("t").unwrap().run(11).wait().unwrap().tasks, 290_511);
         }
     }
 }

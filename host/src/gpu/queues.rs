@@ -9,7 +9,7 @@ use super::{
     geometry::Geometry,
     pipelines::Pipelines,
 };
-use crate::{Computed, Gpu, Result};
+use crate::{Computed, Gpu, Resource, Result};
 
 /// The largest alignment that an adapter may ask of a uniform's offset.
 const PARAMS_STRIDE: usize = 256;
@@ -20,6 +20,8 @@ pub(super) struct Queues {
     params: wgpu::Buffer,
     control: wgpu::Buffer,
     entries: wgpu::Buffer,
+    /// Stands for the frames until a run has some.
+    no_frames: wgpu::Buffer,
 }
 
 impl Queues {
@@ -29,6 +31,7 @@ impl Queues {
             params: gpu.zeroed_buffer(u64::from(MAX_DISPATCHES) * PARAMS_STRIDE as u64)?,
             control: gpu.zeroed_buffer(4 * geometry.control_words() as u64)?,
             entries: gpu.zeroed_buffer(4 * geometry.entries_words() as u64)?,
+            no_frames: gpu.zeroed_buffer(4)?,
         };
         // wgpu zeroes a buffer when it is first used. Make that now, so that it is not timed with a run.
         gpu.checked(|| {
@@ -40,27 +43,41 @@ impl Queues {
         Ok(queues)
     }
 
-    /// `buffers` are the program's, in the order of its bindings.
+    /// `resources` are the program's, in the order of its bindings.
     pub fn bind<'a>(
         &'a self,
         gpu: &'a Gpu,
         pipelines: &'a Pipelines,
-        buffers: &[&wgpu::Buffer],
+        resources: &'a [&Resource],
     ) -> Result<impl Backend + use<'a>> {
+        let group = self.group(gpu, pipelines, &self.no_frames, resources)?;
+        Ok(Bound { gpu, pipelines, queues: self, resources, frames: self.no_frames.clone(), group })
+    }
+
+    fn group(
+        &self,
+        gpu: &Gpu,
+        pipelines: &Pipelines,
+        frames: &wgpu::Buffer,
+        resources: &[&Resource],
+    ) -> Result<wgpu::BindGroup> {
         let size = wgpu::BufferSize::new(size_of::<Params>().next_multiple_of(16) as u64);
         let params =
             wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer: &self.params, offset: 0, size });
-        let runtime: [_; RUNTIME_BINDINGS as usize] =
-            [params, self.control.as_entire_binding(), self.entries.as_entire_binding()];
-        let resources = runtime.into_iter().chain(buffers.iter().map(|buffer| buffer.as_entire_binding()));
+        let runtime: [_; RUNTIME_BINDINGS as usize] = [
+            params,
+            self.control.as_entire_binding(),
+            self.entries.as_entire_binding(),
+            frames.as_entire_binding(),
+        ];
+        let resources = runtime.into_iter().chain(resources.iter().map(|resource| resource.as_binding()));
         let entries: Vec<_> = resources
             .zip(0..)
             .map(|(resource, binding)| wgpu::BindGroupEntry { binding, resource })
             .collect();
         let descriptor =
             wgpu::BindGroupDescriptor { label: None, layout: &pipelines.bindings, entries: &entries };
-        let group = gpu.checked(|| gpu.device().create_bind_group(&descriptor))?;
-        Ok(Bound { gpu, pipelines, queues: self, group })
+        gpu.checked(|| gpu.device().create_bind_group(&descriptor))
     }
 }
 
@@ -68,14 +85,26 @@ struct Bound<'a> {
     gpu: &'a Gpu,
     pipelines: &'a Pipelines,
     queues: &'a Queues,
+    resources: &'a [&'a Resource],
+    frames: wgpu::Buffer,
     group: wgpu::BindGroup,
+}
+
+impl Bound<'_> {
+    fn buffer(&self, memory: Memory) -> &wgpu::Buffer {
+        match memory {
+            Memory::Control => &self.queues.control,
+            Memory::Entries => &self.queues.entries,
+            Memory::Frames => &self.frames,
+        }
+    }
 }
 
 impl Backend for Bound<'_> {
     fn write(&mut self, memory: Memory, offset: usize, words: &[u32]) -> Result<()> {
-        let buffer = if memory == Memory::Control { &self.queues.control } else { &self.queues.entries };
-        self.gpu
-            .checked(|| self.gpu.queue().write_buffer(buffer, 4 * offset as u64, bytemuck::cast_slice(words)))
+        self.gpu.checked(|| {
+            self.gpu.queue().write_buffer(self.buffer(memory), 4 * offset as u64, bytemuck::cast_slice(words))
+        })
     }
 
     fn dispatch(&mut self, epochs: &[Params]) -> Result<Dispatched> {
@@ -100,10 +129,26 @@ impl Backend for Bound<'_> {
         Ok(Dispatched { control: words, took: started.elapsed(), device_time })
     }
 
-    fn read(&mut self, ranges: &[Range<usize>]) -> Result<Vec<u32>> {
+    fn read(&mut self, memory: Memory, ranges: &[Range<usize>]) -> Result<Vec<u32>> {
         let in_bytes =
-            |words: &Range<usize>| (&self.queues.entries, 4 * words.start as u64..4 * words.end as u64);
+            |words: &Range<usize>| (self.buffer(memory), 4 * words.start as u64..4 * words.end as u64);
         let ranges: Vec<_> = ranges.iter().map(in_bytes).collect();
         Ok(self.gpu.submit(None::<fn(&mut wgpu::ComputePass)>, &ranges)?.words)
+    }
+
+    fn grow_frames(&mut self, words: usize) -> Result<()> {
+        let longer = self.gpu.zeroed_buffer(4 * words as u64)?;
+        self.gpu.checked(|| {
+            let mut encoder = self.gpu.device().create_command_encoder(&Default::default());
+            encoder.copy_buffer_to_buffer(&self.frames, 0, &longer, 0, self.frames.size());
+            self.gpu.queue().submit([encoder.finish()]);
+        })?;
+        self.group = self.queues.group(self.gpu, self.pipelines, &longer, self.resources)?;
+        self.frames = longer;
+        Ok(())
+    }
+
+    fn largest_buffer(&self) -> u64 {
+        self.gpu.largest_binding()
     }
 }

@@ -76,7 +76,7 @@ impl<I: Send, O: Send> Graph<'_, I, O> {
             let mut output = None;
             let (fires_once, receive) = (!self.net.has_control, |token| output = Some(token));
             let report = self.launch(executor, [input].into_iter(), fires_once, receive, options)?;
-            Ok(report.with(output.expect("each input gave an output")))
+            Ok(report.map(|()| output.expect("each input gave an output")))
         })
     }
 

@@ -41,6 +41,7 @@ struct Tree(Work);
 
 impl TaskTree for Tree {
     type Arguments = u32;
+    type Value = ();
     const REDUCTIONS: &[Reduction] = &[Reduction::Sum("checksum")];
 
     fn task(&self, first: u32, index: u32, spawner: &mut Spawner<Self>) {

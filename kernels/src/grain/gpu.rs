@@ -28,7 +28,8 @@ impl GpuTasks {
     /// Runs `work`, timed by the host's clock.
     pub fn run(&self, work: Work, options: &RunOptions) -> Result<Duration> {
         let uniform = self.0.gpu().buffer(&[work])?;
-        let report = self.0.task::<u32>("visit")?.run(0).bind("work", &uniform).options(options).wait()?;
+        let report =
+            self.0.task::<u32, ()>("visit")?.run(0).bind("work", &uniform).options(options).wait()?;
         checked(reduction(&report, "checksum") as u32, work.checksum(), report.elapsed)
     }
 }

@@ -126,6 +126,7 @@ impl CpuSearch {
 
 impl TaskTree for CpuSearch {
     type Arguments = Family;
+    type Value = ();
     const REDUCTIONS: &[Reduction] = &[Reduction::Sum("leaves"), Reduction::Max("deepest")];
 
     #[inline]

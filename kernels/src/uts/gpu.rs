@@ -40,7 +40,7 @@ impl GpuSearch {
 
     /// Searches `tree`. A published tree is checked against its published counts.
     pub fn run(&self, tree: &Tree, options: &RunOptions) -> Result<(Counts, Report)> {
-        let visit = self.program.task::<[u32; 6]>("visit")?;
+        let visit = self.program.task::<[u32; 6], ()>("visit")?;
         let (watch, mut reached) = (options.watch(), 0);
         for rows in TABLE_ROWS {
             let rules = Rules::new(self.program.gpu(), tree, rows)?;

@@ -1,31 +1,55 @@
 //! A user's program: what it declares, and its text made ready to sit beside the scheduler.
 
+mod bindings;
+mod joins;
+mod names;
 mod rules;
 mod signature;
 mod tags;
 
 use std::ops::Range;
 
+pub use bindings::{Binding, BindingKind};
+pub(crate) use joins::Join;
 use naga::valid::Capabilities;
+pub use signature::Values;
 
+use self::{
+    names::Hidden,
+    signature::Signatures,
+    tags::{Role, Tagged},
+};
 use crate::{
     CompileError, Source, glue,
     tokens::{self, Declaration},
 };
-pub(crate) use signature::Word;
-use tags::Role;
+
+/// Each takes two registers in every lane.
+const MAX_REDUCTIONS: usize = 32;
+/// The scheduler keeps sets of rings in one word.
+const MAX_RINGS: u32 = 32;
 
 /// A parsed and checked program.
 #[derive(Clone, Debug)]
 pub struct Program {
-    /// Its task.
-    pub task: Task,
+    /// Its tasks, in the order of the text.
+    pub tasks: Vec<Task>,
+    /// The name and the record of each `@emit` function.
+    pub outputs: Vec<(String, Values)>,
     /// Its reductions, in the order of their totals in a record.
     pub reductions: Vec<Reduction>,
-    /// Its buffers, in the order of their bindings after the scheduler's.
+    /// Its resources, in the order of their bindings after the scheduler's.
     pub bindings: Vec<Binding>,
+    /// The most entries that one task stages; at least 1.
+    pub spawns: u32,
+    /// The largest `@spawns`.
+    pub declared_spawns: u32,
+    pub(crate) joins: Vec<Join>,
+    /// The range tasks that are forked. Each has one more kind, which splits its ranges.
+    pub(crate) forked_ranges: Vec<usize>,
     pub(crate) source: Source,
-    /// The source with the runtime's function bodies and fuel checks put in, line for line.
+    pub(crate) hidden: Hidden,
+    /// The source with the runtime's function bodies, fuel checks and names put in, line for line.
     pub(crate) instrumented: String,
     /// How many loops the source has.
     pub(crate) loops: u32,
@@ -40,32 +64,14 @@ pub struct Task {
     pub name: String,
     /// Whether its last parameter is an index into a range.
     pub is_range: bool,
-    /// The size of its other parameters, laid out as the members of a WGSL struct.
-    pub argument_bytes: u32,
-    /// The most times that one run of it spawns; at least 1.
-    pub spawns: u32,
-    pub(crate) parameter_types: Vec<String>,
-    pub(crate) words: Vec<Word>,
-}
-
-impl Task {
-    /// The size of a queue entry.
-    pub fn entry_words(&self) -> u32 {
-        (self.words.len() as u32 + 2).next_multiple_of(4)
-    }
-
-    /// The queue entry for `count` tasks, from `arguments` of [`Self::argument_bytes`].
-    pub fn entry(&self, arguments: &[u8], count: u32) -> Vec<u32> {
-        let word = |word: &Word| bytemuck::pod_read_unaligned(&arguments[word.offset as usize..][..4]);
-        let mut entry: Vec<u32> = self.words.iter().map(word).chain([0, count]).collect();
-        entry.resize(self.entry_words() as usize, 0);
-        entry
-    }
-
-    /// How many tasks a queue `entry` holds.
-    pub fn tasks_in(&self, entry: &[u32]) -> u32 {
-        entry[self.words.len() + 1].wrapping_sub(entry[self.words.len()])
-    }
+    /// Its other parameters.
+    pub arguments: Values,
+    /// One value, or none.
+    pub result: Values,
+    /// The task that reduces a forked range's results.
+    pub(crate) combine: Option<usize>,
+    /// Whether it makes no more work.
+    pub(crate) is_leaf: bool,
 }
 
 /// A function tagged `@sum`, `@min` or `@max`.
@@ -75,8 +81,19 @@ pub struct Reduction {
     pub name: String,
     /// How its values combine.
     pub operation: Operation,
-    /// Whether it is given 64 bits at a time, rather than 32.
-    pub(crate) is_wide: bool,
+    /// What it is given.
+    pub width: Width,
+}
+
+/// What a reduction is given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Width {
+    /// A `u32`.
+    Narrow,
+    /// 64 bits.
+    Wide,
+    /// An `f32`.
+    Float,
 }
 
 /// How a reduction's values combine.
@@ -106,73 +123,142 @@ impl Operation {
     }
 }
 
-/// A buffer that the program declares.
-#[derive(Clone, Debug)]
-pub struct Binding {
-    /// The variable's name.
-    pub name: String,
-    /// Its address space and access.
-    pub kind: BindingKind,
-    /// The smallest buffer that can be bound to it.
-    pub min_bytes: u32,
-}
-
-/// A buffer's address space and access.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum BindingKind {
-    /// `var<uniform>`
-    Uniform,
-    /// `var<storage, read>`
-    ReadOnly,
-    /// `var<storage, read_write>`
-    Writable,
-}
-
 impl Program {
-    /// Finds the program's task, reductions and buffers, and checks that it can run under the scheduler.
-    pub fn parse(source: Source) -> Result<Self, CompileError> {
+    /// Finds the program's tasks, outputs, reductions and resources, and checks that it can run under the scheduler.
+    pub fn parse(mut source: Source) -> Result<Self, CompileError> {
+        if let Some(text) = source.text.strip_prefix('\u{feff}') {
+            source.text = text.to_owned().into();
+        }
         let text = &*source.text;
         let declarations = tokens::declarations(text);
-        rules::check_names(&source, &declarations)?;
-        let tagged = tags::read(&source, &declarations)?;
+        let (hidden, tagged) = (Hidden::find(&source, &declarations)?, tags::read(&source, &declarations)?);
 
-        // The bodies call the spawn function, whose signature is not known until the rest is parsed.
-        let signatures = source.parse(&without_bodies(text, &declarations))?;
-        let mut task = signature::task(&source, &signatures, &tagged.task)?;
+        // The bodies call functions whose signatures are not known until the rest is parsed.
+        let signatures = Signatures::new(&source, source.parse(&without_bodies(text, &declarations))?)?;
+        let mut tasks = read_tasks(&source, &signatures, &tagged, &declarations)?;
         let mut edits = fuel_checks(&declarations);
-        let loops = edits.len() as u32;
-        let mut reductions = Vec::new();
-        for (function, role) in tagged.supplied {
-            let (parameter, is_wide) = signature::supplied(&source, &signatures, function, role)?;
-            let body = match role {
-                Role::Fail => glue::fail_body(&parameter),
+        let (loops, mut outputs, mut reductions) = (edits.len() as u32, Vec::new(), Vec::new());
+        for own in tagged.iter().filter(|own| !own.is_task()) {
+            let parameters = signatures.supplied(own)?;
+            let callee = match own.role {
                 Role::Reduce(operation) => {
-                    reductions.push(Reduction { name: function.name.text.into(), operation, is_wide });
-                    glue::reduction_body(reductions.len() - 1, &parameter)
+                    reductions.push(signatures.reduction(own, operation)?);
+                    glue::reduce_name(reductions.len() - 1)
                 }
+                Role::Emit => {
+                    outputs.push((own.function.name.text.into(), parameters.clone()));
+                    glue::emit_name(outputs.len() - 1)
+                }
+                role => format!("{}{}", glue::PREFIX, if role == Role::Stop { "stop" } else { "fail" }),
             };
-            edits.push((after(function.body[0].span()), body));
+            let names: Vec<_> = parameters.fields.iter().map(|(name, ..)| hidden.renamed(name)).collect();
+            edits.push((after(own.function.body[0].span()), format!(" {callee}({}); ", names.join(", "))));
         }
 
         // Errors are found in the text as the user wrote it, so that their columns are true.
-        let checked = format!("{text}\n{} {{}}\n", glue::spawn_signature(&task));
+        let checked = format!("{text}\n{}", tasks.iter().map(glue::stand_ins).collect::<String>());
         let module = source.parse(&checked)?;
         rules::check_statements(&source, &module)?;
-        let bindings = rules::bindings(&source, &module)?;
-        source.validate(&checked, &module, Capabilities::empty())?;
-        task.spawns = rules::spawn_bound(&source, &module, &tagged.task)?;
+        bindings::read(&source, &module, None)?;
+        let info = source.validate(&checked, &module, Capabilities::default())?;
+        source.check_overrides(&module)?;
+        let (bindings, joins) =
+            (bindings::read(&source, &module, Some(&info))?, joins::find(&source, &module, &info, &tasks)?);
 
-        let groups = module.global_variables.iter().filter_map(|(_, global)| Some(global.binding?.group));
-        let used_groups: Vec<u32> = groups.collect();
-        let free_group = (0..).find(|group| !used_groups.contains(group)).unwrap_or_default();
-        let instrumented = tokens::edit(text, edits);
-        Ok(Self { task, reductions, bindings, source, instrumented, loops, free_group })
+        let mut spawns = 1;
+        for (number, (task, bound)) in
+            tasks.iter_mut().zip(rules::spawn_bounds(&source, &module, &tagged)?).enumerate()
+        {
+            let forks = joins
+                .iter()
+                .filter(|join| join.within == number)
+                .map(|join| join.forks.len().max(1) as u32)
+                .max();
+            // A result may stage its frame's continuation.
+            spawns = spawns.max(bound + forks.unwrap_or(u32::from(task.result.words() > 0)));
+            task.is_leaf = bound == 0 && forks.is_none();
+        }
+        let is_forked =
+            |&task: &usize| joins.iter().flat_map(|join| &join.forks).any(|(_, fork)| fork.task == task);
+        let forked_ranges: Vec<_> =
+            (0..tasks.len()).filter(|&task| tasks[task].is_range).filter(is_forked).collect();
+        edits.extend(glue::join_edits(&joins).chain(hidden.edits(text)));
+
+        let groups: Vec<_> =
+            module.global_variables.iter().filter_map(|(_, global)| Some(global.binding?.group)).collect();
+        Self {
+            spawns: spawns.max(if forked_ranges.is_empty() { 1 } else { 2 }),
+            declared_spawns: tagged.iter().filter_map(|own| own.spawns).max().unwrap_or(0),
+            instrumented: tokens::edit(text, edits),
+            free_group: (0..).find(|group| !groups.contains(group)).unwrap_or_default(),
+            tasks,
+            outputs,
+            reductions,
+            bindings,
+            joins,
+            forked_ranges,
+            source,
+            hidden,
+            loops,
+        }
+        .within_limits()
     }
 
-    /// Whether tasks can write to storage, which their children may then read.
+    fn within_limits(self) -> Result<Self, CompileError> {
+        if self.reductions.len() > MAX_REDUCTIONS {
+            Err(self.source.error(format!("a program has at most {MAX_REDUCTIONS} reductions")))
+        } else if self.rings() - u32::from(self.has_frames()) >= MAX_RINGS {
+            Err(self.source.error(format!(
+                "a program has at most {} tasks, outputs and forked ranges in all",
+                MAX_RINGS - 1
+            )))
+        } else {
+            Ok(self)
+        }
+    }
+
+    /// Whether any task joins or has a result.
+    pub fn has_frames(&self) -> bool {
+        !self.joins.is_empty() || self.tasks.iter().any(|task| task.result.words() > 0)
+    }
+
+    /// Whether one lane can write to storage what another then reads.
     pub fn writes_storage(&self) -> bool {
-        self.bindings.iter().any(|binding| binding.kind == BindingKind::Writable)
+        self.has_frames() || self.bindings.iter().any(|binding| binding.kind == BindingKind::Writable)
     }
+}
+
+fn read_tasks(
+    source: &Source,
+    signatures: &Signatures,
+    tagged: &[Tagged],
+    declarations: &[Declaration],
+) -> Result<Vec<Task>, CompileError> {
+    let tagged: Vec<_> = tagged.iter().filter(|own| own.is_task()).collect();
+    let mut tasks = tagged.iter().map(|own| signatures.task(own)).collect::<Result<Vec<_>, _>>()?;
+    for (number, own) in tagged.iter().enumerate() {
+        let (name, result) = (own.function.name, &tasks[number].result.types);
+        let is_supplied = |other: &&Declaration| {
+            glue::VERBS.iter().any(|verb| other.name.text.strip_prefix(verb) == Some(name.text))
+        };
+        if let Some(other) = declarations.iter().find(is_supplied) {
+            return Err(
+                source.error_at(other.name.start, format!("the runtime supplies `{}`", other.name.text))
+            );
+        }
+        let Some(wanted) = own.combine else { continue };
+        let fits = |task: &Task| {
+            !result.is_empty()
+                && !task.is_range
+                && task.result.types == *result
+                && task.arguments.types == [&result[..], result].concat()
+        };
+        let combine = tasks.iter().position(|task| task.name == wanted && fits(task));
+        let problem =
+            format!("`{wanted}` must be a `@task` that takes two results of `{}` and returns one", name.text);
+        tasks[number].combine = Some(combine.ok_or_else(|| source.error_at(name.start, problem))?);
+    }
+    Ok(tasks)
 }
 
 fn after(span: Range<usize>) -> Range<usize> {
@@ -197,7 +283,7 @@ fn fuel_checks(declarations: &[Declaration]) -> Vec<(Range<usize>, String)> {
     // No expression has braces, so a loop's body starts at the first one after its keyword.
     while tokens.any(|token| matches!(token.text, "loop" | "for" | "while")) {
         edits.extend(
-            tokens.find(|token| token.text == "{").map(|open| (after(open.span()), glue::fuel_check())),
+            tokens.find(|token| token.text == "{").map(|open| (after(open.span()), glue::FUEL_CHECK.into())),
         );
     }
     edits

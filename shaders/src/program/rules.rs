@@ -1,34 +1,16 @@
 //! What valid WGSL a task may not contain, and the bound on its spawns.
 
-use naga::{AddressSpace, Block, Module, Statement, StorageAccess};
+use naga::{Block, Module, Statement};
 
-use super::{
-    Binding, BindingKind,
-    tags::{MAX_SPAWNS, TaggedTask},
-};
-use crate::{CompileError, Source, compose, glue, tokens::Declaration};
+use super::tags::{MAX_SPAWNS, Role, Tagged};
+use crate::{CompileError, Source};
 
-fn offset(span: naga::Span) -> usize {
+pub(super) fn offset(span: naga::Span) -> usize {
     span.to_range().map_or(0, |range| range.start)
 }
 
-/// A module-scope name holds for the whole module, the scheduler included.
-pub(super) fn check_names(source: &Source, declarations: &[Declaration]) -> Result<(), CompileError> {
-    for name in declarations.iter().map(|declaration| declaration.name) {
-        if compose::is_borrowed_name(name.text) {
-            return Err(source.error_at(name.start, format!("`{}` would hide WGSL's own", name.text)));
-        }
-    }
-    match crate::tokens::tokenize(&source.text).iter().find(|token| token.text.starts_with(glue::PREFIX)) {
-        Some(name) => {
-            Err(source.error_at(name.start, format!("names that start `{}` are the runtime's", glue::PREFIX)))
-        }
-        None => Ok(()),
-    }
-}
-
 /// The blocks directly inside `statement`.
-fn blocks_of(statement: &Statement) -> Vec<&Block> {
+pub(super) fn blocks_of(statement: &Statement) -> Vec<&Block> {
     match statement {
         Statement::Block(block) => vec![block],
         Statement::If { accept, reject, .. } => vec![accept, reject],
@@ -65,33 +47,6 @@ pub(super) fn check_statements(source: &Source, module: &Module) -> Result<(), C
     Ok(())
 }
 
-/// The program's buffers. Any other module-scope state is refused.
-pub(super) fn bindings(source: &Source, module: &Module) -> Result<Vec<Binding>, CompileError> {
-    if let Some((handle, _)) = module.overrides.iter().next() {
-        let at = offset(module.overrides.get_span(handle));
-        return Err(source.error_at(at, "a program cannot have an `override`; use a `const` or a uniform"));
-    }
-    let binding = |(handle, global): (_, &naga::GlobalVariable)| {
-        let name = global.name.clone().unwrap_or_default();
-        let at = offset(module.global_variables.get_span(handle));
-        let refuse =
-            |what| Err(source.error_at(at, format!("`{name}` is {what}; tasks can share only buffers")));
-        let kind = match global.space {
-            AddressSpace::Uniform => BindingKind::Uniform,
-            AddressSpace::Storage { access } if access.contains(StorageAccess::STORE) => {
-                BindingKind::Writable
-            }
-            AddressSpace::Storage { .. } => BindingKind::ReadOnly,
-            AddressSpace::WorkGroup => return refuse("work-group memory"),
-            AddressSpace::Private => return refuse("private memory, which would outlive the task"),
-            _ => return refuse("not a buffer"),
-        };
-        let min_bytes = module.types[global.ty].inner.try_size(module.to_ctx()).unwrap_or(u32::MAX);
-        Ok(Binding { name, kind, min_bytes })
-    };
-    module.global_variables.iter().map(binding).collect()
-}
-
 /// The most spawns on any path through `block`, given those of each function. `u32::MAX` if a loop has one.
 fn spawns_in(block: &Block, per_function: &[u32]) -> u32 {
     let in_statement = |statement: &Statement| {
@@ -105,28 +60,39 @@ fn spawns_in(block: &Block, per_function: &[u32]) -> u32 {
     block.iter().map(in_statement).fold(0, u32::saturating_add)
 }
 
-/// A task cannot be suspended, so it starts only with room for this many spawns.
-pub(super) fn spawn_bound(source: &Source, module: &Module, task: &TaggedTask) -> Result<u32, CompileError> {
-    let name = task.function.name;
-    let spawn = glue::spawn_name(name.text);
+/// A task cannot be suspended, so it starts only with room for all its spawns and emits. This has each task's.
+pub(super) fn spawn_bounds(
+    source: &Source,
+    module: &Module,
+    tagged: &[Tagged],
+) -> Result<Vec<u32>, CompileError> {
+    let stages = |name: &str| {
+        let names = |own: &Tagged, name| Some(own.function.name.text) == name;
+        tagged.iter().any(|own| {
+            (own.role == Role::Emit && names(own, Some(name)))
+                || (own.is_task() && names(own, name.strip_prefix("spawn_")))
+        })
+    };
     // naga puts each function after those that it calls.
-    let (mut per_function, mut inferred) = (Vec::new(), 0);
+    let mut per_function = Vec::new();
     for (_, function) in module.functions.iter() {
-        let is_spawn = function.name.as_deref() == Some(&spawn);
-        let spawns = if is_spawn { 1 } else { spawns_in(&function.body, &per_function) };
-        if function.name.as_deref() == Some(name.text) {
-            inferred = spawns;
+        per_function.push(if function.name.as_deref().is_some_and(stages) {
+            1
+        } else {
+            spawns_in(&function.body, &per_function)
+        });
+    }
+    let bound = |task: &Tagged| {
+        let name = task.function.name;
+        let place =
+            module.functions.iter().position(|(_, function)| function.name.as_deref() == Some(name.text));
+        match place.map_or(0, |place| per_function[place]).min(task.spawns.unwrap_or(u32::MAX)) {
+            bound @ 0..=MAX_SPAWNS => Ok(bound),
+            _ => Err(source.error_at(
+                name.start,
+                format!("`{}` spawns or emits in a loop, or more than {MAX_SPAWNS} times: bound it with `/// @spawns N`, or spawn a range", name.text),
+            )),
         }
-        per_function.push(spawns);
-    }
-    match task.declared_spawns.map_or(inferred, |declared| declared.min(inferred)) {
-        bound @ 0..=MAX_SPAWNS => Ok(bound.max(1)),
-        _ => Err(source.error_at(
-            name.start,
-            format!(
-                "`{}` spawns in a loop or more than {MAX_SPAWNS} times: bound it with `/// @spawns N`, or spawn a range",
-                name.text
-            ),
-        )),
-    }
+    };
+    tagged.iter().filter(|own| own.is_task()).map(bound).collect()
 }

@@ -1,148 +1,181 @@
-//! The signatures of tagged functions, and how a task's arguments become the words of a queue entry.
+//! The signatures of tagged functions.
 
 use naga::{Handle, Module, Scalar, Type, TypeInner, VectorSize, common::wgsl::TypeContext, proc::Layouter};
 
 use super::{
-    Task,
-    tags::{Role, TaggedTask},
+    Operation, Reduction, Task, Width,
+    tags::{Role, Tagged},
 };
-use crate::{CompileError, Source, tokens::Declaration};
+use crate::{CompileError, Shape, Source};
 
-/// The most bytes of a task's arguments.
-const MAX_ARGUMENT_BYTES: u32 = 128;
+/// The most bytes of a task's arguments, of its result, and of an emitted record.
+const MAX_BYTES: u32 = 128;
 
-/// One 32-bit scalar of a task's arguments.
-#[derive(Clone, Debug)]
-pub(crate) struct Word {
-    /// The WGSL that names it, given that parameter n is called `a{n}`.
-    pub path: String,
-    pub scalar: &'static str,
-    /// Where the host has it, in bytes.
-    pub offset: u32,
+/// Some values that travel together. The host has them as a WGSL struct of them would be, and a queue entry has
+/// their numbers one after another.
+#[derive(Clone, Debug, Default)]
+pub struct Values {
+    /// Each one's name, offset and shape.
+    pub fields: Vec<(String, u32, Shape)>,
+    /// The size of the struct.
+    pub bytes: u32,
+    /// Each one's WGSL.
+    pub(crate) types: Vec<String>,
+    /// Of each number, in bytes.
+    offsets: Vec<usize>,
 }
 
-fn find<'a>(
-    source: &Source,
-    module: &'a Module,
-    function: &Declaration,
-) -> Result<&'a naga::Function, CompileError> {
-    let name = function.name;
-    let found = module.functions.iter().find(|(_, f)| f.name.as_deref() == Some(name.text));
-    match found {
-        Some((_, function)) if function.result.is_none() => Ok(function),
-        _ => {
-            Err(source
-                .error_at(name.start, format!("`{}` must be a plain function with no result", name.text)))
-        }
+impl Values {
+    /// How many numbers there are.
+    pub fn words(&self) -> usize {
+        self.offsets.len()
+    }
+
+    /// The numbers of the host's struct.
+    pub fn pack(&self, bytes: &[u8]) -> impl Iterator<Item = u32> {
+        self.offsets.iter().map(|&offset| bytemuck::pod_read_unaligned(&bytes[offset..offset + 4]))
+    }
+
+    /// Where the host's struct has padding that is not 0.
+    pub fn stray_byte(&self, bytes: &[u8]) -> Option<usize> {
+        (0..bytes.len()).find(|at| bytes[*at] != 0 && self.offsets.binary_search(&(at & !3)).is_err())
+    }
+
+    /// Appends the host's struct of the first `words`. Its padding is 0.
+    pub fn unpack(&self, words: &[u32], bytes: &mut Vec<u8>) {
+        let start = bytes.len();
+        bytes.resize(start + self.bytes as usize, 0);
+        self.offsets
+            .iter()
+            .zip(words)
+            .for_each(|(&at, word)| bytes[start + at..][..4].copy_from_slice(&word.to_ne_bytes()));
+    }
+
+    /// As in `n: u32 at 0, place: vec3<f32> at 16`.
+    pub fn describe(&self) -> String {
+        let fields = self
+            .fields
+            .iter()
+            .zip(&self.types)
+            .map(|((name, offset, _), ty)| format!("{name}: {ty} at {offset}"));
+        fields.collect::<Vec<_>>().join(", ")
     }
 }
 
-pub(super) fn task(source: &Source, module: &Module, tagged: &TaggedTask) -> Result<Task, CompileError> {
-    let name = tagged.function.name;
-    let refuse = |message: String| source.error_at(name.start, message);
-    let mut parameters = find(source, module, tagged.function)?.arguments.as_slice();
-    if tagged.is_range {
-        parameters = match parameters.split_last() {
-            Some((index, rest)) if module.types[index.ty].inner == TypeInner::Scalar(Scalar::U32) => rest,
-            _ => return Err(refuse("the last parameter of a `@range` task is its index, a `u32`".into())),
+/// Reads the signatures of a module that has no bodies.
+pub(super) struct Signatures<'a> {
+    source: &'a Source,
+    module: Module,
+    layouts: Layouter,
+}
+
+impl<'a> Signatures<'a> {
+    pub fn new(source: &'a Source, module: Module) -> Result<Self, CompileError> {
+        let mut layouts = Layouter::default();
+        layouts.update(module.to_ctx()).map_err(|error| source.error(error))?;
+        Ok(Self { source, module, layouts })
+    }
+
+    fn refusal(&self, tagged: &Tagged, problem: &str) -> CompileError {
+        self.source.error_at(tagged.function.name.start, format!("`{}` {problem}", tagged.function.name.text))
+    }
+
+    fn function(&self, tagged: &Tagged) -> Result<&naga::Function, CompileError> {
+        let mut functions = self.module.functions.iter().map(|(_, function)| function);
+        let found = functions.find(|function| function.name.as_deref() == Some(tagged.function.name.text));
+        found.ok_or_else(|| self.refusal(tagged, "must be a plain function, not an entry point"))
+    }
+
+    fn values(
+        &self,
+        tagged: &Tagged,
+        what: &str,
+        all: &[(&str, Handle<Type>)],
+    ) -> Result<Values, CompileError> {
+        let (mut values, mut alignment) = (Values::default(), naga::proc::Alignment::ONE);
+        for &(name, ty) in all {
+            let (layout, shape) = (self.layouts[ty], Shape::of(&self.module, ty));
+            let offset = layout.alignment.round_up(values.bytes);
+            (values.bytes, alignment) = (offset.saturating_add(layout.size), alignment.max(layout.alignment));
+            let Some(shape) =
+                shape.filter(|_| self.module.types[ty].inner.is_constructible(&self.module.types))
+            else {
+                let problem =
+                    format!("cannot be queued: `{name}` is not made of `u32`, `i32` and `f32` alone");
+                return Err(self.refusal(tagged, &problem));
+            };
+            if values.bytes > MAX_BYTES {
+                return Err(self.refusal(
+                    tagged,
+                    &format!("cannot be queued: with `{name}`, its {what} would pass {MAX_BYTES} bytes"),
+                ));
+            }
+            values.offsets.extend(shape.numbers().map(|(at, _)| (u64::from(offset) + at) as usize));
+            values.fields.push((name.into(), offset, shape));
+            values.types.push(self.module.to_ctx().type_to_string(ty));
+        }
+        Ok(Values { bytes: alignment.round_up(values.bytes), ..values })
+    }
+
+    fn parameters(&self, tagged: &Tagged) -> Result<Vec<(&str, Handle<Type>)>, CompileError> {
+        Ok(self
+            .function(tagged)?
+            .arguments
+            .iter()
+            .map(|p| (p.name.as_deref().unwrap_or_default(), p.ty))
+            .collect())
+    }
+
+    pub fn task(&self, tagged: &Tagged) -> Result<Task, CompileError> {
+        let (mut parameters, is_range) = (self.parameters(tagged)?, tagged.role == Role::Range);
+        let is_index =
+            |(_, ty): (_, Handle<Type>)| self.module.types[ty].inner == TypeInner::Scalar(Scalar::U32);
+        if is_range && !parameters.pop().is_some_and(is_index) {
+            return Err(
+                self.refusal(tagged, "is a `@range` task, so its last parameter is its index, a `u32`")
+            );
+        }
+        let result = self.function(tagged)?.result.as_ref().map(|result| ("result", result.ty));
+        Ok(Task {
+            name: tagged.function.name.text.into(),
+            is_range,
+            arguments: self.values(tagged, "arguments", &parameters)?,
+            result: self.values(tagged, "result", result.as_slice())?,
+            combine: None,
+            is_leaf: true,
+        })
+    }
+
+    /// The parameters of a function whose body the runtime supplies.
+    pub fn supplied(&self, tagged: &Tagged) -> Result<Values, CompileError> {
+        if tagged.function.body.len() != 2 || self.function(tagged)?.result.is_some() {
+            return Err(
+                self.refusal(tagged, "must have an empty body, which the runtime fills, and no result")
+            );
+        }
+        let values = self.values(tagged, "record", &self.parameters(tagged)?)?;
+        let wanted = match (tagged.role, values.types.as_slice()) {
+            (Role::Emit, []) => "at least one parameter",
+            (Role::Stop, [_, ..]) => "nothing",
+            (Role::Fail, types) if types != ["u32"] => "one `u32`",
+            _ => return Ok(values),
         };
+        Err(self.refusal(tagged, &format!("must take {wanted}")))
     }
 
-    let mut layouts = Layouter::default();
-    layouts.update(module.to_ctx()).map_err(|error| refuse(error.to_string()))?;
-    let (mut words, mut end, mut alignment) = (Vec::new(), 0, naga::proc::Alignment::ONE);
-    for (number, parameter) in parameters.iter().enumerate() {
-        let layout = layouts[parameter.ty];
-        let offset = layout.alignment.round_up(end);
-        (end, alignment) = (offset.saturating_add(layout.size), alignment.max(layout.alignment));
-        if end > MAX_ARGUMENT_BYTES {
-            return Err(refuse(format!("the arguments of `{}` pass {MAX_ARGUMENT_BYTES} bytes", name.text)));
-        }
-        flatten(module, parameter.ty, format!("a{number}"), offset, &mut words).ok_or_else(|| {
-            let parameter = parameter.name.as_deref().unwrap_or_default();
-            refuse(format!(
-                "`{parameter}` is not made of `u32`, `i32` and `f32` alone, so it cannot be queued"
-            ))
-        })?;
-    }
-    Ok(Task {
-        name: name.text.into(),
-        is_range: tagged.is_range,
-        argument_bytes: alignment.round_up(end),
-        spawns: 1,
-        parameter_types: parameters.iter().map(|p| module.to_ctx().type_to_string(p.ty)).collect(),
-        words,
-    })
-}
-
-/// Appends the scalars of the value at `path`. `None` if one of them is not a 32-bit number.
-fn flatten(
-    module: &Module,
-    ty: Handle<Type>,
-    path: String,
-    offset: u32,
-    words: &mut Vec<Word>,
-) -> Option<()> {
-    let mut push = |scalar: Scalar, path: String, offset: u32| {
-        let scalar = match scalar {
-            Scalar::U32 => "u32",
-            Scalar::I32 => "i32",
-            Scalar::F32 => "f32",
-            _ => return None,
+    pub fn reduction(&self, tagged: &Tagged, operation: Operation) -> Result<Reduction, CompileError> {
+        let types: Vec<_> =
+            self.parameters(tagged)?.iter().map(|&(_, ty)| &self.module.types[ty].inner).collect();
+        let width = match types[..] {
+            [&TypeInner::Scalar(Scalar::U32)] => Width::Narrow,
+            [&TypeInner::Scalar(Scalar::F32)] => Width::Float,
+            [&TypeInner::Vector { size: VectorSize::Bi, scalar: Scalar::U32 }] => Width::Wide,
+            _ => {
+                return Err(
+                    self.refusal(tagged, "must take one `u32`, one `f32`, or one `vec2u` of (low, high)")
+                );
+            }
         };
-        words.push(Word { path, scalar, offset });
-        Some(())
-    };
-    match module.types[ty].inner {
-        TypeInner::Scalar(scalar) => push(scalar, path, offset),
-        TypeInner::Vector { size, scalar } => {
-            (0..size as u32).try_for_each(|i| push(scalar, format!("{path}[{i}]"), offset + 4 * i))
-        }
-        TypeInner::Matrix { columns, rows, scalar } => {
-            let stride = 4 * (rows as u32).next_power_of_two();
-            let mut cells = (0..columns as u32).flat_map(|c| (0..rows as u32).map(move |r| (c, r)));
-            cells
-                .try_for_each(|(c, r)| push(scalar, format!("{path}[{c}][{r}]"), offset + stride * c + 4 * r))
-        }
-        TypeInner::Array { base, size: naga::ArraySize::Constant(len), stride } => (0..len.get())
-            .try_for_each(|i| flatten(module, base, format!("{path}[{i}]"), offset + stride * i, words)),
-        TypeInner::Struct { ref members, .. } => members.iter().try_for_each(|member| {
-            flatten(
-                module,
-                member.ty,
-                format!("{path}.{}", member.name.as_ref()?),
-                offset + member.offset,
-                words,
-            )
-        }),
-        _ => None,
+        Ok(Reduction { name: tagged.function.name.text.into(), operation, width })
     }
-}
-
-/// The parameter's name in a function whose body the runtime supplies, and whether it has 64 bits.
-pub(super) fn supplied(
-    source: &Source,
-    module: &Module,
-    function: &Declaration,
-    role: Role,
-) -> Result<(String, bool), CompileError> {
-    let name = function.name;
-    let refuse = |problem: &str| Err(source.error_at(name.start, format!("`{}` must {problem}", name.text)));
-    if function.body.len() != 2 {
-        return refuse("have an empty body, which the runtime fills");
-    }
-    let wide = TypeInner::Vector { size: VectorSize::Bi, scalar: Scalar::U32 };
-    if let [naga::FunctionArgument { name: Some(parameter), ty, .. }] =
-        &*find(source, module, function)?.arguments
-    {
-        let ty = &module.types[*ty].inner;
-        if *ty == TypeInner::Scalar(Scalar::U32) || (*ty == wide && role != Role::Fail) {
-            return Ok((parameter.clone(), *ty == wide));
-        }
-    }
-    refuse(if role == Role::Fail {
-        "take one `u32`"
-    } else {
-        "take one `u32`, or one `vec2u` of (low, high)"
-    })
 }

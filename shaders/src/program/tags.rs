@@ -3,73 +3,87 @@
 use super::Operation;
 use crate::{CompileError, Source, tokens::Declaration};
 
-/// The most spawns of one task. Each is a queue entry that every lane must have room to stage.
+/// The most spawns and emits of one task. Each is a queue entry that every lane must have room to stage.
 pub(super) const MAX_SPAWNS: u32 = 64;
-/// The most reductions of one program. Each takes two registers in every lane.
-const MAX_REDUCTIONS: usize = 32;
 
-/// The role of a function whose body the runtime supplies.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
+    Task,
+    Range,
     Reduce(Operation),
+    Emit,
+    Stop,
     Fail,
 }
 
-pub(super) struct TaggedTask<'a> {
-    pub function: &'a Declaration<'a>,
-    pub is_range: bool,
-    pub declared_spawns: Option<u32>,
-}
+const ROLES: [(&str, Role); 8] = [
+    ("task", Role::Task),
+    ("range", Role::Range),
+    ("sum", Role::Reduce(Operation::Sum)),
+    ("min", Role::Reduce(Operation::Min)),
+    ("max", Role::Reduce(Operation::Max)),
+    ("emit", Role::Emit),
+    ("stop", Role::Stop),
+    ("fail", Role::Fail),
+];
 
 pub(super) struct Tagged<'a> {
-    pub task: TaggedTask<'a>,
-    pub supplied: Vec<(&'a Declaration<'a>, Role)>,
+    pub function: &'a Declaration<'a>,
+    pub role: Role,
+    /// What `@spawns` and `@combine` say.
+    pub spawns: Option<u32>,
+    pub combine: Option<&'a str>,
+}
+
+impl Tagged<'_> {
+    pub fn is_task(&self) -> bool {
+        matches!(self.role, Role::Task | Role::Range)
+    }
 }
 
 pub(super) fn read<'a>(
     source: &Source,
     declarations: &'a [Declaration<'a>],
-) -> Result<Tagged<'a>, CompileError> {
-    let (mut task, mut supplied) = (None, Vec::new());
-    for function in declarations {
-        let Some(first) = function.tags.first() else { continue };
-        let refuse = |message: &str| Err(source.error_at(first.start, message));
-        if function.body.is_empty() {
-            return refuse("only a function can be tagged");
-        }
-        let mut tags: Vec<Vec<&str>> = function
-            .tags
-            .iter()
-            .filter_map(|token| Some(token.tag()?.split_whitespace().collect()))
-            .collect();
-        let spawns = tags.iter().position(|words| words.first() == Some(&"spawns")).map(|at| tags.remove(at));
-        let declared_spawns = match spawns.map(|words| words[1..].join(" ").parse()) {
-            None => None,
-            Some(Ok(count @ 1..=MAX_SPAWNS)) => Some(count),
-            Some(_) => return refuse(&format!("`@spawns` takes a number from 1 to {MAX_SPAWNS}")),
-        };
-        let [words] = tags.as_slice() else {
-            return refuse("a function has exactly one role, such as `@task`");
-        };
-        match (words.as_slice(), declared_spawns) {
-            (["task" | "range"], _) if task.is_some() => return refuse("a program has only one task"),
-            ([tag @ ("task" | "range")], _) => {
-                task = Some(TaggedTask { function, is_range: *tag == "range", declared_spawns });
+) -> Result<Vec<Tagged<'a>>, CompileError> {
+    let with_tags = declarations.iter().filter(|declaration| !declaration.tags.is_empty());
+    let all =
+        with_tags.map(|function| read_one(function).map_err(|(at, problem)| source.error_at(at, problem)));
+    let all = all.collect::<Result<Vec<_>, _>>()?;
+    match all.iter().any(Tagged::is_task) {
+        true => Ok(all),
+        false => Err(source.error("no function is tagged `/// @task` or `/// @range`")),
+    }
+}
+
+fn read_one<'a>(function: &'a Declaration<'a>) -> Result<Tagged<'a>, (usize, String)> {
+    let (mut roles, mut spawns, mut combine) = (Vec::new(), None, None);
+    for tag in &function.tags {
+        let words: Vec<_> = tag.tag().unwrap_or_default().split_whitespace().collect();
+        match (words.as_slice(), ROLES.iter().find(|(name, _)| words == [*name])) {
+            (_, Some(&(_, role))) => roles.push(role),
+            (["combine", task], _) => combine = Some(*task),
+            (["spawns", count @ ..], _) => {
+                spawns = count.join(" ").parse().ok().filter(|count| (1..=MAX_SPAWNS).contains(count));
+                spawns.ok_or((tag.start, format!("`@spawns` takes a number from 1 to {MAX_SPAWNS}")))?;
             }
-            (["sum" | "min" | "max" | "fail"], Some(_)) => return refuse("`@spawns` belongs on the task"),
-            (["sum"], _) => supplied.push((function, Role::Reduce(Operation::Sum))),
-            (["min"], _) => supplied.push((function, Role::Reduce(Operation::Min))),
-            (["max"], _) => supplied.push((function, Role::Reduce(Operation::Max))),
-            (["fail"], _) => supplied.push((function, Role::Fail)),
             _ => {
-                let known = "@task, @range, @spawns N, @sum, @min, @max and @fail";
-                return refuse(&format!("unknown tag `@{}`; the tags are {known}", words.join(" ")));
+                let known = ROLES.map(|(name, _)| format!("@{name}")).join(", ");
+                let problem = format!(
+                    "unknown tag `@{}`; the tags are {known}, @spawns N and @combine TASK",
+                    words.join(" ")
+                );
+                return Err((tag.start, problem));
             }
         }
     }
-    if supplied.iter().filter(|(_, role)| *role != Role::Fail).count() > MAX_REDUCTIONS {
-        return Err(source.error(format!("a program has at most {MAX_REDUCTIONS} reductions")));
-    }
-    let task = task.ok_or_else(|| source.error("no function is tagged `/// @task` or `/// @range`"))?;
-    Ok(Tagged { task, supplied })
+    let problem = match roles[..] {
+        _ if function.body.is_empty() => "only a function can be tagged",
+        [role] if combine.is_some() && role != Role::Range => "`@combine` belongs on a `@range` task",
+        [role] if spawns.is_some() && !matches!(role, Role::Task | Role::Range) => {
+            "`@spawns` belongs on a task"
+        }
+        [role] => return Ok(Tagged { function, role, spawns, combine }),
+        _ => "a function has exactly one role, such as `@task`",
+    };
+    Err((function.tags[0].start, problem.into()))
 }

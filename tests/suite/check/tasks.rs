@@ -80,11 +80,14 @@ fn what_cannot_be_checked_is_an_error_and_no_verdict() {
         error(family("var huge: array<u32, 100000>; cells[0] = huge[depth];", ""))
             .contains("too large to check")
     );
-    assert_eq!(error(family("", "").bind("cels", &[0_u32])), "the program has no buffer `cels`");
+    assert_eq!(
+        error(family("", "").bind("cels", &[0_u32])),
+        "the program has no buffer, texture or sampler `cels`"
+    );
     assert!(error(family("", "").bind("counters", &[0_u32])).contains("has 4 bytes, but its type takes 8"));
     assert!(error(family("", "").schedules(0)).contains("at least one schedule"));
     assert!(error(family("", "").lanes(48)).contains("not 48"));
-    assert!(family("", "").run("visit", 0_u64).unwrap_err().to_string().contains("take 4 bytes"));
+    assert!(family("", "").run("visit", 0_u64).unwrap_err().to_string().contains("has 4 bytes for"));
 
     let endless = family("while cells[0] == 0 {}", "").options(&RunOptions::default().fuel(100));
     assert!(matches!(endless.run("visit", 0_u32), Err(Error::OutOfFuel { fuel: 100 })));

@@ -59,6 +59,25 @@ fn uts_is_exact_and_race_free_through_many_epochs_and_spills() {
 }
 
 #[test]
+fn joins_and_searches_are_exact_and_race_free() {
+    for policy in ["direct", "indirect"] {
+        for workload in ["fib 13", "nqueens 7", "sort 1200"] {
+            let (code, json) = check(&format!("{workload} --policy {policy}"));
+            assert_eq!((code, &json["verdict"]), (Some(0), &"race-free".into()), "{json}");
+        }
+    }
+}
+
+#[test]
+fn a_race_that_was_found_outlasts_the_timeout() {
+    let (code, json) = check("relay --model direct --schedules 1000000 --timeout 3s");
+    assert!(
+        code == Some(1) && json["verdict"] == "race" && json["schedules"].as_u64() < Some(1_000_000),
+        "{json}"
+    );
+}
+
+#[test]
 fn a_check_keeps_to_its_limits() {
     run(&mut without_adapter("check uts T1L")).assert_failed(2, "too large to check");
     run(&mut without_adapter("check relay --schedules 100000 --timeout 50ms"))

@@ -55,6 +55,12 @@ fn compare_keeps_the_cpus_rows_when_there_is_no_adapter() {
     assert_eq!(names(&uts.json()), ["serial", "cpu", "cpu-ceiling"]);
     assert!(uts.stderr.contains("no GPU adapter found"), "{}", uts.stderr);
     assert!(std::fs::read_to_string(folder.path().join("compare.svg")).unwrap().contains("cpu"));
+    for problem in ["fib 15", "nqueens 7", "sort 1000"] {
+        let json =
+            run(without_adapter(&format!("compare {problem} --runs 1 --json --svg")).current_dir(&folder))
+                .json();
+        assert_eq!(names(&json), ["serial", "cpu"]);
+    }
     assert_eq!(
         names(&run(&mut without_adapter("compare grain --runs 1 --json")).json()),
         ["cpu", "cpu-tree"]

@@ -156,5 +156,12 @@ fn endless_procedures_meet_the_memory_limit() {
         assert!(matches!(result, Err(Error::MemoryLimit { limit: 0x10_0000 })), "{result:?}");
     }
     // The limit is on what is pending, and not on all that ever was.
-    assert_eq!(taskfront_kernels::fib::on_cpu(27, &executor, &options).unwrap().value, 196_418);
+    fn fib(frame: Frame<u64>, n: u64) -> End {
+        if n < 2 {
+            frame.finish(n)
+        } else {
+            frame.join(move |f| fib(f, n - 1), move |f| fib(f, n - 2), |f, a, b| f.finish(a + b))
+        }
+    }
+    assert_eq!(executor.invoke(|frame| fib(frame, 27)).options(&options).wait().unwrap().value, 196_418);
 }

@@ -10,7 +10,7 @@ use taskfront::{
     Cancel, Error, RunOptions,
     cpu::{End, Executor, Frame},
 };
-use taskfront_kernels::fib;
+use taskfront_kernels::{Problem, fib::Fib};
 
 use crate::support::executor;
 
@@ -54,7 +54,7 @@ fn every_thread_can_be_inside_a_run_that_a_codelet_started() {
         let nested = move |frame: Frame<u64>, _| {
             // This also shows that each sleeping thread is woken for a job.
             all_inside.wait();
-            frame.finish(fib::on_cpu(20, executor, &RunOptions::default()).unwrap().value)
+            frame.finish(Fib::new(20).unwrap().on_cpu(executor, &RunOptions::default()).unwrap().value)
         };
         let run = executor.invoke(|frame| frame.join_all(0..threads, nested, |frame, all| frame.finish(all)));
         assert_eq!(run.wait().unwrap().value, vec![6765; threads as usize]);
@@ -68,7 +68,7 @@ fn many_short_runs_from_many_threads_are_exact() {
         for _ in 0..4 {
             scope.spawn(|| {
                 for (n, expected) in [(1, 1), (5, 5), (10, 55), (15, 610)].repeat(250) {
-                    assert_eq!(fib::on_cpu(n, &executor, &options).unwrap().value, expected);
+                    assert_eq!(Fib::new(n).unwrap().on_cpu(&executor, &options).unwrap().value, expected);
                 }
             });
         }

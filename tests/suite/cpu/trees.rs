@@ -33,6 +33,7 @@ type Step = Result<(u32, u32, u64), u32>;
 
 impl<F: Fn(u32, u32) -> Step + Sync> TaskTree for Closure<F> {
     type Arguments = u32;
+    type Value = ();
     const REDUCTIONS: &[Reduction] = &[Reduction::Sum("sum"), Reduction::Min("min"), Reduction::Max("max")];
 
     fn task(&self, arguments: u32, index: u32, spawner: &mut Spawner<Self>) {

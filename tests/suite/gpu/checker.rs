@@ -17,7 +17,7 @@ fn the_interpreter_computes_what_the_device_does() {
         (vec![0_u32; 256 * 200], Vec::from_iter(1000_u32..1056), [0, 0, 0, 0, 0, 0, -1, 0]);
     let buffers = [GPU.buffer(&rows), GPU.buffer(&padded), GPU.buffer(&totals)].map(Result::unwrap);
     let program = GPU.compile(include_wgsl!("tour.wgsl")).unwrap();
-    let tour = program.task("tour").unwrap().run_range((), 200);
+    let tour = program.task::<_, ()>("tour").unwrap().run_range((), 200);
     tour.bind("rows", &buffers[0]).bind("padded", &buffers[1]).bind("totals", &buffers[2]).wait().unwrap();
     let (device_rows, device_totals) =
         (GPU.read::<u32>(&buffers[0]).unwrap(), GPU.read::<i32>(&buffers[2]).unwrap());

@@ -82,6 +82,9 @@ fn selftest_passes_under_each_policy_and_layer() {
     let json = run(&mut taskfront("selftest --json")).json();
     let checks = json["checks"].as_array().unwrap();
     assert_eq!((&json["passed"], &json["failed"]), (&json!(checks.len()), &json!(0)));
+    for name in ["fib", "nqueens", "sort"] {
+        assert!(checks.iter().any(|check| check["name"].as_str().unwrap().starts_with(name)), "{name}");
+    }
     for scheduler in
         ["HRF-direct, scoped", "HRF-indirect, scoped", "HRF-direct, portable", "HRF-indirect, portable"]
     {

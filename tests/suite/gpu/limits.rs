@@ -58,7 +58,7 @@ fn a_signal_stops_a_run_with_no_answer() {
 #[test]
 fn a_program_runs_exactly_after_a_run_that_was_stopped() {
     let program = compile("/// @range\nfn t(depth: u32, i: u32) { if depth > 0 { spawn_t(depth - 1, 2); } }");
-    let task = program.task::<u32>("t").unwrap();
+    let task = program.task::<u32, ()>("t").unwrap();
     let cancel = Cancel::default();
     let handle = cancel.clone();
     let cancelling = RunOptions::default().cancel(&cancel).progress(move |tasks| {
@@ -72,4 +72,14 @@ fn a_program_runs_exactly_after_a_run_that_was_stopped() {
     let brief = RunOptions::default().timeout(Duration::from_millis(30));
     assert!(matches!(task.run(60).options(&brief).wait(), Err(Error::TimedOut(_))));
     assert_eq!(task.run(13).wait().unwrap().tasks, (1 << 14) - 1);
+
+    // A run's options, and so this sender, are dropped when its thread ends.
+    let (sender, receiver) = std::sync::mpsc::channel();
+    let future = task
+        .run(60)
+        .options(&RunOptions::default().progress(move |tasks| _ = sender.send(tasks)))
+        .into_future();
+    assert!(receiver.iter().any(|tasks| tasks > 0));
+    drop(future);
+    assert!(receiver.iter().count() < 1000);
 }

@@ -60,7 +60,7 @@ fn every_task_runs_exactly_once() {
                 .queue_memory(least << (2 * random.u32(..4)));
 
             let report = program
-                .task("grow")
+                .task::<_, ()>("grow")
                 .unwrap()
                 .run_range([seed, depth], count)
                 .options(&options)

@@ -16,7 +16,7 @@ fn reductions_have_64_bits_and_identities() {
              low(i + 7); high(i);
          }",
     );
-    let (task, n) = (program.task::<u32>("t").unwrap(), 100_003u64);
+    let (task, n) = (program.task::<u32, ()>("t").unwrap(), 100_003u64);
     let report = task.run_range(5, n as u32).wait().unwrap();
     let results = ["narrow", "wide", "least", "most", "low", "high", "unused"]
         .map(|name| report.reduction(name).unwrap());
@@ -51,8 +51,9 @@ fn arguments_of_128_bytes_keep_wgsls_layout_through_the_queues() {
     );
     let mut words: [u32; 32] =
         std::array::from_fn(|n| if (8..24).contains(&n) { (n as f32).to_bits() } else { n as u32 });
+    [1, 2, 3, 5, 6, 7, 11, 15, 19, 23].into_iter().for_each(|padding| words[padding] = 0);
     (words[0], words[4]) = (14, -4i32 as u32);
-    let report = program.task("t").unwrap().run(words).wait().unwrap();
+    let report = program.task::<_, ()>("t").unwrap().run(words).wait().unwrap();
     assert_eq!(report.reduction("intact"), Some(1 << 14));
 }
 
@@ -62,7 +63,7 @@ fn a_loop_may_spawn_as_often_as_it_declares_and_no_more() {
         "/// @task\n/// @spawns 5
          fn t(depth: u32, width: u32) { for (var i = 0u; i < width && depth > 0; i++) { spawn_t(depth - 1, width); } }",
     );
-    let task = program.task::<[u32; 2]>("t").unwrap();
+    let task = program.task::<[u32; 2], ()>("t").unwrap();
     assert!(matches!(task.run([3, 6]).wait(), Err(Error::TooManySpawns { bound: 5 })));
     assert_eq!(task.run([6, 5]).wait().unwrap().tasks, (5u64.pow(7) - 1) / 4);
 }
@@ -78,7 +79,7 @@ fn a_task_can_fail_the_run_and_cannot_loop_for_ever() {
          }
          /// @range\nfn t(trips: u32, i: u32) { if i == 77 { refuse(i); } result(spin(trips)); }",
     );
-    let (task, options) = (program.task::<u32>("t").unwrap(), RunOptions::default().fuel(1000));
+    let (task, options) = (program.task::<u32, ()>("t").unwrap(), RunOptions::default().fuel(1000));
     let run = |trips, count| task.run_range(trips, count).options(&options).wait();
     assert!(matches!(run(1, 100), Err(Error::Task { code: 77 })));
     assert!(matches!(run(0, 9), Err(Error::OutOfFuel { fuel: 1000 })));
@@ -102,18 +103,22 @@ fn buffers_are_bound_by_name_and_checked() {
          /// @range\nfn t(i: u32) { squares[i] = i * i + offset.w; }",
     );
     let (squares, offset) = (GPU.buffer(&[0u32; 1000]).unwrap(), GPU.buffer(&[0u32, 0, 0, 5]).unwrap());
-    let (task, short) = (program.task::<()>("t").unwrap(), GPU.buffer(&[0u32]).unwrap());
+    let (task, short) = (program.task::<(), ()>("t").unwrap(), GPU.buffer(&[0u32]).unwrap());
     let run = |count| task.run_range((), count).bind("squares", &squares);
     for (result, cause) in [
         (run(1).wait().map(drop), "no buffer is bound to `offset`"),
         (run(1).bind("offset", &short).wait().map(drop), "has 4 bytes, but its type takes 16"),
-        (run(1).bind("offset", &offset).bind("ofset", &offset).wait().map(drop), "no buffer `ofset`"),
+        (run(1).bind("offset", &offset).bind("ofset", &offset).wait().map(drop), "sampler `ofset`"),
         (
             run(1).bind("offset", &offset).options(&RunOptions::default().workgroups(0)).wait().map(drop),
             "not 0",
         ),
-        (program.task::<u64>("t").map(drop), "take 0 bytes, but `u64` has 8"),
-        (program.task::<()>("u").map(drop), "no task `u`"),
+        (program.task::<u64, ()>("t").map(drop), "0 bytes for the arguments of `t`, but `u64` has 8"),
+        (
+            run(1).bind("offset", &GPU.zeroed_buffer(1 << 20).unwrap()).wait().map(drop),
+            "`offset` is past this adapter's limit",
+        ),
+        (program.task::<(), ()>("u").map(drop), "no task `u`"),
     ] {
         assert!(
             matches!(&result, Err(Error::Invalid(message)) if message.contains(cause)),
@@ -132,7 +137,7 @@ fn threads_can_run_one_program_at_once() {
     let program = compile("/// @range\nfn t(depth: u32, i: u32) { if depth > 0 { spawn_t(depth - 1, 3); } }");
     std::thread::scope(|scope| {
         for depth in 7..11 {
-            let task = program.task::<u32>("t").unwrap();
+            let task = program.task::<u32, ()>("t").unwrap();
             scope.spawn(move || {
                 for _ in 0..10 {
                     assert_eq!(task.run(depth).wait().unwrap().tasks, (3u64.pow(depth + 1) - 1) / 2);
@@ -143,13 +148,18 @@ fn threads_can_run_one_program_at_once() {
 }
 
 #[test]
-fn the_readmes_example_is_the_one_that_runs() {
-    let wgsl = include_str!("../../../examples/queens.wgsl");
-    let report = compile(wgsl).task::<[u32; 4]>("place").unwrap().run_range([0; 4], 12).wait().unwrap();
-    assert_eq!(report.reduction("solutions"), Some(14_200));
-
-    let readme = include_str!("../../../README.md");
-    let (_, host) = include_str!("../../../examples/queens.rs").split_once("\n\n").unwrap();
-    assert!(readme.contains(wgsl) && readme.contains(host));
-    assert!(readme.contains(&format!("Some(14200) solutions, {} tasks", report.tasks)));
+fn a_layout_that_differs_is_refused() {
+    let program = compile("/// @task\nfn t(n: u32, place: vec3f) -> f32 { return place.z + f32(n); }");
+    let refusal = |result: taskfront::Result<()>| result.unwrap_err().to_string();
+    assert_eq!(
+        refusal(program.task::<[u32; 4], f32>("t").map(drop)),
+        "WGSL has 32 bytes for the arguments of `t` (n: u32 at 0, place: vec3<f32> at 16), but `[u32; 4]` has 16"
+    );
+    assert!(
+        refusal(program.task::<[u32; 8], u32>("t").map(drop)).ends_with("`u32` holds another type of number")
+    );
+    assert!(refusal(program.task::<[u32; 8], ()>("t").map(drop)).contains("4 bytes for the result"));
+    let (task, half) = (program.task::<[u32; 8], f32>("t").unwrap(), 0.5_f32.to_bits());
+    assert!(refusal(task.run([2, 0, 0, half, 0, 0, 0, 0]).wait().map(drop)).contains("data at byte 15"));
+    assert_eq!(task.run([2, 0, 0, 0, 0, 0, half, 0]).wait().unwrap().value, 2.5);
 }

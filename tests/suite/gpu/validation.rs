@@ -11,6 +11,7 @@ fn the_validation_layer_finds_nothing() {
         format!("{spilling} --policy indirect"),
         format!("{spilling} --sync portable --policy direct"),
         format!("{spilling} --sync portable --policy indirect"),
+        "sort 20000 --device gpu".into(),
         "relay 20000".into(),
         "relay 20000 --without chains".into(),
         "relay 20000 --sync portable".into(),

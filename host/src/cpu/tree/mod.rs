@@ -1,51 +1,74 @@
 //! Task trees: the CPU's form of a GPU program.
 
 mod front;
+mod joins;
 mod pending;
-mod reduction;
 mod search;
+mod spawner;
+mod tally;
 
 use std::fmt;
 
-use bytemuck::Pod;
 pub use front::Front;
-pub use reduction::Reduction;
+pub use spawner::Spawner;
+pub use tally::{Output, Reduction};
 
-use self::{pending::Pending, reduction::Totals};
 use super::{Executor, Run};
 
-/// A kind of task that spawns more of its kind. It has the verbs of a [GPU program](crate::Program), and the
-/// same arguments.
+/// Tasks that spawn or fork more. They have the verbs of a [GPU program](crate::Program), through a [`Spawner`].
 ///
 /// ```
-/// use taskfront::cpu::{Executor, Reduction, Spawner, TaskTree};
+/// use taskfront::cpu::{Executor, Spawner, TaskTree};
 ///
-/// struct Catalan;
+/// struct Fib;
 ///
-/// impl TaskTree for Catalan {
+/// impl TaskTree for Fib {
 ///     type Arguments = u32;
-///     const REDUCTIONS: &[Reduction] = &[Reduction::Sum("leaves")];
+///     type Value = u64;
 ///
-///     fn task(&self, depth: u32, i: u32, spawner: &mut Spawner<Self>) {
-///         if depth == 0 { spawner.reduce("leaves", 1) } else { spawner.spawn_range(depth - 1, i + 2) }
+///     fn task(&self, n: u32, _: u32, spawner: &mut Spawner<Self>) {
+///         if n < 2 { spawner.finish(n.into()) } else { spawner.join(n, &[n - 1, n - 2]) }
+///     }
+///
+///     fn resume(&self, _: u32, values: &[u64], spawner: &mut Spawner<Self>) {
+///         spawner.finish(values[0] + values[1]);
 ///     }
 /// }
 ///
-/// let report = Executor::new()?.tree(&Catalan).run(9).wait()?;
-/// assert_eq!(report.reduction("leaves"), Some(16_796));
+/// assert_eq!(Executor::new()?.tree(&Fib).run(20).wait()?.value, 6765);
 /// # Ok::<(), taskfront::Error>(())
 /// ```
 pub trait TaskTree: Sync + Sized {
-    /// What a task is given.
-    type Arguments: Pod + Send;
+    /// What a task is given. For several kinds of task, use an enum.
+    type Arguments: Copy + Send + Sync;
 
-    /// What tasks may name in [`Spawner::reduce`].
+    /// What a task gives back, or `()`.
+    type Value: Copy + Send + Default;
+
+    /// What tasks may name in [`Spawner::reduce`] and [`Spawner::reduce_float`].
     const REDUCTIONS: &[Reduction] = &[];
 
-    /// Runs one task. `index` is its place in its range, or 0 if it was spawned alone.
+    /// What they may name in [`Spawner::emit`].
+    const OUTPUTS: &[Output] = &[];
+
+    /// Runs one task. `index` is its place in its range, or 0 if it is alone.
     fn task(&self, arguments: Self::Arguments, index: u32, spawner: &mut Spawner<Self>);
 
-    /// The most tasks to pass to [`Self::front`] at once, up to 256. At 1, only [`Self::task`] is called.
+    /// Runs a continuation: the `arguments` that a task gave to [`Spawner::join`], with its forks' `values` in their
+    /// order. It can do whatever a task can. A tree that joins must have this.
+    fn resume(&self, arguments: Self::Arguments, values: &[Self::Value], spawner: &mut Spawner<Self>) {
+        _ = (arguments, values, spawner);
+        panic!("the tree joins, but has no `resume`");
+    }
+
+    /// Makes one value of two neighbours', for [`Spawner::join_range`]. It must be associative.
+    fn combine(&self, left: Self::Value, right: Self::Value) -> Self::Value {
+        _ = (left, right);
+        panic!("the tree joins a range, but has no `combine`");
+    }
+
+    /// The most tasks to pass to [`Self::front`] at once: up to 256, or 1 if they have values. At 1, only
+    /// [`Self::task`] is called.
     fn width(&self) -> usize {
         1
     }
@@ -54,43 +77,6 @@ pub trait TaskTree: Sync + Sized {
     /// what [`Self::task`] would do for each of them.
     fn front(&self, front: &Front<Self::Arguments>, spawner: &mut Spawner<Self>) {
         front.tasks().for_each(|(&arguments, index)| self.task(arguments, index, spawner));
-    }
-}
-
-/// What a task can do besides compute. Nothing here is shared with another thread.
-pub struct Spawner<T: TaskTree> {
-    pending: Pending<T::Arguments>,
-    totals: Totals,
-    failure: Option<u32>,
-}
-
-impl<T: TaskTree> Spawner<T> {
-    /// Queues one task.
-    #[inline]
-    pub fn spawn(&mut self, arguments: T::Arguments) {
-        self.spawn_range(arguments, 1);
-    }
-
-    /// Queues a task for each index below `count`, as one entry.
-    #[inline]
-    pub fn spawn_range(&mut self, arguments: T::Arguments, count: u32) {
-        self.pending.push(arguments, count);
-    }
-
-    /// Folds `value` into the reduction of this name. A constant name costs no search.
-    ///
-    /// # Panics
-    ///
-    /// If [`TaskTree::REDUCTIONS`] has no such name.
-    #[inline(always)]
-    #[track_caller]
-    pub fn reduce(&mut self, name: &str, value: u64) {
-        self.totals.fold(T::REDUCTIONS, name, value);
-    }
-
-    /// Ends the run with [`Error::Task`](crate::Error::Task). The task itself goes on to its end.
-    pub fn fail(&mut self, code: u32) {
-        self.failure = self.failure.max(Some(code));
     }
 }
 
@@ -109,24 +95,23 @@ impl Executor {
 
 impl<'a, T: TaskTree> Task<'a, T> {
     /// A run from one root, with index 0.
-    pub fn run(&self, arguments: T::Arguments) -> Run<'a> {
-        self.run_range(arguments, 1)
+    pub fn run(&self, arguments: T::Arguments) -> Run<'a, T::Value> {
+        let Self { executor, tree } = *self;
+        Run::new(move |options| {
+            Ok(search::run(executor, tree, &[arguments], 1, options)?.map(|values| values[0]))
+        })
+    }
+
+    /// A run from one root for each of `arguments`. Their values are in the same order.
+    pub fn run_many(&self, arguments: &[T::Arguments]) -> Run<'a, Vec<T::Value>> {
+        let (executor, tree, roots) = (self.executor, self.tree, arguments.to_vec());
+        Run::new(move |options| search::run(executor, tree, &roots, 1, options))
     }
 
     /// A run from `count` roots, with the indices below `count`.
-    pub fn run_range(&self, arguments: T::Arguments, count: u32) -> Run<'a> {
+    pub fn run_range(&self, arguments: T::Arguments, count: u32) -> Run<'a, Vec<T::Value>> {
         let Self { executor, tree } = *self;
-        Run::new(move |options| {
-            let mut roots = Pending::default();
-            roots.push(arguments, count);
-            search::run(executor, tree, roots, options)
-        })
-    }
-}
-
-impl<T: TaskTree> fmt::Debug for Spawner<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Spawner").field("pending", &self.pending.tasks()).finish_non_exhaustive()
+        Run::new(move |options| search::run(executor, tree, &[arguments], count, options))
     }
 }
 

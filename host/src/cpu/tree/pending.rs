@@ -52,6 +52,13 @@ impl<A: Copy> Pending<A> {
         Some(task)
     }
 
+    /// Takes everything out, oldest first.
+    #[inline]
+    pub fn drain(&mut self) -> impl Iterator<Item = Range<A>> {
+        self.tasks = 0;
+        self.ranges.drain(..)
+    }
+
     /// Replaces the tasks of `front` with the newest `width` here, or all if there are fewer. There is one.
     #[inline]
     pub fn deal(&mut self, front: &mut Front<A>, width: usize) {

@@ -1,4 +1,4 @@
-//! A bar for each row of each tree, inside an outline of its device's ceiling.
+//! A bar for each row of each table, inside an outline of its device's ceiling if it has one.
 
 use plotters::{
     prelude::*,

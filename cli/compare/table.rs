@@ -1,32 +1,35 @@
-//! One tree's comparison, as text and as JSON.
+//! One problem's comparison, as text and as JSON.
 
 use std::fmt;
 
 use serde_json::{Value, json};
 use taskfront_kernels::measure::{Sample, Turns};
 
-/// In the order of the turns. Each device's ceiling follows its other rows.
-const NAMES: [&str; 6] = ["serial", "cpu", "cpu-ceiling", "gpu-direct", "gpu-indirect", "gpu-ceiling"];
-
 pub struct Table {
     pub name: String,
-    nodes: u64,
-    /// Each row's nodes a second.
+    work: u64,
+    unit: &'static str,
+    /// Each row's work a second.
     pub rows: Vec<(&'static str, Sample)>,
     /// What timed the GPU's rows.
     clock: &'static str,
 }
 
 impl Table {
-    /// `turns` may stop short of the GPU's rows.
-    pub fn new(name: String, nodes: u64, turns: &[Turns]) -> Self {
-        let (cpu, gpu) = turns.split_at(3);
+    /// The GPU's `rows` come last, and `turns` may stop short of them.
+    pub fn new(
+        name: String,
+        (work, unit): (u64, &'static str),
+        rows: &[&'static str],
+        turns: &[Turns],
+    ) -> Self {
+        let (cpu, gpu) = turns.split_at(rows.partition_point(|row| !row.starts_with("gpu")));
         let (clock, gpu) = match gpu.iter().map(Turns::device_rates).collect::<Option<Vec<_>>>() {
             Some(rates) if !rates.is_empty() => ("timestamps", rates),
             _ => ("host", gpu.iter().map(Turns::wall_rates).collect()),
         };
-        let rows = NAMES.into_iter().zip(cpu.iter().map(Turns::wall_rates).chain(gpu));
-        Self { name, nodes, rows: rows.filter(|(_, rates)| !rates.median().is_nan()).collect(), clock }
+        let rows = rows.iter().copied().zip(cpu.iter().map(Turns::wall_rates).chain(gpu));
+        Self { name, work, unit, rows: rows.filter(|(_, rates)| !rates.median().is_nan()).collect(), clock }
     }
 
     fn row(&self, name: &str) -> Option<&Sample> {
@@ -50,7 +53,7 @@ impl Table {
         };
         json!({
             "name": self.name,
-            "nodes": self.nodes,
+            self.unit: self.work,
             "clock": self.clock,
             "rows": self.rows.iter().map(row).collect::<Vec<_>>(),
             "indirect_over_direct": self.indirect_over_direct().map(ratio),
@@ -61,8 +64,11 @@ impl Table {
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let timed = if self.clock == "host" { "" } else { "; GPU rows timed by timestamps" };
-        writeln!(f, "{}: {} nodes{timed}", self.name, self.nodes)?;
-        write!(f, "  {:12} {:>10} {:>10} {:>10} {:>11}", "M nodes/s", "median", "min", "max", "of ceiling")?;
+        writeln!(f, "{}: {} {}{timed}", self.name, self.work, self.unit)?;
+        write!(f, "  {:12} {:>10} {:>10} {:>10}", format!("M {}/s", self.unit), "median", "min", "max")?;
+        if self.ceiling_of("cpu").is_some() {
+            write!(f, " {:>11}", "of ceiling")?;
+        }
         for (name, rates) in &self.rows {
             let [median, min, max] = [rates.median(), rates.min(), rates.max()].map(|rate| rate / 1e6);
             write!(f, "\n  {name:12} {median:10.2} {min:10.2} {max:10.2}")?;

@@ -1,0 +1,75 @@
+//! `taskfront compare fib`, `nqueens` and `sort`
+
+use std::{cell::Cell, time::Instant};
+
+use serde_json::json;
+use taskfront::{Gpu, Policy};
+use taskfront_kernels::{
+    Result,
+    measure::{self, Contestant, Timing},
+};
+
+use super::{caveat, rationed, setting, svg::SvgFlag, table::Table, throughput_chart};
+use crate::{failure::Failure, options::LaunchOptions, outcome::merged, problems::Named, terminal::Terminal};
+
+const ROWS: [&str; 4] = ["serial", "cpu", "gpu-direct", "gpu-indirect"];
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The turns that each row takes
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
+    runs: u32,
+
+    #[command(flatten)]
+    svg: SvgFlag,
+
+    #[command(flatten)]
+    launch: LaunchOptions,
+}
+
+pub fn run(named: &Named<Options>, terminal: &Terminal) -> Result<(), Failure> {
+    let (problem, Options { runs, svg, launch }) = (named.problem()?, named.options());
+    svg.check()?;
+    let (gpu, executor, options) =
+        (launch.gpu_if_any(terminal)?, launch.executor()?, launch.run_options(terminal));
+    let compile = |gpu: &Gpu| {
+        [Policy::Direct, Policy::Indirect]
+            .map(|policy| gpu.compile_with(problem.source(), launch.compile_options().policy(policy)))
+    };
+    let programs = gpu.iter().flat_map(compile).collect::<Result<Vec<_>, _>>()?;
+    let layer = programs.first().map(|program| program.variant().layer);
+    let (mut notes, about) = setting(&executor, gpu.as_ref(), *runs);
+    terminal.text(notes.join("\n"))?;
+
+    let work = Cell::new(0);
+    let in_units = |timing: Timing| {
+        work.set(problem.work(timing.work));
+        Ok(Some(Timing { work: work.get(), ..timing }))
+    };
+    let serial = || {
+        let (started, (_, work)) = (Instant::now(), problem.serially(&options)?);
+        Ok(Some(Timing { work, elapsed: started.elapsed(), device_time: None }))
+    };
+    let mut contestants =
+        vec![rationed(serial), rationed(|| in_units(Timing::from(&problem.on_cpu(&executor, &options)?)))];
+    for program in &programs {
+        let on_gpu: Contestant = Box::new(|| in_units(Timing::from(&problem.on_gpu(program, &options)?)));
+        contestants.push(on_gpu);
+    }
+    let turns = measure::alternate(&mut contestants, *runs)?;
+    let tables = [Table::new(problem.to_string(), (work.get(), problem.unit()), &ROWS, &turns)];
+
+    let caveat = caveat(gpu.as_ref(), layer, terminal);
+    terminal.text(format!(
+        "\n{}{}",
+        tables[0],
+        caveat.map(|caveat| format!("\n\n{caveat}")).unwrap_or_default()
+    ))?;
+    terminal.json(&merged(
+        merged(tables[0].json(), about),
+        json!({ "sync": layer.map(|layer| layer.to_string()) }),
+    ))?;
+    notes.extend(caveat.map(String::from));
+    let title = format!("{problem}: millions of {} a second", problem.unit());
+    svg.write(&title, &notes, throughput_chart::height(&tables), |area| throughput_chart::draw(area, &tables))
+}

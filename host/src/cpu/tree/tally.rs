@@ -1,0 +1,158 @@
+//! A tree's named reductions and outputs, and what a job has gathered for them.
+
+use bytemuck::Pod;
+
+use super::TaskTree;
+use crate::{
+    Error, Result, Results,
+    results::{self, Total},
+};
+
+/// A result that all of a tree's tasks contribute to, and its name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Reduction {
+    /// As `@sum`. One that passes 64 bits ends the run with [`Error::Overflow`].
+    Sum(&'static str),
+    /// As `@min`.
+    Min(&'static str),
+    /// As `@max`.
+    Max(&'static str),
+    /// As `@sum` of an `f32`, in `f64`.
+    FloatSum(&'static str),
+    /// As `@min` of an `f32`.
+    FloatMin(&'static str),
+    /// As `@max` of an `f32`.
+    FloatMax(&'static str),
+}
+
+/// A stream of records that a tree's tasks emit, as with `@emit`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Output {
+    name: &'static str,
+    record_bytes: usize,
+}
+
+impl Output {
+    /// The output of this name, whose records are each a `T`.
+    pub const fn of<T: Pod>(name: &'static str) -> Self {
+        const { assert!(size_of::<T>() > 0, "a record has at least one byte") };
+        Self { name, record_bytes: size_of::<T>() }
+    }
+}
+
+impl Reduction {
+    #[inline(always)]
+    fn name(self) -> &'static str {
+        let (Self::Sum(name)
+        | Self::Min(name)
+        | Self::Max(name)
+        | Self::FloatSum(name)
+        | Self::FloatMin(name)
+        | Self::FloatMax(name)) = self;
+        name
+    }
+
+    #[inline(always)]
+    fn is_float(self) -> bool {
+        matches!(self, Self::FloatSum(_) | Self::FloatMin(_) | Self::FloatMax(_))
+    }
+
+    fn identity(self) -> u64 {
+        match self {
+            Self::Min(_) => u64::MAX,
+            Self::FloatMin(_) => f64::INFINITY.to_bits(),
+            Self::FloatMax(_) => f64::NEG_INFINITY.to_bits(),
+            _ => 0,
+        }
+    }
+}
+
+pub(super) struct Tally {
+    /// By reduction. A float is kept as its bits.
+    totals: Vec<u64>,
+    has_overflowed: bool,
+    /// By output.
+    records: Vec<Vec<u8>>,
+}
+
+impl Tally {
+    pub fn new<T: TaskTree>() -> Self {
+        let totals = T::REDUCTIONS.iter().map(|reduction| reduction.identity()).collect();
+        Self { totals, has_overflowed: false, records: vec![Vec::new(); T::OUTPUTS.len()] }
+    }
+
+    pub fn check_names<T: TaskTree>() -> Result<()> {
+        let names = T::REDUCTIONS.iter().map(|own| own.name()).chain(T::OUTPUTS.iter().map(|own| own.name));
+        let repeated = names.clone().find(|&name| names.clone().filter(|&other| other == name).count() > 1);
+        repeated.map_or(Ok(()), |name| {
+            Err(Error::Invalid(format!("the tree has two reductions or outputs named {name:?}")))
+        })
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    pub fn fold<T: TaskTree>(&mut self, name: &str, is_float: bool, value: u64) {
+        let Some(place) =
+            T::REDUCTIONS.iter().position(|own| own.name() == name && own.is_float() == is_float)
+        else {
+            panic!("the tree has no {} reduction named {name:?}", if is_float { "float" } else { "integer" });
+        };
+        let total = &mut self.totals[place];
+        let (a, b) = (f64::from_bits(*total), f64::from_bits(value));
+        *total = match T::REDUCTIONS[place] {
+            Reduction::Min(_) => value.min(*total),
+            Reduction::Max(_) => value.max(*total),
+            Reduction::Sum(_) => total.checked_add(value).unwrap_or_else(|| {
+                self.has_overflowed = true;
+                0
+            }),
+            Reduction::FloatSum(_) => (a + b).to_bits(),
+            Reduction::FloatMin(_) => std::cmp::min_by(a, b, f64::total_cmp).to_bits(),
+            Reduction::FloatMax(_) => std::cmp::max_by(a, b, f64::total_cmp).to_bits(),
+        };
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    pub fn emit<T: TaskTree>(&mut self, name: &str, record: &[u8]) {
+        let Some(place) =
+            T::OUTPUTS.iter().position(|own| own.name == name && own.record_bytes == record.len())
+        else {
+            panic!("the tree has no output named {name:?} with records of {} bytes", record.len());
+        };
+        self.records[place].extend_from_slice(record);
+    }
+
+    pub fn merge<T: TaskTree>(&mut self, other: Self) {
+        self.has_overflowed |= other.has_overflowed;
+        T::REDUCTIONS
+            .iter()
+            .zip(other.totals)
+            .for_each(|(own, total)| self.fold::<T>(own.name(), own.is_float(), total));
+        self.records.iter_mut().zip(other.records).for_each(|(records, more)| records.extend(more));
+    }
+
+    pub fn into_results<T: TaskTree>(self, was_stopped: bool) -> Result<Results> {
+        if self.has_overflowed {
+            return Err(Error::Overflow);
+        }
+        let total = |own: &Reduction, bits| {
+            if own.is_float() { Total::Float(f64::from_bits(bits)) } else { Total::Integer(bits) }
+        };
+        let output = |(&Output { name, record_bytes }, bytes): (&Output, _)| results::Output {
+            name: name.into(),
+            record_bytes,
+            bytes,
+        };
+        Ok(Results {
+            reductions: T::REDUCTIONS
+                .iter()
+                .zip(self.totals)
+                .map(|(own, bits)| (own.name().into(), total(own, bits)))
+                .collect(),
+            outputs: T::OUTPUTS.iter().zip(self.records).map(output).collect(),
+            was_stopped,
+        })
+    }
+}

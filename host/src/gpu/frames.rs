@@ -1,0 +1,93 @@
+//! The host's side of the `frames` buffer: the roots' results, and a pool of frames that grows when it runs out.
+
+use bytesize::ByteSize;
+use taskfront_shaders::{Program, layout};
+
+use super::{
+    backend::{Backend, Memory},
+    control::Control,
+    geometry::Geometry,
+};
+use crate::{Error, Result};
+
+/// The pool starts with this many blocks for each worker, if they fit.
+const FIRST_BLOCKS: u64 = 4;
+
+pub(super) struct Frames {
+    result_words: u64,
+    /// The word at which the pool starts.
+    pub first: u64,
+    /// The frames in the pool: a whole number of blocks.
+    pub capacity: u64,
+    /// The frames that a worker claims at once. 0 if the program has none.
+    block: u64,
+    frame_words: u64,
+    workers: u64,
+}
+
+impl Frames {
+    /// With no pool yet.
+    pub fn new(program: &Program, geometry: &Geometry, popped_fronts: u32, result_words: u64) -> Self {
+        let (workers, lanes) =
+            (u64::from(geometry.workers()), u64::from(geometry.lanes) * u64::from(program.has_frames()));
+        Self {
+            result_words,
+            first: 1 + result_words + workers * lanes,
+            capacity: 0,
+            block: u64::from(popped_fronts) * lanes,
+            frame_words: program.frame_words().into(),
+            workers,
+        }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        4 * (self.first + self.capacity * self.frame_words)
+    }
+
+    /// The frames whose continuations are waiting.
+    pub fn in_use(&self, control: &Control) -> u64 {
+        u64::from(control.word(layout::FRAMES_CLAIMED)).min(self.capacity).wrapping_sub(control.free_frames())
+    }
+
+    /// Doubles the pool if a worker has found it empty, or grows it as far as `spare` bytes of the memory `limit` allow.
+    pub fn provide(
+        &mut self,
+        backend: &mut dyn Backend,
+        control: &mut Control,
+        spare: u64,
+        limit: u64,
+    ) -> Result<()> {
+        let has_enough =
+            self.capacity > 0 && u64::from(control.word(layout::FRAMES_CLAIMED)) <= self.capacity;
+        if self.block == 0 || has_enough {
+            return Ok(());
+        }
+        // Frames are addressed by 32-bit words.
+        let largest = backend.largest_buffer().min(u32::MAX.into());
+        let room = (self.bytes() + spare).min(largest).saturating_sub(4 * self.first);
+        let wanted = (2 * self.capacity).max(FIRST_BLOCKS * self.workers * self.block);
+        let most = room / (4 * self.frame_words) / self.block * self.block;
+        if most <= self.capacity {
+            let refusal = format!(
+                "results and waiting joins outgrew this adapter's largest buffer, of {}",
+                ByteSize(largest)
+            );
+            return Err(if self.bytes() + spare <= largest {
+                Error::MemoryLimit { limit }
+            } else {
+                Error::Unsupported(refusal)
+            });
+        }
+        // Half of the room is left for tasks to spill into. The claims that failed are taken back.
+        let half_way = (self.capacity + most).div_ceil(2).next_multiple_of(self.block);
+        control.words[layout::FRAMES_CLAIMED as usize] = self.capacity as u32;
+        self.capacity = wanted.min(half_way);
+        backend.grow_frames((self.bytes() / 4) as usize)
+    }
+
+    /// The numbers of the roots' results.
+    pub fn results(&self, backend: &mut dyn Backend) -> Result<Vec<u32>> {
+        let words = 1..1 + self.result_words as usize;
+        if words.is_empty() { Ok(Vec::new()) } else { backend.read(Memory::Frames, &[words]) }
+    }
+}

@@ -1,0 +1,94 @@
+//! A run that has yet to start, and the two ways to wait for it.
+
+use std::{
+    pin::Pin,
+    task::{Context, Poll},
+    thread,
+};
+
+use futures_channel::oneshot;
+
+use super::{resource, roots::Roots};
+use crate::{Cancel, Error, Program, Report, Resource, Result, RunOptions};
+
+/// A run whose roots give a `T`. Nothing happens until [`Run::wait`], or `.await`.
+///
+/// As a future it needs no particular runtime: a thread of its own drives the GPU. Dropping the future cancels it.
+#[derive(Debug)]
+#[must_use]
+pub struct Run<T = ()> {
+    program: Program,
+    roots: Result<Roots>,
+    /// Makes the value from the bytes of the roots' results, and their count.
+    value: fn(Vec<u8>, usize) -> T,
+    resources: Vec<(String, Resource)>,
+    options: RunOptions,
+}
+
+impl<T> Run<T> {
+    pub(super) fn new(program: &Program, roots: Result<Roots>, value: fn(Vec<u8>, usize) -> T) -> Self {
+        Self { program: program.clone(), roots, value, resources: Vec::new(), options: RunOptions::default() }
+    }
+
+    /// Binds a buffer, texture view or sampler to the program's variable of this name. Every variable needs one.
+    pub fn bind(mut self, name: &str, resource: impl Into<Resource>) -> Self {
+        self.resources.push((name.into(), resource.into()));
+        self
+    }
+
+    /// Sets the run's limits.
+    pub fn options(self, options: &RunOptions) -> Self {
+        Self { options: options.clone(), ..self }
+    }
+
+    /// Runs the roots and all their descendants, and blocks until they have finished.
+    pub fn wait(self) -> Result<Report<T>> {
+        let (program, roots) = (&self.program, self.roots?);
+        let resources = resource::in_order(program.parsed(), &self.resources)?;
+        for (resource, binding) in resources.iter().zip(&program.parsed().bindings) {
+            resource.check(program.gpu(), binding)?;
+        }
+        let report = program.launch(&roots, &resources, &self.options)?;
+        Ok(report.map(|bytes| (self.value)(bytes, roots.count as usize)))
+    }
+}
+
+/// The future of a [`Run`].
+#[derive(Debug)]
+#[must_use]
+pub struct Running<T> {
+    report: oneshot::Receiver<Result<Report<T>>>,
+    abandoned: Cancel,
+}
+
+impl<T: Send + 'static> IntoFuture for Run<T> {
+    type Output = Result<Report<T>>;
+    type IntoFuture = Running<T>;
+
+    fn into_future(mut self) -> Running<T> {
+        let ((sender, report), abandoned) = (oneshot::channel(), Cancel::default());
+        self.options.abandoned = Some(abandoned.clone());
+        // A thread that cannot start drops the sender, which the future reports.
+        _ = thread::Builder::new().name("taskfront-gpu".into()).spawn(move || _ = sender.send(self.wait()));
+        Running { report, abandoned }
+    }
+}
+
+impl<T> Future for Running<T> {
+    type Output = Result<Report<T>>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        let lost = |_| {
+            Err(Error::Unsupported(
+                "the run's thread could not start, or its progress callback panicked".into(),
+            ))
+        };
+        Pin::new(&mut self.report).poll(context).map(|sent| sent.unwrap_or_else(lost))
+    }
+}
+
+impl<T> Drop for Running<T> {
+    fn drop(&mut self) {
+        self.abandoned.cancel();
+    }
+}

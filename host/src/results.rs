@@ -1,0 +1,116 @@
+//! What a run's tasks leave besides the roots' values, on any device.
+
+use std::fmt::Debug;
+
+use bytemuck::Pod;
+
+use crate::{Error, Report, Result, cpu};
+
+/// A run's reductions and outputs. A [`Report`] and a [`cpu::Report`] both dereference to theirs.
+#[derive(Clone, Debug, Default)]
+pub struct Results {
+    pub(crate) reductions: Vec<(String, Total)>,
+    pub(crate) outputs: Vec<Output>,
+    pub(crate) was_stopped: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Total {
+    Integer(u64),
+    Float(f64),
+}
+
+#[derive(Clone)]
+pub(crate) struct Output {
+    pub name: String,
+    pub record_bytes: usize,
+    pub bytes: Vec<u8>,
+}
+
+impl Results {
+    fn total(&self, name: &str) -> Option<Total> {
+        self.reductions.iter().find(|(own, _)| own == name).map(|&(_, total)| total)
+    }
+
+    /// The integer reduction of this name, if there is one. If no task called it, it is 0, or `u64::MAX` for a minimum.
+    pub fn reduction(&self, name: &str) -> Option<u64> {
+        if let Total::Integer(total) = self.total(name)? { Some(total) } else { None }
+    }
+
+    /// The float reduction of this name, if there is one. If no task called it, a sum is 0 and the others are infinite.
+    pub fn float_reduction(&self, name: &str) -> Option<f64> {
+        if let Total::Float(total) = self.total(name)? { Some(total) } else { None }
+    }
+
+    pub(crate) fn find_output(&self, name: &str) -> Result<&Output> {
+        let found = self.outputs.iter().find(|output| output.name == name);
+        found.ok_or_else(|| Error::Invalid(format!("the program has no output `{name}`")))
+    }
+
+    /// The records emitted to the output of this name, in no fixed order. `T` must have a record's size.
+    pub fn output<T: Pod>(&self, name: &str) -> Result<Vec<T>> {
+        let Output { record_bytes, bytes, .. } = self.find_output(name)?;
+        let (host, size) = (std::any::type_name::<T>(), size_of::<T>());
+        if size != *record_bytes {
+            return Err(Error::Invalid(format!(
+                "a record of `{name}` takes {record_bytes} bytes, but `{host}` has {size}"
+            )));
+        }
+        Ok(bytemuck::pod_collect_to_vec(bytes))
+    }
+
+    /// Whether a task stopped the run early. The results are then those of the tasks that had run.
+    pub fn was_stopped(&self) -> bool {
+        self.was_stopped
+    }
+}
+
+impl Output {
+    fn sorted(&self) -> Vec<&[u8]> {
+        let mut records: Vec<_> = self.bytes.chunks(self.record_bytes).collect();
+        records.sort_unstable();
+        records
+    }
+}
+
+impl Debug for Output {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}: {} records", self.name, self.bytes.len() / self.record_bytes)
+    }
+}
+
+/// Tests that a program's two forms gave the same value, reductions and sets of records.
+///
+/// Float reductions may differ by `tolerance` times the larger. Everything else must be equal, or the result is an
+/// [`Error::Disagreement`] that names the first difference. A run that stopped early has nothing fixed to compare.
+pub fn agree<T: PartialEq + Debug>(gpu: &Report<T>, cpu: &cpu::Report<T>, tolerance: f64) -> Result<()> {
+    let differ = |what: &str, on_gpu: &dyn Debug, on_cpu: &dyn Debug| {
+        Err(Error::Disagreement(format!("{what}: {on_gpu:?} on the GPU, and {on_cpu:?} on the CPU")))
+    };
+    if gpu.was_stopped || cpu.was_stopped {
+        return Err(Error::Invalid("a run that was stopped early cannot be compared".into()));
+    }
+    if gpu.value != cpu.value {
+        return differ("the value", &gpu.value, &cpu.value);
+    }
+    for (name, _) in gpu.reductions.iter().chain(&cpu.reductions) {
+        let is_close =
+            |a: f64, b: f64| (a - b).is_finite() && (a - b).abs() <= tolerance * a.abs().max(b.abs());
+        match (gpu.total(name), cpu.total(name)) {
+            (a, b) if a == b => {}
+            (Some(Total::Float(a)), Some(Total::Float(b))) if is_close(a, b) => {}
+            (a, b) => return differ(&format!("the reduction `{name}`"), &a, &b),
+        }
+    }
+    for Output { name, .. } in gpu.outputs.iter().chain(&cpu.outputs) {
+        let [a, b] = [&**gpu, &**cpu].map(|results| results.find_output(name).ok().map(Output::sorted));
+        let counts = [&a, &b].map(|records| records.as_ref().map(Vec::len));
+        if counts[0] != counts[1] {
+            return differ(&format!("the count of `{name}`"), &counts[0], &counts[1]);
+        }
+        if let Some((a, b)) = a.iter().flatten().zip(b.iter().flatten()).find(|(a, b)| a != b) {
+            return differ(&format!("a record of `{name}`, in bytes"), a, b);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,117 @@
+//! Fibonacci numbers by the naive recursion, with no cut-off: nearly all of the time is the runtime's own.
+
+use std::fmt;
+
+use taskfront::{
+    Program, Report, RunOptions, Source,
+    cpu::{self, Executor, Spawner, TaskTree},
+    include_wgsl,
+};
+
+use crate::{Error, Problem, Result};
+
+/// The last `n` for which the count of tasks fits in 64 bits.
+pub const LARGEST: u32 = 89;
+/// The last for which F(`n`) fits in a `u32`.
+pub const LARGEST_ON_GPU: u32 = 47;
+
+/// F(n), checked against iteration.
+#[derive(Clone, Copy, Debug)]
+pub struct Fib(u32);
+
+impl Fib {
+    /// Fails past [`LARGEST`].
+    pub fn new(n: u32) -> Result<Self> {
+        if n > LARGEST {
+            Err(Error::Parameter(format!("N must be at most {LARGEST}, not {n}")))
+        } else {
+            Ok(Self(n))
+        }
+    }
+
+    /// The arguments of the task `fib`.
+    pub fn root(self) -> Result<u32> {
+        let refusal =
+            || Error::Parameter(format!("on a GPU, N must be at most {LARGEST_ON_GPU}, not {}", self.0));
+        (self.0 <= LARGEST_ON_GPU).then_some(self.0).ok_or_else(refusal)
+    }
+
+    /// `found`, if it is right.
+    pub fn checked(self, found: u64) -> Result<u64> {
+        let expected = iterated(self.0);
+        (found == expected)
+            .then_some(found)
+            .ok_or_else(|| Error::WrongAnswer(format!("{self} is {expected}, not {found}")))
+    }
+}
+
+impl Problem for Fib {
+    fn source(&self) -> Source {
+        include_wgsl!("fib.wgsl")
+    }
+
+    fn on_gpu(&self, program: &Program, options: &RunOptions) -> Result<Report<u64>> {
+        let report =
+            program.task::<u32, u32>("fib")?.run(self.root()?).options(options).wait()?.map(u64::from);
+        self.checked(report.value).map(|_| report)
+    }
+
+    fn on_cpu(&self, executor: &Executor, options: &RunOptions) -> Result<cpu::Report<u64>> {
+        let report = executor.tree(self).run(self.0).options(options).wait()?;
+        self.checked(report.value).map(|_| report)
+    }
+
+    fn serially(&self, options: &RunOptions) -> Result<(u64, u64)> {
+        let (watch, mut calls) = (options.watch(), 0);
+        let (mut pending, mut sum) = (vec![self.0], 0);
+        while let Some(n) = pending.pop() {
+            // Calls this small take under a millisecond.
+            if n <= 25 {
+                watch.check(calls)?;
+                sum += recursive(n, &mut calls);
+            } else {
+                calls += 1;
+                pending.extend([n - 2, n - 1]);
+            }
+        }
+        Ok((self.checked(sum)?, calls))
+    }
+
+    fn unit(&self) -> &'static str {
+        "calls"
+    }
+
+    fn work(&self, _: u64) -> u64 {
+        2 * iterated(self.0 + 1) - 1
+    }
+}
+
+impl TaskTree for Fib {
+    type Arguments = u32;
+    type Value = u64;
+
+    #[inline]
+    fn task(&self, n: u32, _: u32, spawner: &mut Spawner<Self>) {
+        if n < 2 { spawner.finish(n.into()) } else { spawner.join(n, &[n - 1, n - 2]) }
+    }
+
+    #[inline]
+    fn resume(&self, _: u32, values: &[u64], spawner: &mut Spawner<Self>) {
+        spawner.finish(values[0] + values[1]);
+    }
+}
+
+impl fmt::Display for Fib {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "fib({})", self.0)
+    }
+}
+
+fn recursive(n: u32, calls: &mut u64) -> u64 {
+    *calls += 1;
+    if n < 2 { n.into() } else { recursive(n - 1, calls) + recursive(n - 2, calls) }
+}
+
+fn iterated(n: u32) -> u64 {
+    (0..n).fold((0, 1), |(a, b), _| (b, a + b)).0
+}

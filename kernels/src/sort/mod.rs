@@ -1,0 +1,123 @@
+//! A parallel merge sort of 32-bit keys, in which every task but the leaves reads what other tasks wrote.
+
+mod cpu;
+
+use std::{fmt, sync::atomic::AtomicU32};
+
+use taskfront::{Program, Report, RunOptions, Source, cpu::Executor, include_wgsl};
+
+use self::cpu::{Halves, Kind, Span};
+use crate::{Error, Problem, Result};
+
+/// The most keys: twice that many fill the 128 MiB that every adapter can bind.
+pub const MOST_KEYS: u32 = 1 << 24;
+
+/// How the keys start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Keys {
+    /// Uniform, and the same in every run.
+    Random,
+    /// All one value.
+    Equal,
+    /// Already in order.
+    Sorted,
+    /// In the opposite order.
+    Reversed,
+}
+
+/// Some keys to sort. The answer is their count, once they are found to be as the standard library sorts them.
+pub struct Sort {
+    keys: Vec<u32>,
+    sorted: Vec<u32>,
+}
+
+impl Sort {
+    /// Fails unless `count` is from 1 to [`MOST_KEYS`].
+    pub fn new(count: u32, order: Keys) -> Result<Self> {
+        if !(1..=MOST_KEYS).contains(&count) {
+            return Err(Error::Parameter(format!("N must be from 1 to {MOST_KEYS}, not {count}")));
+        }
+        let mut random = fastrand::Rng::with_seed(count.into());
+        let keys: Vec<_> =
+            (0..count).map(|_| if order == Keys::Equal { u32::MAX } else { random.u32(..) }).collect();
+        let mut sorted = keys.clone();
+        sorted.sort_unstable();
+        let keys = match order {
+            Keys::Random | Keys::Equal => keys,
+            Keys::Sorted => sorted.clone(),
+            Keys::Reversed => sorted.iter().rev().copied().collect(),
+        };
+        Ok(Self { keys, sorted })
+    }
+
+    /// The arguments of the task `sort`.
+    pub fn root(&self) -> [u32; 3] {
+        [0, self.keys.len() as u32, 0]
+    }
+
+    /// What the buffer `keys` starts with.
+    pub fn halves(&self) -> Vec<u32> {
+        [&self.keys[..], &vec![0; self.keys.len()]].concat()
+    }
+
+    /// The count of keys, if a run has `placed` them all, and its `halves` start with them in order.
+    pub fn checked(&self, placed: u64, halves: &[u32]) -> Result<u64> {
+        match self.sorted.iter().zip(halves).position(|(expected, found)| expected != found) {
+            Some(place) => Err(Error::WrongAnswer(format!("key {place} is not the standard library's"))),
+            None if placed != self.keys.len() as u64 => {
+                Err(Error::WrongAnswer(format!("{self} placed {placed} keys")))
+            }
+            None => Ok(placed),
+        }
+    }
+}
+
+impl Problem for Sort {
+    fn source(&self) -> Source {
+        include_wgsl!("sort.wgsl")
+    }
+
+    fn on_gpu(&self, program: &Program, options: &RunOptions) -> Result<Report<u64>> {
+        let halves = program.gpu().buffer(&self.halves())?;
+        let run = program.task::<_, u32>("sort")?.run(self.root()).bind("keys", &halves);
+        let report = run.options(options).wait()?.map(u64::from);
+        self.checked(report.value, &program.gpu().read(&halves)?).map(|_| report)
+    }
+
+    fn on_cpu(&self, executor: &Executor, options: &RunOptions) -> Result<taskfront::cpu::Report<u64>> {
+        let halves = Halves(self.halves().into_iter().map(AtomicU32::new).collect());
+        let root = (Kind::Sort, Span { first: 0, count: self.keys.len(), half: 0 });
+        let report = executor.tree(&halves).run(root).options(options).wait()?.map(|placed| placed as u64);
+        let halves: Vec<_> = halves.0.into_iter().map(AtomicU32::into_inner).collect();
+        self.checked(report.value, &halves).map(|_| report)
+    }
+
+    /// By the standard library, which cannot be interrupted.
+    fn serially(&self, options: &RunOptions) -> Result<(u64, u64)> {
+        let (watch, mut keys) = (options.watch(), self.keys.clone());
+        keys.sort_unstable();
+        watch.check(0)?;
+        self.checked(keys.len() as u64, &keys).map(|count| (count, count))
+    }
+
+    fn unit(&self) -> &'static str {
+        "keys"
+    }
+
+    fn work(&self, _: u64) -> u64 {
+        self.keys.len() as u64
+    }
+}
+
+impl fmt::Display for Sort {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "sort({})", self.keys.len())
+    }
+}
+
+impl fmt::Debug for Sort {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

@@ -1,0 +1,104 @@
+//! How a program's tasks lie in queue entries, rings, frames and records. Sizes are in words.
+
+use crate::{
+    Program,
+    layout::{self, Total},
+};
+
+impl Program {
+    /// The rings of tasks: one for each, and one for each forked range's splitter.
+    pub fn kinds(&self) -> u32 {
+        (self.tasks.len() + self.forked_ranges.len()) as u32
+    }
+
+    /// Those, then one for each output, and then the outbox if there are frames.
+    pub fn rings(&self) -> u32 {
+        self.kinds() + self.outputs.len() as u32 + u32::from(self.has_frames())
+    }
+
+    /// Where a splitter's entry has its first index, and then its count. Before those are its task's arguments, or
+    /// the result of an empty range.
+    pub(crate) fn splitter_word(&self, task: usize) -> usize {
+        self.tasks[task].arguments.words().max(self.tasks[task].result.words())
+    }
+
+    fn argument_words(&self) -> usize {
+        let values = self
+            .tasks
+            .iter()
+            .map(|task| &task.arguments)
+            .chain(self.outputs.iter().map(|(_, record)| record));
+        let splitters = self.forked_ranges.iter().map(|&task| self.splitter_word(task) + 2);
+        values.map(|values| values.words()).chain(splitters).max().unwrap_or(0)
+    }
+
+    /// An entry's words, by name. It has only those that the program needs.
+    pub(crate) fn entry_fields(&self) -> Vec<String> {
+        let rest = ["next", "end", "kind", "frame", "port"];
+        let count = if self.has_frames() { 5 } else { 2 + usize::from(self.rings() > 1) };
+        (0..self.argument_words())
+            .map(|word| format!("w{word}"))
+            .chain(rest[..count].iter().map(|&name| name.into()))
+            .collect()
+    }
+
+    /// The size of a queue entry, which is padded to 16 bytes.
+    pub fn entry_words(&self) -> u32 {
+        (self.entry_fields().len() as u32).next_multiple_of(4)
+    }
+
+    /// Where an entry has `next`, and after it `end`.
+    pub fn next_word(&self) -> usize {
+        self.argument_words()
+    }
+
+    /// The entries for some roots of `task`. Each has its arguments and a count, and their results follow each other.
+    pub fn root_entries<'a>(&self, task: usize, roots: impl Iterator<Item = (&'a [u8], u32)>) -> Vec<u32> {
+        let (own, next, size) = (&self.tasks[task], self.next_word(), self.entry_words() as usize);
+        let (port, mut result) = (if own.result.words() > 0 { layout::PORT_ROOT } else { 0 }, 1_u32);
+        let mut entries = Vec::new();
+        for (arguments, count) in roots.filter(|&(_, count)| count > 0) {
+            let start = entries.len();
+            entries.extend(own.arguments.pack(arguments));
+            entries.resize(start + next, 0);
+            entries.extend([0, count, task as u32, result, port]);
+            entries.resize(start + size, 0);
+            result = result.wrapping_add(count.wrapping_mul(own.result.words() as u32));
+        }
+        entries
+    }
+
+    /// The most forks of one frame.
+    pub(crate) fn slots(&self) -> u32 {
+        let splitters = self.forked_ranges.iter().map(|_| 2);
+        self.joins.iter().map(|join| join.forks.len() as u32).chain(splitters).max().unwrap_or(0)
+    }
+
+    /// The words of a continuation's entry that its frame keeps.
+    pub(crate) fn frame_fields(&self) -> Vec<String> {
+        let combines = self.forked_ranges.iter().filter_map(|&task| self.tasks[task].combine);
+        let continuations = self.joins.iter().map(|join| join.continuation.task).chain(combines);
+        let words = continuations.map(|task| self.tasks[task].arguments.words()).max().unwrap_or(0);
+        (0..words).map(|word| format!("w{word}")).chain(["kind", "frame", "port"].map(String::from)).collect()
+    }
+
+    /// The size of a frame.
+    pub fn frame_words(&self) -> u32 {
+        1 + self.slots() + self.frame_fields().len() as u32
+    }
+
+    /// Where a worker's record has the bottom and top of each ring.
+    pub fn record_rings(&self) -> u32 {
+        layout::RECORD_TOTALS + 2 * (Total::COUNT + self.reductions.len() as u32)
+    }
+
+    /// Where it has its inbox.
+    pub fn record_inbox(&self) -> u32 {
+        self.record_rings() + 2 * self.rings()
+    }
+
+    /// The size of a record, for a worker of this many `lanes`.
+    pub fn record_words(&self, lanes: u32) -> u32 {
+        self.record_inbox() + if self.has_frames() { 2 * lanes } else { 0 }
+    }
+}

@@ -1,0 +1,222 @@
+//! The functions through which a program and the scheduler call each other.
+
+use std::{fmt::Write, ops::Range};
+
+use super::{PREFIX, emit_name, list};
+use crate::{Program, Task, Values, program::Join};
+
+/// The runtime supplies a function for each of these and a task's name.
+pub(crate) const VERBS: [&str; 3] = ["spawn_", "fork_", "join_"];
+
+/// A function's parameters and result, if the task has that verb. `ty` spells a type.
+fn signature(verb: &str, task: &Task, ty: impl Fn(&str) -> String) -> Option<String> {
+    let (result, mut parameters) =
+        (task.result.types.first().map(|own| ty(own)), parameters(&task.arguments, &ty));
+    if (verb == "fork_" && result.is_none()) || (verb == "join_" && task.is_range) {
+        return None;
+    }
+    parameters.extend(task.is_range.then(|| "tf_count: u32".into()));
+    parameters.extend(
+        result.iter().filter(|_| task.is_range && verb == "fork_").map(|own| format!("tf_r0: {own}")),
+    );
+    let result = result.filter(|_| verb != "spawn_").map(|own| format!(" -> {own}"));
+    Some(format!("({}){}", list(parameters), result.unwrap_or_default()))
+}
+
+fn parameters(values: &Values, ty: impl Fn(&str) -> String) -> Vec<String> {
+    values.types.iter().enumerate().map(|(number, own)| format!("tf_a{number}: {}", ty(own))).collect()
+}
+
+/// The value of a fork or a join, which nothing uses.
+fn ending(verb: &str, task: &Task, ty: impl Fn(&str) -> String) -> String {
+    task.result
+        .types
+        .first()
+        .filter(|_| verb != "spawn_")
+        .map(|own| format!("    return {}();\n", ty(own)))
+        .unwrap_or_default()
+}
+
+/// A task's functions, with no effect: enough to check a program's own text against.
+pub(crate) fn stand_ins(task: &Task) -> String {
+    let ty = str::to_owned;
+    let function = |verb| {
+        Some(format!(
+            "fn {verb}{}{} {{\n{}}}\n",
+            task.name,
+            signature(verb, task, ty)?,
+            ending(verb, task, ty)
+        ))
+    };
+    VERBS.into_iter().filter_map(function).collect()
+}
+
+/// Each fork and join in the text gets a function of its own, which knows its slot.
+pub(crate) fn join_edits(joins: &[Join]) -> impl Iterator<Item = (Range<usize>, String)> {
+    joins.iter().enumerate().flat_map(|(number, join)| {
+        let forks = join
+            .forks
+            .iter()
+            .enumerate()
+            .map(move |(slot, (_, fork))| (fork.name.clone(), format!("{PREFIX}fork{number}_{slot}")));
+        forks.chain([(join.continuation.name.clone(), format!("{PREFIX}join{number}"))])
+    })
+}
+
+/// Each number of `values`, which are in `tf_{stem}0`, `tf_{stem}1`, …, with its type.
+fn numbers(values: &Values, stem: char) -> impl Iterator<Item = (String, &'static str)> {
+    values.fields.iter().enumerate().flat_map(move |(number, (.., shape))| {
+        shape.paths(&format!("tf_{stem}{number}")).into_iter().zip(shape.numbers().map(|(_, ty)| ty.name()))
+    })
+}
+
+fn packed(values: &Values, stem: char) -> String {
+    numbers(values, stem)
+        .enumerate()
+        .map(|(word, (path, _))| format!("    tf_entry.w{word} = bitcast<u32>({path});\n"))
+        .collect()
+}
+
+struct Writer<'a> {
+    program: &'a Program,
+    text: String,
+}
+
+pub(super) fn generate(program: &Program) -> String {
+    let mut writer = Writer { program, text: String::new() };
+    for (kind, task) in program.tasks.iter().enumerate() {
+        writer.run(kind, task);
+        writer.verb("spawn_", &format!("spawn_{}", task.name), kind, "    tf_stage(tf_entry);\n");
+    }
+    for (number, (_, record)) in program.outputs.iter().enumerate() {
+        let parameters = list(parameters(record, |ty| program.hidden.renamed(ty)));
+        let entry = writer.entry(program.kinds() as usize + number, record, "1u");
+        _ = writeln!(
+            writer.text,
+            "fn {}({parameters}) {{\n{entry}    tf_stage(tf_entry);\n}}\n",
+            emit_name(number)
+        );
+    }
+    program.joins.iter().enumerate().for_each(|(number, join)| writer.join(number, join));
+    program
+        .forked_ranges
+        .iter()
+        .enumerate()
+        .for_each(|(number, &task)| writer.splitter(program.tasks.len() + number, task));
+
+    let run = |kind| format!("tf_run{kind}(tf_entry, tf_index);");
+    let cases = (0..program.kinds()).map(|kind| format!("    if tf_kind == {kind}u {{ {} }}\n", run(kind)));
+    let body = if program.rings() == 1 { format!("    {}\n", run(0)) } else { cases.collect() };
+    writer.text + &format!("fn tf_run_task(tf_kind: u32, tf_entry: tf_Entry, tf_index: u32) {{\n{body}}}\n")
+}
+
+impl Writer<'_> {
+    /// Declares `tf_entry`, from the parameters.
+    fn entry(&self, kind: usize, values: &Values, count: &str) -> String {
+        let kind =
+            if self.program.rings() > 1 { format!("    tf_entry.kind = {kind}u;\n") } else { String::new() };
+        format!("    var tf_entry: tf_Entry;\n{}    tf_entry.end = {count};\n{kind}", packed(values, 'a'))
+    }
+
+    /// A function that makes an entry for the task of this `kind`, and then does `action`.
+    fn verb(&mut self, verb: &str, name: &str, kind: usize, action: &str) {
+        let (task, ty) = (&self.program.tasks[kind], |ty: &str| self.program.hidden.renamed(ty));
+        let entry = self.entry(kind, &task.arguments, if task.is_range { "tf_count" } else { "1u" });
+        let signature = signature(verb, task, ty).unwrap_or_default();
+        _ = writeln!(self.text, "fn {name}{signature} {{\n{entry}{action}{}}}\n", ending(verb, task, ty));
+    }
+
+    fn run(&mut self, kind: usize, task: &Task) {
+        let (hidden, mut body) = (&self.program.hidden, String::new());
+        body.extend(
+            parameters(&task.arguments, |ty| hidden.renamed(ty))
+                .iter()
+                .map(|own| format!("    var {own};\n")),
+        );
+        let unpack = |(word, (path, ty))| format!("    {path} = bitcast<{ty}>(tf_entry.w{word});\n");
+        body.extend(numbers(&task.arguments, 'a').enumerate().map(unpack));
+        if self.program.has_frames() {
+            _ = writeln!(body, "    tf_begin_task(tf_entry, tf_index * {}u);", task.result.words());
+        }
+        let arguments = (0..task.arguments.types.len()).map(|number| format!("tf_a{number}"));
+        let call = format!(
+            "{}({})",
+            hidden.renamed(&task.name),
+            list(arguments.chain(task.is_range.then(|| "tf_index".into())))
+        );
+        body += &match task.result.words() {
+            0 => format!("    {call};\n"),
+            _ => format!(
+                "    let tf_r0 = {call};\n{}",
+                stores(numbers(&task.result, 'r').map(|(path, _)| path))
+            ),
+        };
+        _ = writeln!(self.text, "fn tf_run{kind}(tf_entry: tf_Entry, tf_index: u32) {{\n{body}}}\n");
+    }
+
+    fn join(&mut self, number: usize, join: &Join) {
+        let (tasks, continuation) = (&self.program.tasks, join.continuation.task);
+        for (slot, (parameter, fork)) in join.forks.iter().enumerate() {
+            let earlier = tasks[continuation].arguments.fields[..*parameter].iter();
+            let word: usize = earlier.map(|(.., shape)| shape.numbers().count()).sum();
+            let action = match tasks[fork.task].is_range {
+                true => format!(
+                    "    if tf_count == 0u {{\n{}    }}\n    tf_fork_range{}(tf_entry, 0u, tf_count, {slot}u, {word}u);\n",
+                    packed(&tasks[fork.task].result, 'r'),
+                    fork.task
+                ),
+                false => format!("    tf_fork(tf_entry, {slot}u, {word}u);\n"),
+            };
+            self.verb("fork_", &format!("tf_fork{number}_{slot}"), fork.task, &action);
+        }
+        self.verb(
+            "join_",
+            &format!("tf_join{number}"),
+            continuation,
+            &format!("    tf_join(tf_entry, {}u);\n", join.forks.len()),
+        );
+    }
+
+    /// A forked range is halved until its parts are single tasks, whose results meet in pairs. So any associative
+    /// function can reduce it, and the result never depends on the schedule.
+    fn splitter(&mut self, kind: usize, task: usize) {
+        let (own, first) = (&self.program.tasks[task], self.program.splitter_word(task));
+        let (count, words, combine) = (first + 1, own.result.words(), own.combine.unwrap_or_default());
+        let empty = stores((0..words).map(|word| format!("entry.w{word}")));
+        _ = writeln!(
+            self.text,
+            "fn tf_fork_range{task}(task: tf_Entry, first: u32, count: u32, slot: u32, word: u32) {{
+    var entry = task;
+    entry.w{first} = first;
+    entry.w{count} = count;
+    entry.next = select(0u, first, count == 1u);
+    entry.end = entry.next + 1u;
+    entry.kind = select({kind}u, {task}u, count == 1u);
+    entry.frame = 0u;
+    tf_fork(entry, slot, word);
+}}
+
+fn tf_run{kind}(entry: tf_Entry, index: u32) {{
+    tf_begin_task(entry, 0u);
+    let half = entry.w{count} / 2u;
+    if half == 0u {{
+{empty}        return;
+    }}
+    tf_fork_range{task}(entry, entry.w{first}, half, 0u, 0u);
+    tf_fork_range{task}(entry, entry.w{first} + half, entry.w{count} - half, 1u, {words}u);
+    var combine: tf_Entry;
+    combine.end = 1u;
+    combine.kind = {combine}u;
+    tf_join(combine, 2u);
+}}
+"
+        );
+    }
+}
+
+fn stores(numbers: impl Iterator<Item = String>) -> String {
+    let stores = numbers
+        .enumerate()
+        .map(|(word, path)| format!("        tf_store_result({word}u, bitcast<u32>({path}));\n"));
+    format!("    if tf_is_result_wanted() {{\n{}    }}\n", stores.collect::<String>())
+}

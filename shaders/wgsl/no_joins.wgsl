@@ -1,0 +1,19 @@
+// What stands for `joins.wgsl`, `frame_pool.wgsl` and `mail.wgsl` in a program whose tasks have no results.
+
+const is_out_of_frames = false;
+
+fn open_joins() {}
+
+fn close_joins() {}
+
+fn stock_frames(kind: u32) -> bool {
+    return true;
+}
+
+fn conclude(task: Task, kind: u32) {}
+
+fn linked(entry: Entry) -> Entry {
+    return entry;
+}
+
+fn exchange_mail() {}

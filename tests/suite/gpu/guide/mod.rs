@@ -1,0 +1,130 @@
+//! The code of `docs/writing-tasks.md` and the README, run.
+
+use taskfront::{
+    Gpu, Result, Source,
+    cpu::{Executor, Spawner, TaskTree},
+    include_wgsl,
+};
+use taskfront_check::{Check, Verdict};
+
+use crate::support::{GPU, run, taskfront};
+
+const FIB: &str = include_str!("../../../../examples/fib.wgsl");
+const PAGES: [&str; 2] =
+    [include_str!("../../../../docs/writing-tasks.md"), include_str!("../../../../README.md")];
+
+fn blocks(language: &str) -> impl Iterator<Item = &'static str> {
+    PAGES
+        .iter()
+        .flat_map(|page| page.split("```"))
+        .filter_map(move |block| block.strip_prefix(language)?.strip_prefix('\n'))
+}
+
+#[test]
+fn every_block_is_code_that_runs_here() {
+    let squeezed = |text: &str| text.split_whitespace().collect::<String>();
+    let files = [
+        FIB,
+        include_str!("queens.wgsl"),
+        include_str!("peak.wgsl"),
+        include_str!("mod.rs"),
+        include_str!("../../../../examples/fib.rs"),
+    ];
+    let blocks: Vec<_> = blocks("wgsl").chain(blocks("rust")).collect();
+    assert!(blocks.len() > 8);
+    for block in blocks {
+        assert!(files.iter().any(|file| squeezed(file).contains(&squeezed(block))), "{block}");
+    }
+}
+
+#[test]
+fn every_command_prints_what_is_shown() {
+    let folder = tempfile::tempdir().unwrap();
+    let files = [
+        ("fib.wgsl", FIB),
+        ("queens.wgsl", include_str!("queens.wgsl")),
+        ("peak.wgsl", include_str!("peak.wgsl")),
+        ("heights.csv", "1.5\n4\n2\n"),
+    ];
+    files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
+    let commands: Vec<_> = blocks("console").flat_map(|block| block.split("$ taskfront ").skip(1)).collect();
+    assert!(commands.len() > 3);
+    for (arguments, shown) in commands.iter().map(|command| command.split_once('\n').unwrap()) {
+        let ran = run(taskfront(&arguments.replace("examples/", "")).current_dir(&folder));
+        assert!(
+            ran.code == Some(0) && ran.stdout.contains(shown),
+            "{arguments}\n{}{}",
+            ran.stdout,
+            ran.stderr
+        );
+    }
+}
+
+struct Fib;
+
+impl TaskTree for Fib {
+    type Arguments = u32;
+    type Value = u32;
+
+    fn task(&self, n: u32, _: u32, spawner: &mut Spawner<Self>) {
+        if n < 2 { spawner.finish(n) } else { spawner.join(n, &[n - 1, n - 2]) }
+    }
+
+    fn resume(&self, _: u32, values: &[u32], spawner: &mut Spawner<Self>) {
+        spawner.finish(values[0] + values[1]);
+    }
+}
+
+#[test]
+fn fork_and_join() -> Result<()> {
+    let (gpu, source) = (Gpu::new()?, Source::new("fib.wgsl", FIB));
+    let fib = gpu.compile(source)?.task::<u32, u32>("fib")?;
+    assert_eq!(fib.run(20).wait()?.value, 6765);
+    assert_eq!(fib.run_many(&[10, 1, 12]).wait()?.value, [55, 1, 144]);
+
+    pollster::block_on(async {
+        assert_eq!(fib.run(20).await?.value, 6765);
+        Ok::<_, taskfront::Error>(())
+    })?;
+
+    let on_cpu = Executor::new()?.tree(&Fib).run(20).wait()?;
+    taskfront::agree(&fib.run(20).wait()?, &on_cpu, 0.0)?;
+    Ok(())
+}
+
+#[test]
+fn outputs_and_early_stop() -> Result<()> {
+    let gpu = &*GPU;
+    let program = gpu.compile(include_wgsl!("queens.wgsl").with_override("N", 6))?;
+    let report = program.task::<[u32; 3], ()>("place")?.run_range([0, 0, 1], 6).wait()?;
+    let mut solutions = report.output::<u32>("solution")?;
+    solutions.sort();
+    assert_eq!(solutions, [0x135024, 0x251403, 0x304152, 0x420531]);
+    assert_eq!(report.reduction("tried"), Some(894));
+
+    let first = program.task::<[u32; 3], ()>("place")?.run_range([0, 0, 0], 6).wait()?;
+    assert!(
+        first.was_stopped() && !report.was_stopped() && solutions.contains(&first.output("solution")?[0])
+    );
+    Ok(())
+}
+
+#[test]
+fn a_forked_range_over_a_buffer() -> Result<()> {
+    let gpu = &*GPU;
+    #[repr(C)]
+    #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+    struct Peak {
+        height: f32,
+        place: u32,
+    }
+
+    let heights = [1.5_f32, 4.0, 2.0, 4.0];
+    let highest = gpu.compile(include_wgsl!("peak.wgsl"))?.task::<(), Peak>("highest")?;
+    let peak = highest.run(()).bind("heights", &gpu.buffer(&heights)?).wait()?.value;
+    assert_eq!((peak.height, peak.place), (4.0, 1));
+
+    let findings = Check::new(include_wgsl!("peak.wgsl"))?.bind("heights", &heights).run("highest", ())?;
+    assert_eq!(findings.verdict(), Verdict::RaceFree, "{findings}");
+    Ok(())
+}

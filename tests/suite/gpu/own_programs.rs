@@ -1,0 +1,113 @@
+//! `taskfront run` and `taskfront check`, on a user's own files.
+
+use serde_json::json;
+use tempfile::TempDir;
+
+use crate::support::{Ran, run, taskfront};
+
+const SCALE: &str = "\u{feff}struct Setting { shift: i32, by: vec3f }\r
+@group(0) @binding(0) var<uniform> setting: Setting;\r
+@group(0) @binding(1) var<storage, read_write> points: array<vec3f>;\r
+/// @emit\r
+fn far(index: u32, z: f32) {}\r
+/// @sum\r
+fn total(x: f32) {}\r
+/// @fail\r
+fn refuse(code: u32) {}\r
+/// @range\r
+fn scale(stride: u32, index: u32) -> i32 {\r
+    if stride > 1 { refuse(stride); }\r
+    points[index * stride] *= setting.by;\r
+    if points[index].z > 5 { far(index, points[index].z); }\r
+    total(points[index].x);\r
+    return setting.shift + i32(index);\r
+}\r\n";
+const SETTING: &str = "scale.wgsl setting=-3,2,1,0.5 --count 2";
+
+fn folder() -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    let files: [(_, &[u8]); 6] = [
+        ("scale.wgsl", SCALE.as_bytes()),
+        ("points.csv", b"\xef\xbb\xbf1, 2,3\r\n\r\n4\t5 12.5"),
+        ("header.csv", b"x,y,z\n1,2,3\n"),
+        ("short.txt", b"1 2 3 4\n"),
+        ("raw.dat", b"\xff\xfe\0\0"),
+        ("wrong.wgsl", b"/// @task\nfn t() {\n  let x = nothing;\n}"),
+    ];
+    files.iter().for_each(|(name, bytes)| std::fs::write(folder.path().join(name), bytes).unwrap());
+    folder
+}
+
+fn within(folder: &TempDir, arguments: &str) -> Ran {
+    run(taskfront(arguments).current_dir(folder))
+}
+
+#[test]
+fn buffers_come_from_files_and_go_to_them() {
+    let folder = folder();
+    let json = within(
+        &folder,
+        &format!("run {SETTING} stride=1 --load points=points.csv --save points=out.bin --json"),
+    )
+    .json();
+    assert_eq!([&json["value"], &json["results"]], [&json!([-3, -2]), &json!({ "total": 10.0 })]);
+    assert_eq!(json["outputs"], json!({ "far": { "count": 1, "records": [{ "index": 1, "z": 6.25 }] } }));
+
+    within(
+        &folder,
+        &format!(
+            "run {SETTING} stride=1 --load points=out.bin --save points=out.txt --save far=far.csv --json"
+        ),
+    )
+    .json();
+    let saved = ["out.txt", "far.csv"].map(|name| std::fs::read_to_string(folder.path().join(name)).unwrap());
+    assert_eq!(saved, ["4.0,2.0,0.75\n16.0,5.0,3.125\n", ""]);
+
+    let failing = format!("run {SETTING} stride=9 --load points=out.txt --save points=out.txt");
+    within(&folder, &failing).assert_failed(1, "failed with code 9");
+    assert_eq!(std::fs::read_to_string(folder.path().join("out.txt")).unwrap(), saved[0]);
+
+    let shader = within(&folder, "run scale.wgsl --print-shader").stdout;
+    assert!(shader.starts_with("struct Setting") && naga::front::wgsl::parse_str(&shader).is_ok());
+}
+
+#[test]
+fn a_race_is_found_at_the_users_own_line() {
+    let folder = folder();
+    let check = |stride| {
+        within(&folder, &format!("check {SETTING} stride={stride} --zero points=32B --schedules 2 --json"))
+    };
+    assert_eq!(check(1).json()["verdict"], "race-free");
+    let racy = check(0);
+    assert!(racy.code == Some(1) && racy.stdout.contains("scale.wgsl:13"), "{}{}", racy.stdout, racy.stderr);
+}
+
+#[test]
+fn bad_input_is_named() {
+    let folder = folder();
+    for (arguments, cause) in [
+        ("--zero points=32B", "`stride`: `scale` needs it, as in stride=0"),
+        ("stride=1", "`points`: this buffer needs exactly one of"),
+        ("stride=-1", "\"-1\" is not a number of type u32"),
+        ("stride=1,2", "its type has 1 number, not 2"),
+        ("strid=1", "`strid` is neither"),
+        ("stride=1 --load points=header.csv", "header.csv: line 1: \"x\" is not a number of type f32"),
+        ("stride=1 --load points=short.txt", "elements of 3, not 4 numbers"),
+        ("stride=1 --load points=raw.dat", "does not end in .bin"),
+        ("stride=1 --load points=none.txt", "cannot read none.txt"),
+        ("stride=1 --zero points=8B", "`points` has 8 bytes, but its type takes 16"),
+        ("stride=1 --zero points=5TiB", "past the limit"),
+        ("stride=1 --zero pints=8B", "no buffer `pints`"),
+        ("stride=1 --task scal", "no task `scal`; it has `scale`"),
+        ("stride=1 --override K=2", "no override `K`"),
+    ] {
+        for command in ["run", "check"] {
+            within(&folder, &format!("{command} {SETTING} {arguments}")).assert_failed(2, cause);
+        }
+    }
+    within(&folder, &format!("run {SETTING} stride=1 --zero points=32B --save far=no/far.txt"))
+        .assert_failed(2, "no folder");
+    within(&folder, "check --count 3 fib 5").assert_failed(2, "not both");
+    let wrong = within(&folder, "run wrong.wgsl");
+    assert!(wrong.code == Some(2) && wrong.stderr.contains("wrong.wgsl:3:11"), "{}", wrong.stderr);
+}
