@@ -138,6 +138,11 @@ impl Inputs {
                 bytes.map_err(|problem| Failure::bad_input(format!("the argument `{name}`: {problem}")))?;
             arguments[*offset as usize..][..bytes.len()].copy_from_slice(&bytes);
         }
+        if program.tasks[task].is_range && self.count.is_none() {
+            return Err(Failure::bad_input(format!(
+                "--count: `{task_name}` is a `@range` task, so it needs one"
+            )));
+        }
         let roots = Roots::new(program, task, [&*arguments].into_iter(), self.count);
         let roots = roots.map_err(|error| Failure::bad_input(format!("--count: {error}")))?;
         let buffer = |binding: &Binding| {

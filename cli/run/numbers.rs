@@ -3,14 +3,19 @@
 use serde_json::{Value, json};
 use taskfront_shaders::{Number, Shape};
 
-/// Commas and white space part the numbers of a text. Each comes with its line.
+/// The numbers of a text, each with its line. An empty cell is one too, so that it cannot shift the rest.
 fn words(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines());
-    lines
-        .flat_map(|(line, text)| {
-            text.split(|c: char| c == ',' || c.is_whitespace()).map(move |word| (line, word))
-        })
-        .filter(|(_, word)| !word.is_empty())
+    let has_content =
+        |(_, row): &(usize, &str)| row.contains(|c: char| !(c.is_whitespace() || ",;".contains(c)));
+    (1..).zip(text.trim_start_matches('\u{feff}').lines()).filter(has_content).flat_map(|(line, row)| {
+        // Beside semicolons a comma is a decimal mark, and is refused with its number.
+        let cells = row.split(if row.contains(';') { ';' } else { ',' }).map(str::trim);
+        let cells =
+            cells.map(|cell| cell.strip_prefix('"').and_then(|cell| cell.strip_suffix('"')).unwrap_or(cell));
+        cells
+            .flat_map(|cell| cell.split_whitespace().chain(cell.trim().is_empty().then_some("")))
+            .map(move |word| (line, word))
+    })
 }
 
 fn parse(word: &str, ty: Number) -> Option<u32> {
@@ -18,7 +23,11 @@ fn parse(word: &str, ty: Number) -> Option<u32> {
         (Number::Unsigned, Some(digits)) => u32::from_str_radix(digits, 16).ok(),
         (Number::Unsigned, None) => word.parse().ok(),
         (Number::Signed, _) => word.parse().ok().map(i32::cast_unsigned),
-        (Number::Float, _) => word.parse().ok().filter(|value: &f32| value.is_finite()).map(f32::to_bits),
+        (Number::Float, _) => word
+            .parse()
+            .ok()
+            .filter(|value: &f32| value.is_finite() || !word.contains(char::is_numeric))
+            .map(f32::to_bits),
     }
 }
 

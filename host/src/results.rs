@@ -98,7 +98,8 @@ pub fn agree<T: PartialEq + Debug>(gpu: &Report<T>, cpu: &cpu::Report<T>, tolera
             |a: f64, b: f64| (a - b).is_finite() && (a - b).abs() <= tolerance * a.abs().max(b.abs());
         match (gpu.total(name), cpu.total(name)) {
             (a, b) if a == b => {}
-            (Some(Total::Float(a)), Some(Total::Float(b))) if is_close(a, b) => {}
+            (Some(Total::Float(a)), Some(Total::Float(b)))
+                if is_close(a, b) || (a.is_nan() && b.is_nan()) => {}
             (a, b) => return differ(&format!("the reduction `{name}`"), &a, &b),
         }
     }

@@ -16,6 +16,9 @@ pub const EPOCH_ENTRY_POINT: &str = "tf_epoch";
 /// The entry point that counts the queued tasks.
 pub const AUDIT_ENTRY_POINT: &str = "tf_audit";
 
+/// The entry point that [`Program::compose_lone_task`] adds.
+pub const LONE_TASK_ENTRY_POINT: &str = "tf_lone_task";
+
 macro_rules! wgsl_files {
     ($($name:literal),+) => {
         concat!($("// ---- ", $name, ".wgsl ----\n\n", include_str!(concat!("../wgsl/", $name, ".wgsl")), "\n"),+)
@@ -171,13 +174,26 @@ impl Shader {
 impl Program {
     /// Joins this program to the scheduler.
     pub fn compose(&self, target: &Target) -> Result<Shader, CompileError> {
+        self.compose_with(target, "")
+    }
+
+    /// The same, with an entry point that runs one task by itself.
+    pub fn compose_lone_task(&self) -> Result<Shader, CompileError> {
+        let target =
+            Target { policy: Policy::Indirect, layer: Layer::Portable, worker: Worker::Workgroup, lanes: 4 };
+        self.compose_with(&target, wgsl_files!("lone_task"))
+    }
+
+    fn compose_with(&self, target: &Target, more: &str) -> Result<Shader, CompileError> {
         let (lanes, capabilities) = match target.worker {
             Worker::Subgroup { .. } => (SUBGROUP_LANES, Capabilities::SUBGROUP),
             Worker::Workgroup => (WORKGROUP_LANES, Capabilities::empty()),
         };
         let glue = glue::generate(self, target);
-        let scheduler =
-            prefixed(&[SCHEDULER, lanes, if self.has_frames() { JOINS } else { NO_JOINS }].concat(), &glue);
+        let scheduler = prefixed(
+            &[SCHEDULER, lanes, if self.has_frames() { JOINS } else { NO_JOINS }, more].concat(),
+            &glue,
+        );
         let text = format!("{}\n\n// ---- generated ----\n\n{glue}\n{scheduler}", self.instrumented);
 
         let mut module = self.source.parse(&text)?;

@@ -87,6 +87,11 @@ impl Program {
         1 + self.slots() + self.frame_fields().len() as u32
     }
 
+    /// Where it has its continuation's arguments.
+    pub fn frame_arguments(&self) -> std::ops::Range<usize> {
+        1 + self.slots() as usize..self.frame_words() as usize - 3
+    }
+
     /// Where a worker's record has the bottom and top of each ring.
     pub fn record_rings(&self) -> u32 {
         layout::RECORD_TOTALS + 2 * (Total::COUNT + self.reductions.len() as u32)

@@ -19,7 +19,9 @@ mod source;
 mod spirv;
 mod tokens;
 
-pub use compose::{AUDIT_ENTRY_POINT, EPOCH_ENTRY_POINT, Line, Mark, Shader, Target, Worker};
+pub use compose::{
+    AUDIT_ENTRY_POINT, EPOCH_ENTRY_POINT, LONE_TASK_ENTRY_POINT, Line, Mark, Shader, Target, Worker,
+};
 pub use policy::{Layer, Order, Policy, Queue, Scope};
 pub use program::{Binding, BindingKind, Operation, Program, Reduction, Task, Values, Width};
 pub use quirks::Quirks;

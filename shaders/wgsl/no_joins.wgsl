@@ -1,6 +1,8 @@
 // What stands for `joins.wgsl`, `frame_pool.wgsl` and `mail.wgsl` in a program whose tasks have no results.
 
 const is_out_of_frames = false;
+const forks = 0u;
+const continuation = Entry();
 
 fn open_joins() {}
 

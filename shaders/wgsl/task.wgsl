@@ -90,7 +90,8 @@ fn add_floats(total: vec2u, value: vec2u) -> vec2u {
     return bitcast<vec2u>(vec2f(high, select(0.0, lost - rounded(high - sum), is_finite)));
 }
 
-fn key_of(value: f32) -> u32 {
+// A NaN of either sign gets the key that wins.
+fn key_of(value: f32, winner: u32) -> u32 {
     let bits = bitcast<u32>(value);
-    return bits ^ select(0x80000000u, 0xffffffffu, bits >= 0x80000000u);
+    return select(bits ^ select(0x80000000u, 0xffffffffu, bits >= 0x80000000u), winner, (bits << 1u) > 0xff000000u);
 }

@@ -11,7 +11,6 @@ use taskfront_shaders::layout::{self, Params};
 use super::{
     code::{Code, Site},
     describe::Describer,
-    detector::Detector,
     findings::{Fault, Verdict},
     memory::Memory,
     schedule::Schedule,
@@ -56,11 +55,16 @@ impl<'a> Device<'a> {
         let (lanes, workgroups) = (schedule.target.lanes as usize, schedule.run.workgroups as usize);
         let waves_per_group = kernels.epoch.invocations as usize / lanes;
         let actors = workgroups * waves_per_group;
-        let (names, is_writable, mut buffers): (Vec<_>, Vec<_>, Vec<_>) = buffers.into_iter().collect();
-        buffers.resize(names.len() + workgroups, vec![0; kernels.epoch.shared_words as usize]);
-        let detector = Detector::new(model, actors, waves_per_group, buffers.iter().map(Vec::len));
-        let random = schedule.random.fork();
-        let memory = Memory { buffers, is_writable, waves_per_group, detector, random, stray_write: None };
+        let (names, buffers) =
+            buffers.into_iter().map(|(name, is_writable, words)| (name, (is_writable, words))).unzip();
+        let memory = Memory::new(
+            buffers,
+            kernels.epoch.shared_words,
+            workgroups,
+            waves_per_group,
+            model,
+            schedule.random.fork(),
+        );
         let waves = [&kernels.epoch, &kernels.audit]
             .map(|code| (0..actors).map(|actor| Wave::new(code, actor, lanes)).collect());
         Self {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::schedule::Schedule;
+use super::{code::Code, schedule::Schedule, task_order::Conflict};
 
 /// From the best to the most basic fault: a race can cause either of the others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,6 +44,8 @@ pub struct Findings {
     pub spilled_tasks: u64,
     /// One for each kind and set of lines.
     pub faults: Vec<Fault>,
+    /// Of the longest run.
+    pub(super) tasks: u64,
 }
 
 impl Fault {
@@ -54,6 +56,21 @@ impl Fault {
             lines,
             text: format!("Seed {} ({schedule}): {problem}", schedule.seed),
         }
+    }
+
+    /// `seed` is the check's own: any finds it.
+    pub(super) fn between_tasks(seed: u64, name: &str, conflict: &Conflict, code: &Code) -> Self {
+        let lines = conflict.touches.map(|touch| code.sites[touch.site as usize].to_string());
+        let mut text = format!("In the task graph: a race on word {} of `{name}`\n", conflict.word);
+        for ((touch, line), task) in conflict.touches.iter().zip(&lines).zip(["one task", "another"]) {
+            let (verb, how) = (
+                if touch.writes { "writes" } else { "reads" },
+                if touch.is_atomic { " atomically" } else { "" },
+            );
+            text += &format!("  {line}: {task} {verb} it{how}\n");
+        }
+        text += "  No chain of spawns, forks and joins leads from the one to the other.";
+        Self { verdict: Verdict::Race, seed, lines: lines.into(), text }
     }
 
     pub(super) fn add_to(self, faults: &mut Vec<Self>) {

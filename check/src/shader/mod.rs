@@ -10,7 +10,10 @@ mod lower;
 mod memory;
 #[cfg(test)]
 mod mutants;
+mod runs;
 mod schedule;
+mod task_graph;
+mod task_order;
 mod wave;
 
 use std::{collections::HashMap, fmt};
@@ -18,20 +21,13 @@ use std::{collections::HashMap, fmt};
 use bytemuck::Pod;
 pub use findings::{Fault, Findings, Verdict};
 use taskfront::{
-    Error, Layer, Policy, Report, Result, RunOptions, Source,
+    Layer, Policy, Report, Result, RunOptions, Source,
     internals::{self, Roots},
 };
-use taskfront_shaders::{
-    AUDIT_ENTRY_POINT, BindingKind, EPOCH_ENTRY_POINT, Program, Target, Values, layout::RUNTIME_BINDINGS,
-};
+use taskfront_shaders::{Program, Values};
 
-use self::{
-    device::{Device, Kernels},
-    schedule::{Fixed, Schedule},
-};
+use self::schedule::Fixed;
 use crate::Model;
-
-const MOST_WORKGROUPS: u32 = 256;
 
 /// A check of a program for races, and its settings.
 ///
@@ -157,7 +153,11 @@ impl<'a> Check<'a> {
     /// For the command line, which has only the bytes of the arguments.
     #[doc(hidden)]
     pub fn run_roots(&self, roots: &Roots) -> Result<Findings> {
-        self.check(roots, &|_| {})
+        let (watch, mut findings) = (self.options.watch(), self.check(roots, &|_| {})?);
+        match self.walk_task_graph(roots, &watch.remaining(), &mut findings) {
+            Err(error) if findings.faults.is_empty() => Err(error),
+            _ => Ok(findings),
+        }
     }
 
     fn roots<A: Pod>(&self, task: &str, arguments: A, range: Option<u32>) -> Result<Roots> {
@@ -167,113 +167,6 @@ impl<'a> Check<'a> {
             &format!("the arguments of `{task}`"),
         )?;
         Roots::new(&self.program, number, [bytemuck::bytes_of(&arguments)].into_iter(), range)
-    }
-
-    /// `mutate` is for the test that the checker can fail.
-    fn check(&self, roots: &Roots, mutate: &dyn Fn(&mut Kernels)) -> Result<Findings> {
-        self.validate()?;
-        let (watch, mut findings) = (self.options.watch(), Findings::default());
-        let mut compiled: Vec<(Target, Kernels)> = Vec::new();
-        for number in 0..self.schedules {
-            let schedule = Schedule::new(self.seed.wrapping_add(number.into()), self.fixed, &self.program);
-            let place =
-                compiled.iter().position(|(target, _)| *target == schedule.target).unwrap_or(compiled.len());
-            if place == compiled.len() {
-                compiled.push((schedule.target, self.compile(&schedule.target)?));
-                mutate(&mut compiled[place].1);
-            }
-            match self.run_schedule(schedule, &compiled[place].1, roots, &watch.remaining(), &mut findings) {
-                Err(error) if findings.faults.is_empty() => return Err(error),
-                Err(Error::TimedOut(_) | Error::Cancelled) => break,
-                _ => findings.schedules += 1,
-            }
-        }
-        Ok(findings)
-    }
-
-    fn validate(&self) -> Result<()> {
-        let Fixed { lanes, workgroups, .. } = self.fixed;
-        let problem = if self.schedules == 0 {
-            "a check needs at least one schedule".into()
-        } else if let Some(lanes) =
-            lanes.filter(|lanes| !(lanes.is_power_of_two() && (4..=128).contains(lanes)))
-        {
-            format!("a worker has a power of two of lanes from 4 to 128, not {lanes}")
-        } else if let Some(workgroups) =
-            workgroups.filter(|workgroups| !(1..=MOST_WORKGROUPS).contains(workgroups))
-        {
-            format!("a check has 1 to {MOST_WORKGROUPS} work-groups, not {workgroups}")
-        } else if let Some(binding) = self.program.bindings.iter().find(|binding| !binding.kind.is_buffer()) {
-            return Err(Error::Unsupported(format!(
-                "the checker has no textures or samplers, and `{}` is one",
-                binding.name
-            )));
-        } else {
-            let mut contents =
-                self.program.bindings.iter().zip(internals::in_order(&self.program, &self.buffers)?);
-            return contents
-                .try_for_each(|(binding, words)| internals::check_size(binding, 4 * words.len() as u64));
-        };
-        Err(Error::Invalid(problem))
-    }
-
-    fn compile(&self, target: &Target) -> Result<Kernels> {
-        let shader = self.program.compose(target)?;
-        let lower = |entry_point| lower::entry_point(&shader, target.layer, entry_point);
-        Ok(Kernels { epoch: lower(EPOCH_ENTRY_POINT)?, audit: lower(AUDIT_ENTRY_POINT)? })
-    }
-
-    fn run_schedule(
-        &self,
-        mut schedule: Schedule,
-        kernels: &Kernels,
-        roots: &Roots,
-        options: &RunOptions,
-        findings: &mut Findings,
-    ) -> Result<()> {
-        let (Schedule { target, run, .. }, bindings) = (schedule.clone(), &self.program.bindings);
-        let [control, entries] =
-            run.buffer_words(&self.program, &target, options)?.map(|words| vec![0; words]);
-        let mut buffers = vec![
-            ("params", false, Vec::new()),
-            ("control", true, control),
-            ("entries", true, entries),
-            ("frames", true, vec![0]),
-        ];
-        let contents = bindings.iter().zip(internals::in_order(&self.program, &self.buffers)?);
-        buffers.extend(
-            contents.map(|(own, words)| (&*own.name, own.kind == BindingKind::Writable, words.clone())),
-        );
-
-        let model = self.model.unwrap_or(self.fixed.policy.into());
-        let mut device = Device::new(kernels, &mut schedule, buffers, model, options);
-        let result = run.run(&mut device, &self.program, &target, roots, options);
-        let (faults, contents) = (device.faults, device.memory.buffers);
-        faults.into_iter().for_each(|fault| fault.add_to(&mut findings.faults));
-
-        let problem = match result {
-            Err(error @ Error::SelfCheck(_)) => Some(error.to_string()),
-            // No value is left to hold to the expectation.
-            Err(Error::Stopped) => None,
-            finished => {
-                let names = bindings.iter().map(|binding| &*binding.name);
-                let buffers = names.zip(contents.into_iter().skip(RUNTIME_BINDINGS as usize));
-                let (mut values, result) = (Vec::new(), &self.program.tasks[roots.task].result);
-                let finished = Finished {
-                    report: finished?.map(|bytes| values = bytes),
-                    result,
-                    values,
-                    buffers: buffers.collect(),
-                };
-                findings.epochs += finished.report.epochs;
-                findings.spilled_tasks += finished.report.spilled_tasks;
-                (!(self.expectation)(&finished)).then(|| "the result is not the one expected".into())
-            }
-        };
-        if let Some(problem) = problem {
-            Fault::new(Verdict::WrongResult, &schedule, problem, Vec::new()).add_to(&mut findings.faults);
-        }
-        Ok(())
     }
 }
 

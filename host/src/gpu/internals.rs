@@ -17,6 +17,11 @@ pub fn run_untyped(program: &crate::Program, roots: Roots) -> Run<Vec<u8>> {
     Run::new(program, Ok(roots), |bytes, _| bytes)
 }
 
+/// What [`RunOptions::fuel`] has set.
+pub fn fuel(options: &RunOptions) -> u32 {
+    options.fuel
+}
+
 /// The records of an output.
 pub fn output_bytes<'a>(results: &'a Results, name: &str) -> Result<&'a [u8]> {
     Ok(&results.find_output(name)?.bytes)
@@ -27,7 +32,7 @@ pub fn output_bytes<'a>(results: &'a Results, name: &str) -> Result<&'a [u8]> {
 pub struct Miniature {
     pub workgroups: u32,
     pub all_resident: bool,
-    /// A queue has room for the spawns of this many taskfronts.
+    /// A queue has room for the spawns of this many taskfronts, if that takes no more than 32 MiB in all.
     pub fronts_of_room: u32,
     /// About the most rounds in a submission.
     pub epoch_rounds: u32,
@@ -41,7 +46,9 @@ pub struct Miniature {
 impl Miniature {
     fn geometry(&self, program: &Program, target: &Target) -> Geometry {
         let geometry = Geometry::without_queues(program, target, self.workgroups);
-        Geometry { capacity: (self.fronts_of_room * geometry.front).next_power_of_two(), ..geometry }
+        let with =
+            |fronts: u32| Geometry { capacity: (fronts * geometry.front).next_power_of_two(), ..geometry };
+        (2..=self.fronts_of_room).rev().map(with).find(|own| own.bytes() <= 32 << 20).unwrap_or(with(2))
     }
 
     /// The sizes of `control` and `entries`.

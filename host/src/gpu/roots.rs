@@ -11,7 +11,8 @@ use crate::{Error, Result};
 pub struct Roots {
     /// Its number in the program.
     pub task: usize,
-    pub(super) entries: Vec<u32>,
+    /// One after another.
+    pub entries: Vec<u32>,
     pub(super) count: u64,
 }
 

@@ -173,7 +173,8 @@ fn reductions(program: &Program) -> String {
             (Width::Float, Operation::Sum) => {
                 ("add_floats".into(), "f32", "vec2u(bitcast<u32>(value), 0u)", "FLOAT_SUM")
             }
-            (Width::Float, _) => (format!("{function}_narrow"), "f32", "tf_key_of(value)", constant),
+            (Width::Float, Operation::Min) => ("min_narrow".into(), "f32", "tf_key_of(value, 0u)", constant),
+            (Width::Float, Operation::Max) => ("max_narrow".into(), "f32", "tf_key_of(value, ~0u)", constant),
         };
         _ = writeln!(
             text,

@@ -112,9 +112,22 @@ impl<'a> Signatures<'a> {
             }
             values.offsets.extend(shape.numbers().map(|(at, _)| (u64::from(offset) + at) as usize));
             values.fields.push((name.into(), offset, shape));
-            values.types.push(self.module.to_ctx().type_to_string(ty));
+            values.types.push(self.spelling(ty));
         }
         Ok(Values { bytes: alignment.round_up(values.bytes), ..values })
+    }
+
+    /// To naga, an array of an alias is a type of its own.
+    fn spelling(&self, ty: Handle<Type>) -> String {
+        match self.module.types[ty].inner {
+            TypeInner::Array { base, size: naga::ArraySize::Constant(count), .. } => {
+                format!(
+                    "array<{}, {count}>",
+                    self.module.types[base].name.clone().unwrap_or_else(|| self.spelling(base))
+                )
+            }
+            _ => self.module.to_ctx().type_to_string(ty),
+        }
     }
 
     fn parameters(&self, tagged: &Tagged) -> Result<Vec<(&str, Handle<Type>)>, CompileError> {

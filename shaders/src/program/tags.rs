@@ -45,6 +45,7 @@ pub(super) fn read<'a>(
     source: &Source,
     declarations: &'a [Declaration<'a>],
 ) -> Result<Vec<Tagged<'a>>, CompileError> {
+    check_near_misses(source, declarations)?;
     let with_tags = declarations.iter().filter(|declaration| !declaration.tags.is_empty());
     let all =
         with_tags.map(|function| read_one(function).map_err(|(at, problem)| source.error_at(at, problem)));
@@ -53,6 +54,22 @@ pub(super) fn read<'a>(
         true => Ok(all),
         false => Err(source.error("no function is tagged `/// @task` or `/// @range`")),
     }
+}
+
+/// An empty function whose tag is not read would silently do nothing.
+fn check_near_misses(source: &Source, declarations: &[Declaration]) -> Result<(), CompileError> {
+    let mut start = 0;
+    for Declaration { name, tags, body } in declarations {
+        let before = &source.text[start..name.start];
+        let meant = ROLES.iter().find(|(role, _)| before.contains(&format!("@{role}")));
+        if let (Some((role, _)), [], [_, _]) = (meant, &tags[..], &body[..]) {
+            let problem =
+                format!("`{}` is empty and has no tag; a tag is a line such as `/// @{role}`", name.text);
+            return Err(source.error_at(name.start, problem));
+        }
+        start = body.last().unwrap_or(name).end();
+    }
+    Ok(())
 }
 
 fn read_one<'a>(function: &'a Declaration<'a>) -> Result<Tagged<'a>, (usize, String)> {

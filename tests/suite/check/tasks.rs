@@ -92,3 +92,40 @@ fn what_cannot_be_checked_is_an_error_and_no_verdict() {
     let endless = family("while cells[0] == 0 {}", "").options(&RunOptions::default().fuel(100));
     assert!(matches!(endless.run("visit", 0_u32), Err(Error::OutOfFuel { fuel: 100 })));
 }
+
+#[test]
+fn tasks_that_every_schedule_orders_by_chance_still_race() {
+    let races = |root: &str| {
+        let wgsl = format!(
+            "@group(0) @binding(0) var<storage, read_write> x: u32;
+            /// @task\nfn writer() -> u32 {{ x = 1; return 0; }}
+            /// @task\nfn reader(a: u32, b: u32) -> u32 {{ return x; }}
+            /// @task\nfn second(a: u32, b: u32) -> u32 {{ return b; }}
+            /// @task\nfn forker() -> u32 {{ return join_second(0, fork_writer()); }}
+            /// @task\nfn caller() -> u32 {{ return join_writer(); }}
+            /// @task\nfn spawner() -> u32 {{ spawn_writer(); return 0; }}
+            /// @task\nfn root() -> u32 {{ {root} }}"
+        );
+        let check = Check::new(Source::new("x.wgsl", wgsl)).unwrap().bind("x", &[0_u32]).schedules(1);
+        check.run("root", ()).unwrap().verdict() == Verdict::Race
+    };
+    assert!(races("spawn_writer(); spawn_reader(0, 0); return 0;"));
+    assert!(races("return join_second(fork_writer(), fork_reader(0, 0));"));
+    assert!(races("spawn_writer(); return join_reader(fork_second(0, 0), 0);"));
+    assert!(races("spawn_reader(0, 0); return join_second(fork_writer(), 0);"));
+    assert!(races("return join_reader(fork_spawner(), 0);"));
+    assert!(!races("x = 2; spawn_reader(0, 0); return join_reader(fork_reader(0, 0), 0);"));
+    assert!(!races("return join_reader(fork_forker(), 0);"));
+    assert!(!races("return join_reader(0, fork_caller());"));
+}
+
+#[test]
+fn wide_tasks_aliases_and_nans_are_checked() {
+    let wgsl = "alias V = vec2f;\n/// @emit\nfn out(n: u32) {}\n/// @min\nfn low(x: f32) {}\n/// @max\nfn high(x: f32) {}
+        /// @task\n/// @spawns 64\nfn t(a: array<V, 2>) { for (var i = 0; i < 2; i++) { out(1); low(a[i].x); high(a[i].y); } }";
+    let check = Check::new(Source::new("t.wgsl", wgsl))
+        .unwrap()
+        .schedules(6)
+        .expect(|run| ["low", "high"].iter().all(|name| run.report.float_reduction(name).unwrap().is_nan()));
+    assert_eq!(check.run("t", [1.0, -f32::NAN, f32::NAN, 2.0]).unwrap().verdict(), Verdict::RaceFree);
+}

@@ -28,7 +28,7 @@ fn folder() -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     let files: [(_, &[u8]); 6] = [
         ("scale.wgsl", SCALE.as_bytes()),
-        ("points.csv", b"\xef\xbb\xbf1, 2,3\r\n\r\n4\t5 12.5"),
+        ("points.csv", b"\xef\xbb\xbf1; \"2\";3\r\n\r\n4\t5 12.5\n,,"),
         ("header.csv", b"x,y,z\n1,2,3\n"),
         ("short.txt", b"1 2 3 4\n"),
         ("raw.dat", b"\xff\xfe\0\0"),
@@ -89,6 +89,7 @@ fn bad_input_is_named() {
         ("--zero points=32B", "`stride`: `scale` needs it, as in stride=0"),
         ("stride=1", "`points`: this buffer needs exactly one of"),
         ("stride=-1", "\"-1\" is not a number of type u32"),
+        ("stride=1 points=1,,2,3", "\"\" is not a number"),
         ("stride=1,2", "its type has 1 number, not 2"),
         ("strid=1", "`strid` is neither"),
         ("stride=1 --load points=header.csv", "header.csv: line 1: \"x\" is not a number of type f32"),
@@ -107,6 +108,7 @@ fn bad_input_is_named() {
     }
     within(&folder, &format!("run {SETTING} stride=1 --zero points=32B --save far=no/far.txt"))
         .assert_failed(2, "no folder");
+    within(&folder, "run scale.wgsl stride=1").assert_failed(2, "--count");
     within(&folder, "check --count 3 fib 5").assert_failed(2, "not both");
     let wrong = within(&folder, "run wrong.wgsl");
     assert!(wrong.code == Some(2) && wrong.stderr.contains("wrong.wgsl:3:11"), "{}", wrong.stderr);

@@ -107,6 +107,7 @@ impl Tally {
                 self.has_overflowed = true;
                 0
             }),
+            _ if a.is_nan() || b.is_nan() => f64::NAN.to_bits(),
             Reduction::FloatSum(_) => (a + b).to_bits(),
             Reduction::FloatMin(_) => std::cmp::min_by(a, b, f64::total_cmp).to_bits(),
             Reduction::FloatMax(_) => std::cmp::max_by(a, b, f64::total_cmp).to_bits(),

@@ -1,0 +1,125 @@
+//! Walks a program's task graph with no scheduler, for [`TaskOrder`] to find races in the program's own buffers.
+
+use taskfront::{
+    Result, RunOptions,
+    internals::{self, Roots},
+};
+use taskfront_shaders::{
+    Program,
+    layout::{self, Params},
+};
+
+use super::{
+    code::Code,
+    memory::Memory,
+    task_order::{Bag, Conflict, TaskOrder},
+    wave::{Pause, Place, Wave},
+};
+
+const CONTROL: usize = 1;
+const ENTRIES: usize = 2;
+const FRAMES: usize = 3;
+
+enum Step {
+    /// The tasks of an entry, each of which is then closed `into` that bag.
+    Run {
+        entry: Vec<u32>,
+        into: Option<Bag>,
+    },
+    /// Of a `task` whose `forks` have ended. Their results are in the newest frame.
+    Resume {
+        continuation: Vec<u32>,
+        task: Bag,
+        forks: Bag,
+    },
+    Close {
+        task: Bag,
+        into: Option<Bag>,
+    },
+}
+
+/// `code` is that of `lone_task.wgsl`. The walk ends after `most_tasks`, or at a task that ends the run.
+pub(super) fn walk(
+    program: &Program,
+    code: &Code,
+    mut memory: Memory,
+    roots: &Roots,
+    most_tasks: u64,
+    options: &RunOptions,
+) -> Result<Vec<Conflict>> {
+    let (size, next, arguments) =
+        (program.entry_words() as usize, program.next_word(), program.frame_arguments());
+    let (kind, frame, port) = (next + 2, next + 3, next + 4);
+    let params = Params { fuel: internals::fuel(options), two: 2, ..Params::default() };
+    let runtime = [
+        bytemuck::pod_collect_to_vec(&[params]),
+        vec![0],
+        vec![0; size * (2 + program.spawns as usize)],
+        vec![0],
+    ];
+    memory.buffers.splice(..runtime.len(), runtime);
+    memory.task_order = Some(TaskOrder::default());
+
+    // Nobody wants a root's result.
+    let root = |entry: &[u32]| {
+        entry.iter().enumerate().map(|(at, &word)| if at == port { 0 } else { word }).collect()
+    };
+    let mut steps: Vec<_> =
+        roots.entries.chunks(size).map(|entry| Step::Run { entry: root(entry), into: None }).collect();
+    let (mut wave, mut tasks, watch) = (Wave::new(code, 0, 1), 0, options.watch());
+    while let Some(step) =
+        steps.pop().filter(|_| tasks < most_tasks && memory.buffers[CONTROL][layout::FAULTS as usize] == 0)
+    {
+        let order = memory.task_order.as_mut().expect("it was set");
+        let (mut entry, into) = match step {
+            Step::Run { entry, into } => (entry, into),
+            Step::Resume { mut continuation, task, forks } => {
+                order.close(forks, Some(task));
+                let frames = &mut memory.buffers[FRAMES];
+                let newest = frames.split_off(frames.len() - arguments.end);
+                continuation[..arguments.len()].copy_from_slice(&newest[arguments.clone()]);
+                (continuation, Some(task))
+            }
+            Step::Close { task, into } => {
+                order.close(task, into);
+                continue;
+            }
+        };
+        watch.check_time()?;
+        let task = order.start_task();
+        memory.buffers[ENTRIES][..size].copy_from_slice(&entry);
+        wave.start(code, Place { workgroup: 0, subgroup: 0, subgroups: 1 });
+        while wave.run(code, &mut memory) != Pause::Ended {}
+        tasks += 1;
+        entry[next] += 1;
+        steps.extend((entry[next] < entry[next + 1]).then_some(Step::Run { entry, into }));
+        steps.push(Step::Close { task, into });
+
+        let mut made = memory.buffers[ENTRIES][size..].to_vec();
+        let (continuation, staged) = made.split_at_mut(size);
+        let has_tasks = |entry: &[u32]| {
+            entry[next] != entry[next + 1] && (program.rings() == 1 || entry[kind] < program.kinds())
+        };
+        let (forks, new_frame) =
+            (memory.task_order.as_mut().expect("it was set").new_bag(), memory.buffers[FRAMES].len());
+        if has_tasks(continuation) {
+            memory.buffers[FRAMES].resize(new_frame + arguments.start, 0);
+            memory.buffers[FRAMES].extend(&continuation[..arguments.len()]);
+            steps.push(Step::Resume { continuation: continuation.to_vec(), task, forks });
+        }
+        let mut spawns = Vec::new();
+        for entry in staged.chunks_mut(size).filter(|entry| has_tasks(entry)) {
+            if !program.has_frames() || entry[port] == 0 {
+                spawns.push(Step::Run { entry: entry.to_vec(), into: None });
+            } else {
+                // A tail call has its frame already.
+                let into = if entry[frame] == 0 { forks } else { task };
+                entry[frame] = if entry[frame] == 0 { new_frame as u32 } else { entry[frame] };
+                steps.push(Step::Run { entry: entry.to_vec(), into: Some(into) });
+            }
+        }
+        // They run first: the forks are not before them.
+        steps.extend(spawns);
+    }
+    Ok(memory.task_order.map(|order| order.conflicts).unwrap_or_default())
+}
