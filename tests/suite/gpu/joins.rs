@@ -1,6 +1,6 @@
 //! Fork and join, outputs and several kinds, under each policy and layer.
 //!
-//! `TASKFRONT_FULL_SIZE=1` takes minutes, for sizes of up to 2²⁴.
+//! `TASKFRONT_FULL_SIZE=1` gives sizes of up to 2²⁴, which take lavapipe an hour or more.
 
 use taskfront::{
     Error, Program, RunOptions,
