@@ -140,7 +140,8 @@ impl<'a> Check<'a> {
 
     /// Checks runs from one root, as [`Task::run`](taskfront::Task::run) starts them.
     ///
-    /// An error of the program's own, such as [`Error::OutOfFuel`], or a timeout, is returned unless a fault was found first.
+    /// An error of the program's own, such as running out of fuel, or a timeout, is returned unless a fault was
+    /// found first.
     pub fn run<A: Pod>(&self, task: &str, arguments: A) -> Result<Findings> {
         self.run_roots(&self.roots(task, arguments, None)?)
     }
