@@ -108,7 +108,13 @@ fn survivors(workload: Workload, mutants: BTreeSet<(String, Weakening)>) -> Vec<
             }
         })
     };
-    mutants.into_iter().filter(survives).map(|(line, way)| (statement_at(&line), way)).collect()
+    // Each survivor takes every schedule, so they share the cores.
+    std::thread::scope(|scope| {
+        let trials: Vec<_> = mutants.iter().map(|mutant| scope.spawn(|| survives(mutant))).collect();
+        let survivors =
+            mutants.iter().zip(trials).filter_map(|(mutant, trial)| trial.join().unwrap().then_some(mutant));
+        survivors.map(|(line, way)| (statement_at(line), *way)).collect()
+    })
 }
 
 /// A worker's own queue needs no ordering, since each position has one lane. Its two are the policy's definition:
