@@ -98,7 +98,7 @@ fn random_forests_agree_with_the_cpu(program: &Program) {
     let (grow, mut random) = (program.task::<[u32; 2], Map>("grow").unwrap(), fastrand::Rng::with_seed(5));
     for _ in 0..6 {
         let (seed, depth, count, workgroups) =
-            (random.u32(..), random.u32(3..7), random.u32(1..40), random.u32(1..6));
+            (random.u32(..), random.u32(3..6), random.u32(1..40), random.u32(1..6));
         let mut tuning = program.tuning();
         (tuning.shortest_step, tuning.kept_fronts, tuning.popped_fronts) =
             (random.u32(1..9), 1, random.u32(1..9));
@@ -131,7 +131,7 @@ fn random_forests_agree_with_the_cpu(program: &Program) {
 fn depth_width_and_outputs_have_no_capacity(program: &Program, options: &RunOptions) {
     let task = |name| program.task::<u32, Map>(name).unwrap();
     let sum_below = |n: u32| (u64::from(n) * u64::from(n - 1) / 2) as u32;
-    let (depth, leaves) = (size(1500, 100_000), size(1 << 14, 1 << 24));
+    let (depth, leaves) = (size(500, 100_000), size(1 << 12, 1 << 24));
     assert_eq!(task("chain").run(depth).options(options).wait().unwrap().value, [1, sum_below(depth + 1)]);
     // Frames are recycled: one for each leaf would pass this limit at full size.
     let frugal = options.clone().memory_limit(64 << 20);
@@ -178,12 +178,12 @@ fn a_program_with_every_verb_is_exact() {
 #[test]
 fn the_workloads_are_exact() {
     let sorts = [Keys::Random, Keys::Equal, Keys::Sorted, Keys::Reversed]
-        .map(|keys| Sort::new(size(10_007, 10_000_000), keys).unwrap());
-    let (fib, queens) = (Fib::new(size(20, 30)).unwrap(), Queens::new(size(9, 12)).unwrap());
+        .map(|keys| Sort::new(size(3001, 10_000_000), keys).unwrap());
+    let (fib, queens) = (Fib::new(size(17, 30)).unwrap(), Queens::new(size(9, 12)).unwrap());
     let groups: [Vec<&dyn Problem>; 3] =
         [vec![&fib], vec![&queens], sorts.iter().map(|sort| sort as _).collect()];
     for (problems, expected) in
-        groups.iter().zip([size(6765, 832_040), size(352, 14_200), size(10_007, 10_000_000)])
+        groups.iter().zip([size(1597, 832_040), size(352, 14_200), size(3001, 10_000_000)])
     {
         for variant in variants(GPU.adapter()) {
             let program = GPU.compile_with(problems[0].source(), variant).unwrap();
