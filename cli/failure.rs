@@ -60,9 +60,8 @@ impl From<RuntimeError> for Failure {
             RuntimeError::MemoryLimit { .. } => {
                 Self::new(Exit::Failed, format!("{error} (see --memory-limit)"))
             }
-            RuntimeError::Compile(_) => Self::bad_input(error),
-            RuntimeError::Invalid(ref problem) if !problem.contains("work-group") => Self::bad_input(error),
-            RuntimeError::Invalid(_) => Self::new(
+            RuntimeError::Compile(_) | RuntimeError::Invalid(_) => Self::bad_input(error),
+            RuntimeError::Launch(_) => Self::new(
                 Exit::BadArguments,
                 format!("{error} (see --workgroups, --queue-memory and --memory-limit)"),
             ),
@@ -75,7 +74,9 @@ impl From<WorkloadError> for Failure {
     fn from(error: WorkloadError) -> Self {
         match error {
             WorkloadError::Runtime(error) => error.into(),
-            WorkloadError::Parameter(message) => Self::new(Exit::BadArguments, message),
+            WorkloadError::Parameter(message) | WorkloadError::Input(message) => {
+                Self::new(Exit::BadArguments, message)
+            }
             _ => Self::new(Exit::Failed, error.to_string()),
         }
     }

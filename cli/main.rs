@@ -4,6 +4,8 @@ mod check;
 mod compare;
 mod devices;
 mod failure;
+mod file_workloads;
+mod from_file;
 mod litmus;
 mod options;
 mod outcome;
@@ -41,6 +43,8 @@ enum Command {
     Uts(uts::Args),
     #[command(flatten)]
     Problem(problems::Named<options::WorkloadOptions>),
+    #[command(flatten)]
+    FromFile(file_workloads::Args),
     /// Check that each task of a tree sees what its ancestors stored
     Relay(relay::Args),
     /// Time each device and policy, in alternating turns
@@ -79,6 +83,7 @@ fn run(cli: Cli) -> Result<(), Failure> {
         Command::Uts(args) => uts::run(&args, &terminal),
         Command::Run(args) => run::run(&args, &terminal),
         Command::Problem(named) => problems::run(&named, &terminal),
+        Command::FromFile(args) => file_workloads::run(&args, &terminal),
         Command::Relay(args) => relay::run(&args, &terminal),
         Command::Compare(workload) => compare::run(&workload, &terminal),
         Command::Check(args) => check::run(&args, &terminal),

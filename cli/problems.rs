@@ -5,7 +5,7 @@ use std::time::Instant;
 use clap::{Args, Subcommand, ValueEnum};
 use serde_json::json;
 use taskfront_kernels::{
-    Problem,
+    Error, Problem,
     fib::Fib,
     nqueens::Queens,
     sort::{Keys, Sort},
@@ -75,25 +75,40 @@ impl<Options: Args> Named<Options> {
     }
 }
 
-pub fn run(named: &Named<WorkloadOptions>, terminal: &Terminal) -> Result<(), Failure> {
-    let (started, problem, options) = (Instant::now(), named.problem()?, named.options());
-    let limits = options.launch.run_options(terminal);
-    let (result, outcome) = match options.choose(terminal)? {
-        Place::Serial => Outcome::serial(started, || problem.serially(&limits))?,
-        Place::Cpu(executor) => problem
-            .on_cpu(&executor, &limits)
-            .map(|report| (report.value, Outcome::on_cpu(report, started)))?,
+/// Solves `problem` where the options say, for a command that `started` then. `explain` is for the run's errors.
+pub fn solve<Answer>(
+    problem: &dyn Problem<Answer>,
+    options: &WorkloadOptions,
+    started: Instant,
+    terminal: &Terminal,
+    explain: impl Fn(Error) -> Failure,
+) -> Result<(Answer, Outcome), Failure> {
+    let (limits, mut answer) = (options.launch.run_options(terminal), None);
+    let mut keep = |found| answer = Some(found);
+    let outcome = match options.choose(terminal)? {
+        Place::Serial => return Outcome::serial(started, || problem.serially(&limits)).map_err(explain),
+        Place::Cpu(executor) => {
+            Outcome::on_cpu(problem.on_cpu(&executor, &limits).map_err(explain)?.map(&mut keep), started)
+        }
         Place::Gpu(gpu) => {
             let program = gpu.compile_with(problem.source(), options.compile_options())?;
             let setup = started.elapsed();
-            problem
-                .on_gpu(&program, &limits)
-                .map(|report| (report.value, Outcome::on_gpu(&program, report, setup)))?
+            Outcome::on_gpu(
+                &program,
+                problem.on_gpu(&program, &limits).map_err(explain)?.map(&mut keep),
+                setup,
+            )
         }
     };
     if let Some(caveat) = outcome.caveat() {
         terminal.notice(caveat);
     }
+    Ok((answer.expect("a report has a value"), outcome))
+}
+
+pub fn run(named: &Named<WorkloadOptions>, terminal: &Terminal) -> Result<(), Failure> {
+    let (started, problem) = (Instant::now(), named.problem()?);
+    let (result, outcome) = solve(&*problem, named.options(), started, terminal, Failure::from)?;
     // A wrong order has failed the run by now.
     let (answer, own) = match named {
         Named::Sort { .. } => ("is in order".into(), json!({ "sorted": true, "keys": result })),

@@ -9,7 +9,7 @@ use std::{
 
 use clap::{Parser, Subcommand};
 use taskfront::{Adapter, Gpu};
-use taskfront_bench::{cpu, footprint, problems, sweep, throughput};
+use taskfront_bench::{cpu, footprint, graphs, problems, sweep, throughput};
 use taskfront_kernels::uts::Published;
 
 #[derive(Subcommand)]
@@ -18,6 +18,8 @@ enum Measurement {
     Throughput(Trees),
     /// fib, nqueens and sort on a GPU, under each policy and layer
     Problems,
+    /// bfs and sssp on a GPU, beside the per-level baseline
+    Graphs,
     /// The scheduler's parameters, one at a time
     Sweep(Trees),
     /// Set-up time, latency and memory on a GPU
@@ -26,6 +28,10 @@ enum Measurement {
     CpuUts(Trees),
     /// fib(35) on the CPU, beside rayon and chili
     CpuFib,
+    /// bfs and sssp on the CPU, beside petgraph
+    CpuGraphs,
+    /// Reading graph files
+    Reading,
     /// A graph of a million codelets, beside oneTBB's flow graph
     CpuWavefront,
     /// Latency, idle time and memory on the CPU
@@ -77,6 +83,9 @@ fn measure(Args { measurement, seconds, adapter, threads }: Args) -> Result<(), 
         Measurement::Sweep(Trees { trees }) => sweep::report(&gpu()?, &trees, allowed)?,
         Measurement::Footprint(Trees { trees }) => footprint::report(&gpu()?, started, &trees, allowed)?,
         Measurement::CpuUts(Trees { trees }) => cpu::uts::report(threads, &trees, allowed)?,
+        Measurement::Graphs => graphs::report_gpu(&gpu()?, allowed)?,
+        Measurement::CpuGraphs => graphs::report_cpu(threads, allowed)?,
+        Measurement::Reading => graphs::report_reading(allowed)?,
         Measurement::CpuFib => cpu::fib::report(threads, allowed)?,
         Measurement::CpuFootprint(Trees { trees }) => cpu::footprint::report(threads, &trees)?,
         Measurement::WavefrontTurn { side } => cpu::wavefront::turn(side, threads)?,

@@ -4,22 +4,21 @@ use std::time::{Duration, Instant};
 
 use taskfront::{Capability, Gpu, RunOptions, wgpu};
 use taskfront_kernels::{
-    Error, Result,
+    Error, Kernel, Result,
     measure::Timing,
     uts::{Counts, Published, Rules, node_wgsl},
 };
 
 /// Level buffers turn in threes and frontiers in twos, so the bindings repeat after this many levels.
-const CYCLE: usize = 6;
+pub(crate) const CYCLE: usize = 6;
 /// The first submission has one cycle, and each has twice as many as the last, up to this.
-const MOST_CYCLES: usize = 32;
+pub(crate) const MOST_CYCLES: usize = 32;
 /// The size of `Parent` in `per_level.wgsl`.
 const PARENT_BYTES: u64 = 32;
 
 /// The search, set up for one published tree.
 pub struct PerLevel {
-    gpu: Gpu,
-    pipeline: wgpu::ComputePipeline,
+    kernel: Kernel,
     rules: Rules,
     levels: [wgpu::Buffer; 3],
     /// Two of (nodes, parents).
@@ -38,30 +37,17 @@ impl PerLevel {
         if tree.counts.nodes > 1 << 30 {
             return Err(Error::Limit("the tree's levels are too large to hold".into()));
         }
-        let device = gpu.device();
-        let source = wgpu::ShaderSource::Wgsl([include_str!("per_level.wgsl"), &node_wgsl()].concat().into());
-        let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-            label: Some("search_level"),
-            layout: None,
-            module: &device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }),
-            entry_point: None,
-            compilation_options: Default::default(),
-            cache: None,
-        });
-        let usage = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::INDIRECT | wgpu::BufferUsages::COPY_DST;
-        let level = wgpu::BufferDescriptor { label: None, size: 20, usage, mapped_at_creation: false };
         // A binomial tree is narrow. Any other may have most of its nodes in one level.
         let Counts { nodes, leaves, depth } = tree.counts;
         let share = if depth > 1000 { 16 } else { 1 };
-        let limit = device.limits().max_storage_buffer_binding_size.min(1 << 30);
+        let limit = gpu.device().limits().max_storage_buffer_binding_size.min(1 << 30);
         let buffer =
             |bytes: u64| gpu.zeroed_buffer((bytes / share).next_multiple_of(PARENT_BYTES).min(limit));
         let frontier = || Ok::<_, Error>([buffer(4 * nodes)?, buffer(PARENT_BYTES * (nodes - leaves))?]);
         Ok(Self {
-            gpu: gpu.clone(),
-            pipeline,
+            kernel: Kernel::new(gpu, &[include_str!("per_level.wgsl"), &node_wgsl()].concat()),
             rules: Rules::new(gpu, &tree.tree, 256)?,
-            levels: [(); 3].map(|()| device.create_buffer(&level)),
+            levels: level_buffers(gpu),
             frontiers: [frontier()?, frontier()?],
             totals: gpu.zeroed_buffer(24)?,
             resident,
@@ -69,31 +55,18 @@ impl PerLevel {
         })
     }
 
-    fn bind(&self, group: u32, buffers: &[&wgpu::Buffer]) -> wgpu::BindGroup {
-        let entry = |(buffer, binding)| wgpu::BindGroupEntry {
-            binding,
-            resource: wgpu::Buffer::as_entire_binding(buffer),
-        };
-        let entries: Vec<_> = buffers.iter().copied().zip(0..).map(entry).collect();
-        let layout = self.pipeline.get_bind_group_layout(group);
-        self.gpu.device().create_bind_group(&wgpu::BindGroupDescriptor {
-            label: None,
-            layout: &layout,
-            entries: &entries,
-        })
-    }
-
     /// Searches the tree once, and checks the answer.
     pub fn run(&self, options: &RunOptions) -> Result<Timing> {
-        let common = self.bind(0, &[&self.rules.uniform, &self.rules.thresholds, &self.totals]);
+        let common = self.kernel.bind(0, &[&self.rules.uniform, &self.rules.thresholds, &self.totals]);
         let per_level: [_; CYCLE] = std::array::from_fn(|n| {
             let ([nodes, parents], [next_nodes, next_parents]) =
                 (&self.frontiers[n % 2], &self.frontiers[(n + 1) % 2]);
             let [level, next, after] = [n, n + 1, n + 2].map(|n| &self.levels[n % 3]);
-            self.bind(1, &[level, next, after, nodes, parents, next_nodes, next_parents])
+            self.kernel.bind(1, &[level, next, after, nodes, parents, next_nodes, next_parents])
         });
-        let write =
-            |buffer, words: &[u32]| self.gpu.queue().write_buffer(buffer, 0, bytemuck::cast_slice(words));
+        let write = |buffer, words: &[u32]| {
+            self.kernel.gpu().queue().write_buffer(buffer, 0, bytemuck::cast_slice(words))
+        };
         let (watch, started) = (options.watch(), Instant::now());
         write(&self.levels[0], &[1, 1, 1, 1, 0]);
         write(&self.levels[1], &[1, 1, 1, 0, 0]);
@@ -104,14 +77,9 @@ impl PerLevel {
         let (mut cycles, mut device_time) = (1, Some(Duration::ZERO));
         loop {
             let record = |pass: &mut wgpu::ComputePass| {
-                pass.set_pipeline(&self.pipeline);
-                pass.set_bind_group(0, &common, &[]);
-                for n in 0..cycles * CYCLE {
-                    pass.set_bind_group(1, &per_level[n % CYCLE], &[]);
-                    pass.dispatch_workgroups_indirect(&self.levels[n % 3], 0);
-                }
+                record_levels(pass, &self.kernel, &common, &per_level, &self.levels, cycles)
             };
-            let computed = self.gpu.compute(record, &self.totals)?;
+            let computed = self.kernel.gpu().compute(record, &self.totals)?;
             device_time = device_time.zip(computed.device_time).map(|(before, now)| before + now);
             let [nodes, parents, levels, is_done, has_overflowed] =
                 std::array::from_fn(|n| u64::from(computed.words[n]));
@@ -128,6 +96,30 @@ impl PerLevel {
             watch.check(nodes)?;
             cycles = (2 * cycles).min(MOST_CYCLES);
         }
+    }
+}
+
+/// Each holds the arguments of an indirect dispatch, and two more words.
+pub(crate) fn level_buffers(gpu: &Gpu) -> [wgpu::Buffer; 3] {
+    let usage = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::INDIRECT | wgpu::BufferUsages::COPY_DST;
+    let level = wgpu::BufferDescriptor { label: None, size: 20, usage, mapped_at_creation: false };
+    [(); 3].map(|()| gpu.device().create_buffer(&level))
+}
+
+/// Records this many `cycles` of levels.
+pub(crate) fn record_levels(
+    pass: &mut wgpu::ComputePass,
+    kernel: &Kernel,
+    common: &wgpu::BindGroup,
+    per_level: &[wgpu::BindGroup; CYCLE],
+    levels: &[wgpu::Buffer; 3],
+    cycles: usize,
+) {
+    pass.set_pipeline(kernel.pipeline());
+    pass.set_bind_group(0, common, &[]);
+    for n in 0..cycles * CYCLE {
+        pass.set_bind_group(1, &per_level[n % CYCLE], &[]);
+        pass.dispatch_workgroups_indirect(&levels[n % 3], 0);
     }
 }
 

@@ -1,5 +1,6 @@
 //! `taskfront check`
 
+mod from_file;
 mod workloads;
 
 use std::time::Duration;
@@ -78,7 +79,8 @@ pub struct Options {
 }
 
 pub fn run(Args { workload, inputs, options }: &Args, terminal: &Terminal) -> Result<(), Failure> {
-    let (policy, limits) = (Policy::from(options.policy), terminal.run_options().timeout(options.timeout));
+    let (policy, limits) =
+        (Policy::from(options.policy), inputs.options(terminal.run_options().timeout(options.timeout)));
     let model = Model::from(options.model.map_or(policy, Policy::from));
     let check = |source| -> Result<Check, Failure> {
         let lanes = options.lanes.as_ref().and_then(|lanes| lanes.parse().ok());
@@ -93,7 +95,7 @@ pub fn run(Args { workload, inputs, options }: &Args, terminal: &Terminal) -> Re
         Some(_) if inputs.is_given() => {
             return Err(Failure::bad_input("name a program or a workload, not both"));
         }
-        Some(workload) => workloads::check(workload, check, &limits)?,
+        Some(workload) => workloads::check(workload, check, &limits, terminal)?,
         None => {
             let (source, program) = inputs.program()?;
             let (roots, contents) = inputs.read(&program)?;

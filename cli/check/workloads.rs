@@ -14,12 +14,14 @@ use taskfront_kernels::{
 
 use crate::{
     failure::{Exit, Failure},
+    from_file::FromFile,
     problems::Named,
+    terminal::Terminal,
     tree_flags::TreeFlags,
 };
 
 /// Enough for the trees T1 to T5, each of whose schedules takes up to a minute.
-const MOST_TASKS: u32 = 5_000_000;
+pub const MOST_TASKS: u32 = 5_000_000;
 
 #[derive(Subcommand)]
 pub enum Workload {
@@ -40,6 +42,8 @@ pub enum Workload {
     },
     #[command(flatten)]
     Problem(Named<NoOptions>),
+    #[command(flatten)]
+    FromFile(FromFile<NoOptions, NoOptions>),
 }
 
 #[derive(clap::Args)]
@@ -50,6 +54,7 @@ pub fn check<'a>(
     workload: &Workload,
     start: impl Fn(Source) -> Result<Check<'a>, Failure>,
     limits: &RunOptions,
+    terminal: &Terminal,
 ) -> Result<Findings, Failure> {
     // Each of these is about as many tasks as the others' limit.
     let at_most = |n: u32, most: u32| match n <= most {
@@ -71,6 +76,7 @@ pub fn check<'a>(
             };
             check.expect(move |run| matches!(stale(run), Some(Ok(0)))).run("relay", Relay::root(tasks))?
         }
+        Workload::FromFile(named) => super::from_file::check(named, start, limits, terminal)?,
         Workload::Problem(Named::Fib(sized)) => {
             let fib = Fib::new(at_most(sized.n, 30)?)?;
             start(fib.source())?.expect(move |run| fib.checked(value(run)).is_ok()).run("fib", fib.root()?)?

@@ -18,6 +18,7 @@ use taskfront_kernels::{
 
 use crate::{
     failure::Failure,
+    from_file::FromFile,
     outcome::{PORTABLE_DIRECT, adapter_json, adapter_label, cpu_label},
     problems::Named,
     terminal::Terminal,
@@ -34,13 +35,18 @@ pub enum Workload {
     Grain(grain::Args),
     #[command(flatten)]
     Problem(Named<problem::Options>),
+    #[command(flatten)]
+    FromFile(FromFile<problem::Options, problem::Options>),
 }
 
 pub fn run(workload: &Workload, terminal: &Terminal) -> Result<(), Failure> {
     match workload {
         Workload::Uts(args) => uts::run(args, terminal),
         Workload::Grain(args) => grain::run(args, terminal),
-        Workload::Problem(named) => problem::run(named, terminal),
+        Workload::Problem(named) => problem::run(|_| named.problem(), named.options(), terminal),
+        Workload::FromFile(named) => {
+            problem::run(|limits| named.verified(limits, terminal), named.options(), terminal)
+        }
     }
 }
 

@@ -1,16 +1,16 @@
-//! `taskfront compare fib`, `nqueens` and `sort`
+//! `taskfront compare` of any [`Problem`]
 
 use std::{cell::Cell, time::Instant};
 
 use serde_json::json;
-use taskfront::{Gpu, Policy};
+use taskfront::{Gpu, Policy, RunOptions};
 use taskfront_kernels::{
-    Result,
+    Problem, Result,
     measure::{self, Contestant, Timing},
 };
 
 use super::{caveat, rationed, setting, svg::SvgFlag, table::Table, throughput_chart};
-use crate::{failure::Failure, options::LaunchOptions, outcome::merged, problems::Named, terminal::Terminal};
+use crate::{failure::Failure, options::LaunchOptions, outcome::merged, terminal::Terminal};
 
 const ROWS: [&str; 4] = ["serial", "cpu", "gpu-direct", "gpu-indirect"];
 
@@ -27,11 +27,14 @@ pub struct Options {
     launch: LaunchOptions,
 }
 
-pub fn run(named: &Named<Options>, terminal: &Terminal) -> Result<(), Failure> {
-    let (problem, Options { runs, svg, launch }) = (named.problem()?, named.options());
+pub fn run(
+    problem: impl FnOnce(&RunOptions) -> Result<Box<dyn Problem>, Failure>,
+    Options { runs, svg, launch }: &Options,
+    terminal: &Terminal,
+) -> Result<(), Failure> {
     svg.check()?;
-    let (gpu, executor, options) =
-        (launch.gpu_if_any(terminal)?, launch.executor()?, launch.run_options(terminal));
+    let options = launch.run_options(terminal);
+    let (problem, gpu, executor) = (problem(&options)?, launch.gpu_if_any(terminal)?, launch.executor()?);
     let compile = |gpu: &Gpu| {
         [Policy::Direct, Policy::Indirect]
             .map(|policy| gpu.compile_with(problem.source(), launch.compile_options().policy(policy)))

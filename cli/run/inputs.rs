@@ -8,7 +8,7 @@ use std::{
 
 use bytesize::ByteSize;
 use taskfront::{
-    Source,
+    RunOptions, Source,
     internals::{self, Roots},
 };
 use taskfront_shaders::{Binding, Program};
@@ -50,6 +50,14 @@ pub struct Inputs {
     /// Set an `override`; a bool takes 0 or 1
     #[arg(long = "override", value_name = "NAME=NUMBER", value_parser = pair::<f64>)]
     overrides: Vec<(String, f64)>,
+
+    /// Seed the bound of an `@argmin` or `@argmax`
+    #[arg(long = "bound", value_name = "NAME=NUMBER", value_parser = pair::<f64>)]
+    bounds: Vec<(String, f64)>,
+
+    /// The most loop trips of one task [default: 131072]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    fuel: Option<u32>,
 }
 
 pub fn pair<T: std::str::FromStr<Err: ToString>>(text: &str) -> Result<(String, T), String> {
@@ -80,8 +88,14 @@ fn read_text(path: &Path, most: u64) -> Result<String, String> {
 
 impl Inputs {
     pub fn is_given(&self) -> bool {
-        let flags = self.load.len() + self.zero.len() + self.overrides.len();
-        self.file.is_some() || self.task.is_some() || self.count.is_some() || flags > 0
+        let flags = self.load.len() + self.zero.len() + self.overrides.len() + self.bounds.len();
+        self.file.is_some() || self.task.is_some() || self.count.or(self.fuel).is_some() || flags > 0
+    }
+
+    /// `options`, with the program's own.
+    pub fn options(&self, options: RunOptions) -> RunOptions {
+        let options = self.fuel.into_iter().fold(options, RunOptions::fuel);
+        self.bounds.iter().fold(options, |options, (name, value)| options.bound(name, *value))
     }
 
     pub fn program(&self) -> Result<(Source, Program), Failure> {

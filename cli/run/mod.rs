@@ -11,7 +11,7 @@ use std::{
 pub use inputs::Inputs;
 use serde_json::{Map, Value, json};
 use taskfront::{Report, internals};
-use taskfront_shaders::{Program, Shape, Values};
+use taskfront_shaders::{Output, Program, Shape, Values};
 
 use crate::{
     failure::{Exit, Failure},
@@ -31,10 +31,6 @@ pub struct Args {
     /// After the run, write a buffer or an output to a file, in either form of --load
     #[arg(long, value_name = "NAME=FILE", value_parser = inputs::pair::<PathBuf>)]
     save: Vec<(String, PathBuf)>,
-
-    /// The most loop trips of one task [default: 131072]
-    #[arg(long, value_name = "N", allow_negative_numbers = true)]
-    fuel: Option<u32>,
 
     /// Print the program composed with the scheduler, and run nothing
     #[arg(long)]
@@ -61,8 +57,8 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
     args.save.iter().try_for_each(|(name, path)| check_saving(&parsed, name, path))?;
 
     let program = compile()?;
-    let options =
-        args.fuel.into_iter().fold(args.options.launch.run_options(terminal), taskfront::RunOptions::fuel);
+    let options = args.inputs.options(args.options.launch.run_options(terminal));
+    let options = if parsed.goals().next().is_some() { options.keep_partial_results() } else { options };
     let (mut run, mut buffers) = (internals::run_untyped(&program, roots).options(&options), Vec::new());
     for (binding, bytes) in parsed.bindings.iter().zip(contents) {
         let buffer = program
@@ -74,15 +70,16 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
     }
     let setup = started.elapsed();
     let report = run.wait()?;
+    let interruption = report.interruption().cloned();
 
-    for (name, path) in &args.save {
+    for (name, path) in args.save.iter().filter(|_| interruption.is_none()) {
         match buffers.iter().find(|(binding, _)| binding.name == *name) {
             Some((binding, buffer)) => {
                 save(path, &program.gpu().read(buffer)?, binding.shape.as_ref().expect("it was filled"))?
             }
             None => {
-                let (_, record) = parsed.outputs.iter().find(|(own, _)| own == name).expect("it was checked");
-                save(path, internals::output_bytes(&report, name)?, &list_of(record))?;
+                let output = parsed.outputs.iter().find(|own| own.name == *name).expect("it was checked");
+                save(path, internals::output_bytes(&report, name)?, &list_of(&output.record))?;
             }
         }
     }
@@ -94,13 +91,14 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
         outcome.tasks,
         outcome.elapsed.as_secs_f64()
     ))?;
-    terminal.json(&merged(own, outcome.json()))
+    terminal.json(&merged(own, outcome.json()))?;
+    interruption.map_or(Ok(()), |error| Err(error.into()))
 }
 
 /// Fails now, and not after the run.
 fn check_saving(program: &Program, name: &str, path: &Path) -> Result<(), Failure> {
     if program.bindings.iter().all(|binding| binding.name != name)
-        && program.outputs.iter().all(|(own, _)| own != name)
+        && program.outputs.iter().all(|own| own.name != name)
     {
         return Err(Failure::bad_input(format!("--save: the program has no buffer or output `{name}`")));
     }
@@ -144,20 +142,28 @@ fn describe(args: &Args, program: &Program, report: &Report<Vec<u8>>) -> Result<
         }
     };
     let (mut results, mut outputs) = (Map::new(), Map::new());
-    for name in program.reductions.iter().map(|reduction| &reduction.name) {
+    // Of an interrupted run only the best records so far mean anything.
+    let is_whole = report.interruption().is_none();
+    for name in program.reductions.iter().filter(|_| is_whole).map(|reduction| &reduction.name) {
         let total =
             report.float_reduction(name).map_or_else(|| json!(report.reduction(name)), numbers::float);
         lines += &format!("{name} = {total}\n");
         results.insert(name.clone(), total);
     }
-    for (name, record) in &program.outputs {
+    for Output { name, record, .. } in program.outputs.iter().filter(|own| own.goal.is_some()) {
+        let best = numbers::to_json(internals::output_bytes(report, name)?, &list_of(record));
+        let best = best.get(0).cloned().unwrap_or_default();
+        lines += &format!("{name} = {best}{}\n", if report.was_stopped() { ", not proven" } else { "" });
+        results.insert(name.clone(), best);
+    }
+    for Output { name, record, .. } in program.outputs.iter().filter(|own| is_whole && own.goal.is_none()) {
         let (bytes, is_saved) =
             (internals::output_bytes(report, name)?, args.save.iter().any(|(own, _)| own == name));
         let (line, records) = list(name, bytes, record, if is_saved { SHOWN } else { usize::MAX });
         lines += &line;
         outputs.insert(name.clone(), json!({ "count": bytes.len() / record.bytes as usize, "records": (!is_saved).then_some(records) }));
     }
-    lines += if report.was_stopped() { "A task stopped the run early.\n" } else { "" };
+    lines += if is_whole && report.was_stopped() { "A task stopped the run early.\n" } else { "" };
     Ok((
         lines,
         json!({ "value": value, "results": results, "outputs": outputs, "stopped": report.was_stopped() }),

@@ -29,11 +29,40 @@ pub enum Error {
     #[error("{0}")]
     Invalid(String),
 
+    /// The launch size is out of range, or its queues do not fit in the memory allowed.
+    #[error("{0}")]
+    Launch(String),
+
     /// Pending tasks, waiting joins and outputs together outgrew [`RunOptions::memory_limit`](crate::RunOptions::memory_limit).
     #[error("pending work outgrew the memory limit of {}", ByteSize(*limit))]
     MemoryLimit {
         /// The limit, in bytes.
         limit: u64,
+    },
+
+    /// A recorded run had not finished when its budget of dispatches ran out.
+    #[error("the budget of dispatches ran out with {pending} tasks still to run")]
+    OverBudget {
+        /// Those that were queued or waiting. They would have made more.
+        pending: u64,
+    },
+
+    /// A recorded run's queues or frames filled up. It needs more [`RunOptions::queue_memory`](crate::RunOptions::queue_memory).
+    #[error("the queues filled up with {pending} tasks still to run, and a recorded run cannot spill")]
+    QueuesFull {
+        /// Those that were queued or waiting.
+        pending: u64,
+    },
+
+    /// A recorded run emitted more records than their buffer holds, or a count of roots is more than theirs does.
+    #[error("the buffer of `{name}` has room for {room} values, but there are {needed}")]
+    BufferTooSmall {
+        /// The output's name, or `roots`.
+        name: String,
+        /// How many there are.
+        needed: u32,
+        /// How many it holds.
+        room: u32,
     },
 
     /// The run passed [`RunOptions::timeout`](crate::RunOptions::timeout).

@@ -36,12 +36,12 @@ pub use error::{Error, Result, Stall};
 #[doc(hidden)]
 pub use gpu::internals;
 pub use gpu::{
-    Adapter, Capability, CompileOptions, Computed, Gpu, Program, Resource, Run, Running, Task, Tuning,
-    Variant, WorkerKind,
+    Adapter, Capability, CompileOptions, Computed, Gpu, Program, Receipt, Recorder, Resource, Run, Running,
+    Task, Tuning, Variant, WorkerKind,
 };
 pub use options::RunOptions;
 pub use report::{Report, SyncOps};
-pub use results::{Results, agree};
+pub use results::{Best, Results, agree};
 pub use taskfront_shaders::{CompileError, Layer, Policy, Source};
 pub use watch::{Cancel, Watch};
 /// The version of wgpu whose types appear in this API.

@@ -6,11 +6,14 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::{Cancel, Tuning, Watch};
+use taskfront_shaders::Goal;
 
-/// The limits and settings of one run. None of them changes a run's results.
+use crate::{Cancel, Error, Result, Tuning, Watch};
+
+/// The limits and settings of one run.
 ///
-/// The memory limit, timeout, cancel handle and progress callback hold on any device. The rest are a GPU's.
+/// The memory limit, timeout, cancel handle and progress callback hold for any run, and bounds and partial results
+/// for a task tree on any device. The rest are a GPU's.
 #[derive(Clone)]
 #[must_use]
 pub struct RunOptions {
@@ -22,6 +25,8 @@ pub struct RunOptions {
     /// Set when the run's future is dropped.
     pub(crate) abandoned: Option<Cancel>,
     pub(crate) progress: Option<Arc<dyn Fn(u64) + Send + Sync>>,
+    pub(crate) bounds: Vec<(String, f64)>,
+    pub(crate) keeps_partial_results: bool,
     pub(crate) workgroups: Option<u32>,
     pub(crate) queue_memory: Option<u64>,
     pub(crate) fuel: u32,
@@ -37,6 +42,8 @@ impl Default for RunOptions {
             cancel: None,
             abandoned: None,
             progress: None,
+            bounds: Vec::new(),
+            keeps_partial_results: false,
             workgroups: None,
             queue_memory: None,
             fuel: 1 << 17,
@@ -69,6 +76,20 @@ impl RunOptions {
         Self { progress: Some(Arc::new(progress)), ..self }
     }
 
+    /// Seeds the bound of the `@argmin` or `@argmax` of this name, as if a task had given `value`. Only a record
+    /// that beats it is kept.
+    pub fn bound(mut self, name: &str, value: impl Into<f64>) -> Self {
+        self.bounds.retain(|(own, _)| own != name);
+        self.bounds.push((name.into(), value.into()));
+        self
+    }
+
+    /// Makes a timeout or a cancellation end the run as `@stop` does, with the results so far, and not with an error.
+    /// [`Results::interruption`](crate::Results::interruption) then says which it was.
+    pub fn keep_partial_results(self) -> Self {
+        Self { keeps_partial_results: true, ..self }
+    }
+
     /// The launch size. The default is as many work-groups as the device runs at once.
     pub fn workgroups(self, workgroups: impl Into<Option<u32>>) -> Self {
         Self { workgroups: workgroups.into(), ..self }
@@ -96,6 +117,36 @@ impl RunOptions {
         Watch::since(self, Instant::now())
     }
 
+    /// Gives `error` back if a run is to keep its results in spite of it, and otherwise fails with it.
+    pub(crate) fn tolerate(&self, error: Error) -> Result<Error> {
+        match error {
+            Error::TimedOut(_) | Error::Cancelled if self.keeps_partial_results => Ok(error),
+            _ => Err(error),
+        }
+    }
+
+    /// The key of the seed, if there is one, for each of a program's `goals`.
+    pub(crate) fn seed_keys<'a>(
+        &self,
+        goals: impl Iterator<Item = (&'a str, Goal)> + Clone,
+    ) -> Result<Vec<Option<u32>>> {
+        let mut keys = vec![None; goals.clone().count()];
+        for (name, value) in &self.bounds {
+            let found = goals.clone().enumerate().find(|(_, (own, _))| own == name);
+            let (place, (_, goal)) = found.ok_or_else(|| {
+                Error::Invalid(format!("there is no argmin or argmax `{name}` to give a bound"))
+            })?;
+            let misfit = || {
+                Error::Invalid(format!(
+                    "the bound `{name}`, of type `{}`, cannot be {value}",
+                    goal.number.name()
+                ))
+            };
+            keys[place] = Some(goal.key_of_seed(*value).ok_or_else(misfit)?);
+        }
+        Ok(keys)
+    }
+
     /// Whether [`Watch::check`] has anything to do.
     pub(crate) fn needs_watching(&self) -> bool {
         self.timeout.is_some() || self.cancel.is_some() || self.progress.is_some()
@@ -107,6 +158,7 @@ impl fmt::Debug for RunOptions {
         f.debug_struct("RunOptions")
             .field("memory_limit", &self.memory_limit)
             .field("timeout", &self.timeout)
+            .field("bounds", &self.bounds)
             .field("workgroups", &self.workgroups)
             .field("queue_memory", &self.queue_memory)
             .field("fuel", &self.fuel)

@@ -3,6 +3,7 @@
 use std::fmt::Debug;
 
 use bytemuck::Pod;
+use taskfront_shaders::Goal;
 
 use crate::{Error, Report, Result, cpu};
 
@@ -12,6 +13,17 @@ pub struct Results {
     pub(crate) reductions: Vec<(String, Total)>,
     pub(crate) outputs: Vec<Output>,
     pub(crate) was_stopped: bool,
+    pub(crate) interruption: Option<Error>,
+}
+
+/// What an `@argmin` or an `@argmax` has found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Best<T> {
+    /// The best record. `None` if no task gave one, or none beat the [seed](crate::RunOptions::bound).
+    pub record: Option<T>,
+    /// Whether the run went to its end. If not, a better record may exist.
+    pub is_proven: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,6 +36,7 @@ pub(crate) enum Total {
 pub(crate) struct Output {
     pub name: String,
     pub record_bytes: usize,
+    pub goal: Option<Goal>,
     pub bytes: Vec<u8>,
 }
 
@@ -59,15 +72,53 @@ impl Results {
         Ok(bytemuck::pod_collect_to_vec(bytes))
     }
 
-    /// Whether a task stopped the run early. The results are then those of the tasks that had run.
+    /// The best record of the `@argmin` or `@argmax` of this name. `T` must have a record's size.
+    pub fn best<T: Pod>(&self, name: &str) -> Result<Best<T>> {
+        if self.find_output(name)?.goal.is_none() {
+            return Err(Error::Invalid(format!("`{name}` is not an argmin or an argmax")));
+        }
+        Ok(Best { record: self.output(name)?.pop(), is_proven: !self.was_stopped })
+    }
+
+    /// Whether the run ended early, at a task's wish or by an [interruption](Self::interruption). The results are
+    /// then those of the tasks that had run.
     pub fn was_stopped(&self) -> bool {
         self.was_stopped
+    }
+
+    /// The timeout or cancellation that ended a run [with partial results](crate::RunOptions::keep_partial_results).
+    pub fn interruption(&self) -> Option<&Error> {
+        self.interruption.as_ref()
+    }
+
+    /// Notes how the run ended. If that was early, roots that were to have values have none.
+    pub(crate) fn interrupt(&mut self, interruption: Option<Error>, has_values: bool) -> Result<()> {
+        self.was_stopped |= interruption.is_some();
+        if self.was_stopped && has_values {
+            return Err(interruption.unwrap_or(Error::Stopped));
+        }
+        self.interruption = interruption;
+        Ok(())
     }
 }
 
 impl Output {
+    pub fn new(name: &str, record_bytes: usize, goal: Option<Goal>) -> Self {
+        Self { name: name.into(), record_bytes, goal, bytes: Vec::new() }
+    }
+
+    /// If it has a goal, drops every record but the best.
+    pub fn keep_best(&mut self) {
+        let Some(goal) = self.goal else { return };
+        let key = |record: &&[u8]| goal.key(bytemuck::pod_read_unaligned(&record[..4]));
+        self.bytes = self.bytes.chunks(self.record_bytes).max_by_key(key).unwrap_or_default().to_vec();
+    }
+
+    /// The part of each record that is the same in every run. Ties for the best may fall either way.
     fn sorted(&self) -> Vec<&[u8]> {
-        let mut records: Vec<_> = self.bytes.chunks(self.record_bytes).collect();
+        let fixed = self.goal.map_or(self.record_bytes, |_| 4);
+        let mut records: Vec<_> =
+            self.bytes.chunks(self.record_bytes).map(|record| &record[..fixed]).collect();
         records.sort_unstable();
         records
     }
@@ -79,7 +130,7 @@ impl Debug for Output {
     }
 }
 
-/// Tests that a program's two forms gave the same value, reductions and sets of records.
+/// Tests that a program's two forms gave the same value, reductions, sets of records and best values.
 ///
 /// Float reductions may differ by `tolerance` times the larger. Everything else must be equal, or the result is an
 /// [`Error::Disagreement`] that names the first difference. A run that stopped early has nothing fixed to compare.

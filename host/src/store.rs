@@ -1,35 +1,43 @@
 //! The host's store of pending tasks: roots, and whatever the device has no room for.
 
+use std::collections::{BTreeMap, VecDeque};
+
 use taskfront_shaders::Program;
 
 use crate::{Error, Result};
 
-/// A stack of queue entries. Newest first keeps a search's memory in proportion to its depth.
-pub(crate) struct Store {
+/// About what a bucket takes besides its entries.
+const BUCKET_BYTES: u64 = 64;
+
+/// Queue entries by the ring that they are for, and by bucket until that is due.
+pub(crate) struct Store<'a> {
+    program: &'a Program,
     entry_words: usize,
-    /// Where an entry has its first index, and then the end of its range.
-    next_word: usize,
-    words: Vec<u32>,
+    /// Each is in a ring's own order: those at the back are next to run.
+    due: Vec<VecDeque<u32>>,
+    later: BTreeMap<u32, Vec<u32>>,
+    words: u64,
+    /// Letters are not counted.
     tasks: u64,
 }
 
-impl Store {
-    pub fn new(program: &Program) -> Self {
-        Self {
-            entry_words: program.entry_words() as usize,
-            next_word: program.next_word(),
-            words: Vec::new(),
-            tasks: 0,
-        }
+impl<'a> Store<'a> {
+    pub fn new(program: &'a Program) -> Self {
+        let (entry_words, due) =
+            (program.entry_words() as usize, vec![VecDeque::new(); program.rings() as usize]);
+        Self { program, entry_words, due, later: BTreeMap::new(), words: 0, tasks: 0 }
     }
 
     fn tasks_in(&self, entries: &[u32]) -> u64 {
-        let count = |entry: &[u32]| u64::from(entry[self.next_word + 1].wrapping_sub(entry[self.next_word]));
-        entries.chunks_exact(self.entry_words).map(count).sum()
+        let (program, next) = (self.program, self.program.next_word());
+        let tasks =
+            entries.chunks_exact(self.entry_words).filter(|entry| program.kind_of(entry) < program.kinds());
+        tasks.map(|entry| u64::from(entry[next + 1].wrapping_sub(entry[next]))).sum()
     }
 
-    pub fn entries(&self) -> usize {
-        self.words.len() / self.entry_words
+    /// Those that are due.
+    pub fn entries(&self, ring: u32) -> usize {
+        self.due[ring as usize].len() / self.entry_words
     }
 
     pub fn tasks(&self) -> u64 {
@@ -37,22 +45,56 @@ impl Store {
     }
 
     pub fn bytes(&self) -> u64 {
-        size_of_val(self.words.as_slice()) as u64
+        4 * self.words + BUCKET_BYTES * self.later.len() as u64
     }
 
-    /// Adds `entries`, oldest first. Returns how many tasks they hold.
-    pub fn push(&mut self, entries: &[u32]) -> Result<u64> {
-        self.words.try_reserve(entries.len()).map_err(|_| Error::MemoryLimit { limit: self.bytes() })?;
-        self.words.extend_from_slice(entries);
+    /// Adds `entries` from the bottom of a `ring`. Returns how many tasks they hold.
+    pub fn push(&mut self, ring: u32, entries: &[u32]) -> Result<u64> {
+        let (limit, due) = (self.bytes(), &mut self.due[ring as usize]);
+        due.try_reserve(entries.len()).map_err(|_| Error::MemoryLimit { limit })?;
+        due.extend(entries);
+        if self.program.is_oldest_first(ring) {
+            due.rotate_right(entries.len());
+        }
+        Ok(self.count_in(entries))
+    }
+
+    /// The same from a later ring.
+    pub fn defer(&mut self, entries: &mut [u32]) -> u64 {
+        for entry in entries.chunks_exact_mut(self.entry_words) {
+            self.later.entry(self.program.take_bucket(entry)).or_default().extend_from_slice(entry);
+        }
+        self.count_in(entries)
+    }
+
+    fn count_in(&mut self, entries: &[u32]) -> u64 {
         let tasks = self.tasks_in(entries);
         self.tasks += tasks;
-        Ok(tasks)
+        self.words += entries.len() as u64;
+        tasks
     }
 
-    /// Removes the newest `count` entries, or all if there are fewer. Returns them oldest first.
-    pub fn pop(&mut self, count: usize) -> Vec<u32> {
-        let entries = self.words.split_off(self.words.len().saturating_sub(count * self.entry_words));
+    /// Makes the bucket `horizon` due. There is no earlier one.
+    pub fn release(&mut self, horizon: u32) {
+        for entry in self.later.remove(&horizon).unwrap_or_default().rchunks_exact(self.entry_words) {
+            self.due[self.program.kind_of(entry) as usize].extend(entry);
+        }
+    }
+
+    /// The earliest bucket that it holds, while the device runs `horizon`. With none it is the last there can be.
+    pub fn earliest(&self, horizon: u32) -> u32 {
+        match self.due.iter().all(VecDeque::is_empty) {
+            true => self.later.keys().next().copied().unwrap_or(u32::MAX),
+            false => horizon,
+        }
+    }
+
+    /// Removes the next `count` entries for a `ring`, or all if there are fewer. The one to run first comes last.
+    pub fn pop(&mut self, ring: u32, count: usize) -> Vec<u32> {
+        let due = &mut self.due[ring as usize];
+        let entries = Vec::from(due.split_off(due.len().saturating_sub(count * self.entry_words)));
         self.tasks -= self.tasks_in(&entries);
+        self.words -= entries.len() as u64;
         entries
     }
 }

@@ -4,8 +4,9 @@ use taskfront::{Computed, Gpu, wgpu};
 
 use crate::Result;
 
+/// A compiled compute shader.
 #[derive(Debug)]
-pub(crate) struct Kernel {
+pub struct Kernel {
     gpu: Gpu,
     pipeline: wgpu::ComputePipeline,
 }
@@ -25,19 +26,25 @@ impl Kernel {
         Self { gpu: gpu.clone(), pipeline }
     }
 
+    /// The GPU that it was compiled for.
     pub fn gpu(&self) -> &Gpu {
         &self.gpu
     }
 
-    /// Group 0, from binding 0 up.
-    pub fn bind(&self, buffers: &[&wgpu::Buffer]) -> wgpu::BindGroup {
+    /// Its pipeline.
+    pub fn pipeline(&self) -> &wgpu::ComputePipeline {
+        &self.pipeline
+    }
+
+    /// The bind `group` of this number, from binding 0 up.
+    pub fn bind(&self, group: u32, buffers: &[&wgpu::Buffer]) -> wgpu::BindGroup {
         let entry = |(binding, &buffer)| wgpu::BindGroupEntry {
             binding,
             resource: wgpu::Buffer::as_entire_binding(buffer),
         };
         self.gpu.device().create_bind_group(&wgpu::BindGroupDescriptor {
             label: None,
-            layout: &self.pipeline.get_bind_group_layout(0),
+            layout: &self.pipeline.get_bind_group_layout(group),
             entries: &(0..).zip(buffers).map(entry).collect::<Vec<_>>(),
         })
     }

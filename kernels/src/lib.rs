@@ -5,15 +5,22 @@
 
 pub mod fib;
 pub mod grain;
+pub mod graphs;
 mod kernel;
+pub mod knapsack;
 pub mod measure;
 pub mod nqueens;
 mod problem;
 pub mod relay;
 pub mod sort;
+mod text;
 pub mod uts;
 
-pub use problem::Problem;
+use std::borrow::Cow;
+
+pub use kernel::Kernel;
+pub use problem::{Problem, Verified};
+use taskfront::{Program, Report, Run};
 
 /// Why a workload gave no answer.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -26,6 +33,17 @@ pub enum Error {
     /// A parameter is out of range. The message names it.
     #[error("{0}")]
     Parameter(String),
+
+    /// A file cannot be read, or is not what it should be. The message names it, and the line.
+    #[error("{0}")]
+    Input(String),
+
+    /// A vertex is further from the source than 32 bits can say.
+    #[error("the distance to {} overflows: by the arc from {} it is past the limit of {}", arc[1], arc[0], u32::MAX - 1)]
+    DistanceOverflow {
+        /// The ids of an arc that leads to it.
+        arc: [u64; 2],
+    },
 
     /// The run reached one of the workload's limits.
     #[error("{0}")]
@@ -42,4 +60,25 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// The reduction `name`, which the workload's own tasks declare.
 fn reduction(results: &taskfront::Results, name: &str) -> u64 {
     results.reduction(name).expect("the workload declares this reduction")
+}
+
+/// A buffer cannot be empty.
+fn bindable(words: &[u32]) -> &[u32] {
+    if words.is_empty() { &[0] } else { words }
+}
+
+/// Waits for `run` with these `buffers`, and reads the last of them back.
+fn run_with<T>(
+    program: &Program,
+    mut run: Run<T>,
+    buffers: &[(&str, Cow<[u32]>)],
+) -> Result<(Report<T>, Vec<u32>)> {
+    let (gpu, mut last) = (program.gpu(), None);
+    for (name, words) in buffers {
+        run = run.bind(name, &*last.insert(gpu.buffer(words)?));
+    }
+    // The uploads are set-up, and are not to be timed with the run.
+    gpu.read::<u32>(&gpu.zeroed_buffer(4)?)?;
+    let report = run.wait()?;
+    Ok((report, last.map_or(Ok(Vec::new()), |buffer| gpu.read(&buffer))?))
 }

@@ -1,31 +1,94 @@
-//! What the workloads that make one number have in common.
+//! What the workloads that run on every device have in common.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 
 use taskfront::{
     Program, Report, RunOptions, Source,
     cpu::{self, Executor},
 };
 
-use crate::Result;
+use crate::{Error, Result};
 
 /// A problem with a GPU form, a CPU form and a plain serial one. Each checks its answer where that is known.
-pub trait Problem: Display {
-    /// The task program, which serves every size.
+pub trait Problem<Answer = u64>: Display {
+    /// The task program.
     fn source(&self) -> Source;
 
     /// Solves it with the `program` that was compiled from [`Self::source`].
-    fn on_gpu(&self, program: &Program, options: &RunOptions) -> Result<Report<u64>>;
+    fn on_gpu(&self, program: &Program, options: &RunOptions) -> Result<Report<Answer>>;
 
     /// Solves it with a task tree.
-    fn on_cpu(&self, executor: &Executor, options: &RunOptions) -> Result<cpu::Report<u64>>;
+    fn on_cpu(&self, executor: &Executor, options: &RunOptions) -> Result<cpu::Report<Answer>>;
 
     /// Solves it on this thread. Returns the answer, and the work in [`Self::unit`]s.
-    fn serially(&self, options: &RunOptions) -> Result<(u64, u64)>;
+    fn serially(&self, options: &RunOptions) -> Result<(Answer, u64)>;
 
     /// What its work is counted in, whatever the tasks that a form has.
     fn unit(&self) -> &'static str;
 
     /// The work of a run that took this many `tasks`.
-    fn work(&self, tasks: u64) -> u64;
+    fn work(&self, tasks: u64) -> u64 {
+        tasks
+    }
+}
+
+/// A problem whose answer is not known beforehand, with every form held to the serial one. Its own answer, and the
+/// work of every run, is the serial form's work.
+pub struct Verified<Answer> {
+    problem: Box<dyn Problem<Answer>>,
+    expected: Answer,
+    work: u64,
+    agrees: fn(&Answer, &Answer) -> Result<bool>,
+}
+
+impl<Answer> Verified<Answer> {
+    /// Solves `problem` serially. An answer is right if it `agrees` with that one.
+    pub fn new(
+        problem: impl Problem<Answer> + 'static,
+        options: &RunOptions,
+        agrees: fn(&Answer, &Answer) -> Result<bool>,
+    ) -> Result<Self> {
+        let (expected, work) = problem.serially(options)?;
+        agrees(&expected, &expected)?;
+        Ok(Self { problem: Box::new(problem), expected, work, agrees })
+    }
+
+    fn checked(&self, answer: &Answer) -> Result<u64> {
+        let wrong = || Error::WrongAnswer(format!("{self} differs from the serial answer"));
+        (self.agrees)(answer, &self.expected)?.then_some(self.work).ok_or_else(wrong)
+    }
+}
+
+impl<Answer> Problem for Verified<Answer> {
+    fn source(&self) -> Source {
+        self.problem.source()
+    }
+
+    fn on_gpu(&self, program: &Program, options: &RunOptions) -> Result<Report<u64>> {
+        let report = self.problem.on_gpu(program, options)?;
+        self.checked(&report.value).map(|work| report.map(|_| work))
+    }
+
+    fn on_cpu(&self, executor: &Executor, options: &RunOptions) -> Result<cpu::Report<u64>> {
+        let report = self.problem.on_cpu(executor, options)?;
+        self.checked(&report.value).map(|work| report.map(|_| work))
+    }
+
+    fn serially(&self, options: &RunOptions) -> Result<(u64, u64)> {
+        self.checked(&self.problem.serially(options)?.0).map(|work| (work, work))
+    }
+
+    fn unit(&self) -> &'static str {
+        self.problem.unit()
+    }
+
+    fn work(&self, _: u64) -> u64 {
+        self.work
+    }
+}
+
+impl<Answer> Display for Verified<Answer> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.problem.fmt(f)
+    }
 }

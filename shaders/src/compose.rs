@@ -37,6 +37,8 @@ const SCHEDULER: &str = wgsl_files!(
     "task",
     "worker_queue",
     "kinds",
+    "buckets",
+    "bounds",
     "group_queue",
     "device_queue",
     "ordering",

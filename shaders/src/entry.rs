@@ -11,9 +11,37 @@ impl Program {
         (self.tasks.len() + self.forked_ranges.len()) as u32
     }
 
-    /// Those, then one for each output, and then the outbox if there are frames.
+    /// Those, then one for each output, and then the outbox if there are frames, or the later ring if there are buckets.
     pub fn rings(&self) -> u32 {
-        self.kinds() + self.outputs.len() as u32 + u32::from(self.has_frames())
+        self.kinds() + self.outputs.len() as u32 + u32::from(self.has_frames() || self.has_buckets)
+    }
+
+    /// The rings of its outputs.
+    pub fn output_rings(&self) -> std::ops::Range<u32> {
+        self.kinds()..self.kinds() + self.outputs.len() as u32
+    }
+
+    /// Whether an entry has to say what it is.
+    pub(crate) fn has_kind_word(&self) -> bool {
+        self.rings() - u32::from(self.has_buckets) > 1
+    }
+
+    /// The ring in which `entry` belongs once its bucket is due.
+    pub fn kind_of(&self, entry: &[u32]) -> u32 {
+        if self.has_kind_word() { entry[self.next_word() + 2] } else { 0 }
+    }
+
+    /// The bucket of an `entry` that is new or waits in a later ring. Its range is moved back to start at 0.
+    pub fn take_bucket(&self, entry: &mut [u32]) -> u32 {
+        let next = self.next_word();
+        let bucket = if self.has_buckets { std::mem::take(&mut entry[next]) } else { 0 };
+        entry[next + 1] = entry[next + 1].wrapping_sub(bucket);
+        bucket
+    }
+
+    /// Whether spawns go to the bottom of this ring.
+    pub fn is_oldest_first(&self, ring: u32) -> bool {
+        self.tasks.get(ring as usize).is_some_and(|task| task.is_oldest_first)
     }
 
     /// Where a splitter's entry has its first index, and then its count. Before those are its task's arguments, or
@@ -22,23 +50,28 @@ impl Program {
         self.tasks[task].arguments.words().max(self.tasks[task].result.words())
     }
 
-    fn argument_words(&self) -> usize {
+    pub(crate) fn argument_words(&self) -> usize {
         let values = self
             .tasks
             .iter()
             .map(|task| &task.arguments)
-            .chain(self.outputs.iter().map(|(_, record)| record));
+            .chain(self.outputs.iter().map(|output| &output.record));
         let splitters = self.forked_ranges.iter().map(|&task| self.splitter_word(task) + 2);
         values.map(|values| values.words()).chain(splitters).max().unwrap_or(0)
     }
 
     /// An entry's words, by name. It has only those that the program needs.
     pub(crate) fn entry_fields(&self) -> Vec<String> {
-        let rest = ["next", "end", "kind", "frame", "port"];
-        let count = if self.has_frames() { 5 } else { 2 + usize::from(self.rings() > 1) };
+        let rest = [
+            ("next", true),
+            ("end", true),
+            ("kind", self.has_kind_word()),
+            ("frame", self.has_frames()),
+            ("port", self.has_frames()),
+        ];
         (0..self.argument_words())
             .map(|word| format!("w{word}"))
-            .chain(rest[..count].iter().map(|&name| name.into()))
+            .chain(rest.into_iter().filter(|&(_, is_needed)| is_needed).map(|(name, _)| name.into()))
             .collect()
     }
 
@@ -49,7 +82,7 @@ impl Program {
 
     /// Where an entry has `next`, and after it `end`.
     pub fn next_word(&self) -> usize {
-        self.argument_words()
+        self.next_word
     }
 
     /// The entries for some roots of `task`. Each has its arguments and a count, and their results follow each other.

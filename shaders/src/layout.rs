@@ -1,7 +1,7 @@
 //! The memory that the host and the shader share, in 32-bit words. Each constant here is declared to the
 //! shader under the same name.
 //!
-//! `control` holds, in order: the device-wide words, a bulletin for each dispatch of a submission, a
+//! `control` holds, in order: the device-wide words, a bulletin and a horizon for each dispatch of a submission, a
 //! full/empty word for each worker's shelf, and each worker's record. `entries` holds each worker's rings,
 //! then each worker's shelf. `frames` holds a word that is not used, the roots' results, a word for each lane, and
 //! then the pool of frames.
@@ -26,12 +26,16 @@ shared_constants! {
     RESIDENT = 4;
     /// The frames that workers have asked the pool for.
     FRAMES_CLAIMED = 5;
+    /// For each of up to [`MAX_BOUNDS`] goals: the best key so far, and whether key 0 has been given.
+    BOUNDS = 6;
     /// The ticks that this submission has used: the latest time at which a work-group has left.
     CLOCK = 31;
     /// The first dispatch's bulletin.
     BULLETINS = CLOCK + 1;
+    /// The bucket that the first dispatch runs. The last dispatch sets one more.
+    HORIZONS = BULLETINS + MAX_DISPATCHES;
     /// The first shelf's full/empty word.
-    SHELF_WORDS = BULLETINS + MAX_DISPATCHES;
+    SHELF_WORDS = (HORIZONS + MAX_DISPATCHES + 1).next_multiple_of(32);
 
     /// In the clock: a queue is full, and only the host can empty it.
     CLOCK_STOPPED = 1 << 31;
@@ -63,8 +67,10 @@ shared_constants! {
     RECORD_EPOCHS = 3;
     /// The audit's 64-bit count of tasks in the rings and on the shelf.
     RECORD_QUEUED = 4;
+    /// No entry of its later ring has an earlier bucket than this.
+    RECORD_EARLIEST = 6;
     /// The first 64-bit [`Total`]. The program's reductions follow them, then each ring's ends, then the inbox.
-    RECORD_TOTALS = 6;
+    RECORD_TOTALS = 7;
 
     /// The most taskfronts that a worker pops at once.
     MOST_FRONTS = 8;
@@ -113,6 +119,10 @@ shared_constants! {
 
 /// The most dispatches in one submission.
 pub const MAX_DISPATCHES: u32 = 128;
+
+/// The most outputs with a goal.
+pub const MAX_BOUNDS: u32 = 8;
+const _: () = assert!(BOUNDS + 2 * MAX_BOUNDS <= CLOCK);
 
 /// The bindings that the scheduler takes, before the program's: `params`, `control`, `entries` and `frames`.
 pub const RUNTIME_BINDINGS: u32 = 4;

@@ -10,8 +10,10 @@
 mod compose;
 mod entry;
 mod glue;
+mod goal;
 pub mod layout;
 mod policy;
+mod porter;
 mod program;
 mod quirks;
 mod shape;
@@ -22,8 +24,10 @@ mod tokens;
 pub use compose::{
     AUDIT_ENTRY_POINT, EPOCH_ENTRY_POINT, LONE_TASK_ENTRY_POINT, Line, Mark, Shader, Target, Worker,
 };
+pub use goal::Goal;
 pub use policy::{Layer, Order, Policy, Queue, Scope};
-pub use program::{Binding, BindingKind, Operation, Program, Reduction, Task, Values, Width};
+pub use porter::{Chore, Copying};
+pub use program::{Binding, BindingKind, Operation, Output, Program, Reduction, Task, Values, Width};
 pub use quirks::Quirks;
 pub use shape::{Number, Shape};
 pub use source::{CompileError, Source};

@@ -10,7 +10,8 @@ fn audit(@builtin(global_invocation_id) invocation: vec3u) {
     if (atomicLoad(&control[shelf_word(worker)]) & STATE_MASK) == FULL {
         tasks.x = tasks_in(load_entry(shelf_slot(worker)));
     }
-    for (ring = 0u; ring < KINDS; ring++) {
+    for (var number = 0u; number < KINDS + u32(HAS_BUCKETS); number++) {
+        ring = select(number, LATER, number == KINDS);
         bottom = atomicLoad(&control[record_word(RECORD_RINGS + 2u * ring)]);
         top = atomicLoad(&control[record_word(RECORD_RINGS + 2u * ring + 1u)]);
         for (var offset = lane; offset < min(queued(), params.capacity); offset += LANES) {

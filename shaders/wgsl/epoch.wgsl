@@ -25,7 +25,7 @@ fn epoch(own_place: Place) {
     join_device();
     var shift = Shift(0u, params.shortest_step, false, 0u, 0u);
     var verdict = STAY;
-    var step_ticks = 0u;
+    var step_ticks = open_buckets();
     var stocked = false;
     loop {
         exchange_mail();

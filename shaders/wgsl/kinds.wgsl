@@ -1,5 +1,6 @@
 // A worker has a ring for each kind of task, so that a taskfront holds one kind. After those KINDS come a ring for
-// each output, which only the host empties, and the outbox. `worker_queue.wgsl` acts on the ring last turned to.
+// each output, which only the host empties, and one for letters or for later buckets. `worker_queue.wgsl` acts on the
+// ring last turned to.
 //
 // With one ring, all of this folds away.
 
@@ -39,8 +40,12 @@ fn is_in(kinds: u32, kind: u32) -> bool {
 
 // Queues an entry or none from each lane, each in its own ring.
 fn enqueue(entry: Entry) {
+    enqueue_in(kind_of(entry), entry);
+}
+
+fn enqueue_in(own_ring: u32, entry: Entry) {
     if RINGS == 1u { append(entry); return; }
-    let own = select(0u, 1u << ring_of(entry), tasks_in(entry) != 0u);
+    let own = select(0u, 1u << own_ring, tasks_in(entry) != 0u);
     for (var wanted = lanes_or(own); wanted != 0u; wanted &= wanted - 1u) {
         turn_to(firstTrailingBit(wanted));
         append(only_if(entry, is_in(own, ring)));

@@ -5,7 +5,8 @@
 @compute @workgroup_size(1)
 fn lone_task() {
     let entry = load_entry(0u);
-    run_task(ring_of(entry), entry, entry.next);
+    refresh_bounds();
+    run_task(kind_of(entry), entry, entry.next);
     store_entry(1u, only_if(continuation, forks != 0u));
     for (var number = 0u; number < SPAWNS; number++) {
         store_entry(2u + number, only_if(staged[number], number < staged_count));

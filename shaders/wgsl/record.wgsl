@@ -28,6 +28,7 @@ fn close_record() {
         write_record(RECORD_RINGS + 2u * number + 1u, top);
     }
     close_joins();
+    close_buckets();
     check_loops_ran();
     if faults != 0u {
         atomicOr(&control[FAULTS], faults);

@@ -25,7 +25,7 @@ fn run_lane(task: Task, kind: u32) {
 }
 
 fn push_staged(number: u32) {
-    enqueue(only_if(linked(staged[number]), number < staged_count));
+    enqueue_by_bucket(only_if(linked(staged[number]), number < staged_count));
 }
 
 // Queues the staged spawns.
@@ -62,6 +62,7 @@ fn play(hand: Hand) -> u32 {
 // Runs about `rounds` rounds, for about `allowance` ticks at most. Returns the ticks that they took.
 fn work(rounds: u32, allowance: u32) -> u32 {
     let last_round = rounds_run + rounds;
+    refresh_bounds();
     var ticks = 0u;
     var fronts = min(1u, fronts_of_room());
     while fronts != 0u && turn_to_work() && stock_frames(ring) {

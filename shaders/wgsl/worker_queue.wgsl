@@ -1,5 +1,6 @@
 // One of the worker's own queues: a ring of entries in storage. Tasks run from its top and are donated from its
-// bottom. An entry is a range of tasks, `next` up to `end`, that share their arguments.
+// bottom. Spawns go on top, or at the bottom if their kind runs oldest first. An entry is a range of tasks, `next` up
+// to `end`, that share their arguments.
 //
 // Position p is only ever touched by lane p % LANES, and entries change lanes by `gather`. So the queue
 // itself needs no barrier, and each access is one coalesced row.
@@ -8,7 +9,8 @@ var<private> ring: u32;
 // Positions wrap. Every entry from `bottom` up to `top` holds at least one task.
 var<private> bottom: u32;
 var<private> top: u32;
-// With ONE_GENERATION, a step's spawns are held out of reach of `pop`, above the gap that its pops have left.
+// With ONE_GENERATION, a step's spawns are held out of reach of `pop`: above the gap that its pops have left, or below
+// the bottom.
 var<private> gap: u32;
 var<private> held: u32;
 
@@ -55,11 +57,11 @@ fn column(position: u32) -> u32 {
     return (lane - position) & (LANES - 1u);
 }
 
-fn spawns_end() -> u32 {
-    return top + gap + held;
+fn is_oldest_first() -> bool {
+    return is_in(OLDEST_FIRST_KINDS, ring);
 }
 
-// Takes the newest tasks out: up to `most` full taskfronts, or else all that there are. One load and one
+// Takes the top tasks out: up to `most` full taskfronts, or else all that there are. One load and one
 // prefix sum then serve several rounds.
 fn pop(most: u32) -> Hand {
     worker_queue_acquire();
@@ -77,7 +79,7 @@ fn pop(most: u32) -> Hand {
     let taken = min(total, fronts * LANES);
     let emptied = select(search(end, newest, taken), min(queued(), LANES), taken == total);
     top -= emptied;
-    if ONE_GENERATION { gap += emptied; }
+    if ONE_GENERATION && !is_oldest_first() { gap += emptied; }
     if (start < taken) & (end > taken) { store_next(slot, own.next + taken - start); }
 
     own.next -= start;
@@ -113,11 +115,16 @@ fn place(entry: Entry, arrivals: Arrivals, position: u32) {
 // Queues an entry or none from each lane.
 fn append(entry: Entry) {
     let arrivals = count_lanes(tasks_in(entry) != 0u);
-    place(entry, arrivals, spawns_end());
-    if ONE_GENERATION { held += arrivals.count; } else { top += arrivals.count; }
+    place(entry, arrivals, select(top + gap + held, bottom - held - arrivals.count, is_oldest_first()));
+    if ONE_GENERATION { held += arrivals.count; } else { extend(arrivals.count); }
 }
 
-// This lane's one of the LANES oldest entries, or an empty entry.
+fn extend(count: u32) {
+    bottom -= select(0u, count, is_oldest_first());
+    top += select(count, 0u, is_oldest_first());
+}
+
+// This lane's one of the LANES entries at the bottom, which are the oldest in most rings, or an empty entry.
 fn oldest() -> Entry {
     return only_if(load_entry(ring_slot(bottom + column(bottom))), column(bottom) < queued());
 }
@@ -147,7 +154,7 @@ fn split_oldest() -> Entry {
     return given;
 }
 
-// Moves the held entries down to the top of the queue.
+// Joins the held entries to the queue.
 fn close_gap() {
     while gap != 0u && held != 0u {
         let entry = load_entry(ring_slot(top + gap + column(top + gap)));
@@ -157,7 +164,7 @@ fn close_gap() {
         top += count;
         held -= count;
     }
-    top += held;
+    extend(held);
     gap = 0u;
     held = 0u;
 }

@@ -6,6 +6,7 @@
 mod arguments;
 mod oracle;
 mod programs;
+mod samples;
 mod shaders;
 mod support;
 
@@ -22,8 +23,16 @@ mod cpu {
     mod joins;
     mod procedures;
     mod runs;
+    mod searches;
     mod trees;
     mod variables;
+}
+
+mod files {
+    mod commands;
+    mod fuzz;
+    mod graphs;
+    mod knapsacks;
 }
 
 mod graph {
@@ -39,9 +48,12 @@ mod gpu {
     mod guide;
     mod joins;
     mod limits;
+    mod order;
     mod own_programs;
     mod random_trees;
+    mod recording;
     mod resources;
+    mod searches;
     mod tasks;
     mod validation;
 }

@@ -47,6 +47,17 @@ fn a_mistake_is_named_at_its_own_line_and_column() {
         ("alias u32 = i32;\n/// @task\nfn t() {}", "p.wgsl:1:7: `u32` would hide"),
         ("/// @task\nfn t() { tf_top = 0; }", "p.wgsl:2:10: names that start `tf_`"),
         ("/// @task\nfn t() {}\n/// @sum\nfn s(n: u32) { return; }", "`s` must have an empty body"),
+        ("/// @task\nfn t() {}\n/// @argmax\nfn b(v: vec2u) {}", "`b` must take its value first"),
+        (
+            "/// @task\nfn t() {}\n/// @argmin\nfn b(v: f32) {}\nfn bound_b() {}",
+            "p.wgsl:5:4: the runtime supplies `bound_b`",
+        ),
+        (
+            "/// @task\nfn t() {}\n/// @emit\n/// @oldest_first\nfn e(v: f32) {}",
+            "`@oldest_first` belongs on a task",
+        ),
+        ("/// @task\nfn t() -> u32 { defer_t(1); return 0; }", "defers tasks to buckets cannot have results"),
+        ("/// @task\nfn t() { for (;;) { defer_t(1); } }", "bound it with"),
         ("/// @task\nfn t() {}\n/// @max\nfn s(n: i32) {}", "`s` must take one `u32`"),
     ] {
         let message = parse(wgsl).expect_err(wgsl);

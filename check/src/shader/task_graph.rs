@@ -1,5 +1,7 @@
 //! Walks a program's task graph with no scheduler, for [`TaskOrder`] to find races in the program's own buffers.
 
+use std::collections::BTreeMap;
+
 use taskfront::{
     Result, RunOptions,
     internals::{self, Roots},
@@ -49,11 +51,11 @@ pub(super) fn walk(
 ) -> Result<Vec<Conflict>> {
     let (size, next, arguments) =
         (program.entry_words() as usize, program.next_word(), program.frame_arguments());
-    let (kind, frame, port) = (next + 2, next + 3, next + 4);
+    let (frame, port) = (next + 3, next + 4);
     let params = Params { fuel: internals::fuel(options), two: 2, ..Params::default() };
     let runtime = [
         bytemuck::pod_collect_to_vec(&[params]),
-        vec![0],
+        internals::seeded_header(program, options)?,
         vec![0; size * (2 + program.spawns as usize)],
         vec![0],
     ];
@@ -67,10 +69,15 @@ pub(super) fn walk(
     let mut steps: Vec<_> =
         roots.entries.chunks(size).map(|entry| Step::Run { entry: root(entry), into: None }).collect();
     let (mut wave, mut tasks, watch) = (Wave::new(code, 0, 1), 0, options.watch());
-    while let Some(step) =
-        steps.pop().filter(|_| tasks < most_tasks && memory.buffers[CONTROL][layout::FAULTS as usize] == 0)
-    {
+    let (mut horizon, mut later) = (0, BTreeMap::<u32, Vec<Step>>::new());
+    while tasks < most_tasks && memory.buffers[CONTROL][layout::FAULTS as usize] == 0 {
         let order = memory.task_order.as_mut().expect("it was set");
+        let Some(step) = steps.pop() else {
+            let Some(bucket) = later.pop_first() else { break };
+            (horizon, steps) = bucket;
+            order.end_bucket();
+            continue;
+        };
         let (mut entry, into) = match step {
             Step::Run { entry, into } => (entry, into),
             Step::Resume { mut continuation, task, forks } => {
@@ -97,9 +104,8 @@ pub(super) fn walk(
 
         let mut made = memory.buffers[ENTRIES][size..].to_vec();
         let (continuation, staged) = made.split_at_mut(size);
-        let has_tasks = |entry: &[u32]| {
-            entry[next] != entry[next + 1] && (program.rings() == 1 || entry[kind] < program.kinds())
-        };
+        let has_tasks =
+            |entry: &[u32]| entry[next] != entry[next + 1] && program.kind_of(entry) < program.kinds();
         let (forks, new_frame) =
             (memory.task_order.as_mut().expect("it was set").new_bag(), memory.buffers[FRAMES].len());
         if has_tasks(continuation) {
@@ -109,7 +115,10 @@ pub(super) fn walk(
         }
         let mut spawns = Vec::new();
         for entry in staged.chunks_mut(size).filter(|entry| has_tasks(entry)) {
-            if !program.has_frames() || entry[port] == 0 {
+            let bucket = program.take_bucket(entry);
+            if bucket > horizon {
+                later.entry(bucket).or_default().push(Step::Run { entry: entry.to_vec(), into: None });
+            } else if !program.has_frames() || entry[port] == 0 {
                 spawns.push(Step::Run { entry: entry.to_vec(), into: None });
             } else {
                 // A tail call has its frame already.

@@ -59,6 +59,11 @@ impl TaskOrder {
         self.is_before[bag as usize] = false;
     }
 
+    /// Every task so far is before all that follow.
+    pub fn end_bucket(&mut self) {
+        self.history = HashMap::new();
+    }
+
     pub fn access(
         &mut self,
         buffer: usize,

@@ -70,7 +70,7 @@ impl Crew {
     }
 
     /// Runs `root` and all that follows from it. When this returns, each job has been run or dropped.
-    pub(super) fn lead(self: &Arc<Self>, root: impl FnOnce(&mut Worker) + Send) -> Result<Report> {
+    pub(super) fn lead(self: &Arc<Self>, root: impl FnOnce(&mut Worker) + Send) -> (Report, Option<Error>) {
         let started = Instant::now();
         let mut worker = self.take_seat();
         // SAFETY: it is run or dropped below.
@@ -85,11 +85,8 @@ impl Crew {
 
         self.lobby.withdraw(|crew| Arc::ptr_eq(crew, self));
         let stall = self.clear();
-        let tasks_by_thread: Vec<_> = self.tasks_by_thread().collect();
-        match lock(&self.error).take().or(stall.map(Error::Stalled)) {
-            Some(error) => Err(error),
-            None => Ok(Report::new(tasks_by_thread, elapsed)),
-        }
+        let report = Report::new(self.tasks_by_thread().collect(), elapsed);
+        (report, lock(&self.error).take().or(stall.map(Error::Stalled)))
     }
 
     /// Answers a summons, and leaves when there is nothing more to steal.

@@ -87,6 +87,16 @@ impl Executor {
 
     /// Runs `root` and all that follows from it. When this returns, each job has been run or dropped.
     pub(crate) fn lead(&self, root: impl FnOnce(&mut Worker) + Send, options: &RunOptions) -> Result<Report> {
+        let (report, error) = self.lead_to_any_end(root, options);
+        error.map_or(Ok(report), Err)
+    }
+
+    /// The same, with a report of how far it got even if it failed.
+    pub(super) fn lead_to_any_end(
+        &self,
+        root: impl FnOnce(&mut Worker) + Send,
+        options: &RunOptions,
+    ) -> (Report, Option<Error>) {
         let crew = Crew::new(self.threads, &self.lobby, options);
         self.timer.watch(&crew, options, || crew.lead(root))
     }

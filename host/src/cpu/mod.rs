@@ -43,5 +43,5 @@ pub(crate) mod worker;
 pub use executor::{Executor, ExecutorBuilder};
 pub use procedure::{End, Frame};
 pub use run::{Report, Run};
-pub use tree::{Front, Output, Reduction, Spawner, Task, TaskTree};
+pub use tree::{Front, Order, Output, Reduction, Score, Spawner, Task, TaskTree};
 pub use variable::{Port, ProducerConsumer, SingleAssignment, Writer};

@@ -18,7 +18,7 @@ impl<'a, T> Run<'a, T> {
         Self { start: Box::new(start), options: RunOptions::default() }
     }
 
-    /// Sets the run's timeout, cancel handle, progress callback and memory limit. The rest are for a GPU.
+    /// Sets the run's limits. Those that only a GPU has are ignored.
     pub fn options(self, options: &RunOptions) -> Self {
         Self { options: options.clone(), ..self }
     }

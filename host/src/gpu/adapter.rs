@@ -27,6 +27,18 @@ pub enum Capability {
     Subgroups,
 }
 
+/// For an adapter that the application has chosen, as for its surface.
+impl From<wgpu::Adapter> for Adapter {
+    fn from(raw: wgpu::Adapter) -> Self {
+        let wanted = Features::SUBGROUP
+            | Features::TIMESTAMP_QUERY
+            | Features::FLOAT32_FILTERABLE
+            | Features::PASSTHROUGH_SHADERS;
+        let features = raw.features() & wanted;
+        Self { info: raw.get_info(), features, memory_model: vulkan::memory_model(&raw), raw }
+    }
+}
+
 impl Adapter {
     /// Every adapter, best first: discrete GPUs before other hardware, and software last.
     pub fn all() -> Vec<Self> {
@@ -35,7 +47,7 @@ impl Adapter {
         let descriptor = descriptor.with_env();
         let backends = descriptor.backends;
         let found = pollster::block_on(wgpu::Instance::new(descriptor).enumerate_adapters(backends));
-        let mut adapters: Vec<Self> = found.into_iter().map(Self::new).collect();
+        let mut adapters: Vec<Self> = found.into_iter().map(Self::from).collect();
         adapters.sort_by_key(|adapter| {
             let is_discrete = adapter.info.device_type == DeviceType::DiscreteGpu;
             (adapter.is_software(), !is_discrete, adapter.layer() != Layer::Scoped)
@@ -65,15 +77,6 @@ impl Adapter {
         let names: Vec<_> = adapters.iter().enumerate().map(|(i, a)| format!("{i}: {}", a.name())).collect();
         let found = if names.is_empty() { "none".into() } else { names.join(", ") };
         Err(Error::NoAdapter(format!("no adapter matches {wanted:?}; found {found}")))
-    }
-
-    fn new(raw: wgpu::Adapter) -> Self {
-        let wanted = Features::SUBGROUP
-            | Features::TIMESTAMP_QUERY
-            | Features::FLOAT32_FILTERABLE
-            | Features::PASSTHROUGH_SHADERS;
-        let features = raw.features() & wanted;
-        Self { info: raw.get_info(), features, memory_model: vulkan::memory_model(&raw), raw }
     }
 
     /// This adapter as if it lacked `capability`, to try here what runs on other devices.

@@ -1,12 +1,14 @@
 //! The host's copy of the `control` buffer, between submissions.
 
+use std::time::Duration;
+
 use taskfront_shaders::{
-    Operation, Program, Width,
+    Operation, Program, Reduction, Width,
     layout::{self, Total},
 };
 
 use super::geometry::Geometry;
-use crate::{Error, Result, results};
+use crate::{Error, Report, Result, Results, RunOptions, SyncOps, results};
 
 pub(super) struct Control {
     geometry: Geometry,
@@ -26,6 +28,10 @@ impl Control {
             }
         }
         Self { geometry, words, is_edited: true }
+    }
+
+    pub fn with_words(geometry: Geometry, words: Vec<u32>) -> Self {
+        Self { geometry, words, is_edited: false }
     }
 
     pub fn word(&self, at: u32) -> u32 {
@@ -50,6 +56,14 @@ impl Control {
         *self.field_mut(worker, self.geometry.record_rings + 2 * ring) = position;
     }
 
+    /// Makes room for `count` more entries at its top or its bottom. Returns the first one's position.
+    pub fn extend(&mut self, worker: u32, ring: u32, count: u32, at_top: bool) -> u32 {
+        let end = self.field_mut(worker, self.geometry.record_rings + 2 * ring + u32::from(at_top));
+        let first = if at_top { *end } else { end.wrapping_sub(count) };
+        *end = if at_top { first.wrapping_add(count) } else { first };
+        first
+    }
+
     /// The entries in it.
     pub fn len(&self, worker: u32, ring: u32) -> u32 {
         self.field(worker, self.geometry.record_rings + 2 * ring + 1).wrapping_sub(self.bottom(worker, ring))
@@ -58,6 +72,11 @@ impl Control {
     /// The entries in that ring of every worker.
     pub fn entries_in(&self, ring: u32) -> u64 {
         (0..self.geometry.workers()).map(|worker| u64::from(self.len(worker, ring))).sum()
+    }
+
+    /// The most that any worker has in it.
+    pub fn fullest(&self, ring: u32) -> u32 {
+        (0..self.geometry.workers()).map(|worker| self.len(worker, ring)).max().unwrap_or(0)
     }
 
     /// Whether any inbox has a letter.
@@ -83,14 +102,23 @@ impl Control {
         self.words[layout::HOLDERS as usize] += 1 - was_holder;
     }
 
-    /// Zeroes the clock and the bulletins, for the next submission.
-    pub fn reset_clock(&mut self) {
-        self.words[layout::CLOCK as usize..layout::SHELF_WORDS as usize].fill(0);
+    /// Readies the next submission. It starts with the bucket `horizon`, and goes no further than `hosts_bucket`.
+    pub fn reset_clock(&mut self, horizon: u32, hosts_bucket: u32) {
+        self.words[layout::CLOCK as usize..layout::HORIZONS as usize].fill(0);
+        self.words[layout::HORIZONS as usize..layout::SHELF_WORDS as usize].fill(hosts_bucket);
+        self.words[layout::HORIZONS as usize] = horizon;
+    }
+
+    /// Starts the bounds at the values that `options` give them.
+    pub fn seed(&mut self, program: &Program, options: &RunOptions) -> Result<()> {
+        let words = seeded_header(program, options)?;
+        self.words[..words.len()].copy_from_slice(&words);
+        Ok(())
     }
 
     /// How many of the last submission's dispatches ran a task.
     pub fn epochs_worked(&self) -> u32 {
-        let bulletins = layout::BULLETINS..layout::SHELF_WORDS;
+        let bulletins = layout::BULLETINS..layout::HORIZONS;
         bulletins.filter(|&at| self.word(at) & layout::BULLETIN_WORKED != 0).count() as u32
     }
 
@@ -105,7 +133,48 @@ impl Control {
         self.fold(total_field(total as u32), Operation::Sum)
     }
 
-    pub fn reduction(&self, number: usize, operation: Operation, width: Width) -> Result<results::Total> {
+    /// The statistics and reductions so far. The host's own part of them is left empty.
+    pub fn report(&self, program: &Program) -> Result<Report> {
+        let reduction = |(number, own): (usize, &Reduction)| {
+            Ok((own.name.clone(), self.reduction(number, own.operation, own.width)?))
+        };
+        let (tasks, rounds) = (self.total(Total::Run)?, self.total(Total::Rounds)?.max(1));
+        Ok(Report {
+            value: (),
+            tasks,
+            elapsed: Duration::ZERO,
+            device_time: None,
+            workgroups: self.geometry.workgroups,
+            epochs: self.epochs_worked().into(),
+            lane_utilization: tasks as f64 / (rounds as f64 * f64::from(self.geometry.lanes)),
+            spilled_tasks: 0,
+            sync_ops: SyncOps {
+                subgroup: self.total(Total::SubgroupOps)?,
+                workgroup: self.total(Total::WorkgroupOps)?,
+                device: self.total(Total::DeviceOps)?,
+            },
+            results: Results {
+                reductions: program.reductions.iter().enumerate().map(reduction).collect::<Result<_>>()?,
+                was_stopped: self.has_raised(layout::FAULT_STOP),
+                ..Results::default()
+            },
+        })
+    }
+
+    /// The tasks still to run, after checking that none has been lost or doubled. A record counts as a spawn.
+    pub fn pending(&self, roots: u64, records: u64, stored: u64, waiting: u64) -> Result<u64> {
+        let spawned = (roots + self.total(Total::Spawned)?).wrapping_sub(records);
+        let (run, queued) =
+            (self.total(Total::Run)?, self.fold(layout::RECORD_QUEUED, Operation::Sum)? + stored);
+        match spawned == (run + queued).wrapping_add(waiting) {
+            true => Ok(queued + waiting),
+            false => Err(Error::SelfCheck(format!(
+                "{spawned} tasks were spawned, but {run} ran, {queued} are queued and {waiting} wait"
+            ))),
+        }
+    }
+
+    fn reduction(&self, number: usize, operation: Operation, width: Width) -> Result<results::Total> {
         let field = total_field(Total::COUNT + number as u32);
         if (operation, width) == (Operation::Sum, Width::Float) {
             let parts = (0..self.geometry.workers())
@@ -118,11 +187,6 @@ impl Control {
             (key, Width::Float) => results::Total::Float(float_of(key as u32).into()),
             (total, _) => results::Total::Integer(total),
         })
-    }
-
-    /// The tasks that the audit found on the device.
-    pub fn queued(&self) -> Result<u64> {
-        self.fold(layout::RECORD_QUEUED, Operation::Sum)
     }
 
     /// Fails if the shader raised a fault, or a worker has not come through all of `dispatches`.
@@ -158,6 +222,15 @@ impl Control {
             Ok(())
         }
     }
+}
+
+/// The words of `control` before the clock, as a run starts.
+pub fn seeded_header(program: &Program, options: &RunOptions) -> Result<Vec<u32>> {
+    let mut words = vec![0; layout::BOUNDS as usize];
+    let keys = options.seed_keys(program.goals())?;
+    words.extend(keys.into_iter().flat_map(|key| [key.unwrap_or(0), key.is_some().into()]));
+    words.resize(layout::CLOCK as usize, 0);
+    Ok(words)
 }
 
 /// Undoes `key_of` in `task.wgsl`.

@@ -30,22 +30,50 @@ impl Gpu {
 
     /// Opens `adapter` with its own limits, and with the Vulkan memory model if it has one.
     pub fn open(adapter: Adapter) -> Result<Self> {
-        let memory_model = adapter.memory_model.filter(|_| adapter.layer() == Layer::Scoped);
-        let unwanted = if memory_model.is_some() { Features::empty() } else { Features::PASSTHROUGH_SHADERS };
         let descriptor = wgpu::DeviceDescriptor {
             label: Some("taskfront"),
-            required_features: adapter.features - unwanted,
             required_limits: adapter.raw.limits(),
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
         };
+        let gpu = Self::open_with(adapter, &descriptor)?;
+        // wgpu's own handler panics. An object made in error fails the submission that uses it.
+        gpu.device().on_uncaptured_error(Arc::new(|error| log::error!("{error}")));
+        Ok(gpu)
+    }
+
+    /// Stands in for [`wgpu::Adapter::request_device`] in an application that wants the scoped layer. The
+    /// [device](Self::device) has what `descriptor` asks for, and also sub-groups and the memory model if it can.
+    pub fn open_with(adapter: impl Into<Adapter>, descriptor: &wgpu::DeviceDescriptor) -> Result<Self> {
+        let adapter = adapter.into();
+        let memory_model = adapter.memory_model.filter(|_| adapter.layer() == Layer::Scoped);
+        let unwanted = if memory_model.is_some() { Features::empty() } else { Features::PASSTHROUGH_SHADERS };
+        let required_features = descriptor.required_features | (adapter.features - unwanted);
+        let descriptor = wgpu::DeviceDescriptor { required_features, ..descriptor.clone() };
+        // wgpu checks only a request that it carries out itself, so one that it would refuse is left to it.
+        let is_sound = adapter.raw.features().contains(required_features)
+            && descriptor.required_limits.check_limits(&adapter.raw.limits())
+            && (descriptor.experimental_features.is_enabled()
+                || !required_features.intersects(Features::all_experimental_mask()));
+        let memory_model = memory_model.filter(|_| is_sound);
         let (device, queue) = match memory_model {
             Some(model) => vulkan::open(&adapter.raw, &descriptor, model)?,
             None => pollster::block_on(adapter.raw.request_device(&descriptor)).map_err(Error::device)?,
         };
-        // wgpu's own handler panics. An object made in error fails the submission that uses it.
-        device.on_uncaptured_error(Arc::new(|error| log::error!("{error}")));
-        Ok(Self(Arc::new(Shared { adapter, device, queue, readbacks: Mutex::default() })))
+        Ok(Self::of(Adapter { memory_model, ..adapter }, device, queue))
+    }
+
+    /// Works on a `device` that the application has opened from `adapter`, within its features and limits. wgpu leaves the
+    /// memory model off, so programs get the portable layer. The device's error handler is left as it is.
+    pub fn from_device(adapter: &wgpu::Adapter, device: &wgpu::Device, queue: &wgpu::Queue) -> Self {
+        let adapter = Adapter::from(adapter.clone());
+        let adapter =
+            Adapter { features: adapter.features & device.features(), memory_model: None, ..adapter };
+        Self::of(adapter, device.clone(), queue.clone())
+    }
+
+    fn of(adapter: Adapter, device: wgpu::Device, queue: wgpu::Queue) -> Self {
+        Self(Arc::new(Shared { adapter, device, queue, readbacks: Mutex::default() }))
     }
 
     /// The adapter that was opened.
@@ -72,16 +100,36 @@ impl Gpu {
 
     /// As [`Self::buffer`], holding this many zero `bytes`.
     pub fn zeroed_buffer(&self, bytes: u64) -> Result<wgpu::Buffer> {
-        let limit = self.largest_binding();
-        if bytes > limit {
-            let (bytes, limit) = (ByteSize(bytes), ByteSize(limit));
+        let (size, limit) = (ByteSize(bytes), ByteSize(self.largest_binding()));
+        if size > limit {
             return Err(Error::Unsupported(format!(
-                "a buffer of {bytes} is past this adapter's limit of {limit}"
+                "a buffer of {size} is past this adapter's limit of {limit}"
             )));
         }
         let usage =
             BufferUsages::STORAGE | BufferUsages::UNIFORM | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
         self.checked(|| self.raw_buffer(bytes, usage))
+    }
+
+    /// Fails, saying that it is `what`, unless `buffer` has this `usage` and can be bound with at `least` these bytes.
+    pub(super) fn check_buffer(
+        &self,
+        buffer: &wgpu::Buffer,
+        what: &str,
+        usage: BufferUsages,
+        least: u32,
+    ) -> Result<()> {
+        let limit = match usage {
+            BufferUsages::UNIFORM => self.device().limits().max_uniform_buffer_binding_size,
+            _ => self.largest_binding(),
+        };
+        let problem = match buffer.size() {
+            _ if !buffer.usage().contains(usage) => format!("lacks the usage {usage:?}"),
+            bytes if bytes > limit => format!("is past this adapter's limit of {}", ByteSize(limit)),
+            bytes if bytes < least.into() => format!("has {bytes} bytes, but its type takes {least}"),
+            _ => return Ok(()),
+        };
+        Err(Error::Invalid(format!("{what} {problem}")))
     }
 
     /// The contents of `buffer`, once all work submitted so far has finished.

@@ -17,7 +17,7 @@ use super::{
     pacing::Pacer,
     roots::Roots,
 };
-use crate::{Error, Report, Result, Results, RunOptions, SyncOps, Watch};
+use crate::{Error, Report, Result, RunOptions, Watch};
 
 pub(super) struct Epochs<'a> {
     backend: &'a mut dyn Backend,
@@ -30,6 +30,8 @@ pub(super) struct Epochs<'a> {
     control: Control,
     overflow: Overflow<'a>,
     frames: Frames,
+    /// The earliest bucket that has tasks.
+    horizon: u32,
     dispatches: u32,
     epochs: u64,
     device_time: Option<Duration>,
@@ -56,6 +58,7 @@ impl<'a> Epochs<'a> {
             watch: options.watch(),
             control: Control::new(geometry, program),
             overflow: Overflow::new(program, geometry),
+            horizon: 0,
             dispatches: 0,
             epochs: 0,
             device_time: Some(Duration::ZERO),
@@ -64,12 +67,17 @@ impl<'a> Epochs<'a> {
 
     /// Runs the roots and all their descendants. The value is the roots' results, as the host lays them out.
     pub fn run(mut self) -> Result<Report<Vec<u8>>> {
-        let (mut pending, limit) =
-            (self.overflow.add(self.roots.task, &self.roots.entries)?, self.options.memory_limit);
+        self.control.seed(self.program, self.options)?;
+        let (limit, mut interruption) = (self.options.memory_limit, None);
+        let mut pending = self.overflow.store.push(self.roots.task as u32, &self.roots.entries)?;
         while pending > 0 && !self.control.has_raised(layout::FAULT_STOP) {
-            self.watch.check(self.control.total(Total::Run)?)?;
+            if let Err(error) = self.watch.check(self.control.total(Total::Run)?) {
+                interruption = Some(self.options.tolerate(error)?);
+                break;
+            }
             let spare = self.spare_bytes()?;
             self.overflow.spill(self.backend, &mut self.control, spare, limit)?;
+            self.overflow.store.release(self.horizon);
             self.overflow.refill(self.backend, &mut self.control)?;
             let spare = self.spare_bytes()?;
             self.frames.provide(self.backend, &mut self.control, spare, limit)?;
@@ -77,7 +85,7 @@ impl<'a> Epochs<'a> {
             pending = self.count_pending()?;
         }
         self.overflow.drain(self.backend, &mut self.control)?;
-        self.report()
+        self.report(interruption)
     }
 
     /// What is left of the memory limit.
@@ -88,7 +96,7 @@ impl<'a> Epochs<'a> {
     }
 
     fn submit(&mut self) -> Result<()> {
-        self.control.reset_clock();
+        self.control.reset_clock(self.horizon, self.overflow.store.earliest(self.horizon));
         let changed = if std::mem::take(&mut self.control.is_edited) {
             usize::MAX
         } else {
@@ -108,6 +116,7 @@ impl<'a> Epochs<'a> {
             .collect();
         let Dispatched { control, took, device_time } = self.backend.dispatch(&submission)?;
         self.control.words = control;
+        self.horizon = self.control.word(layout::HORIZONS + submission.len() as u32);
         self.dispatches = self.dispatches.wrapping_add(submission.len() as u32);
         self.control.check(self.program, self.options.fuel, self.dispatches)?;
 
@@ -124,59 +133,32 @@ impl<'a> Epochs<'a> {
         Ok(())
     }
 
-    /// The tasks still to run, after checking that none has been lost or doubled. A record counts as a spawn.
     fn count_pending(&self) -> Result<u64> {
-        let spawned = (self.roots.count + self.control.total(Total::Spawned)?)
-            .wrapping_sub(self.overflow.records(&self.control));
-        let (run, queued) = (self.control.total(Total::Run)?, self.control.queued()? + self.overflow.tasks());
-        let waiting = self.frames.in_use(&self.control);
-        if spawned != (run + queued).wrapping_add(waiting) {
-            Err(Error::SelfCheck(format!(
-                "{spawned} tasks were spawned, but {run} ran, {queued} are queued and {waiting} wait"
-            )))
-        } else if waiting > 0 && queued == 0 && !self.overflow.has_mail(&self.control) {
-            Err(Error::SelfCheck(format!("{waiting} joins wait for results that were lost")))
-        } else {
-            Ok(queued + waiting)
+        let (records, waiting) = (self.overflow.records(&self.control), self.frames.in_use(&self.control));
+        let pending =
+            self.control.pending(self.roots.count, records, self.overflow.store.tasks(), waiting)?;
+        if waiting > 0 && pending == waiting && !self.overflow.has_mail(&self.control) {
+            return Err(Error::SelfCheck(format!("{waiting} joins wait for results that were lost")));
         }
+        Ok(pending)
     }
 
-    fn report(self) -> Result<Report<Vec<u8>>> {
-        let (result, was_stopped) =
-            (&self.program.tasks[self.roots.task].result, self.control.has_raised(layout::FAULT_STOP));
-        if was_stopped && result.words() > 0 {
-            return Err(Error::Stopped);
-        }
+    fn report(self, interruption: Option<Error>) -> Result<Report<Vec<u8>>> {
+        let (result, mut report) =
+            (&self.program.tasks[self.roots.task].result, self.control.report(self.program)?);
+        report.results.outputs = self.overflow.outputs;
+        report.results.interrupt(interruption, result.words() > 0)?;
         let mut value = Vec::new();
         self.frames
             .results(self.backend)?
             .chunks(result.words().max(1))
             .for_each(|words| result.unpack(words, &mut value));
-
-        let total = |total| self.control.total(total);
-        let reductions = self.program.reductions.iter().enumerate().map(|(number, own)| {
-            Ok((own.name.clone(), self.control.reduction(number, own.operation, own.width)?))
-        });
-        let lanes = total(Total::Rounds)?.max(1) as f64 * f64::from(self.geometry.lanes);
         Ok(Report {
-            value,
-            tasks: total(Total::Run)?,
             elapsed: self.watch.elapsed(),
             device_time: self.device_time,
-            workgroups: self.geometry.workgroups,
             epochs: self.epochs,
-            lane_utilization: total(Total::Run)? as f64 / lanes,
             spilled_tasks: self.overflow.spilled_tasks,
-            sync_ops: SyncOps {
-                subgroup: total(Total::SubgroupOps)?,
-                workgroup: total(Total::WorkgroupOps)?,
-                device: total(Total::DeviceOps)?,
-            },
-            results: Results {
-                reductions: reductions.collect::<Result<_>>()?,
-                outputs: self.overflow.outputs,
-                was_stopped,
-            },
+            ..report.map(|()| value)
         })
     }
 }

@@ -13,6 +13,7 @@ use crate::{Error, Result};
 /// The pool starts with this many blocks for each worker, if they fit.
 const FIRST_BLOCKS: u64 = 4;
 
+#[derive(Debug, PartialEq, Eq)]
 pub(super) struct Frames {
     result_words: u64,
     /// The word at which the pool starts.
@@ -40,6 +41,18 @@ impl Frames {
         }
     }
 
+    /// With a pool that cannot grow, of about as many bytes as the queues.
+    pub fn fixed(program: &Program, geometry: &Geometry, popped_fronts: u32) -> Self {
+        let empty = Self::new(program, geometry, popped_fronts, 0);
+        let blocks =
+            geometry.bytes().saturating_sub(empty.bytes()).checked_div(4 * empty.block * empty.frame_words);
+        Self { capacity: blocks.unwrap_or(0) * empty.block, ..empty }
+    }
+
+    pub fn has_run_out(&self, control: &Control) -> bool {
+        u64::from(control.word(layout::FRAMES_CLAIMED)) > self.capacity
+    }
+
     pub fn bytes(&self) -> u64 {
         4 * (self.first + self.capacity * self.frame_words)
     }
@@ -57,9 +70,7 @@ impl Frames {
         spare: u64,
         limit: u64,
     ) -> Result<()> {
-        let has_enough =
-            self.capacity > 0 && u64::from(control.word(layout::FRAMES_CLAIMED)) <= self.capacity;
-        if self.block == 0 || has_enough {
+        if self.block == 0 || (self.capacity > 0 && !self.has_run_out(control)) {
             return Ok(());
         }
         // Frames are addressed by 32-bit words.

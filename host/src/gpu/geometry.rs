@@ -41,6 +41,8 @@ pub(super) struct Room {
     pub resident: u32,
     pub most_workgroups: u32,
     pub largest_binding: u64,
+    /// Whether there is a host to take what does not fit.
+    pub can_spill: bool,
 }
 
 impl Geometry {
@@ -64,7 +66,7 @@ impl Geometry {
         let mut plan = Self::without_queues(program, target, options.workgroups.unwrap_or(room.resident));
         if !(1..=room.most_workgroups).contains(&plan.workgroups) {
             let (most, asked) = (room.most_workgroups, plan.workgroups);
-            return Err(Error::Invalid(format!("a launch has 1 to {most} work-groups, not {asked}")));
+            return Err(Error::Launch(format!("a launch has 1 to {most} work-groups, not {asked}")));
         }
         // The other half of the memory limit is left for the host to spill into.
         let (allowed, source) = [
@@ -85,13 +87,15 @@ impl Geometry {
             let (workgroups, needed, allowed) = (plan.workgroups, ByteSize(plan.bytes()), ByteSize(allowed));
             let launch =
                 if workgroups == 1 { "one work-group".into() } else { format!("{workgroups} work-groups") };
-            return Err(Error::Invalid(format!(
+            return Err(Error::Launch(format!(
                 "the queues of {launch} need {needed}, but {source} is {allowed}"
             )));
         }
         loop {
             let longer = Self { capacity: 2 * plan.capacity, ..plan };
-            let is_useful = longer.capacity <= USUAL_FRONTS * plan.front || longer.bytes() <= AMPLE_BYTES;
+            let is_useful = (!room.can_spill && options.queue_memory.is_some())
+                || longer.capacity <= USUAL_FRONTS * plan.front
+                || longer.bytes() <= AMPLE_BYTES;
             if !is_useful || longer.bytes() > allowed || longer.capacity * plan.rings > MOST_ROWS * plan.lanes
             {
                 return Ok(plan);
@@ -158,7 +162,8 @@ mod tests {
         let source = Source::new("t", "/// @range\nfn t(a: array<u32, 6>, i: u32) { spawn_t(a, i); }");
         let worker = Worker::Subgroup { per_group: 4 };
         let target = Target { policy: Policy::Indirect, layer: Layer::Scoped, worker, lanes: 32 };
-        let room = Room { resident: 1056, most_workgroups: 65_535, largest_binding: 1 << 31 };
+        let room =
+            Room { resident: 1056, most_workgroups: 65_535, largest_binding: 1 << 31, can_spill: true };
         Geometry::plan(&Program::parse(source).unwrap(), &target, room, &options)
     }
 

@@ -6,15 +6,16 @@ use taskfront_shaders::{Mark, Program, Quirks, Shader, Target};
 
 pub use super::{
     backend::{Backend, Dispatched, Memory},
+    control::seeded_header,
     resource::{check_size, in_order},
     roots::{Roots, check_layout, find_task},
 };
-use super::{epochs::Epochs, geometry::Geometry, pacing::Pacer, pipelines};
+use super::{epochs::Epochs, geometry::Geometry, pacing::Pacer, pipelines, start::Start};
 use crate::{Error, Gpu, Layer, Report, Result, Results, Run, RunOptions, Source, Tuning};
 
 /// A run whose types are known only as it runs. Its value is the bytes of the roots' results.
 pub fn run_untyped(program: &crate::Program, roots: Roots) -> Run<Vec<u8>> {
-    Run::new(program, Ok(roots), |bytes, _| bytes)
+    Run::new(program, Ok(Start::Host(roots)), |bytes, _| bytes)
 }
 
 /// What [`RunOptions::fuel`] has set.

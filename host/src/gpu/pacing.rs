@@ -128,6 +128,13 @@ impl Pacer {
         (0..self.dispatches).map(params)
     }
 
+    /// This many `dispatches` of a recorded run. No work can be handed over after the last, so that never ends early.
+    pub fn recording(self, dispatches: u32) -> Vec<Params> {
+        let mut all: Vec<_> = Self { dispatches, ..self }.submission(0).collect();
+        all.last_mut().into_iter().for_each(|last| last.quorum = u32::MAX);
+        all
+    }
+
     /// The last submission `took` this long to use this many `ticks`, and `worked` of its dispatches ran tasks.
     pub fn observe(&mut self, took: Duration, ticks: u32, worked: u32) {
         let budget = self.template.budget;

@@ -123,6 +123,37 @@ impl Program {
         &self.0.parsed
     }
 
+    pub(super) fn target(&self) -> &Target {
+        &self.0.target
+    }
+
+    pub(super) fn pipelines(&self) -> &Pipelines {
+        &self.0.pipelines
+    }
+
+    pub(super) fn plan(&self, options: &RunOptions, can_spill: bool) -> Result<Geometry> {
+        let room = Room {
+            resident: self.0.resident,
+            most_workgroups: self.gpu().device().limits().max_compute_workgroups_per_dimension.min(65_535),
+            largest_binding: self.gpu().largest_binding(),
+            can_spill,
+        };
+        Geometry::plan(self.parsed(), self.target(), room, options)
+    }
+
+    pub(super) fn pacer(&self, geometry: &Geometry, options: &RunOptions) -> Pacer {
+        let (tuning, quirks) =
+            (options.tuning.unwrap_or_else(|| self.tuning()), self.gpu().adapter().quirks());
+        Pacer::new(
+            geometry,
+            self.target(),
+            tuning,
+            options.fuel,
+            quirks,
+            geometry.workgroups <= self.0.resident,
+        )
+    }
+
     /// Runs `roots` with the program's `resources`, in the order of its bindings.
     pub(super) fn launch(
         &self,
@@ -130,7 +161,17 @@ impl Program {
         resources: &[&Resource],
         options: &RunOptions,
     ) -> Result<Report<Vec<u8>>> {
-        self.0.launch(roots, resources, options.tuning.unwrap_or_else(|| self.tuning()), options)
+        let (gpu, geometry) = (self.gpu(), self.plan(options, true)?);
+        let spare_queues = || self.0.spare_queues.lock().unwrap_or_else(PoisonError::into_inner);
+        let spare = spare_queues().take().filter(|queues| queues.geometry == geometry);
+        let queues = spare.map_or_else(|| Queues::new(gpu, geometry)?.warmed(gpu), Ok)?;
+
+        let (mut backend, pacer) =
+            (queues.bind(gpu, self.pipelines(), resources)?, self.pacer(&geometry, options));
+        let report = Epochs::new(&mut backend, self.parsed(), roots, geometry, pacer, options).run();
+        drop(backend);
+        *spare_queues() = Some(queues);
+        report
     }
 }
 
@@ -168,38 +209,6 @@ impl Compiled {
         }
         control.check(&self.parsed, 0, 1)?;
         Ok(Some(control.word(layout::RESIDENT).max(1)))
-    }
-
-    fn launch(
-        &self,
-        roots: &Roots,
-        resources: &[&Resource],
-        tuning: Tuning,
-        options: &RunOptions,
-    ) -> Result<Report<Vec<u8>>> {
-        let room = Room {
-            resident: self.resident,
-            most_workgroups: self.gpu.device().limits().max_compute_workgroups_per_dimension.min(65_535),
-            largest_binding: self.gpu.largest_binding(),
-        };
-        let geometry = Geometry::plan(&self.parsed, &self.target, room, options)?;
-        let spare_queues = || self.spare_queues.lock().unwrap_or_else(PoisonError::into_inner);
-        let spare = spare_queues().take().filter(|queues| queues.geometry == geometry);
-        let queues = spare.map_or_else(|| Queues::new(&self.gpu, geometry), Ok)?;
-
-        let pacer = Pacer::new(
-            &geometry,
-            &self.target,
-            tuning,
-            options.fuel,
-            self.gpu.adapter().quirks(),
-            geometry.workgroups <= self.resident,
-        );
-        let mut backend = queues.bind(&self.gpu, &self.pipelines, resources)?;
-        let report = Epochs::new(&mut backend, &self.parsed, roots, geometry, pacer, options).run();
-        drop(backend);
-        *spare_queues() = Some(queues);
-        report
     }
 }
 

@@ -18,29 +18,31 @@ const PARAMS_STRIDE: usize = 256;
 pub(super) struct Queues {
     pub geometry: Geometry,
     params: wgpu::Buffer,
-    control: wgpu::Buffer,
-    entries: wgpu::Buffer,
+    pub control: wgpu::Buffer,
+    pub entries: wgpu::Buffer,
     /// Stands for the frames until a run has some.
     no_frames: wgpu::Buffer,
 }
 
 impl Queues {
     pub fn new(gpu: &Gpu, geometry: Geometry) -> Result<Self> {
-        let queues = Self {
+        Ok(Self {
             geometry,
             params: gpu.zeroed_buffer(u64::from(MAX_DISPATCHES) * PARAMS_STRIDE as u64)?,
             control: gpu.zeroed_buffer(4 * geometry.control_words() as u64)?,
             entries: gpu.zeroed_buffer(4 * geometry.entries_words() as u64)?,
             no_frames: gpu.zeroed_buffer(4)?,
-        };
-        // wgpu zeroes a buffer when it is first used. Make that now, so that it is not timed with a run.
+        })
+    }
+
+    /// wgpu zeroes a buffer when it is first used. This makes that now, so that it is not timed with a run.
+    pub fn warmed(self, gpu: &Gpu) -> Result<Self> {
         gpu.checked(|| {
             let mut encoder = gpu.device().create_command_encoder(&Default::default());
-            encoder.clear_buffer(&queues.entries, 0, None);
+            encoder.clear_buffer(&self.entries, 0, None);
             gpu.queue().submit([encoder.finish()]);
         })?;
-        gpu.read::<u32>(&queues.params)?;
-        Ok(queues)
+        gpu.read::<u32>(&self.params).map(|_| self)
     }
 
     /// `resources` are the program's, in the order of its bindings.
@@ -50,20 +52,20 @@ impl Queues {
         pipelines: &'a Pipelines,
         resources: &'a [&Resource],
     ) -> Result<impl Backend + use<'a>> {
-        let group = self.group(gpu, pipelines, &self.no_frames, resources)?;
+        let group = self.group(gpu, pipelines, &self.params, &self.no_frames, resources)?;
         Ok(Bound { gpu, pipelines, queues: self, resources, frames: self.no_frames.clone(), group })
     }
 
-    fn group(
+    pub fn group(
         &self,
         gpu: &Gpu,
         pipelines: &Pipelines,
+        params: &wgpu::Buffer,
         frames: &wgpu::Buffer,
         resources: &[&Resource],
     ) -> Result<wgpu::BindGroup> {
         let size = wgpu::BufferSize::new(size_of::<Params>().next_multiple_of(16) as u64);
-        let params =
-            wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer: &self.params, offset: 0, size });
+        let params = wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer: params, offset: 0, size });
         let runtime: [_; RUNTIME_BINDINGS as usize] = [
             params,
             self.control.as_entire_binding(),
@@ -79,6 +81,28 @@ impl Queues {
             wgpu::BindGroupDescriptor { label: None, layout: &pipelines.bindings, entries: &entries };
         gpu.checked(|| gpu.device().create_bind_group(&descriptor))
     }
+}
+
+/// What the buffer `params` holds for these dispatches.
+pub(super) fn uniforms(epochs: &[Params]) -> Vec<u8> {
+    let mut bytes = vec![0; epochs.len() * PARAMS_STRIDE];
+    for (slot, params) in bytes.chunks_exact_mut(PARAMS_STRIDE).zip(epochs) {
+        slot[..size_of::<Params>()].copy_from_slice(bytemuck::bytes_of(params));
+    }
+    bytes
+}
+
+/// Launches `pipeline` with the uniforms of this `number`.
+pub(super) fn dispatch(
+    pass: &mut wgpu::ComputePass,
+    pipeline: &wgpu::ComputePipeline,
+    group: &wgpu::BindGroup,
+    number: usize,
+    geometry: &Geometry,
+) {
+    pass.set_pipeline(pipeline);
+    pass.set_bind_group(0, group, &[(number * PARAMS_STRIDE) as u32]);
+    pass.dispatch_workgroups(geometry.workgroups, 1, 1);
 }
 
 struct Bound<'a> {
@@ -109,21 +133,11 @@ impl Backend for Bound<'_> {
 
     fn dispatch(&mut self, epochs: &[Params]) -> Result<Dispatched> {
         let started = Instant::now();
-        let mut bytes = vec![0; epochs.len() * PARAMS_STRIDE];
-        for (slot, params) in bytes.chunks_exact_mut(PARAMS_STRIDE).zip(epochs) {
-            slot[..size_of::<Params>()].copy_from_slice(bytemuck::bytes_of(params));
-        }
-        self.gpu.checked(|| self.gpu.queue().write_buffer(&self.queues.params, 0, &bytes))?;
-
-        let workgroups = self.queues.geometry.workgroups;
+        let (Pipelines { epoch, audit, .. }, geometry) = (self.pipelines, &self.queues.geometry);
+        self.gpu.checked(|| self.gpu.queue().write_buffer(&self.queues.params, 0, &uniforms(epochs)))?;
         let record = |pass: &mut wgpu::ComputePass| {
-            pass.set_pipeline(&self.pipelines.epoch);
-            for number in 0..epochs.len() {
-                pass.set_bind_group(0, &self.group, &[(number * PARAMS_STRIDE) as u32]);
-                pass.dispatch_workgroups(workgroups, 1, 1);
-            }
-            pass.set_pipeline(&self.pipelines.audit);
-            pass.dispatch_workgroups(workgroups, 1, 1);
+            (0..epochs.len()).for_each(|number| dispatch(pass, epoch, &self.group, number, geometry));
+            dispatch(pass, audit, &self.group, 0, geometry);
         };
         let Computed { words, device_time } = self.gpu.compute(record, &self.queues.control)?;
         Ok(Dispatched { control: words, took: started.elapsed(), device_time })
@@ -143,7 +157,8 @@ impl Backend for Bound<'_> {
             encoder.copy_buffer_to_buffer(&self.frames, 0, &longer, 0, self.frames.size());
             self.gpu.queue().submit([encoder.finish()]);
         })?;
-        self.group = self.queues.group(self.gpu, self.pipelines, &longer, self.resources)?;
+        self.group =
+            self.queues.group(self.gpu, self.pipelines, &self.queues.params, &longer, self.resources)?;
         self.frames = longer;
         Ok(())
     }

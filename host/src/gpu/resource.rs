@@ -1,6 +1,5 @@
 //! The buffers, textures and samplers that a run binds to a program's variables.
 
-use bytesize::ByteSize;
 use taskfront_shaders::{Binding, BindingKind, Program};
 use wgpu::{
     BindingType, BufferBindingType, BufferUsages, SamplerBindingType, StorageTextureAccess, TextureFormat,
@@ -85,20 +84,11 @@ impl Resource {
         let Binding { name, kind, .. } = binding;
         let refuse =
             |problem: String| Err(Error::Invalid(format!("the {} bound to `{name}` {problem}", noun(*kind))));
-        let (usage, limit) = match kind {
-            BindingKind::Uniform => {
-                (BufferUsages::UNIFORM, gpu.device().limits().max_uniform_buffer_binding_size)
-            }
-            _ => (BufferUsages::STORAGE, gpu.largest_binding()),
-        };
+        let usage = if *kind == BindingKind::Uniform { BufferUsages::UNIFORM } else { BufferUsages::STORAGE };
         match (&self.0, kind) {
-            (Handle::Buffer(buffer), _) if kind.is_buffer() => match buffer.size() {
-                _ if !buffer.usage().contains(usage) => refuse(format!("lacks the usage {usage:?}")),
-                bytes if bytes > limit => {
-                    refuse(format!("is past this adapter's limit of {}", ByteSize(limit)))
-                }
-                bytes => check_size(binding, bytes),
-            },
+            (Handle::Buffer(buffer), _) if kind.is_buffer() => {
+                gpu.check_buffer(buffer, &format!("the buffer bound to `{name}`"), usage, binding.min_bytes)
+            }
             // wgpu knows a view's format and a sampler's filters, but its error has only a binding's number.
             (Handle::Texture(_), BindingKind::Texture { .. })
             | (Handle::Sampler(_), BindingKind::Sampler { .. }) => {

@@ -13,7 +13,9 @@ pub struct Roots {
     pub task: usize,
     /// One after another.
     pub entries: Vec<u32>,
+    /// The roots in all, and in each entry.
     pub(super) count: u64,
+    pub(super) each: u32,
 }
 
 impl Roots {
@@ -37,7 +39,12 @@ impl Roots {
         }
         let each = range.unwrap_or(1);
         let count = arguments.clone().count() as u64 * u64::from(each);
-        Ok(Self { task, count, entries: program.root_entries(task, arguments.map(|bytes| (bytes, each))) })
+        Ok(Self {
+            task,
+            count,
+            each,
+            entries: program.root_entries(task, arguments.map(|bytes| (bytes, each))),
+        })
     }
 }
 

@@ -8,26 +8,27 @@ use std::{
 
 use futures_channel::oneshot;
 
-use super::{resource, roots::Roots};
+use super::{resource, start::Start};
 use crate::{Cancel, Error, Program, Report, Resource, Result, RunOptions};
 
-/// A run whose roots give a `T`. Nothing happens until [`Run::wait`], or `.await`.
+/// A run whose roots give a `T`. Nothing happens until [`Run::wait`] or `.await`, or until it is
+/// [recorded](crate::Recorder).
 ///
 /// As a future it needs no particular runtime: a thread of its own drives the GPU. Dropping the future cancels it.
 #[derive(Debug)]
 #[must_use]
 pub struct Run<T = ()> {
-    program: Program,
-    roots: Result<Roots>,
+    pub(super) program: Program,
+    pub(super) start: Result<Start>,
     /// Makes the value from the bytes of the roots' results, and their count.
     value: fn(Vec<u8>, usize) -> T,
     resources: Vec<(String, Resource)>,
-    options: RunOptions,
+    pub(super) options: RunOptions,
 }
 
 impl<T> Run<T> {
-    pub(super) fn new(program: &Program, roots: Result<Roots>, value: fn(Vec<u8>, usize) -> T) -> Self {
-        Self { program: program.clone(), roots, value, resources: Vec::new(), options: RunOptions::default() }
+    pub(super) fn new(program: &Program, start: Result<Start>, value: fn(Vec<u8>, usize) -> T) -> Self {
+        Self { program: program.clone(), start, value, resources: Vec::new(), options: RunOptions::default() }
     }
 
     /// Binds a buffer, texture view or sampler to the program's variable of this name. Every variable needs one.
@@ -43,13 +44,18 @@ impl<T> Run<T> {
 
     /// Runs the roots and all their descendants, and blocks until they have finished.
     pub fn wait(self) -> Result<Report<T>> {
-        let (program, roots) = (&self.program, self.roots?);
-        let resources = resource::in_order(program.parsed(), &self.resources)?;
-        for (resource, binding) in resources.iter().zip(&program.parsed().bindings) {
-            resource.check(program.gpu(), binding)?;
-        }
-        let report = program.launch(&roots, &resources, &self.options)?;
+        let roots = self.start.as_ref().map_err(Error::clone)?.on_host(&self.program)?;
+        let report = self.program.launch(&roots, &self.resources()?, &self.options)?;
         Ok(report.map(|bytes| (self.value)(bytes, roots.count as usize)))
+    }
+
+    /// What is bound to each of the program's variables, if it all fits.
+    pub(super) fn resources(&self) -> Result<Vec<&Resource>> {
+        let resources = resource::in_order(self.program.parsed(), &self.resources)?;
+        for (resource, binding) in resources.iter().zip(&self.program.parsed().bindings) {
+            resource.check(self.program.gpu(), binding)?;
+        }
+        Ok(resources)
     }
 }
 

@@ -11,7 +11,7 @@ use wgpu::BufferUsages;
 use crate::{Error, Gpu, Result};
 
 /// Far longer than any epoch, and than a software driver takes to compile at its first dispatch.
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
+pub(super) const LONGEST_WAIT: Duration = Duration::from_secs(60);
 /// A read-back starts with the pass's two timestamps.
 const TIMESTAMP_BYTES: u64 = 16;
 

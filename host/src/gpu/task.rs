@@ -4,7 +4,10 @@ use std::marker::PhantomData;
 
 use bytemuck::Pod;
 
-use super::roots::{self, Roots};
+use super::{
+    roots::{self, Roots},
+    start::{Start, Word},
+};
 use crate::{Program, Result, Run};
 
 /// A program's task, which on the host takes an `A` and returns an `R`.
@@ -43,10 +46,23 @@ impl<A: Pod, R: Pod> Task<A, R> {
         self.start(&[arguments], Some(count), each)
     }
 
+    /// A run from roots that are on the GPU: one for each of the first values in `arguments`, a storage buffer. The
+    /// four bytes of `count` say how many, and their buffer needs the usage `COPY_SRC`.
+    ///
+    /// A [recorded](crate::Recorder) run takes them as it runs. One that is waited for reads them back first, so then
+    /// `arguments` needs that usage too.
+    pub fn run_from(&self, arguments: &wgpu::Buffer, count: wgpu::BufferSlice) -> Run<Vec<R>> {
+        const { assert!(size_of::<A>() > 0, "a task with no arguments has no buffer of them") };
+        let count = Word::new(count, "the count of roots", wgpu::BufferUsages::COPY_SRC);
+        let start =
+            count.map(|count| Start::Device { task: self.number, arguments: arguments.clone(), count });
+        Run::new(&self.program, start, each)
+    }
+
     fn start<T>(&self, arguments: &[A], range: Option<u32>, value: fn(Vec<u8>, usize) -> T) -> Run<T> {
         let roots =
             Roots::new(self.program.parsed(), self.number, arguments.iter().map(bytemuck::bytes_of), range);
-        Run::new(&self.program, roots, value)
+        Run::new(&self.program, roots.map(Start::Host), value)
     }
 }
 

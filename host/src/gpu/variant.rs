@@ -2,12 +2,14 @@
 
 use std::fmt;
 
-use taskfront_shaders::{Program, Target, Worker};
+use taskfront_shaders::{Binding, BindingKind, Program, Target, Worker, layout::RUNTIME_BINDINGS};
 
 use crate::{Adapter, Capability, CompileOptions, Error, Layer, Policy, Result};
 
 /// The width of a work-group that is one worker, and the commonest width of a sub-group.
 const USUAL_LANES: u32 = 32;
+/// Its other binding is a uniform.
+const RUNTIME_STORAGE_BUFFERS: usize = RUNTIME_BINDINGS as usize - 1;
 
 /// The form of the scheduler that a program was compiled with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,6 +83,15 @@ pub(super) fn candidates(
     }
     if !(1..=8).contains(&options.subgroups_per_workgroup) {
         return Err(Error::Invalid("a work-group has 1 to 8 sub-groups".into()));
+    }
+    let is_storage =
+        |binding: &&Binding| matches!(binding.kind, BindingKind::ReadOnly | BindingKind::Writable);
+    let (own, most) =
+        (program.bindings.iter().filter(is_storage).count(), limits.max_storage_buffers_per_shader_stage);
+    if own + RUNTIME_STORAGE_BUFFERS > most as usize {
+        return Err(Error::Unsupported(format!(
+            "the program has {own} storage buffers and the runtime takes {RUNTIME_STORAGE_BUFFERS}, but the device allows {most} in all"
+        )));
     }
     let fits = |target: &Target| {
         let invocations =

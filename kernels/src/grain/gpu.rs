@@ -49,7 +49,7 @@ impl Dispatches {
         let (gpu, watch) = (self.0.gpu(), options.watch());
         let chains = Work::new(work.grain.min(CHAIN), work.grain.div_ceil(CHAIN));
         let checksums = gpu.buffer(&[0_u32; CHECKSUMS])?;
-        let group = self.0.bind(&[&gpu.buffer(&[chains])?, &checksums]);
+        let group = self.0.bind(0, &[&gpu.buffer(&[chains])?, &checksums]);
 
         let (started, mut checksum) = (Instant::now(), 0);
         for done in (0..work.tasks).step_by(DISPATCHES_PER_SUBMISSION as usize) {

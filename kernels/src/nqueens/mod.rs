@@ -118,10 +118,6 @@ impl Problem for Queens {
     fn unit(&self) -> &'static str {
         "queens"
     }
-
-    fn work(&self, tasks: u64) -> u64 {
-        tasks
-    }
 }
 
 impl TaskTree for Queens {

@@ -29,7 +29,7 @@ impl GpuCeiling {
     pub fn new(gpu: &Gpu) -> Result<Self> {
         let kernel = Kernel::new(gpu, &[include_str!("gpu_ceiling.wgsl"), &sha1_wgsl()].concat());
         let result = gpu.buffer(&[0u32; 6])?;
-        let group = kernel.bind(&[&gpu.buffer(&[STEPS; 4])?, &result]);
+        let group = kernel.bind(0, &[&gpu.buffer(&[STEPS; 4])?, &result]);
         let mut ceiling = Self { kernel, group, result, workgroups: 2 };
         // The first dispatch may include the driver's compilation.
         ceiling.run()?;

@@ -2,11 +2,15 @@
 
 use std::{fmt::Write, ops::Range};
 
-use super::{PREFIX, emit_name, list};
+use super::{PREFIX, list};
 use crate::{Program, Task, Values, program::Join};
 
 /// The runtime supplies a function for each of these and a task's name.
-pub(crate) const VERBS: [&str; 3] = ["spawn_", "fork_", "join_"];
+pub(crate) const VERBS: [&str; 4] = ["spawn_", "defer_", "fork_", "join_"];
+
+fn has_value(verb: &str) -> bool {
+    matches!(verb, "fork_" | "join_")
+}
 
 /// A function's parameters and result, if the task has that verb. `ty` spells a type.
 fn signature(verb: &str, task: &Task, ty: impl Fn(&str) -> String) -> Option<String> {
@@ -15,15 +19,16 @@ fn signature(verb: &str, task: &Task, ty: impl Fn(&str) -> String) -> Option<Str
     if (verb == "fork_" && result.is_none()) || (verb == "join_" && task.is_range) {
         return None;
     }
+    parameters.splice(..0, (verb == "defer_").then(|| "tf_bucket: u32".into()));
     parameters.extend(task.is_range.then(|| "tf_count: u32".into()));
     parameters.extend(
         result.iter().filter(|_| task.is_range && verb == "fork_").map(|own| format!("tf_r0: {own}")),
     );
-    let result = result.filter(|_| verb != "spawn_").map(|own| format!(" -> {own}"));
+    let result = result.filter(|_| has_value(verb)).map(|own| format!(" -> {own}"));
     Some(format!("({}){}", list(parameters), result.unwrap_or_default()))
 }
 
-fn parameters(values: &Values, ty: impl Fn(&str) -> String) -> Vec<String> {
+pub(super) fn parameters(values: &Values, ty: impl Fn(&str) -> String) -> Vec<String> {
     values.types.iter().enumerate().map(|(number, own)| format!("tf_a{number}: {}", ty(own))).collect()
 }
 
@@ -32,7 +37,7 @@ fn ending(verb: &str, task: &Task, ty: impl Fn(&str) -> String) -> String {
     task.result
         .types
         .first()
-        .filter(|_| verb != "spawn_")
+        .filter(|_| has_value(verb))
         .map(|own| format!("    return {}();\n", ty(own)))
         .unwrap_or_default()
 }
@@ -77,6 +82,13 @@ fn packed(values: &Values, stem: char) -> String {
         .collect()
 }
 
+/// Declares `tf_entry`, from the parameters.
+pub(super) fn new_entry(program: &Program, kind: usize, values: &Values, count: &str) -> String {
+    let kind =
+        if program.has_kind_word() { format!("    tf_entry.kind = {kind}u;\n") } else { String::new() };
+    format!("    var tf_entry: tf_Entry;\n{}    tf_entry.end = {count};\n{kind}", packed(values, 'a'))
+}
+
 struct Writer<'a> {
     program: &'a Program,
     text: String,
@@ -87,15 +99,11 @@ pub(super) fn generate(program: &Program) -> String {
     for (kind, task) in program.tasks.iter().enumerate() {
         writer.run(kind, task);
         writer.verb("spawn_", &format!("spawn_{}", task.name), kind, "    tf_stage(tf_entry);\n");
-    }
-    for (number, (_, record)) in program.outputs.iter().enumerate() {
-        let parameters = list(parameters(record, |ty| program.hidden.renamed(ty)));
-        let entry = writer.entry(program.kinds() as usize + number, record, "1u");
-        _ = writeln!(
-            writer.text,
-            "fn {}({parameters}) {{\n{entry}    tf_stage(tf_entry);\n}}\n",
-            emit_name(number)
-        );
+        if program.has_buckets {
+            let action =
+                "    tf_entry.next = tf_bucket;\n    tf_entry.end += tf_bucket;\n    tf_stage(tf_entry);\n";
+            writer.verb("defer_", &format!("defer_{}", task.name), kind, action);
+        }
     }
     program.joins.iter().enumerate().for_each(|(number, join)| writer.join(number, join));
     program
@@ -106,22 +114,16 @@ pub(super) fn generate(program: &Program) -> String {
 
     let run = |kind| format!("tf_run{kind}(tf_entry, tf_index);");
     let cases = (0..program.kinds()).map(|kind| format!("    if tf_kind == {kind}u {{ {} }}\n", run(kind)));
-    let body = if program.rings() == 1 { format!("    {}\n", run(0)) } else { cases.collect() };
+    let body = if !program.has_kind_word() { format!("    {}\n", run(0)) } else { cases.collect() };
     writer.text + &format!("fn tf_run_task(tf_kind: u32, tf_entry: tf_Entry, tf_index: u32) {{\n{body}}}\n")
 }
 
 impl Writer<'_> {
-    /// Declares `tf_entry`, from the parameters.
-    fn entry(&self, kind: usize, values: &Values, count: &str) -> String {
-        let kind =
-            if self.program.rings() > 1 { format!("    tf_entry.kind = {kind}u;\n") } else { String::new() };
-        format!("    var tf_entry: tf_Entry;\n{}    tf_entry.end = {count};\n{kind}", packed(values, 'a'))
-    }
-
     /// A function that makes an entry for the task of this `kind`, and then does `action`.
     fn verb(&mut self, verb: &str, name: &str, kind: usize, action: &str) {
         let (task, ty) = (&self.program.tasks[kind], |ty: &str| self.program.hidden.renamed(ty));
-        let entry = self.entry(kind, &task.arguments, if task.is_range { "tf_count" } else { "1u" });
+        let entry =
+            new_entry(self.program, kind, &task.arguments, if task.is_range { "tf_count" } else { "1u" });
         let signature = signature(verb, task, ty).unwrap_or_default();
         _ = writeln!(self.text, "fn {name}{signature} {{\n{entry}{action}{}}}\n", ending(verb, task, ty));
     }

@@ -2,10 +2,12 @@
 //! through which each calls the other. It names the scheduler's declarations with [`PREFIX`].
 
 mod calls;
+mod outputs;
 
 use std::fmt::Write;
 
 pub(crate) use calls::{VERBS, join_edits, stand_ins};
+pub(crate) use outputs::{BOUND_VERB, bound_stand_in};
 
 use crate::{
     Layer, Operation, Policy, Program, Queue, Scope, Target, Task, Width, Worker,
@@ -36,6 +38,7 @@ pub(crate) fn generate(program: &Program, target: &Target) -> String {
         rings(program),
         frame(program),
         calls::generate(program),
+        outputs::generate(program),
         reductions(program),
     ]
     .join("\n")
@@ -56,12 +59,14 @@ fn constants(program: &Program, target: &Target) -> String {
         ("RINGS", program.rings()),
         ("RANGE_KINDS", kinds(&|kind, task| task.is_range && !program.forked_ranges.contains(&kind))),
         ("LEAF_KINDS", kinds(&|_, task| task.is_leaf)),
+        ("OLDEST_FIRST_KINDS", kinds(&|_, task| task.is_oldest_first)),
         ("JOINING_KINDS", kinds(&|kind, _| joins(kind)) | splitters),
         ("RETURNING_KINDS", kinds(&|_, task| task.result.words() > 0) | splitters),
         ("SLOTS", program.slots()),
         ("FRAME_WORDS", program.frame_words()),
         ("RECORD_RINGS", program.record_rings()),
         ("RECORD_INBOX", program.record_inbox()),
+        ("BOUND_COUNT", program.goals().count() as u32),
         ("LOOPS", program.loops),
         ("TOTALS", Total::COUNT + program.reductions.len() as u32),
         ("RECORD_WORDS", program.record_words(target.lanes)),
@@ -70,6 +75,7 @@ fn constants(program: &Program, target: &Target) -> String {
     let switches = [
         ("SCOPED", target.layer == Layer::Scoped),
         ("ONE_GENERATION", target.runs_one_generation()),
+        ("HAS_BUCKETS", program.has_buckets),
         ("WRITES_STORAGE", program.writes_storage()),
         (
             "SUMS_FLOATS",
@@ -99,7 +105,7 @@ fn constants(program: &Program, target: &Target) -> String {
 fn entry(program: &Program) -> String {
     let (arguments, fields, quads) =
         (program.next_word(), program.entry_fields(), program.entry_words() as usize / 4);
-    let ring = if program.rings() > 1 { "entry.kind" } else { "0u" };
+    let kind = if program.has_kind_word() { "entry.kind" } else { "0u" };
     let quad = |n: usize| format!("tf_entries[slot * {quads}u + {n}u]");
     let stored = |n: usize| fields.get(n).map_or("0u".into(), |field| format!("entry.{field}"));
 
@@ -113,7 +119,7 @@ fn entry(program: &Program) -> String {
     let fetched = list(fields.iter().map(|field| format!("tf_fetch(entry.{field}, source)")));
     format!(
         "struct tf_Entry {{ {members} }}\n\n\
-         fn tf_ring_of(entry: tf_Entry) -> u32 {{\n    return {ring};\n}}\n\n\
+         fn tf_kind_of(entry: tf_Entry) -> u32 {{\n    return {kind};\n}}\n\n\
          fn tf_load_entry(slot: u32) -> tf_Entry {{\n{loads}    return tf_Entry({loaded});\n}}\n\n\
          fn tf_store_entry(slot: u32, entry: tf_Entry) {{\n{stores}}}\n\n\
          fn tf_store_next(slot: u32, next: u32) {{\n    {next} = next;\n}}\n\n\

@@ -3,6 +3,7 @@
 mod bindings;
 mod joins;
 mod names;
+mod roles;
 mod rules;
 mod signature;
 mod tags;
@@ -12,6 +13,7 @@ use std::ops::Range;
 pub use bindings::{Binding, BindingKind};
 pub(crate) use joins::Join;
 use naga::valid::Capabilities;
+pub use roles::{Operation, Output, Reduction, Task, Width};
 pub use signature::Values;
 
 use self::{
@@ -20,7 +22,8 @@ use self::{
     tags::{Role, Tagged},
 };
 use crate::{
-    CompileError, Source, glue,
+    CompileError, Goal, Source, glue,
+    layout::MAX_BOUNDS,
     tokens::{self, Declaration},
 };
 
@@ -34,8 +37,8 @@ const MAX_RINGS: u32 = 32;
 pub struct Program {
     /// Its tasks, in the order of the text.
     pub tasks: Vec<Task>,
-    /// The name and the record of each `@emit` function.
-    pub outputs: Vec<(String, Values)>,
+    /// Its outputs, in the order of their rings.
+    pub outputs: Vec<Output>,
     /// Its reductions, in the order of their totals in a record.
     pub reductions: Vec<Reduction>,
     /// Its resources, in the order of their bindings after the scheduler's.
@@ -44,9 +47,13 @@ pub struct Program {
     pub spawns: u32,
     /// The largest `@spawns`.
     pub declared_spawns: u32,
+    /// Whether any task defers another.
+    pub has_buckets: bool,
     pub(crate) joins: Vec<Join>,
     /// The range tasks that are forked. Each has one more kind, which splits its ranges.
     pub(crate) forked_ranges: Vec<usize>,
+    /// The words of the largest arguments or record, which an entry has before `next`.
+    pub(crate) next_word: usize,
     pub(crate) source: Source,
     pub(crate) hidden: Hidden,
     /// The source with the runtime's function bodies, fuel checks and names put in, line for line.
@@ -55,72 +62,6 @@ pub struct Program {
     pub(crate) loops: u32,
     /// A bind group that the source does not use.
     pub(crate) free_group: u32,
-}
-
-/// A function tagged `@task` or `@range`.
-#[derive(Clone, Debug)]
-pub struct Task {
-    /// The function's name.
-    pub name: String,
-    /// Whether its last parameter is an index into a range.
-    pub is_range: bool,
-    /// Its other parameters.
-    pub arguments: Values,
-    /// One value, or none.
-    pub result: Values,
-    /// The task that reduces a forked range's results.
-    pub(crate) combine: Option<usize>,
-    /// Whether it makes no more work.
-    pub(crate) is_leaf: bool,
-}
-
-/// A function tagged `@sum`, `@min` or `@max`.
-#[derive(Clone, Debug)]
-pub struct Reduction {
-    /// The function's name.
-    pub name: String,
-    /// How its values combine.
-    pub operation: Operation,
-    /// What it is given.
-    pub width: Width,
-}
-
-/// What a reduction is given.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Width {
-    /// A `u32`.
-    Narrow,
-    /// 64 bits.
-    Wide,
-    /// An `f32`.
-    Float,
-}
-
-/// How a reduction's values combine.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Operation {
-    /// `@sum`
-    Sum,
-    /// `@min`
-    Min,
-    /// `@max`
-    Max,
-}
-
-impl Operation {
-    /// The result of no values.
-    pub fn identity(self) -> u64 {
-        if self == Self::Min { u64::MAX } else { 0 }
-    }
-
-    /// `None` if a sum overflows.
-    pub fn combine(self, a: u64, b: u64) -> Option<u64> {
-        match self {
-            Self::Sum => a.checked_add(b),
-            Self::Min => Some(a.min(b)),
-            Self::Max => Some(a.max(b)),
-        }
-    }
 }
 
 impl Program {
@@ -135,7 +76,8 @@ impl Program {
 
         // The bodies call functions whose signatures are not known until the rest is parsed.
         let signatures = Signatures::new(&source, source.parse(&without_bodies(text, &declarations))?)?;
-        let mut tasks = read_tasks(&source, &signatures, &tagged, &declarations)?;
+        check_supplied_names(&source, &tagged, &declarations)?;
+        let mut tasks = read_tasks(&source, &signatures, &tagged)?;
         let mut edits = fuel_checks(&declarations);
         let (loops, mut outputs, mut reductions) = (edits.len() as u32, Vec::new(), Vec::new());
         for own in tagged.iter().filter(|own| !own.is_task()) {
@@ -145,8 +87,8 @@ impl Program {
                     reductions.push(signatures.reduction(own, operation)?);
                     glue::reduce_name(reductions.len() - 1)
                 }
-                Role::Emit => {
-                    outputs.push((own.function.name.text.into(), parameters.clone()));
+                Role::Emit | Role::Best { .. } => {
+                    outputs.push(signatures.output(own, parameters.clone())?);
                     glue::emit_name(outputs.len() - 1)
                 }
                 role => format!("{}{}", glue::PREFIX, if role == Role::Stop { "stop" } else { "fail" }),
@@ -156,7 +98,8 @@ impl Program {
         }
 
         // Errors are found in the text as the user wrote it, so that their columns are true.
-        let checked = format!("{text}\n{}", tasks.iter().map(glue::stand_ins).collect::<String>());
+        let stand_ins = tasks.iter().map(glue::stand_ins).chain(outputs.iter().map(glue::bound_stand_in));
+        let checked = format!("{text}\n{}", stand_ins.collect::<String>());
         let module = source.parse(&checked)?;
         rules::check_statements(&source, &module)?;
         bindings::read(&source, &module, None)?;
@@ -184,9 +127,12 @@ impl Program {
             (0..tasks.len()).filter(|&task| tasks[task].is_range).filter(is_forked).collect();
         edits.extend(glue::join_edits(&joins).chain(hidden.edits(text)));
 
+        let defers = |name: &str| tasks.iter().any(|task| name.strip_prefix("defer_") == Some(&task.name));
+        let has_buckets = declarations.iter().flat_map(|own| &own.body).any(|token| defers(token.text));
         let groups: Vec<_> =
             module.global_variables.iter().filter_map(|(_, global)| Some(global.binding?.group)).collect();
-        Self {
+        let program = Self {
+            next_word: 0,
             spawns: spawns.max(if forked_ranges.is_empty() { 1 } else { 2 }),
             declared_spawns: tagged.iter().filter_map(|own| own.spawns).max().unwrap_or(0),
             instrumented: tokens::edit(text, edits),
@@ -195,19 +141,24 @@ impl Program {
             outputs,
             reductions,
             bindings,
+            has_buckets,
             joins,
             forked_ranges,
             source,
             hidden,
             loops,
-        }
-        .within_limits()
+        };
+        Self { next_word: program.argument_words(), ..program }.within_limits()
     }
 
     fn within_limits(self) -> Result<Self, CompileError> {
         if self.reductions.len() > MAX_REDUCTIONS {
             Err(self.source.error(format!("a program has at most {MAX_REDUCTIONS} reductions")))
-        } else if self.rings() - u32::from(self.has_frames()) >= MAX_RINGS {
+        } else if self.goals().count() > MAX_BOUNDS as usize {
+            Err(self.source.error(format!("a program has at most {MAX_BOUNDS} of `@argmin` and `@argmax`")))
+        } else if self.has_buckets && self.has_frames() {
+            Err(self.source.error("a program that defers tasks to buckets cannot have results or joins"))
+        } else if self.kinds() + self.outputs.len() as u32 >= MAX_RINGS {
             Err(self.source.error(format!(
                 "a program has at most {} tasks, outputs and forked ranges in all",
                 MAX_RINGS - 1
@@ -215,6 +166,11 @@ impl Program {
         } else {
             Ok(self)
         }
+    }
+
+    /// The name and goal of each output that has one, in the order of their bounds.
+    pub fn goals(&self) -> impl Iterator<Item = (&str, Goal)> + Clone {
+        self.outputs.iter().filter_map(|output| Some((&*output.name, output.goal?)))
     }
 
     /// Whether any task joins or has a result.
@@ -228,24 +184,34 @@ impl Program {
     }
 }
 
+fn check_supplied_names(
+    source: &Source,
+    tagged: &[Tagged],
+    declarations: &[Declaration],
+) -> Result<(), CompileError> {
+    let supplies = |own: &Tagged, name: &str| match name.strip_suffix(own.function.name.text) {
+        Some(glue::BOUND_VERB) => matches!(own.role, Role::Best { .. }),
+        verb => own.is_task() && verb.is_some_and(|verb| glue::VERBS.contains(&verb)),
+    };
+    match declarations
+        .iter()
+        .map(|own| own.name)
+        .find(|name| tagged.iter().any(|own| supplies(own, name.text)))
+    {
+        Some(name) => Err(source.error_at(name.start, format!("the runtime supplies `{}`", name.text))),
+        None => Ok(()),
+    }
+}
+
 fn read_tasks(
     source: &Source,
     signatures: &Signatures,
     tagged: &[Tagged],
-    declarations: &[Declaration],
 ) -> Result<Vec<Task>, CompileError> {
     let tagged: Vec<_> = tagged.iter().filter(|own| own.is_task()).collect();
     let mut tasks = tagged.iter().map(|own| signatures.task(own)).collect::<Result<Vec<_>, _>>()?;
     for (number, own) in tagged.iter().enumerate() {
         let (name, result) = (own.function.name, &tasks[number].result.types);
-        let is_supplied = |other: &&Declaration| {
-            glue::VERBS.iter().any(|verb| other.name.text.strip_prefix(verb) == Some(name.text))
-        };
-        if let Some(other) = declarations.iter().find(is_supplied) {
-            return Err(
-                source.error_at(other.name.start, format!("the runtime supplies `{}`", other.name.text))
-            );
-        }
         let Some(wanted) = own.combine else { continue };
         let fits = |task: &Task| {
             !result.is_empty()

@@ -2,7 +2,7 @@
 
 use naga::{Block, Module, Statement};
 
-use super::tags::{MAX_SPAWNS, Role, Tagged};
+use super::tags::{MAX_SPAWNS, Tagged};
 use crate::{CompileError, Source};
 
 pub(super) fn offset(span: naga::Span) -> usize {
@@ -69,8 +69,8 @@ pub(super) fn spawn_bounds(
     let stages = |name: &str| {
         let names = |own: &Tagged, name| Some(own.function.name.text) == name;
         tagged.iter().any(|own| {
-            (own.role == Role::Emit && names(own, Some(name)))
-                || (own.is_task() && names(own, name.strip_prefix("spawn_")))
+            (own.is_output() && names(own, Some(name)))
+                || (own.is_task() && names(own, name.strip_prefix("spawn_").or(name.strip_prefix("defer_"))))
         })
     };
     // naga puts each function after those that it calls.

@@ -3,10 +3,10 @@
 use naga::{Handle, Module, Scalar, Type, TypeInner, VectorSize, common::wgsl::TypeContext, proc::Layouter};
 
 use super::{
-    Operation, Reduction, Task, Width,
+    Operation, Output, Reduction, Task, Width,
     tags::{Role, Tagged},
 };
-use crate::{CompileError, Shape, Source};
+use crate::{CompileError, Goal, Shape, Source};
 
 /// The most bytes of a task's arguments, of its result, and of an emitted record.
 const MAX_BYTES: u32 = 128;
@@ -22,7 +22,7 @@ pub struct Values {
     /// Each one's WGSL.
     pub(crate) types: Vec<String>,
     /// Of each number, in bytes.
-    offsets: Vec<usize>,
+    pub(crate) offsets: Vec<usize>,
 }
 
 impl Values {
@@ -154,6 +154,7 @@ impl<'a> Signatures<'a> {
             is_range,
             arguments: self.values(tagged, "arguments", &parameters)?,
             result: self.values(tagged, "result", result.as_slice())?,
+            is_oldest_first: tagged.is_oldest_first,
             combine: None,
             is_leaf: true,
         })
@@ -174,6 +175,17 @@ impl<'a> Signatures<'a> {
             _ => return Ok(values),
         };
         Err(self.refusal(tagged, &format!("must take {wanted}")))
+    }
+
+    pub fn output(&self, tagged: &Tagged, record: Values) -> Result<Output, CompileError> {
+        let goal = match (tagged.role, record.fields.first()) {
+            (Role::Best { is_max }, Some(&(.., Shape::Number(number)))) => Some(Goal { is_max, number }),
+            (Role::Best { .. }, _) => {
+                return Err(self.refusal(tagged, "must take its value first: a `u32`, an `i32` or an `f32`"));
+            }
+            _ => None,
+        };
+        Ok(Output { name: tagged.function.name.text.into(), record, goal })
     }
 
     pub fn reduction(&self, tagged: &Tagged, operation: Operation) -> Result<Reduction, CompileError> {

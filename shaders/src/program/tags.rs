@@ -12,17 +12,23 @@ pub(super) enum Role {
     Range,
     Reduce(Operation),
     Emit,
+    /// An output that keeps one record.
+    Best {
+        is_max: bool,
+    },
     Stop,
     Fail,
 }
 
-const ROLES: [(&str, Role); 8] = [
+const ROLES: [(&str, Role); 10] = [
     ("task", Role::Task),
     ("range", Role::Range),
     ("sum", Role::Reduce(Operation::Sum)),
     ("min", Role::Reduce(Operation::Min)),
     ("max", Role::Reduce(Operation::Max)),
     ("emit", Role::Emit),
+    ("argmin", Role::Best { is_max: false }),
+    ("argmax", Role::Best { is_max: true }),
     ("stop", Role::Stop),
     ("fail", Role::Fail),
 ];
@@ -33,11 +39,16 @@ pub(super) struct Tagged<'a> {
     /// What `@spawns` and `@combine` say.
     pub spawns: Option<u32>,
     pub combine: Option<&'a str>,
+    pub is_oldest_first: bool,
 }
 
 impl Tagged<'_> {
     pub fn is_task(&self) -> bool {
         matches!(self.role, Role::Task | Role::Range)
+    }
+
+    pub fn is_output(&self) -> bool {
+        matches!(self.role, Role::Emit | Role::Best { .. })
     }
 }
 
@@ -73,12 +84,13 @@ fn check_near_misses(source: &Source, declarations: &[Declaration]) -> Result<()
 }
 
 fn read_one<'a>(function: &'a Declaration<'a>) -> Result<Tagged<'a>, (usize, String)> {
-    let (mut roles, mut spawns, mut combine) = (Vec::new(), None, None);
+    let (mut roles, mut spawns, mut combine, mut is_oldest_first) = (Vec::new(), None, None, false);
     for tag in &function.tags {
         let words: Vec<_> = tag.tag().unwrap_or_default().split_whitespace().collect();
         match (words.as_slice(), ROLES.iter().find(|(name, _)| words == [*name])) {
             (_, Some(&(_, role))) => roles.push(role),
             (["combine", task], _) => combine = Some(*task),
+            (["oldest_first"], _) => is_oldest_first = true,
             (["spawns", count @ ..], _) => {
                 spawns = count.join(" ").parse().ok().filter(|count| (1..=MAX_SPAWNS).contains(count));
                 spawns.ok_or((tag.start, format!("`@spawns` takes a number from 1 to {MAX_SPAWNS}")))?;
@@ -86,7 +98,7 @@ fn read_one<'a>(function: &'a Declaration<'a>) -> Result<Tagged<'a>, (usize, Str
             _ => {
                 let known = ROLES.map(|(name, _)| format!("@{name}")).join(", ");
                 let problem = format!(
-                    "unknown tag `@{}`; the tags are {known}, @spawns N and @combine TASK",
+                    "unknown tag `@{}`; the tags are {known}, @oldest_first, @spawns N and @combine TASK",
                     words.join(" ")
                 );
                 return Err((tag.start, problem));
@@ -99,7 +111,10 @@ fn read_one<'a>(function: &'a Declaration<'a>) -> Result<Tagged<'a>, (usize, Str
         [role] if spawns.is_some() && !matches!(role, Role::Task | Role::Range) => {
             "`@spawns` belongs on a task"
         }
-        [role] => return Ok(Tagged { function, role, spawns, combine }),
+        [role] if is_oldest_first && !matches!(role, Role::Task | Role::Range) => {
+            "`@oldest_first` belongs on a task"
+        }
+        [role] => return Ok(Tagged { function, role, spawns, combine, is_oldest_first }),
         _ => "a function has exactly one role, such as `@task`",
     };
     Err((function.tags[0].start, problem.into()))

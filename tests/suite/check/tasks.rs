@@ -120,6 +120,23 @@ fn tasks_that_every_schedule_orders_by_chance_still_race() {
 }
 
 #[test]
+fn only_a_later_bucket_is_ordered_after_other_tasks() {
+    let races = |root: &str| {
+        let wgsl = format!(
+            "@group(0) @binding(0) var<storage, read_write> x: u32;
+            /// @range\nfn writer(i: u32) {{ if i == 200 {{ x = 1; }} }}
+            /// @range\nfn reader(i: u32) {{ if x == 9 {{ x = 8; }} }}
+            /// @task\nfn root() {{ {root} }}"
+        );
+        let check = Check::new(Source::new("x.wgsl", wgsl)).unwrap().bind("x", &[0_u32]).schedules(8);
+        check.run("root", ()).unwrap().verdict() != Verdict::RaceFree
+    };
+    assert!(!races("defer_reader(7, 300); defer_writer(3, 300); spawn_reader(300);"));
+    assert!(races("defer_reader(3, 1); defer_writer(3, 201);"));
+    assert!(races("defer_reader(0, 1); spawn_writer(201);"));
+}
+
+#[test]
 fn wide_tasks_aliases_and_nans_are_checked() {
     let wgsl = "alias V = vec2f;\n/// @emit\nfn out(n: u32) {}\n/// @min\nfn low(x: f32) {}\n/// @max\nfn high(x: f32) {}
         /// @task\n/// @spawns 64\nfn t(a: array<V, 2>) { for (var i = 0; i < 2; i++) { out(1); low(a[i].x); high(a[i].y); } }";

@@ -9,7 +9,7 @@ use slab::Slab;
 
 use super::{
     Spawner, TaskTree,
-    pending::{Pending, Range},
+    pending::Range,
     search::{Search, recharge},
 };
 use crate::{
@@ -134,7 +134,7 @@ impl<'a, T: TaskTree> Joins<'a, T> {
 
     /// Runs a strand, and then each one that was waiting for the last.
     fn work(&self, mut strand: Strand<T>, worker: &mut Worker) {
-        let mut spawner = Spawner::new(Pending::default());
+        let mut spawner = Spawner::new(0, &self.search.bounds);
         loop {
             spawner.steps = std::mem::take(&mut strand.steps);
             let awaited = self.advance(&mut strand, &mut spawner, worker);

@@ -1,5 +1,7 @@
 //! Task trees: the CPU's form of a GPU program.
 
+mod bounds;
+mod buckets;
 mod front;
 mod joins;
 mod pending;
@@ -9,6 +11,7 @@ mod tally;
 
 use std::fmt;
 
+pub use bounds::Score;
 pub use front::Front;
 pub use spawner::Spawner;
 pub use tally::{Output, Reduction};
@@ -51,6 +54,9 @@ pub trait TaskTree: Sync + Sized {
     /// What they may name in [`Spawner::emit`].
     const OUTPUTS: &[Output] = &[];
 
+    /// Which of its tasks a worker prefers. A tree whose tasks have values runs newest first.
+    const ORDER: Order = Order::NewestFirst;
+
     /// Runs one task. `index` is its place in its range, or 0 if it is alone.
     fn task(&self, arguments: Self::Arguments, index: u32, spawner: &mut Spawner<Self>);
 
@@ -78,6 +84,16 @@ pub trait TaskTree: Sync + Sized {
     fn front(&self, front: &Front<Self::Arguments>, spawner: &mut Spawner<Self>) {
         front.tasks().for_each(|(&arguments, index)| self.task(arguments, index, spawner));
     }
+}
+
+/// Which of its tasks a worker prefers. For an order that holds across workers, use [`Spawner::defer`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Order {
+    /// Depth first, which keeps memory in proportion to the tree's depth.
+    NewestFirst,
+    /// Breadth first, as `@oldest_first`.
+    OldestFirst,
 }
 
 /// A [`TaskTree`] on an executor.

@@ -76,6 +76,35 @@ impl<A: Copy> Pending<A> {
         self.tasks -= front.lanes() as u64;
     }
 
+    pub fn append(&mut self, mut newer: Self) {
+        self.ranges.append(&mut newer.ranges);
+        self.tasks += newer.tasks;
+    }
+
+    /// For running oldest first: if this is empty, takes all of `spawns`, with the oldest on top.
+    #[inline]
+    pub fn turn_over(&mut self, spawns: &mut Self) {
+        if self.tasks == 0 {
+            std::mem::swap(self, spawns);
+            self.ranges.reverse();
+        }
+    }
+
+    /// Splits off the top half of the tasks, of which there are at least two. Neighbours stay together.
+    pub fn split_top(&mut self) -> Self {
+        let (tasks, mut place, mut found) = (self.tasks / 2, self.ranges.len(), 0);
+        while found < tasks {
+            place -= 1;
+            found += u64::from(self.ranges[place].count);
+        }
+        let (mut ranges, kept) = (self.ranges.split_off(place), (found - tasks) as u32);
+        self.ranges.extend((kept > 0).then_some(Range { count: kept, ..ranges[0] }));
+        ranges[0].first += kept;
+        ranges[0].count -= kept;
+        self.tasks -= tasks;
+        Self { ranges, tasks }
+    }
+
     /// Splits off half of the tasks, evenly by age: in most trees the oldest hold nearly all the work.
     pub fn halve(&mut self) -> Self {
         let (mut half, mut odd) = (Self::default(), 0);

@@ -4,11 +4,14 @@ use std::fmt;
 
 use bytemuck::Pod;
 
-use super::{TaskTree, joins::Step, pending::Pending, tally::Tally};
+use super::{
+    Score, TaskTree, bounds::Bounds, buckets::Deferred, joins::Step, pending::Pending, tally::Tally,
+};
 
-/// What a task can do besides compute. Nothing here is shared with another thread.
+/// What a task can do besides compute. Only bounds are shared with another thread.
 pub struct Spawner<T: TaskTree> {
     pub(super) pending: Pending<T::Arguments>,
+    pub(super) deferred: Deferred<T::Arguments>,
     /// What the job has yet to do, if its tree has values.
     pub(super) steps: Vec<Step<T::Arguments>>,
     /// Whether anything waits for the running task's value, and what the task has done about it.
@@ -16,6 +19,7 @@ pub struct Spawner<T: TaskTree> {
     pub(super) value: Option<T::Value>,
     pub(super) endings: u32,
     pub(super) tally: Tally,
+    bounds: Bounds,
     /// Those that have yet to count against the memory limit.
     pub(super) emitted_bytes: usize,
     pub(super) halt: Option<Halt>,
@@ -29,9 +33,11 @@ pub(super) enum Halt {
 }
 
 impl<T: TaskTree> Spawner<T> {
-    pub(super) fn new(pending: Pending<T::Arguments>) -> Self {
+    pub(super) fn new(bucket: u32, bounds: &Bounds) -> Self {
         Self {
-            pending,
+            pending: Pending::default(),
+            deferred: Deferred::new(bucket),
+            bounds: bounds.clone(),
             steps: Vec::new(),
             is_wanted: false,
             value: None,
@@ -52,6 +58,24 @@ impl<T: TaskTree> Spawner<T> {
     #[inline]
     pub fn spawn_range(&mut self, arguments: T::Arguments, count: u32) {
         self.pending.push(arguments, count);
+    }
+
+    /// Queues one task, to start once every task of an earlier `bucket` has ended. It sees all that they wrote.
+    ///
+    /// Roots are in bucket 0, and a spawn is in its parent's. So is a task that is deferred to no later one.
+    #[inline]
+    pub fn defer(&mut self, bucket: u32, arguments: T::Arguments) {
+        self.defer_range(bucket, arguments, 1);
+    }
+
+    /// The same for each index below `count`.
+    #[inline]
+    pub fn defer_range(&mut self, bucket: u32, arguments: T::Arguments, count: u32) {
+        const { assert!(size_of::<T::Value>() == 0, "a tree that defers tasks has `()` as its `Value`") };
+        match bucket > self.deferred.horizon {
+            true => self.deferred.push(bucket, arguments, count),
+            false => self.pending.push(arguments, count),
+        }
     }
 
     /// Gives the task's value. A root or a fork calls exactly one of this, [`Self::join`] and [`Self::join_range`],
@@ -106,7 +130,7 @@ impl<T: TaskTree> Spawner<T> {
         self.tally.fold::<T>(name, true, value.to_bits());
     }
 
-    /// Adds `record` to the output of this name.
+    /// Adds `record` to the output of this name. An argmin or argmax takes it only if it beats the bound.
     ///
     /// # Panics
     ///
@@ -114,8 +138,19 @@ impl<T: TaskTree> Spawner<T> {
     #[inline(always)]
     #[track_caller]
     pub fn emit<R: Pod>(&mut self, name: &str, record: R) {
-        self.tally.emit::<T>(name, bytemuck::bytes_of(&record));
-        self.emitted_bytes += size_of::<R>();
+        self.emitted_bytes += self.tally.emit::<T>(name, bytemuck::bytes_of(&record), &self.bounds);
+    }
+
+    /// The best score so far of the argmin or argmax of this name, or its [seed](crate::RunOptions::bound). With
+    /// neither it is the worst that an `S` can be.
+    ///
+    /// # Panics
+    ///
+    /// If [`TaskTree::OUTPUTS`] has none that is ranked by an `S`.
+    #[inline(always)]
+    #[track_caller]
+    pub fn bound<S: Score>(&self, name: &str) -> S {
+        self.bounds.read::<T, S>(name)
     }
 
     /// Ends the run early, with the reductions and outputs so far. The task itself goes on to its end.

@@ -1,8 +1,9 @@
 //! A tree's named reductions and outputs, and what a job has gathered for them.
 
 use bytemuck::Pod;
+use taskfront_shaders::Goal;
 
-use super::TaskTree;
+use super::{Score, TaskTree, bounds::Bounds};
 use crate::{
     Error, Result, Results,
     results::{self, Total},
@@ -29,15 +30,31 @@ pub enum Reduction {
 /// A stream of records that a tree's tasks emit, as with `@emit`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Output {
-    name: &'static str,
+    pub(super) name: &'static str,
     record_bytes: usize,
+    pub(super) goal: Option<Goal>,
 }
 
 impl Output {
     /// The output of this name, whose records are each a `T`.
     pub const fn of<T: Pod>(name: &'static str) -> Self {
         const { assert!(size_of::<T>() > 0, "a record has at least one byte") };
-        Self { name, record_bytes: size_of::<T>() }
+        Self { name, record_bytes: size_of::<T>(), goal: None }
+    }
+
+    /// As `@argmin`: of its records, each a `T` that starts with an `S`, only the one with the least `S` is kept.
+    pub const fn argmin<S: Score, T: Pod>(name: &'static str) -> Self {
+        Self::best::<S, T>(name, false)
+    }
+
+    /// As `@argmax`: the same for the greatest.
+    pub const fn argmax<S: Score, T: Pod>(name: &'static str) -> Self {
+        Self::best::<S, T>(name, true)
+    }
+
+    const fn best<S: Score, T: Pod>(name: &'static str, is_max: bool) -> Self {
+        const { assert!(size_of::<T>() >= size_of::<S>(), "a record starts with its score") };
+        Self { goal: Some(Goal { is_max, number: S::NUMBER }), ..Self::of::<T>(name) }
     }
 }
 
@@ -114,15 +131,25 @@ impl Tally {
         };
     }
 
+    /// Returns by how many bytes it has grown.
     #[inline(always)]
     #[track_caller]
-    pub fn emit<T: TaskTree>(&mut self, name: &str, record: &[u8]) {
+    pub fn emit<T: TaskTree>(&mut self, name: &str, record: &[u8], bounds: &Bounds) -> usize {
         let Some(place) =
             T::OUTPUTS.iter().position(|own| own.name == name && own.record_bytes == record.len())
         else {
             panic!("the tree has no output named {name:?} with records of {} bytes", record.len());
         };
-        self.records[place].extend_from_slice(record);
+        let records = &mut self.records[place];
+        let before = records.len();
+        match T::OUTPUTS[place].goal {
+            None => records.extend_from_slice(record),
+            Some(goal) if bounds.raise(place, goal, bytemuck::pod_read_unaligned(&record[..4])) => {
+                record.clone_into(records)
+            }
+            Some(_) => {}
+        }
+        records.len() - before
     }
 
     pub fn merge<T: TaskTree>(&mut self, other: Self) {
@@ -141,10 +168,11 @@ impl Tally {
         let total = |own: &Reduction, bits| {
             if own.is_float() { Total::Float(f64::from_bits(bits)) } else { Total::Integer(bits) }
         };
-        let output = |(&Output { name, record_bytes }, bytes): (&Output, _)| results::Output {
-            name: name.into(),
-            record_bytes,
-            bytes,
+        let output = |(own, bytes): (&Output, _)| {
+            let mut output =
+                results::Output { bytes, ..results::Output::new(own.name, own.record_bytes, own.goal) };
+            output.keep_best();
+            output
         };
         Ok(Results {
             reductions: T::REDUCTIONS
@@ -154,6 +182,7 @@ impl Tally {
                 .collect(),
             outputs: T::OUTPUTS.iter().zip(self.records).map(output).collect(),
             was_stopped,
+            interruption: None,
         })
     }
 }

@@ -1,0 +1,72 @@
+//! The workloads that read a file under the checker, each held to its serial answer.
+
+use std::borrow::Cow;
+
+use taskfront::{RunOptions, Source, internals::Roots};
+use taskfront_check::{Check, Findings};
+use taskfront_kernels::{Problem, graphs::Labels};
+use taskfront_shaders::Program;
+
+use super::workloads::{MOST_TASKS, NoOptions};
+use crate::{
+    failure::Failure,
+    from_file::{FromFile, Loaded},
+    terminal::Terminal,
+};
+
+pub fn check<'a>(
+    named: &FromFile<NoOptions, NoOptions>,
+    start: impl Fn(Source) -> Result<Check<'a>, Failure>,
+    limits: &RunOptions,
+    terminal: &Terminal,
+) -> Result<Findings, Failure> {
+    let bound = |source, buffers: &[(&str, Cow<[u32]>)]| {
+        Ok::<_, Failure>(buffers.iter().fold(start(source)?, |check, (name, words)| check.bind(name, words)))
+    };
+    Ok(match named.load(terminal)? {
+        Loaded::Paths(paths) => {
+            let (expected, (root, count)) = (expect(&paths, named, limits)?.of, paths.roots());
+            bound(paths.source(), &paths.buffers())?
+                .expect(move |run| run.buffer("distances").as_ref() == Some(&expected))
+                .run_range("relax", root, count)?
+        }
+        Loaded::Components(components) => {
+            let expected = expect(&components, named, limits)?;
+            bound(components.source(), &components.buffers())?
+                .expect(move |run| run.buffer("parents").map(Labels::of_forest).as_ref() == Some(&expected))
+                .run_range("visit", (), components.graph().edges())?
+        }
+        Loaded::Knapsack(knapsack) => {
+            let expected = expect(&knapsack, named, limits)?;
+            expected.doubt.map_or(Ok(()), Err)?;
+            // The size of its arguments depends on the file.
+            let (program, root) =
+                (Program::parse(knapsack.source()).map_err(Failure::bad_input)?, knapsack.root());
+            let roots = Roots::new(
+                &program,
+                0,
+                [bytemuck::cast_slice(&root)].into_iter(),
+                Some(knapsack.first_flips()),
+            )?;
+            start(knapsack.source())?
+                .bind("items", &knapsack.searched())
+                .options(&knapsack.seeded(limits))
+                .expect(move |run| {
+                    knapsack.packing(&run.report).is_ok_and(|found| found.value == expected.value)
+                })
+                .run_roots(&roots)?
+        }
+    })
+}
+
+fn expect<Answer>(
+    problem: &dyn Problem<Answer>,
+    named: &FromFile<NoOptions, NoOptions>,
+    limits: &RunOptions,
+) -> Result<Answer, Failure> {
+    let (answer, work) = problem.serially(limits).map_err(|error| named.blame(error))?;
+    let too_large = || {
+        Failure::bad_input(format!("too large to check: it takes more than {MOST_TASKS} {}", problem.unit()))
+    };
+    (work <= MOST_TASKS.into()).then_some(answer).ok_or_else(too_large)
+}

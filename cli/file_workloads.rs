@@ -1,0 +1,140 @@
+//! `taskfront bfs`, `sssp`, `components` and `knapsack`
+
+use std::{
+    fmt::Display,
+    fs::File,
+    io::{BufWriter, Write},
+    path::{Path, PathBuf},
+    time::Instant,
+};
+
+use serde_json::{Value, json};
+use taskfront_kernels::{
+    graphs::{Components, Graph, Paths, UNREACHED},
+    knapsack::Knapsack,
+};
+
+use crate::{
+    failure::{Exit, Failure},
+    from_file::{FromFile, Loaded, Rooted},
+    options::WorkloadOptions,
+    outcome::{Outcome, merged},
+    problems::solve,
+    terminal::Terminal,
+};
+
+#[derive(clap::Args)]
+pub struct GraphOptions {
+    /// Write each vertex's id and result to this file, parted by a tab, or by a comma if its name ends in .csv
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    #[command(flatten)]
+    workload: WorkloadOptions,
+}
+
+pub type Args = FromFile<GraphOptions, WorkloadOptions>;
+
+struct Job<'a> {
+    args: &'a Args,
+    options: &'a WorkloadOptions,
+    output: Option<&'a Path>,
+    started: Instant,
+    terminal: &'a Terminal,
+}
+
+pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
+    let (options, output) = match args {
+        FromFile::Bfs(Rooted { graph, .. })
+        | FromFile::Sssp(Rooted { graph, .. })
+        | FromFile::Components(graph) => (&graph.options.workload, graph.options.output.as_deref()),
+        FromFile::Knapsack { options, .. } => (options, None),
+    };
+    if let Some(output) = output {
+        Failure::unless_writable("--output", output)?;
+        if output.is_file() && same_file::is_same_file(output, args.file()).unwrap_or(false) {
+            return Err(Failure::bad_input(format!("--output: {output:?} is the graph's own file")));
+        }
+    }
+    let job = Job { args, options, output, started: Instant::now(), terminal };
+    match args.load(terminal)? {
+        Loaded::Paths(paths) => job.paths(&paths),
+        Loaded::Components(components) => job.components(&components),
+        Loaded::Knapsack(knapsack) => job.knapsack(&knapsack),
+    }
+}
+
+impl Job<'_> {
+    fn paths(&self, paths: &Paths) -> Result<(), Failure> {
+        let (distances, outcome) =
+            solve(paths, self.options, self.started, self.terminal, |error| self.args.blame(error))?;
+        self.write(paths.graph(), "distance", |vertex| {
+            let distance = distances.of[vertex as usize];
+            std::fmt::from_fn(
+                move |f| if distance == UNREACHED { f.write_str("inf") } else { distance.fmt(f) },
+            )
+        })?;
+        let (reached, max) = (distances.reached().count(), distances.reached().max().unwrap_or(0));
+        let sum: u64 = distances.reached().map(u64::from).sum();
+        let text = format!("{paths}: {reached} reached, the furthest at {max}, distances sum to {sum}");
+        let own = json!({ "reached": reached, "max": max, "sum": sum, "relaxed": distances.relaxed });
+        self.print_graph(paths.graph(), &text, own, &outcome)
+    }
+
+    fn components(&self, components: &Components) -> Result<(), Failure> {
+        let (labels, outcome) = solve(components, self.options, self.started, self.terminal, Failure::from)?;
+        let (graph, sizes) = (components.graph(), labels.sizes());
+        self.write(graph, "component", |vertex| graph.id(labels.0[vertex as usize]))?;
+        let (count, largest) = (sizes.len(), sizes.iter().max().unwrap_or(&0));
+        let text = format!("components: {count}, the largest of {largest} vertices");
+        self.print_graph(graph, &text, json!({ "components": count, "largest": largest }), &outcome)
+    }
+
+    /// A packing that is not proven is printed, and then the command fails with the reason.
+    fn knapsack(&self, knapsack: &Knapsack) -> Result<(), Failure> {
+        let (packing, outcome) = solve(knapsack, self.options, self.started, self.terminal, Failure::from)?;
+        let (value, weight, items, proven) =
+            (packing.value, packing.weight, packing.items, packing.doubt.is_none());
+        let standing = if proven { "proven best" } else { "the best so far, NOT PROVEN" };
+        let text = format!(
+            "{knapsack}: value {value}, {standing}\nWeight {weight} of {}, in the items {items:?}, counted from 0",
+            knapsack.capacity()
+        );
+        self.print(
+            &text,
+            json!({ "value": value, "items": items, "proven": proven, "weight": weight }),
+            &outcome,
+        )?;
+        packing.doubt.map_or(Ok(()), |doubt| Err(doubt.into()))
+    }
+
+    fn print_graph(&self, graph: &Graph, text: &str, own: Value, outcome: &Outcome) -> Result<(), Failure> {
+        let (vertices, edges) = (graph.vertices(), graph.edges());
+        let sizes = json!({ "vertices": vertices, "edges": edges });
+        self.print(&format!("{vertices} vertices, {edges} edges\n{text}"), merged(sizes, own), outcome)
+    }
+
+    fn print(&self, text: &str, own: Value, outcome: &Outcome) -> Result<(), Failure> {
+        let (tasks, seconds) = (outcome.tasks, outcome.elapsed.as_secs_f64());
+        self.terminal.text(format!("{}\n\n{text}\n{tasks} tasks in {seconds:.3} s", outcome.text()))?;
+        self.terminal.json(&merged(own, outcome.json()))
+    }
+
+    fn write<T: Display>(
+        &self,
+        graph: &Graph,
+        column: &str,
+        result: impl Fn(u32) -> T,
+    ) -> Result<(), Failure> {
+        let Some(path) = self.output else { return Ok(()) };
+        let separator =
+            if path.extension().is_some_and(|own| own.eq_ignore_ascii_case("csv")) { ',' } else { '\t' };
+        let written = File::create(path).map(BufWriter::new).and_then(|mut file| {
+            writeln!(file, "vertex{separator}{column}")?;
+            (0..graph.vertices())
+                .try_for_each(|vertex| writeln!(file, "{}{separator}{}", graph.id(vertex), result(vertex)))?;
+            file.flush()
+        });
+        written.map_err(|error| Failure::new(Exit::Failed, format!("cannot write {path:?}: {error}")))
+    }
+}

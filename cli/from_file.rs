@@ -1,0 +1,139 @@
+//! The workloads that read a file, as every command takes them.
+
+use std::{
+    fs::File,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use clap::{Args, Subcommand};
+use taskfront::RunOptions;
+use taskfront_kernels::{
+    Error, Problem, Verified,
+    graphs::{self, Components, Graph, Metric, Paths},
+    knapsack::{Knapsack, Packing},
+};
+
+use crate::{failure::Failure, terminal::Terminal};
+
+/// One of them, with a command's options: those for a graph, or those for the knapsack.
+#[derive(Subcommand)]
+pub enum FromFile<OfGraph: Args, Options: Args> {
+    /// The hops from one vertex of a graph to each, by breadth-first search
+    Bfs(Rooted<OfGraph>),
+    /// The shortest distances from one vertex of a graph to each
+    Sssp(Rooted<OfGraph>),
+    /// The weakly connected components of a graph
+    Components(GraphFile<OfGraph>),
+    /// The most valuable set of items that fits, by branch and bound
+    Knapsack {
+        /// The count of items, the capacity, and then a profit and a weight for each item
+        file: PathBuf,
+
+        #[command(flatten)]
+        options: Options,
+    },
+}
+
+#[derive(Args)]
+pub struct GraphFile<Options: Args> {
+    /// Matrix Market, DIMACS .gr or an edge list, gzipped or not
+    pub file: PathBuf,
+
+    #[command(flatten)]
+    pub options: Options,
+}
+
+#[derive(Args)]
+pub struct Rooted<Options: Args> {
+    /// The vertex to start from, by its id in the file [default: the smallest]
+    #[arg(long, value_name = "V", allow_negative_numbers = true)]
+    source: Option<u64>,
+
+    #[command(flatten)]
+    pub graph: GraphFile<Options>,
+}
+
+/// What the file holds.
+pub enum Loaded {
+    Paths(Paths),
+    Components(Components),
+    Knapsack(Knapsack),
+}
+
+fn open(path: &Path) -> Result<File, Failure> {
+    File::open(path).map_err(|error| Failure::bad_input(format!("cannot read {}: {error}", path.display())))
+}
+
+impl<OfGraph: Args, Options: Args> FromFile<OfGraph, Options> {
+    pub fn file(&self) -> &Path {
+        match self {
+            Self::Bfs(Rooted { graph, .. }) | Self::Sssp(Rooted { graph, .. }) | Self::Components(graph) => {
+                &graph.file
+            }
+            Self::Knapsack { file, .. } => file,
+        }
+    }
+
+    pub fn load(&self, terminal: &Terminal) -> Result<Loaded, Failure> {
+        let (name, input) = (self.file().display().to_string(), open(self.file())?);
+        let metric = if let Self::Sssp(_) = self { Metric::Weights } else { Metric::Hops };
+        Ok(match self {
+            Self::Knapsack { .. } => Loaded::Knapsack(Knapsack::read(&name, input)?),
+            Self::Components(_) => {
+                Loaded::Components(Components::new(Arc::new(Graph::read(&name, input, metric)?)))
+            }
+            Self::Bfs(rooted) | Self::Sssp(rooted) => {
+                let graph = Graph::read(&name, input, metric)?;
+                if metric == Metric::Weights && !graph.is_weighted() {
+                    terminal.notice(format!("{name} has no weights, so each arc counts as 1"));
+                }
+                let paths = Paths::new(Arc::new(graph), rooted.source);
+                Loaded::Paths(paths.map_err(|error| Failure::bad_input(format!("--source: {error}")))?)
+            }
+        })
+    }
+
+    /// Adds the file and line to an error that an arc has caused.
+    pub fn blame(&self, error: Error) -> Failure {
+        let (Error::DistanceOverflow { arc }, name) = (&error, self.file().display().to_string()) else {
+            return error.into();
+        };
+        // A pipe cannot be read again.
+        let again = Some(self.file()).filter(|path| path.is_file()).and_then(|path| open(path).ok());
+        let line = again.and_then(|input| graphs::find_arc(&name, input, *arc));
+        Failure::bad_input(format!(
+            "{name}{}: {error}",
+            line.map(|line| format!(":{line}")).unwrap_or_default()
+        ))
+    }
+
+    /// The problem, with each of its forms held to the serial answer.
+    pub fn verified(&self, options: &RunOptions, terminal: &Terminal) -> Result<Box<dyn Problem>, Failure> {
+        fn boxed<Answer: 'static>(problem: Verified<Answer>) -> Box<dyn Problem> {
+            Box::new(problem)
+        }
+        let same_value = |found: &Packing, expected: &Packing| {
+            found.doubt.clone().map_or(Ok(found.value == expected.value), Err)
+        };
+        let problem = match self.load(terminal)? {
+            Loaded::Paths(paths) => Verified::new(paths, options, |a, b| Ok(a.of == b.of)).map(boxed),
+            Loaded::Components(components) => {
+                Verified::new(components, options, |a, b| Ok(a == b)).map(boxed)
+            }
+            Loaded::Knapsack(knapsack) => Verified::new(knapsack, options, same_value).map(boxed),
+        };
+        problem.map_err(|error| self.blame(error))
+    }
+}
+
+impl<Options: Args> FromFile<Options, Options> {
+    pub fn options(&self) -> &Options {
+        match self {
+            Self::Bfs(Rooted { graph, .. }) | Self::Sssp(Rooted { graph, .. }) | Self::Components(graph) => {
+                &graph.options
+            }
+            Self::Knapsack { options, .. } => options,
+        }
+    }
+}

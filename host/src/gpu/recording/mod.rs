@@ -1,0 +1,226 @@
+//! Runs inside an application's frame loop: recorded into its encoder, with no host between their epochs.
+
+mod porter;
+mod receipt;
+
+use std::sync::Arc;
+
+pub use receipt::Receipt;
+use taskfront_shaders::{
+    Chore, Copying,
+    layout::{MAX_DISPATCHES, Params},
+};
+use wgpu::BufferUsages;
+
+use self::{porter::Porter, receipt::Expected};
+use super::{
+    control::Control,
+    frames::Frames,
+    geometry::Geometry,
+    queues::{self, Queues},
+    start::{Start, Word},
+};
+use crate::{Error, Program, Result, Run, RunOptions};
+
+/// Records runs of one program into command encoders. It owns their queues, so keep it from frame to frame.
+///
+/// A recorded run has no host to spill to or to grow its buffers. What does not fit, or does not finish, is an error
+/// in its [`Receipt`]. Any number of runs may be in flight.
+///
+/// ```
+/// # use taskfront::{Gpu, Source};
+/// let wgsl = "
+///     /// @emit
+///     fn square(value: u32) {}
+///
+///     /// @range
+///     fn visit(i: u32) { square(i * i); }";
+/// let gpu = Gpu::new()?;
+/// let program = gpu.compile(Source::new("squares.wgsl", wgsl))?;
+/// let (squares, count) = (gpu.zeroed_buffer(400)?, gpu.zeroed_buffer(4)?);
+/// let mut recorder = program.recorder()?;
+/// recorder.emit_to("square", &squares, count.slice(..))?;
+///
+/// let mut encoder = gpu.device().create_command_encoder(&Default::default());
+/// let receipt = recorder.record(&mut encoder, program.task::<(), ()>("visit")?.run_range((), 90), 2)?;
+/// gpu.queue().submit([encoder.finish()]);
+///
+/// assert_eq!(receipt.wait()?.tasks, 90);
+/// assert_eq!(gpu.read::<u32>(&count)?, [90]);
+/// # Ok::<(), taskfront::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Recorder {
+    program: Program,
+    porter: Porter,
+    /// By output: the buffer for its records, and the place for their count.
+    outputs: Vec<Option<(wgpu::Buffer, Word)>>,
+    /// That of the last run.
+    room: Option<Arc<Room>>,
+}
+
+/// The runtime's own buffers. A queue runs its submissions in order, so each recording can use them afresh.
+#[derive(Debug)]
+struct Room {
+    queues: Queues,
+    /// What `control` starts each run with.
+    fresh: wgpu::Buffer,
+    pool: Frames,
+    frames: wgpu::Buffer,
+    ledger: wgpu::Buffer,
+}
+
+impl Program {
+    /// A recorder for runs of this program, which can have no `@argmin` or `@argmax`.
+    pub fn recorder(&self) -> Result<Recorder> {
+        if let Some((name, _)) = self.parsed().goals().next() {
+            return Err(Error::Invalid(format!(
+                "a run with an argmin or argmax, such as `{name}`, cannot be recorded"
+            )));
+        }
+        let outputs = vec![None; self.parsed().outputs.len()];
+        Ok(Recorder { porter: Porter::new(self)?, program: self.clone(), outputs, room: None })
+    }
+}
+
+impl Recorder {
+    /// The most dispatches in a budget.
+    pub const MOST_DISPATCHES: u32 = MAX_DISPATCHES;
+
+    /// Sends the output of this name to `records`, a storage buffer, in the runs that are recorded from now on.
+    ///
+    /// Their number is copied to the four bytes of `count`, such as the instance count of an indirect draw. It is
+    /// never more than `records` holds.
+    pub fn emit_to(&mut self, name: &str, records: &wgpu::Buffer, count: wgpu::BufferSlice) -> Result<()> {
+        let place = self.program.parsed().outputs.iter().position(|output| output.name == name);
+        let place = place.ok_or_else(|| Error::Invalid(format!("the program has no output `{name}`")))?;
+        let least = self.program.parsed().outputs[place].record.bytes;
+        self.program.gpu().check_buffer(
+            records,
+            &format!("the buffer for `{name}`"),
+            BufferUsages::STORAGE,
+            least,
+        )?;
+        let count = Word::new(count, &format!("the count of `{name}`"), BufferUsages::COPY_DST)?;
+        self.outputs[place] = Some((records.clone(), count));
+        Ok(())
+    }
+
+    /// Records `run`, as a budget of this many `dispatches`. It neither submits nor waits.
+    ///
+    /// The roots must return nothing. Of the run's options, the timeout, cancel handle and progress callback have no
+    /// part here, and [`RunOptions::queue_memory`] makes the queues as long as it allows.
+    pub fn record<T>(
+        &mut self,
+        encoder: &mut wgpu::CommandEncoder,
+        run: Run<T>,
+        dispatches: u32,
+    ) -> Result<Receipt> {
+        let (program, start) = (self.program.clone(), self.check(&run, dispatches)?);
+        let (gpu, parsed, options, resources) =
+            (program.gpu(), program.parsed(), &run.options, run.resources()?);
+        let room = self.make_room(options)?;
+        let (geometry, control) = (room.queues.geometry, &room.queues.control);
+        let (first_frame, frame_capacity) = (room.pool.first as u32, room.pool.capacity as u32);
+        let epochs = program.pacer(&geometry, options).recording(dispatches);
+        let epochs: Vec<_> =
+            epochs.into_iter().map(|own| Params { first_frame, frame_capacity, ..own }).collect();
+        let params = gpu.buffer(&queues::uniforms(&epochs))?;
+        let group = room.queues.group(gpu, program.pipelines(), &params, &room.frames, &resources)?;
+
+        let chore = |ring, account, copying: Copying, buffer: &wgpu::Buffer| {
+            let (workers, capacity) = (geometry.workers(), geometry.capacity);
+            Chore { workers, capacity, ring, room: copying.room(buffer.size()), account, copying }
+        };
+        let (roots, copying, count) = start.on_device(&program)?;
+        let feeding = chore(start.task() as u32, 0, copying, &roots);
+        let feed = self.porter.feed(&feeding, &room, &roots)?;
+        let (mut drains, mut rooms) = (Vec::new(), vec![feeding.room]);
+        for ((ring, output), (records, _)) in
+            parsed.output_rings().zip(&parsed.outputs).zip(self.outputs.iter().flatten())
+        {
+            let draining = chore(ring, 2 * rooms.len() as u32, Copying::of_records(&output.record), records);
+            drains.push(self.porter.drain(&draining, &room, records)?);
+            rooms.push(draining.room);
+        }
+        let staging = gpu.checked(|| {
+            gpu.raw_buffer(
+                control.size() + room.ledger.size(),
+                BufferUsages::MAP_READ | BufferUsages::COPY_DST,
+            )
+        })?;
+
+        // Nothing fails from here on, so an error leaves the encoder as it was.
+        encoder.copy_buffer_to_buffer(&room.fresh, 0, control, 0, None);
+        encoder.clear_buffer(&room.ledger, 0, None);
+        encoder.copy_buffer_to_buffer(&count.buffer, count.offset, &room.ledger, 0, 4);
+        let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
+            label: Some("taskfront"),
+            timestamp_writes: None,
+        });
+        for number in 0..epochs.len() {
+            feed.dispatch(&mut pass, &geometry);
+            queues::dispatch(&mut pass, &program.pipelines().epoch, &group, number, &geometry);
+            drains.iter().for_each(|drain| drain.dispatch(&mut pass, &geometry));
+        }
+        queues::dispatch(&mut pass, &program.pipelines().audit, &group, 0, &geometry);
+        drop(pass);
+        for (account, (_, count)) in (1..).zip(self.outputs.iter().flatten()) {
+            encoder.copy_buffer_to_buffer(&room.ledger, 8 * account + 4, &count.buffer, count.offset, 4);
+        }
+        encoder.copy_buffer_to_buffer(control, 0, &staging, 0, None);
+        encoder.copy_buffer_to_buffer(&room.ledger, 0, &staging, control.size(), None);
+
+        let tasks_in_each = start.tasks_in_each();
+        let expected = Expected {
+            program: program.clone(),
+            room: room.clone(),
+            rooms,
+            tasks_in_each,
+            dispatches,
+            fuel: options.fuel,
+        };
+        Ok(Receipt::new(encoder, staging, expected))
+    }
+
+    fn check<'a, T>(&self, run: &'a Run<T>, dispatches: u32) -> Result<&'a Start> {
+        let (parsed, start) = (self.program.parsed(), run.start.as_ref().map_err(Error::clone)?);
+        let problem = if !std::ptr::eq(parsed, run.program.parsed()) {
+            "the run is of another program than the recorder".into()
+        } else if !(1..=MAX_DISPATCHES).contains(&dispatches) {
+            format!("a budget is 1 to {MAX_DISPATCHES} dispatches, not {dispatches}")
+        } else if parsed.tasks[start.task()].result.words() > 0 {
+            format!(
+                "`{}` has a result, which a recorded run has no place for",
+                parsed.tasks[start.task()].name
+            )
+        } else if let Some(place) = self.outputs.iter().position(Option::is_none) {
+            format!("the output `{}` has no buffer: see `Recorder::emit_to`", parsed.outputs[place].name)
+        } else {
+            return run.options.seed_keys(parsed.goals()).map(|_| start);
+        };
+        Err(Error::Invalid(problem))
+    }
+
+    /// The last run's buffers, unless `options` call for others.
+    fn make_room(&mut self, options: &RunOptions) -> Result<Arc<Room>> {
+        let (gpu, parsed, geometry): (_, _, Geometry) =
+            (self.program.gpu(), self.program.parsed(), self.program.plan(options, false)?);
+        let pool = Frames::fixed(parsed, &geometry, self.program.pacer(&geometry, options).popped_fronts());
+        if let Some(room) =
+            self.room.clone().filter(|room| room.queues.geometry == geometry && room.pool == pool)
+        {
+            return Ok(room);
+        }
+        let mut control = Control::new(geometry, parsed);
+        control.reset_clock(0, u32::MAX);
+        let room = Room {
+            queues: Queues::new(gpu, geometry)?,
+            fresh: gpu.buffer(&control.words)?,
+            frames: gpu.zeroed_buffer(pool.bytes())?,
+            pool,
+            ledger: gpu.zeroed_buffer(8 * (1 + parsed.outputs.len() as u64))?,
+        };
+        Ok(self.room.insert(Arc::new(room)).clone())
+    }
+}

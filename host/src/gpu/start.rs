@@ -1,0 +1,88 @@
+//! Where a run's roots are: on the host, or in an application's buffers.
+
+use std::borrow::Cow;
+
+use taskfront_shaders::Copying;
+use wgpu::BufferUsages;
+
+use super::roots::Roots;
+use crate::{Error, Program, Result};
+
+#[derive(Clone, Debug)]
+pub(super) enum Start {
+    Host(Roots),
+    Device { task: usize, arguments: wgpu::Buffer, count: Word },
+}
+
+/// Four bytes of a buffer.
+#[derive(Clone, Debug)]
+pub(super) struct Word {
+    pub buffer: wgpu::Buffer,
+    pub offset: u64,
+}
+
+impl Word {
+    pub fn new(slice: wgpu::BufferSlice, what: &str, usage: BufferUsages) -> Result<Self> {
+        if slice.size() != 4 || !slice.offset().is_multiple_of(4) || !slice.buffer().usage().contains(usage) {
+            let wanted = format!("four bytes, at a multiple of four, of a buffer with the usage {usage:?}");
+            return Err(Error::Invalid(format!("{what} must be {wanted}")));
+        }
+        Ok(Self { buffer: slice.buffer().clone(), offset: slice.offset() })
+    }
+}
+
+impl Start {
+    pub fn task(&self) -> usize {
+        let (&Self::Host(Roots { task, .. }) | &Self::Device { task, .. }) = self;
+        task
+    }
+
+    /// How many roots each entry, or each value in the buffer, stands for.
+    pub fn tasks_in_each(&self) -> u64 {
+        if let Self::Host(roots) = self { roots.each.into() } else { 1 }
+    }
+
+    /// Reads them back if they are on the device.
+    pub fn on_host(&self, program: &Program) -> Result<Cow<'_, Roots>> {
+        let (task, arguments, count) = match self {
+            Self::Host(roots) => return Ok(Cow::Borrowed(roots)),
+            Self::Device { task, arguments, count } => (*task, arguments, count),
+        };
+        let (gpu, parsed, what) =
+            (program.gpu(), program.parsed(), "the buffer of roots of a run that is waited for");
+        gpu.check_buffer(arguments, what, BufferUsages::COPY_SRC, 0)?;
+        let read = |buffer, bytes| {
+            gpu.submit(None::<fn(&mut wgpu::ComputePass)>, &[(buffer, bytes)]).map(|read| read.words)
+        };
+        let needed = read(&count.buffer, count.offset..count.offset + 4)?[0];
+        let (size, room) =
+            (parsed.tasks[task].arguments.bytes, Copying::of_arguments(parsed, task).room(arguments.size()));
+        if needed > room {
+            return Err(Error::BufferTooSmall { name: "roots".into(), needed, room });
+        }
+        let words = read(arguments, 0..u64::from(needed) * u64::from(size))?;
+        let values = bytemuck::cast_slice(&words).chunks(size as usize);
+        Ok(Cow::Owned(Roots {
+            task,
+            each: 1,
+            count: needed.into(),
+            entries: parsed.root_entries(task, values.map(|bytes| (bytes, 1))),
+        }))
+    }
+
+    /// Their buffer, how to make entries of it, and their count. It uploads them if they are on the host.
+    pub fn on_device(&self, program: &Program) -> Result<(wgpu::Buffer, Copying, Word)> {
+        let (gpu, parsed) = (program.gpu(), program.parsed());
+        match self {
+            Self::Device { task, arguments, count } => {
+                gpu.check_buffer(arguments, "the buffer of roots", BufferUsages::STORAGE, 4)?;
+                Ok((arguments.clone(), Copying::of_arguments(parsed, *task), count.clone()))
+            }
+            Self::Host(Roots { entries, .. }) => {
+                let buffer =
+                    gpu.buffer(&[entries, &[entries.len() as u32 / parsed.entry_words()][..]].concat())?;
+                Ok((buffer.clone(), Copying::of_entries(parsed), Word { offset: buffer.size() - 4, buffer }))
+            }
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! How wide a search's buckets are. That changes its speed, and never its answer.
+
+use foldhash::HashSet;
+
+use super::Graph;
+
+/// The arcs that are followed from the source to see how fast the frontier grows, and those that are sampled.
+const PROBED_ARCS: usize = 1 << 16;
+const SAMPLED_ARCS: usize = 1 << 12;
+/// A long tail says nothing about what it leads to.
+const MOST_LEVELS: u32 = 1 << 10;
+
+/// A bucket spans 2 to this power of distances.
+///
+/// A bucket must hold enough work to be worth a dispatch, so it is wider the more levels that takes. But within it tasks
+/// go on from distances that will shrink. How often goes with the degree of the vertex that an arc leads to, which in a
+/// skewed graph is far above the mean, and is much less often if every arc weighs 1. A few huge weights do not move a median.
+pub(super) fn bits(graph: &Graph, source: u32) -> u32 {
+    let sample = (0..graph.targets.len()).step_by(graph.targets.len() / SAMPLED_ARCS + 1);
+    let degrees: usize = sample.clone().map(|arc| graph.row(graph.targets[arc]).len()).sum();
+    let degree = (degrees as f64 / sample.len() as f64).max(1.0);
+    let scale = graph.weights.as_ref().map_or(2.0, |weights| {
+        let mut weights: Vec<_> = sample.map(|arc| weights[arc]).collect();
+        weights.sort_unstable();
+        f64::from(weights.get(weights.len() / 2).copied().unwrap_or(0)) / 4.0
+    });
+    ((scale * f64::from(probed_levels(graph, source)) / degree) as u32).max(1).ilog2()
+}
+
+fn probed_levels(graph: &Graph, source: u32) -> u32 {
+    let (mut seen, mut frontier, mut arcs) = (HashSet::from_iter([source]), vec![source], 0);
+    for level in 1..MOST_LEVELS {
+        arcs += frontier.iter().map(|&vertex| graph.row(vertex).len()).sum::<usize>();
+        if arcs > PROBED_ARCS || frontier.is_empty() {
+            return level;
+        }
+        let neighbours = frontier.iter().flat_map(|&vertex| &graph.targets[graph.row(vertex)]);
+        frontier = neighbours.copied().filter(|&vertex| seen.insert(vertex)).collect();
+    }
+    MOST_LEVELS
+}

@@ -1,0 +1,157 @@
+//! Weak components: the sets of vertices that arcs join, whichever way they point.
+
+use std::{
+    borrow::Cow,
+    fmt,
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering::Relaxed},
+    },
+};
+
+use taskfront::{
+    Program, Report, RunOptions, Source,
+    cpu::{self, Executor, Spawner, TaskTree},
+    include_wgsl,
+};
+
+use super::Graph;
+use crate::{Problem, Result};
+
+/// The arcs of one task on the CPU.
+const PIECE: u32 = 4096;
+
+/// The components of a graph.
+#[derive(Clone, Debug)]
+pub struct Components(Arc<Graph>);
+
+/// By vertex: the least vertex of its component.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Labels(pub Vec<u32>);
+
+impl Labels {
+    /// From a forest in which no vertex's parent is greater than it.
+    pub fn of_forest(mut parents: Vec<u32>) -> Self {
+        (0..parents.len()).for_each(|vertex| parents[vertex] = parents[parents[vertex] as usize]);
+        Self(parents)
+    }
+
+    /// How many vertices each component has.
+    pub fn sizes(&self) -> Vec<u32> {
+        let mut sizes = vec![0; self.0.len()];
+        self.0.iter().for_each(|&label| sizes[label as usize] += 1);
+        sizes.retain(|&size| size > 0);
+        sizes
+    }
+}
+
+impl Components {
+    /// Those of `graph`.
+    pub fn new(graph: Arc<Graph>) -> Self {
+        Self(graph)
+    }
+
+    /// Its graph.
+    pub fn graph(&self) -> &Graph {
+        &self.0
+    }
+
+    /// Each of the program's buffers, by name, as a run of `visit` over the arcs starts. `parents` is last.
+    pub fn buffers(&self) -> [(&'static str, Cow<'_, [u32]>); 3] {
+        let vertices = 0..self.0.vertices();
+        let sources = vertices.clone().flat_map(|vertex| self.0.row(vertex).map(move |_| vertex));
+        [
+            ("sources", sources.chain([0]).collect()),
+            ("targets", crate::bindable(&self.0.targets).into()),
+            ("parents", vertices.collect()),
+        ]
+    }
+}
+
+impl Problem<Labels> for Components {
+    fn source(&self) -> Source {
+        include_wgsl!("components.wgsl")
+    }
+
+    fn on_gpu(&self, program: &Program, options: &RunOptions) -> Result<Report<Labels>> {
+        let run = program.task::<(), ()>("visit")?.run_range((), self.0.edges()).options(options);
+        let (report, parents) = crate::run_with(program, run, &self.buffers())?;
+        Ok(report.map(|_| Labels::of_forest(parents)))
+    }
+
+    fn on_cpu(&self, executor: &Executor, options: &RunOptions) -> Result<cpu::Report<Labels>> {
+        let forest = Forest { graph: &self.0, parents: (0..self.0.vertices()).map(AtomicU32::new).collect() };
+        let report =
+            executor.tree(&forest).run_range((), self.0.edges().div_ceil(PIECE)).options(options).wait()?;
+        Ok(report.map(|_| Labels::of_forest(forest.parents.into_iter().map(AtomicU32::into_inner).collect())))
+    }
+
+    fn serially(&self, options: &RunOptions) -> Result<(Labels, u64)> {
+        let (watch, mut parents): (_, Vec<u32>) = (options.watch(), (0..self.0.vertices()).collect());
+        for vertex in 0..self.0.vertices() {
+            if vertex % (1 << 16) == 0 {
+                watch.check(self.0.row(vertex).start as u64)?;
+            }
+            for &target in &self.0.targets[self.0.row(vertex)] {
+                let [a, b] = [vertex, target].map(|mut own| {
+                    while parents[own as usize] != own {
+                        parents[own as usize] = parents[parents[own as usize] as usize];
+                        own = parents[own as usize];
+                    }
+                    own
+                });
+                parents[a.max(b) as usize] = a.min(b);
+            }
+        }
+        Ok((Labels::of_forest(parents), self.0.edges().into()))
+    }
+
+    fn unit(&self) -> &'static str {
+        "edges"
+    }
+}
+
+/// The tasks of `components.wgsl` on the CPU.
+struct Forest<'a> {
+    graph: &'a Graph,
+    parents: Vec<AtomicU32>,
+}
+
+impl Forest<'_> {
+    fn unite(&self, a: u32, b: u32) {
+        let (mut low, mut high) = (a.min(b), a.max(b));
+        while low != high {
+            let link = &self.parents[high as usize];
+            let parent = link.load(Relaxed);
+            let above = self.parents[parent as usize].load(Relaxed);
+            if parent == high && link.compare_exchange(high, low, Relaxed, Relaxed).is_ok() {
+                return;
+            } else if parent != high && above != parent {
+                link.store(above, Relaxed);
+            }
+            (low, high) = (above.min(low), above.max(low));
+        }
+    }
+}
+
+impl TaskTree for Forest<'_> {
+    type Arguments = ();
+    type Value = ();
+
+    fn task(&self, (): (), piece: u32, _: &mut Spawner<Self>) {
+        let (Graph { offsets, targets, .. }, first) = (self.graph, piece * PIECE);
+        let mut source = offsets.partition_point(|&offset| offset <= first) - 1;
+        for arc in first..self.graph.edges().min(first.saturating_add(PIECE)) {
+            while offsets[source + 1] <= arc {
+                source += 1;
+            }
+            self.unite(source as u32, targets[arc as usize]);
+        }
+    }
+}
+
+impl fmt::Display for Components {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("components")
+    }
+}

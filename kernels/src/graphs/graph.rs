@@ -1,0 +1,96 @@
+//! A directed graph in compressed sparse rows.
+
+use std::{fmt, ops::Range};
+
+use super::rows;
+use crate::{Error, Result};
+
+/// The most vertices in a graph.
+pub const MOST_VERTICES: u32 = 1 << 28;
+/// The most entries in a file. Each of a symmetric matrix's is two arcs.
+pub const MOST_ENTRIES: u32 = i32::MAX as u32;
+
+/// A directed graph with no self-loops or parallel arcs.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Graph {
+    /// Where each vertex's arcs start, and then where the last one's end.
+    pub(super) offsets: Vec<u32>,
+    pub(super) targets: Vec<u32>,
+    /// `None` if every arc counts as 1.
+    pub(super) weights: Option<Vec<u32>>,
+    pub(super) ids: Ids,
+}
+
+/// The file's id of each vertex, in rising order.
+#[derive(Clone, PartialEq, Eq)]
+pub(super) enum Ids {
+    From(u64),
+    Listed(Vec<u64>),
+}
+
+impl Graph {
+    /// A graph of `arcs`, each a source and a target below `vertices`, which may each have a weight. Self-loops are
+    /// dropped, and of parallel arcs the lightest counts.
+    pub fn new(vertices: u32, arcs: &[[u32; 2]], weights: Option<&[u32]>) -> Result<Self> {
+        let problem = if !(1..=MOST_VERTICES).contains(&vertices) {
+            format!("a graph has 1 to {MOST_VERTICES} vertices, not {vertices}")
+        } else if arcs.len() > 2 * MOST_ENTRIES as usize || weights.is_some_and(|own| own.len() != arcs.len())
+        {
+            format!("a graph has at most {} arcs, and a weight for each or none", 2 * MOST_ENTRIES)
+        } else if let Some(arc) = arcs.iter().find(|&&[source, target]| source.max(target) >= vertices) {
+            format!("the arc {arc:?} is not between two of {vertices} vertices")
+        } else {
+            let (offsets, targets, weights) = rows::sort(vertices, arcs, weights);
+            return Ok(Self { offsets, targets, weights, ids: Ids::From(0) });
+        };
+        Err(Error::Parameter(problem))
+    }
+
+    /// How many vertices it has: at least one.
+    pub fn vertices(&self) -> u32 {
+        self.offsets.len() as u32 - 1
+    }
+
+    /// How many arcs it has.
+    pub fn edges(&self) -> u32 {
+        self.targets.len() as u32
+    }
+
+    /// Whether its arcs have weights of their own.
+    pub fn is_weighted(&self) -> bool {
+        self.weights.is_some()
+    }
+
+    /// The file's id of `vertex`.
+    pub fn id(&self, vertex: u32) -> u64 {
+        match &self.ids {
+            Ids::From(first) => first + u64::from(vertex),
+            Ids::Listed(ids) => ids[vertex as usize],
+        }
+    }
+
+    /// The vertex that has this `id` in the file.
+    pub fn vertex(&self, id: u64) -> Option<u32> {
+        match &self.ids {
+            Ids::From(first) => id.checked_sub(*first)?.try_into().ok().filter(|&own| own < self.vertices()),
+            Ids::Listed(ids) => ids.binary_search(&id).ok().map(|vertex| vertex as u32),
+        }
+    }
+
+    /// The target and weight of each arc from `vertex`, by target.
+    pub fn arcs_from(&self, vertex: u32) -> impl ExactSizeIterator<Item = (u32, u32)> {
+        self.row(vertex)
+            .map(|arc| (self.targets[arc], self.weights.as_ref().map_or(1, |weights| weights[arc])))
+    }
+
+    #[inline]
+    pub(super) fn row(&self, vertex: u32) -> Range<usize> {
+        self.offsets[vertex as usize] as usize..self.offsets[vertex as usize + 1] as usize
+    }
+}
+
+impl fmt::Debug for Graph {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "a graph of {} vertices and {} edges", self.vertices(), self.edges())
+    }
+}

@@ -1,0 +1,16 @@
+//! Graphs from files, and their distances and components.
+//!
+//! Inside, vertices are numbered from 0 in the order of their ids. [`Graph::id`] gives the file's own.
+
+mod buckets;
+mod components;
+mod graph;
+mod paths;
+mod paths_cpu;
+mod read;
+mod rows;
+
+pub use components::{Components, Labels};
+pub use graph::{Graph, MOST_ENTRIES, MOST_VERTICES};
+pub use paths::{Distances, Paths, UNREACHED};
+pub use read::{Metric, find_arc};

@@ -1,0 +1,185 @@
+//! The two formats whose headers count their vertices and entries: Matrix Market, and DIMACS for shortest paths.
+
+use super::{HEAVIEST, Metric, Sink, weight};
+use crate::{
+    Result,
+    graphs::{MOST_ENTRIES, MOST_VERTICES},
+    text::{Cell, Cells, Lines},
+};
+
+/// What a header has said.
+struct Header {
+    line: u64,
+    vertices: u64,
+    entries: u64,
+    /// The numbers of an entry after its two ids.
+    values: usize,
+    symmetry: Symmetry,
+    /// Whether each line starts with a letter that says what it is.
+    is_dimacs: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Symmetry {
+    General,
+    Symmetric,
+    Skew,
+}
+
+fn banner<'a>(lines: &'a Lines) -> Cells<'a> {
+    let text = lines.text();
+    Cells::new(&text[text.iter().take_while(|&&byte| byte == b'%').count()..])
+}
+
+pub(super) fn is_banner(lines: &Lines) -> bool {
+    banner(lines).next().is_some_and(|cell| cell.is("MatrixMarket"))
+}
+
+pub(super) fn matrix_market(mut lines: Lines, metric: Metric, sink: &mut impl Sink) -> Result<()> {
+    let mut words = banner(&lines).skip(1);
+    let mut choose = |what: &str, choices: &[&str]| {
+        let word = words.next().unwrap_or_default();
+        let unknown = || {
+            lines.error(format!("the banner's {what} is {word}, but a graph's is {}", choices.join(" or ")))
+        };
+        choices.iter().position(|choice| word.is(choice)).ok_or_else(unknown)
+    };
+    choose("object", &["matrix"])?;
+    choose("format", &["coordinate"])?;
+    let values = [0, 1, 1, 1, 2][choose("field", &["pattern", "integer", "real", "double", "complex"])?];
+    let symmetry = [Symmetry::General, Symmetry::Symmetric, Symmetry::Symmetric, Symmetry::Skew]
+        [choose("symmetry", &["general", "symmetric", "hermitian", "skew-symmetric"])?];
+    if values == 2 && metric == Metric::Weights {
+        return Err(lines.error("complex numbers cannot be the lengths of arcs"));
+    }
+
+    if !lines.next_row()? {
+        return Err(lines.error("the file is truncated: it has no line of sizes"));
+    }
+    let mut cells = lines.cells();
+    let (rows, columns) = (vertex_count(&lines, &mut cells)?, vertex_count(&lines, &mut cells)?);
+    let entries = entry_count(&lines, cells)?;
+    if rows != columns {
+        return Err(lines.error(format!("the matrix is {rows} by {columns}, but a graph's is square")));
+    }
+    let header = Header { line: lines.number, vertices: rows, entries, values, symmetry, is_dimacs: false };
+    read_entries(lines, &header, metric, sink)
+}
+
+/// An edge list's header row may start with the same letters, but has no numbers. And it is not followed by them.
+pub(super) fn is_dimacs(lines: &Lines) -> bool {
+    let (first, has_numbers) = (lines.cells().next().unwrap_or_default(), lines.cells().any(Cell::is_number));
+    is_dimacs_comment(lines) || ((first.is("p") || first.is("a")) && has_numbers)
+}
+
+fn is_dimacs_comment(lines: &Lines) -> bool {
+    matches!(lines.text(), [b'c' | b'C'] | [b'c' | b'C', b' ' | b'\t' | b',' | b';', ..])
+}
+
+pub(super) fn dimacs(mut lines: Lines, metric: Metric, sink: &mut impl Sink) -> Result<()> {
+    while is_dimacs_comment(&lines) && lines.next_row()? {}
+    let mut cells = lines.cells();
+    if !(cells.next().is_some_and(|cell| cell.is("p")) && cells.next().is_some_and(|cell| cell.is("sp"))) {
+        return Err(
+            lines.error("after its `c` lines, a DIMACS file of arcs has the line `p sp VERTICES ARCS`")
+        );
+    }
+    let (vertices, entries) = (vertex_count(&lines, &mut cells)?, entry_count(&lines, cells)?);
+    let header = Header {
+        line: lines.number,
+        vertices,
+        entries,
+        values: 1,
+        symmetry: Symmetry::General,
+        is_dimacs: true,
+    };
+    read_entries(lines, &header, metric, sink)
+}
+
+fn vertex_count(lines: &Lines, cells: &mut Cells) -> Result<u64> {
+    match lines.whole(cells.next().unwrap_or_default(), "the count of vertices", MOST_VERTICES.into())? {
+        0 => Err(lines.error("the graph has no vertices")),
+        count => Ok(count),
+    }
+}
+
+fn entry_count(lines: &Lines, mut cells: Cells) -> Result<u64> {
+    let count = lines.whole(cells.next().unwrap_or_default(), "the count of entries", MOST_ENTRIES.into())?;
+    expect_end(lines, cells).map(|()| count)
+}
+
+fn expect_end(lines: &Lines, mut cells: Cells) -> Result<()> {
+    let extra = cells.find(|cell| !cell.text.is_empty());
+    extra.map_or(Ok(()), |cell| {
+        Err(lines.error(format!("{cell} is one cell more than this line should have")))
+    })
+}
+
+fn read_entries(mut lines: Lines, header: &Header, metric: Metric, sink: &mut impl Sink) -> Result<()> {
+    let (Header { line, entries, .. }, mut read) = (header, 0);
+    sink.declare(header.vertices as u32);
+    while if header.is_dimacs { lines.next_row_after(b"a ")? } else { lines.next_row()? } {
+        let plain = plain_entry(lines.plain(), header, metric);
+        if plain.is_none() && header.is_dimacs && is_dimacs_comment(&lines) {
+            continue;
+        } else if read == *entries {
+            return Err(
+                lines.error(format!("there are more entries than the {entries} that line {line} promises"))
+            );
+        }
+        let ([source, target], weight) =
+            if let Some(entry) = plain { entry } else { entry(&lines, header, metric)? };
+        sink.add(&lines, [source, target], weight);
+        if header.symmetry != Symmetry::General {
+            sink.add(&lines, [target, source], weight);
+        }
+        read += 1;
+    }
+    match read < *entries {
+        true => Err(lines.error(format!(
+            "the file is truncated: it has {read} of the {entries} entries that line {line} promises"
+        ))),
+        false => Ok(()),
+    }
+}
+
+/// What [`entry`] would give, if these are the line's `numbers` and nothing is wrong with them.
+#[inline(always)]
+fn plain_entry(numbers: &[u64], header: &Header, metric: Metric) -> Option<([u64; 2], Option<u32>)> {
+    let (&ends, values) = numbers.split_first_chunk()?;
+    let weight = values.first().copied().filter(|_| metric == Metric::Weights);
+    let is_sound = ends.iter().all(|end| (1..=header.vertices).contains(end))
+        && values.len() == header.values
+        && weight <= Some(if header.symmetry == Symmetry::Skew { 0 } else { HEAVIEST });
+    is_sound.then_some((ends, weight.map(|weight| weight as u32)))
+}
+
+fn entry(lines: &Lines, header: &Header, metric: Metric) -> Result<([u64; 2], Option<u32>)> {
+    let mut cells = lines.cells();
+    if let Some(letter) = header.is_dimacs.then(|| cells.next()).flatten().filter(|letter| !letter.is("a")) {
+        return Err(lines.error(format!("an arc's line starts with `a`, not {letter}")));
+    }
+    let mut ends = [0; 2];
+    for end in &mut ends {
+        *end = lines.whole(cells.next().unwrap_or_default(), "the id", u64::MAX)?;
+        if !(1..=header.vertices).contains(end) {
+            return Err(lines.error(format!(
+                "the id {end} is out of range: line {} allows 1 to {}",
+                header.line, header.vertices
+            )));
+        }
+    }
+    let mut length = None;
+    for _ in 0..header.values {
+        let cell = cells.next().unwrap_or_default();
+        if metric == Metric::Weights || !cell.is_number() {
+            length = Some(weight(lines, cell)?);
+        }
+    }
+    if header.symmetry == Symmetry::Skew && length > Some(0) {
+        return Err(
+            lines.error("the matrix is skew-symmetric, so the weight of this entry's mirror is negative")
+        );
+    }
+    expect_end(lines, cells).map(|()| (ends, length))
+}

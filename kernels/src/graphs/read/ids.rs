@@ -1,0 +1,60 @@
+//! Numbering an edge list's ids, which may be sparse and have 64 bits.
+
+use foldhash::HashMap;
+
+/// An id below this is its own token, and is renumbered through a table.
+const DENSE: u32 = 1 << 26;
+
+/// Gives each id a 32-bit token while the file is read.
+#[derive(Default)]
+pub(super) struct Interner {
+    /// One more than the greatest of the ids that are their own tokens.
+    dense_end: u32,
+    sparse: HashMap<u64, u32>,
+}
+
+impl Interner {
+    #[inline]
+    pub fn token(&mut self, id: u64) -> u32 {
+        if id < DENSE.into() {
+            self.dense_end = self.dense_end.max(id as u32 + 1);
+            return id as u32;
+        }
+        // A file with that many ids is refused once it has been read.
+        let next = DENSE.saturating_add(self.sparse.len() as u32);
+        *self.sparse.entry(id).or_insert(next)
+    }
+
+    /// Turns each of `tokens` into its id's rank. Returns the ids in order.
+    pub fn renumber(self, tokens: &mut [u32]) -> Vec<u64> {
+        // A bit for each dense id, and a count of those before each word, stay in cache where a table would not.
+        let mut present = vec![0_u64; self.dense_end.div_ceil(64) as usize];
+        for &token in tokens.iter().filter(|&&token| token < DENSE) {
+            present[token as usize / 64] |= 1 << (token % 64);
+        }
+        let (mut ids, mut before) = (Vec::new(), Vec::with_capacity(present.len()));
+        for (first, &word) in (0..).step_by(64).zip(&present) {
+            before.push(ids.len() as u32);
+            let sets = std::iter::successors(Some(word), |bits| Some(bits & bits.wrapping_sub(1)));
+            ids.extend(
+                sets.take_while(|&bits| bits != 0).map(|bits| first + u64::from(bits.trailing_zeros())),
+            );
+        }
+
+        let mut sparse: Vec<_> = self.sparse.into_iter().collect();
+        sparse.sort_unstable();
+        let mut ranks = vec![0; sparse.len()];
+        for (id, token) in sparse {
+            ranks[(token - DENSE) as usize] = ids.len() as u32;
+            ids.push(id);
+        }
+        for token in tokens {
+            let (word, lower) = (*token as usize / 64, (1 << (*token % 64)) - 1);
+            *token = match token.checked_sub(DENSE) {
+                Some(place) => ranks[place as usize],
+                None => before[word] + (present[word] & lower).count_ones(),
+            };
+        }
+        ids
+    }
+}

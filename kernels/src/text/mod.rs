@@ -1,0 +1,150 @@
+//! Reading text files of numbers as people save them: lines here, and their cells in [`cells`].
+
+mod cells;
+mod plain;
+
+use std::{
+    fmt::Display,
+    io::{self, Read},
+    ops::Range,
+};
+
+pub(crate) use cells::{Cell, Cells};
+use flate2::read::MultiGzDecoder;
+
+use self::plain::Plain;
+use crate::{Error, Result};
+
+/// Enough for the largest knapsack on one line.
+const LONGEST_LINE: usize = 32 << 20;
+const READ_BYTES: u64 = 1 << 16;
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+
+/// A file, and the line of it that was read last.
+pub(crate) struct Lines<'a> {
+    name: &'a str,
+    input: Box<dyn Read + 'a>,
+    buffer: Vec<u8>,
+    /// Where the buffer has the line, with its ending.
+    line: Range<usize>,
+    plain: Plain,
+    /// From 1.
+    pub number: u64,
+}
+
+impl<'a> Lines<'a> {
+    /// Reads the first line. `input` may be gzipped, and `name` is for messages.
+    pub fn new(name: &'a str, mut input: impl Read + 'a) -> Result<Self> {
+        let mut magic = Vec::new();
+        let read = input.by_ref().take(2).read_to_end(&mut magic);
+        read.map_err(|error| Error::Input(format!("cannot read {name}: {error}")))?;
+        let (is_gzip, input) = (magic == GZIP_MAGIC, io::Cursor::new(magic).chain(input));
+        let input: Box<dyn Read> =
+            if is_gzip { Box::new(MultiGzDecoder::new(input)) } else { Box::new(input) };
+        let mut lines =
+            Self { name, input, buffer: Vec::new(), line: 0..0, plain: Plain::default(), number: 0 };
+        if !lines.advance()? {
+            return Err(Error::Input(format!("{name} is empty")));
+        }
+        if lines.buffer.starts_with("\u{feff}".as_bytes()) {
+            lines.line.start += 3;
+        }
+        match lines.text() {
+            first if first.contains(&0) => {
+                Err(lines.error("this is UTF-16 or binary; save it as UTF-8 text"))
+            }
+            first if first.contains(&b'\r') => {
+                Err(lines.error("lines end with CR alone; save it with LF or CRLF"))
+            }
+            _ => Ok(lines),
+        }
+    }
+
+    /// Goes to the next line, if there is one. At the end the line is empty, and its number is that of the last.
+    pub fn advance(&mut self) -> Result<bool> {
+        (self.line.start, self.plain) = (self.line.end, Plain::default());
+        self.number += 1;
+        while !self.find_ending() && self.read_more()? {}
+        self.number -= u64::from(self.line.is_empty());
+        Ok(!self.line.is_empty())
+    }
+
+    /// Extends the line to its ending, or else over the rest of the buffer.
+    fn find_ending(&mut self) -> bool {
+        let ending = memchr::memchr(b'\n', &self.buffer[self.line.end..]);
+        self.line.end = ending.map_or(self.buffer.len(), |at| self.line.end + at + 1);
+        ending.is_some()
+    }
+
+    fn read_more(&mut self) -> Result<bool> {
+        self.buffer.drain(..self.line.start);
+        self.line = 0..self.line.len();
+        if self.line.len() > LONGEST_LINE {
+            return Err(self.error(format!("the line is past the limit of {} MiB", LONGEST_LINE >> 20)));
+        }
+        match self.input.by_ref().take(READ_BYTES).read_to_end(&mut self.buffer) {
+            Ok(bytes) => Ok(bytes > 0),
+            Err(error) => {
+                self.number += memchr::memchr_iter(b'\n', &self.buffer).count() as u64;
+                Err(self.error(format!("the file is truncated or damaged: {error}")))
+            }
+        }
+    }
+
+    /// Stays on this line if it has a cell, and otherwise goes on to one that has. False if none is left.
+    pub fn seek_cells(&mut self) -> Result<bool> {
+        while !self.has_cells() {
+            if !self.advance()? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    pub fn has_cells(&self) -> bool {
+        self.text().first().is_some_and(u8::is_ascii_alphanumeric)
+            || self.cells().any(|cell| !cell.text.is_empty())
+    }
+
+    /// Goes to the next line that has a cell.
+    #[inline(always)]
+    pub fn next_row(&mut self) -> Result<bool> {
+        self.next_row_after(b"")
+    }
+
+    /// The same, where a [plain](Self::plain) line has this `lead` before its numbers.
+    #[inline(always)]
+    pub fn next_row_after(&mut self, lead: &[u8]) -> Result<bool> {
+        let window = self.buffer[self.line.end..].first_chunk().filter(|window| window.starts_with(lead));
+        let Some((plain, length)) = window.and_then(|window| plain::parse(window, lead.len())) else {
+            return Ok(self.advance()? && self.seek_cells()?);
+        };
+        (self.line, self.plain) = (self.line.end..self.line.end + length, plain);
+        self.number += 1;
+        Ok(true)
+    }
+
+    /// The row's numbers if they have been found the quick way, and otherwise none.
+    #[inline(always)]
+    pub fn plain(&self) -> &[u64] {
+        &self.plain.numbers[..self.plain.count]
+    }
+
+    pub fn text(&self) -> &[u8] {
+        self.buffer[self.line.clone()].trim_ascii()
+    }
+
+    pub fn cells(&self) -> Cells<'_> {
+        Cells::new(self.text())
+    }
+
+    #[cold]
+    pub fn error(&self, problem: impl Display) -> Error {
+        Error::Input(format!("{}:{}: {problem}", self.name, self.number))
+    }
+
+    /// The number in `cell`, which is `what` and must be whole, from 0 to `most`.
+    pub fn whole(&self, cell: Cell, what: &str, most: u64) -> Result<u64> {
+        cell.whole(most).map_err(|problem| self.error(format!("{what} {problem}")))
+    }
+}

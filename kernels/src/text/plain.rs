@@ -1,0 +1,76 @@
+//! The quick way through nearly every line of a large file: two or three numbers, all digits, and nothing else.
+
+/// A line that is longer is not plain.
+pub(super) const WINDOW: usize = 64;
+
+/// A plain line's numbers. [`Cells`](super::Cells) would find the same.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Plain {
+    pub numbers: [u64; 3],
+    /// 0 if the line is not plain.
+    pub count: usize,
+}
+
+/// The number that the digits at the start of `word` spell, and how many they are.
+#[inline(always)]
+fn eight_digits(word: [u8; 8]) -> (u64, usize) {
+    const EACH: u64 = u64::MAX / 255;
+    let digits = u64::from_le_bytes(word) ^ (0x30 * EACH);
+    let count = ((digits.wrapping_add(0x76 * EACH) | digits) & (0x80 * EACH)).trailing_zeros() / 8;
+    // With leading zeros shifted in, neighbours are joined into pairs, fours and the eight.
+    let ones = digits.unbounded_shl(64 - 8 * count);
+    let pairs = (ones.wrapping_mul(10) + (ones >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs.wrapping_mul(100) + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    ((fours.wrapping_mul(10_000) + (fours >> 32)) & 0xffff_ffff, count as usize)
+}
+
+/// The line that starts at `at`, and where it ends, if it is plain.
+#[inline(always)]
+pub(super) fn parse(window: &[u8; WINDOW], mut at: usize) -> Option<(Plain, usize)> {
+    let digits = |at: usize| Some(eight_digits(*window.get(at..)?.first_chunk()?));
+    let (mut numbers, mut separator) = ([0; 3], None);
+    for place in 0..numbers.len() {
+        let (mut number, mut length) = digits(at)?;
+        if length == 8 {
+            let (low, more) = digits(at + 8)?;
+            (number, length) = (number * 10_u64.pow(more as u32) + low, 8 + more);
+        }
+        (numbers[place], at) = (number, at + length + 1);
+        match *window.get(at - 1..)? {
+            _ if length == 0 => break,
+            [b'\n', ..] => return Some((Plain { numbers, count: place + 1 }, at)),
+            [b'\r', b'\n', ..] => return Some((Plain { numbers, count: place + 1 }, at + 1)),
+            [own @ (b' ' | b'\t' | b',' | b';'), ..] if *separator.get_or_insert(own) == own => {}
+            _ => break,
+        }
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{super::Cells, *};
+
+    #[test]
+    fn a_plain_line_has_the_numbers_of_its_cells() {
+        let (mut random, mut plain_lines) = (fastrand::Rng::with_seed(1), 0);
+        for _ in 0..50_000 {
+            let (mut window, others) = ([0; WINDOW], b"   \t,,;\n\n\n\r/:\xb5");
+            let chance = random.u8(3..14);
+            window.fill_with(|| {
+                if random.u8(..chance) > 0 {
+                    random.u8(b'0'..=b'9')
+                } else {
+                    others[random.usize(..others.len())]
+                }
+            });
+            let Some((plain, end)) = parse(&window, 0) else { continue };
+            let cells: Vec<_> =
+                Cells::new(&window[..end]).map(|cell| cell.whole(u64::MAX).unwrap()).collect();
+            assert_eq!(plain.numbers[..plain.count], cells);
+            assert_eq!(window.iter().position(|&byte| byte == b'\n'), Some(end - 1));
+            plain_lines += 1;
+        }
+        assert!(plain_lines > 5000, "{plain_lines}");
+    }
+}

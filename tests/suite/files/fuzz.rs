@@ -1,0 +1,104 @@
+//! The graph, knapsack and litmus readers on seeded mutations of sound files. `TASKFRONT_FUZZ=N` tries N of each.
+
+use std::{panic::catch_unwind, sync::Arc, time::Duration};
+
+use fastrand::Rng;
+use taskfront::RunOptions;
+use taskfront_check::{Model, litmus::Test};
+use taskfront_kernels::{
+    Error, Problem,
+    graphs::{Components, Graph, Metric, Paths},
+    knapsack::Knapsack,
+};
+
+use super::{graphs, knapsacks};
+
+const WORDS: &str = "0 1 -1 2 7 64 999999999 1000000000 2147483648 4294967294 4294967296 18446744073709551615 \
+    18446744073709551616 1e400 0.5 nan , ; \" # % c p a e weight source pattern symmetric \u{feff} \u{e9} \0 \
+    { } ( ) [ ] = * & /\\ \\/ ~ : if else while do int exists // /* P0 P9 - + ! == .";
+
+fn mutated(seeds: &[Vec<u8>], random: &mut Rng) -> Vec<u8> {
+    let (mut bytes, words) =
+        (seeds[random.usize(..seeds.len())].clone(), WORDS.split(' ').collect::<Vec<_>>());
+    for _ in 0..random.u8(1..5) {
+        let start = random.usize(..=bytes.len());
+        let word_end = start + bytes[start..].iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
+        let (end, other) =
+            (random.usize(start..=bytes.len().min(start + 30)), &seeds[random.usize(..seeds.len())]);
+        let (range, new) = match random.u8(..8) {
+            0 => (start..end, Vec::new()),
+            1 => (start..start, bytes[start..end].repeat(1 << random.u8(..9))),
+            2 => (start..start, vec![random.u8(..)]),
+            3 => (start..start, vec![b"\n\r\t "[random.usize(..4)]]),
+            4 => (start..bytes.len(), other[random.usize(..=other.len())..].to_vec()),
+            _ => (start..word_end, words[random.usize(..words.len())].into()),
+        };
+        bytes.splice(range, new);
+    }
+    bytes
+}
+
+/// `read` says whether it has taken the file. It must not panic, and must take some files and refuse others.
+fn fuzz(seeds: &[Vec<u8>], read: fn(&[u8]) -> bool) {
+    let count = std::env::var("TASKFRONT_FUZZ").map_or(3000, |count| count.parse().unwrap());
+    let (mut random, mut taken) = (Rng::with_seed(count), 0);
+    for _ in 0..count {
+        let bytes = mutated(seeds, &mut random);
+        taken += u64::from(
+            catch_unwind(|| read(&bytes)).unwrap_or_else(|_| panic!("on b\"{}\"", bytes.escape_ascii())),
+        );
+    }
+    assert!((count / 100..count).contains(&taken), "{taken} of {count}");
+}
+
+#[track_caller]
+fn taken<T>(result: Result<T, Error>) -> Option<T> {
+    result
+        .inspect_err(|error| {
+            assert!(matches!(error, Error::Input(message) if message.contains("file.txt")), "{error}")
+        })
+        .ok()
+}
+
+#[test]
+fn graphs() {
+    let headed = graphs::LIST.replace("# four vertices", "to from weight");
+    let seeds: Vec<_> = [graphs::MATRIX, graphs::DIMACS, graphs::LIST, &headed]
+        .into_iter()
+        .flat_map(graphs::as_people_save)
+        .collect();
+    fuzz(&seeds, |bytes| {
+        let [hops, weights] =
+            [Metric::Hops, Metric::Weights].map(|metric| taken(Graph::read("file.txt", bytes, metric)));
+        let Some(graph) = weights.map(Arc::new) else { return false };
+        let hops = hops.expect("hops ask less of a file than weights do");
+        assert_eq!((hops.vertices(), hops.edges()), (graph.vertices(), graph.edges()));
+        let distances = Paths::new(graph.clone(), None).unwrap().serially(&RunOptions::default());
+        assert!(matches!(distances, Ok(_) | Err(Error::DistanceOverflow { .. })));
+        Components::new(graph).serially(&RunOptions::default()).is_ok()
+    });
+}
+
+#[test]
+fn knapsacks() {
+    let seeds = [
+        knapsacks::THREE,
+        "5 1999999999\n1000000000 1\n1 1000000000\n999999999 999999999\n7 0\n5 1000000000\n",
+    ];
+    fuzz(&seeds.into_iter().flat_map(graphs::as_people_save).collect::<Vec<_>>(), |bytes| {
+        let options = RunOptions::default().timeout(Duration::from_secs(1));
+        taken(Knapsack::read("file.txt", bytes))
+            .map(|knapsack| knapsack.serially(&options).unwrap())
+            .is_some()
+    });
+}
+
+#[test]
+fn litmus_tests() {
+    let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/litmus")).unwrap();
+    let mut seeds: Vec<_> = folder.map(|entry| std::fs::read(entry.unwrap().path()).unwrap()).collect();
+    seeds.sort();
+    fuzz(&seeds, |bytes| {
+        Test::parse(&String::from_utf8_lossy(bytes)).and_then(|test| test.race(Model::Direct)).is_ok()
+    });
+}

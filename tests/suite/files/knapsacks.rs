@@ -1,0 +1,45 @@
+//! Knapsack files.
+
+use taskfront::RunOptions;
+use taskfront_kernels::{Problem, knapsack::Knapsack};
+
+use super::graphs::as_people_save;
+
+pub const THREE: &str = "3 50\n60 10\n100 20\n120 30\n";
+
+fn solve(bytes: impl AsRef<[u8]>) -> Result<(u64, Vec<usize>), String> {
+    let knapsack = Knapsack::read("k", bytes.as_ref()).map_err(|error| error.to_string())?;
+    let (packing, _) = knapsack.serially(&RunOptions::default()).unwrap();
+    Ok((packing.value, packing.items))
+}
+
+#[test]
+fn a_file_as_people_save_it_is_the_same_knapsack() {
+    let layouts = [
+        "3\n50\n60 10\n100 20\n120 30",
+        "3 50 60 10 100 20 120.0 3e1",
+        "n,capacity\n3,50\nprofit,weight\n60,10\n100,20\n120,30",
+        "3;50\nWeight;Value\n10;60\n20;100\n30;120",
+        "3 50\n60 10\n100 20\n120 30\n0 1 1\n",
+    ];
+    for saved in as_people_save(THREE).into_iter().chain(layouts.map(Vec::from)) {
+        assert_eq!(solve(&saved), Ok((220, vec![1, 2])), "{}", String::from_utf8_lossy(&saved));
+    }
+    assert_eq!(solve("0 9"), Ok((0, vec![])));
+}
+
+#[test]
+fn a_bad_file_is_refused_with_its_cause_and_line() {
+    for (old, new, expected) in [
+        ("120 30\n", "120", "k:4: the file is truncated: it has 2 of its 3 items"),
+        ("120 30\n", "120 30\n1 1\n", "k:5: `1` is past the 3 items"),
+        ("100 20", "100 -20", "k:3: the weight `-20` is negative"),
+        ("100 20", "0.5 20", "k:3: the profit `0.5` is not a whole number"),
+        ("100 20", "1000000001 20", "k:3: the profit `1000000001` is past the limit of 1000000000"),
+        ("3 50", "3000000000 50", "k:1: the count of items `3000000000` is past the limit of 1000000"),
+        (THREE, "3", "k:1: the file is truncated"),
+    ] {
+        let message = solve(THREE.replace(old, new)).unwrap_err();
+        assert!(message.contains(expected), "{new}: {message}");
+    }
+}
