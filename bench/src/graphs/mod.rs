@@ -97,7 +97,8 @@ pub fn report_gpu(gpu: &Gpu, allowed: Duration) -> Result<()> {
         let (mut entrants, mut resident) = (Vec::new(), 1);
         for ((name, options), most) in variants.into_iter().zip(&relaxed) {
             let program = gpu.compile_with(search.paths.source(), options)?;
-            let empty = Paths::new(Arc::new(Edges::grid(1).graph(false)?), None)?;
+            let empty =
+                Paths::new(Arc::new(Edges::grid(1).graph(search.paths.graph().is_weighted())?), None)?;
             resident = resident.max(empty.on_gpu(&program, limits)?.workgroups);
             let run =
                 move || search.paths.on_gpu(&program, limits).map(|report| (report.elapsed, report.value));

@@ -12,7 +12,6 @@ use std::{
 pub(crate) use cells::{Cell, Cells};
 use flate2::read::MultiGzDecoder;
 
-use self::plain::Plain;
 use crate::{Error, Result};
 
 /// Enough for the largest knapsack on one line.
@@ -27,7 +26,6 @@ pub(crate) struct Lines<'a> {
     buffer: Vec<u8>,
     /// Where the buffer has the line, with its ending.
     line: Range<usize>,
-    plain: Plain,
     /// From 1.
     pub number: u64,
 }
@@ -41,8 +39,7 @@ impl<'a> Lines<'a> {
         let (is_gzip, input) = (magic == GZIP_MAGIC, io::Cursor::new(magic).chain(input));
         let input: Box<dyn Read> =
             if is_gzip { Box::new(MultiGzDecoder::new(input)) } else { Box::new(input) };
-        let mut lines =
-            Self { name, input, buffer: Vec::new(), line: 0..0, plain: Plain::default(), number: 0 };
+        let mut lines = Self { name, input, buffer: Vec::new(), line: 0..0, number: 0 };
         if !lines.advance()? {
             return Err(Error::Input(format!("{name} is empty")));
         }
@@ -62,7 +59,7 @@ impl<'a> Lines<'a> {
 
     /// Goes to the next line, if there is one. At the end the line is empty, and its number is that of the last.
     pub fn advance(&mut self) -> Result<bool> {
-        (self.line.start, self.plain) = (self.line.end, Plain::default());
+        self.line.start = self.line.end;
         self.number += 1;
         while !self.find_ending() && self.read_more()? {}
         self.number -= u64::from(self.line.is_empty());
@@ -107,27 +104,23 @@ impl<'a> Lines<'a> {
     }
 
     /// Goes to the next line that has a cell.
-    #[inline(always)]
     pub fn next_row(&mut self) -> Result<bool> {
-        self.next_row_after(b"")
+        Ok(self.advance()? && self.seek_cells()?)
     }
 
-    /// The same, where a [plain](Self::plain) line has this `lead` before its numbers.
+    /// Passes over the lines that follow for as long as each is `lead` and then `N` plain numbers, and `take` takes
+    /// those and the line's number. It may stop sooner.
     #[inline(always)]
-    pub fn next_row_after(&mut self, lead: &[u8]) -> Result<bool> {
-        let window = self.buffer[self.line.end..].first_chunk().filter(|window| window.starts_with(lead));
-        let Some((plain, length)) = window.and_then(|window| plain::parse(window, lead.len())) else {
-            return Ok(self.advance()? && self.seek_cells()?);
-        };
-        (self.line, self.plain) = (self.line.end..self.line.end + length, plain);
-        self.number += 1;
-        Ok(true)
-    }
-
-    /// The row's numbers if they have been found the quick way, and otherwise none.
-    #[inline(always)]
-    pub fn plain(&self) -> &[u64] {
-        &self.plain.numbers[..self.plain.count]
+    pub fn take_plain<const N: usize>(&mut self, lead: &[u8], mut take: impl FnMut([u64; N], u64) -> bool) {
+        let (mut rest, mut number) = (&self.buffer[self.line.end..], self.number);
+        while let Some(window) = rest.first_chunk().filter(|window| window.starts_with(lead))
+            && let Some((numbers, length)) = plain::parse(window, lead.len())
+            && take(numbers, number + 1)
+        {
+            (rest, number) = (&rest[length..], number + 1);
+        }
+        let end = self.buffer.len() - rest.len();
+        (self.line, self.number) = (end..end, number);
     }
 
     pub fn text(&self) -> &[u8] {

@@ -3,14 +3,6 @@
 /// A line that is longer is not plain.
 pub(super) const WINDOW: usize = 64;
 
-/// A plain line's numbers. [`Cells`](super::Cells) would find the same.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Plain {
-    pub numbers: [u64; 3],
-    /// 0 if the line is not plain.
-    pub count: usize,
-}
-
 /// The number that the digits at the start of `word` spell, and how many they are.
 #[inline(always)]
 fn eight_digits(word: [u8; 8]) -> (u64, usize) {
@@ -24,27 +16,27 @@ fn eight_digits(word: [u8; 8]) -> (u64, usize) {
     ((fours.wrapping_mul(10_000) + (fours >> 32)) & 0xffff_ffff, count as usize)
 }
 
-/// The line that starts at `at`, and where it ends, if it is plain.
+/// The numbers from `at` on, and where their line ends, if it is plain and has `N`. [`Cells`](super::Cells) would find the same.
 #[inline(always)]
-pub(super) fn parse(window: &[u8; WINDOW], mut at: usize) -> Option<(Plain, usize)> {
+pub(super) fn parse<const N: usize>(window: &[u8; WINDOW], mut at: usize) -> Option<([u64; N], usize)> {
     let digits = |at: usize| Some(eight_digits(*window.get(at..)?.first_chunk()?));
-    let (mut numbers, mut separator) = ([0; 3], None);
-    for place in 0..numbers.len() {
-        let (mut number, mut length) = digits(at)?;
+    let (mut numbers, mut afters) = ([0; N], [0; N]);
+    for (number, after) in numbers.iter_mut().zip(&mut afters) {
+        let (high, mut length) = digits(at).filter(|&(_, length)| length > 0)?;
+        *number = high;
         if length == 8 {
             let (low, more) = digits(at + 8)?;
-            (number, length) = (number * 10_u64.pow(more as u32) + low, 8 + more);
+            (*number, length) = (high * 10_u64.pow(more as u32) + low, 8 + more);
         }
-        (numbers[place], at) = (number, at + length + 1);
-        match *window.get(at - 1..)? {
-            _ if length == 0 => break,
-            [b'\n', ..] => return Some((Plain { numbers, count: place + 1 }, at)),
-            [b'\r', b'\n', ..] => return Some((Plain { numbers, count: place + 1 }, at + 1)),
-            [own @ (b' ' | b'\t' | b',' | b';'), ..] if *separator.get_or_insert(own) == own => {}
-            _ => break,
-        }
+        *after = *window.get(at + length)?;
+        at += length + 1;
     }
-    None
+    let is_parted = matches!(afters[0], b' ' | b'\t' | b',' | b';') && afters[0] == afters[N - 2];
+    match afters[N - 1] {
+        b'\n' if is_parted => Some((numbers, at)),
+        b'\r' if is_parted && window.get(at) == Some(&b'\n') => Some((numbers, at + 1)),
+        _ => None,
+    }
 }
 
 #[cfg(test)]
@@ -64,13 +56,18 @@ mod tests {
                     others[random.usize(..others.len())]
                 }
             });
-            let Some((plain, end)) = parse(&window, 0) else { continue };
+            let (two, three) = (parse::<2>(&window, 0), parse::<3>(&window, 0));
+            let Some((numbers, end)) =
+                two.map(|(own, end)| (own.to_vec(), end)).or(three.map(|(own, end)| (own.to_vec(), end)))
+            else {
+                continue;
+            };
             let cells: Vec<_> =
                 Cells::new(&window[..end]).map(|cell| cell.whole(u64::MAX).unwrap()).collect();
-            assert_eq!(plain.numbers[..plain.count], cells);
+            assert_eq!(numbers, cells);
             assert_eq!(window.iter().position(|&byte| byte == b'\n'), Some(end - 1));
             plain_lines += 1;
         }
-        assert!(plain_lines > 5000, "{plain_lines}");
+        assert!(plain_lines > 2000, "{plain_lines}");
     }
 }

@@ -146,11 +146,12 @@ fn seeded_knapsacks_agree_with_dynamic_programming() {
 
 #[test]
 fn a_knapsack_with_hundreds_of_undecided_items_takes_the_largest_arguments() {
-    let (mut items, options) = (Items::random(1, 2000), RunOptions::default());
+    // The greedy packing of a subset sum with no light items leaves a gap, and so settles nothing.
+    let (mut items, options) = (Items::random(3, 600), RunOptions::default());
     items
         .items
         .iter_mut()
-        .for_each(|item| (item.profit, item.weight) = (item.profit / 8 + 40, item.weight / 8 + 40));
+        .for_each(|item| (item.profit, item.weight) = (item.weight % 50 + 100, item.weight % 50 + 100));
     items.capacity = 30_001;
     let knapsack = items.knapsack();
     assert_eq!(knapsack.root().len(), 32);

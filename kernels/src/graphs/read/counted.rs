@@ -66,10 +66,12 @@ pub(super) fn matrix_market(mut lines: Lines, metric: Metric, sink: &mut impl Si
     read_entries(lines, &header, metric, sink)
 }
 
-/// An edge list's header row may start with the same letters, but has no numbers. And it is not followed by them.
+/// An edge list's header row may start with the same letters, but has no numbers.
 pub(super) fn is_dimacs(lines: &Lines) -> bool {
     let (first, has_numbers) = (lines.cells().next().unwrap_or_default(), lines.cells().any(Cell::is_number));
-    is_dimacs_comment(lines) || ((first.is("p") || first.is("a")) && has_numbers)
+    let is_in_columns = lines.text().get(1).is_some_and(|byte| b",;".contains(byte));
+    (is_dimacs_comment(lines) && !is_in_columns)
+        || (["c", "p", "a"].iter().any(|letter| first.is(letter)) && has_numbers)
 }
 
 fn is_dimacs_comment(lines: &Lines) -> bool {
@@ -118,21 +120,36 @@ fn expect_end(lines: &Lines, mut cells: Cells) -> Result<()> {
 fn read_entries(mut lines: Lines, header: &Header, metric: Metric, sink: &mut impl Sink) -> Result<()> {
     let (Header { line, entries, .. }, mut read) = (header, 0);
     sink.declare(header.vertices as u32);
-    while if header.is_dimacs { lines.next_row_after(b"a ")? } else { lines.next_row()? } {
-        let plain = plain_entry(lines.plain(), header, metric);
-        if plain.is_none() && header.is_dimacs && is_dimacs_comment(&lines) {
+    loop {
+        // Whatever is wrong with a line is left for `entry` to say.
+        let mut take = |ends: [u64; 2], weight: Option<u64>, line| {
+            let weight = weight.filter(|_| metric == Metric::Weights);
+            let is_sound = read < *entries
+                && ends.iter().all(|end| (1..=header.vertices).contains(end))
+                && weight <= Some(if header.symmetry == Symmetry::Skew { 0 } else { HEAVIEST });
+            if is_sound {
+                add(sink, header, line, ends, weight.map(|weight| weight as u32));
+                read += 1;
+            }
+            is_sound
+        };
+        match (header.values, header.is_dimacs) {
+            (0, _) => lines.take_plain(b"", |ends, line| take(ends, None, line)),
+            (1, false) => lines.take_plain(b"", |[a, b, weight], line| take([a, b], Some(weight), line)),
+            (1, true) => lines.take_plain(b"a ", |[a, b, weight], line| take([a, b], Some(weight), line)),
+            _ => {}
+        }
+        if !lines.next_row()? {
+            break;
+        } else if header.is_dimacs && is_dimacs_comment(&lines) {
             continue;
         } else if read == *entries {
             return Err(
                 lines.error(format!("there are more entries than the {entries} that line {line} promises"))
             );
         }
-        let ([source, target], weight) =
-            if let Some(entry) = plain { entry } else { entry(&lines, header, metric)? };
-        sink.add(&lines, [source, target], weight);
-        if header.symmetry != Symmetry::General {
-            sink.add(&lines, [target, source], weight);
-        }
+        let (ends, weight) = entry(&lines, header, metric)?;
+        add(sink, header, lines.number, ends, weight);
         read += 1;
     }
     match read < *entries {
@@ -143,15 +160,12 @@ fn read_entries(mut lines: Lines, header: &Header, metric: Metric, sink: &mut im
     }
 }
 
-/// What [`entry`] would give, if these are the line's `numbers` and nothing is wrong with them.
 #[inline(always)]
-fn plain_entry(numbers: &[u64], header: &Header, metric: Metric) -> Option<([u64; 2], Option<u32>)> {
-    let (&ends, values) = numbers.split_first_chunk()?;
-    let weight = values.first().copied().filter(|_| metric == Metric::Weights);
-    let is_sound = ends.iter().all(|end| (1..=header.vertices).contains(end))
-        && values.len() == header.values
-        && weight <= Some(if header.symmetry == Symmetry::Skew { 0 } else { HEAVIEST });
-    is_sound.then_some((ends, weight.map(|weight| weight as u32)))
+fn add(sink: &mut impl Sink, header: &Header, line: u64, [source, target]: [u64; 2], weight: Option<u32>) {
+    sink.add(line, [source, target], weight);
+    if header.symmetry != Symmetry::General {
+        sink.add(line, [target, source], weight);
+    }
 }
 
 fn entry(lines: &Lines, header: &Header, metric: Metric) -> Result<([u64; 2], Option<u32>)> {

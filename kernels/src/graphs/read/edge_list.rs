@@ -94,16 +94,26 @@ impl Columns {
 pub(super) fn read(mut lines: Lines, metric: Metric, sink: &mut impl Sink) -> Result<()> {
     let mut columns = Columns::read(&mut lines)?;
     columns.weight = columns.weight.filter(|_| metric == Metric::Weights);
-    for _ in 0..MOST_ENTRIES {
-        let (ends, weight) = match lines.plain() {
-            row if row.len() == columns.count
-                && columns.weight.is_none_or(|place| row[place] <= HEAVIEST) =>
-            {
-                ([row[columns.ends[0]], row[columns.ends[1]]], columns.weight.map(|place| row[place] as u32))
+    let mut read = 0;
+    while read < MOST_ENTRIES {
+        let (ends, weight) = columns.arc(&lines)?;
+        sink.add(lines.number, ends, weight);
+        read += 1;
+        // Whatever is wrong with a line is left for `arc` to say.
+        let mut take = |ends, weight: Option<u64>, line| {
+            let is_sound = read < MOST_ENTRIES && weight <= Some(HEAVIEST);
+            if is_sound {
+                sink.add(line, ends, weight.map(|weight| weight as u32));
+                read += 1;
             }
-            _ => columns.arc(&lines)?,
+            is_sound
         };
-        sink.add(&lines, ends, weight);
+        match (columns.ends, columns.count) {
+            ([0, 1], 2) => lines.take_plain(b"", |ends, line| take(ends, None, line)),
+            ([0, 1], 3) => lines
+                .take_plain(b"", |[a, b, weight], line| take([a, b], columns.weight.map(|_| weight), line)),
+            _ => {}
+        }
         if !lines.next_row()? {
             return Ok(());
         }

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-/// An id below this is its own token, and is renumbered through a table.
+/// An id below this is its own token, and is renumbered through a bitmap.
 const DENSE: u32 = 1 << 26;
 
 /// Gives each id a 32-bit token while the file is read.
@@ -14,12 +14,17 @@ pub(super) struct Interner {
 }
 
 impl Interner {
-    #[inline]
+    #[inline(always)]
     pub fn token(&mut self, id: u64) -> u32 {
         if id < DENSE.into() {
             self.dense_end = self.dense_end.max(id as u32 + 1);
             return id as u32;
         }
+        self.sparse_token(id)
+    }
+
+    #[inline(never)]
+    fn sparse_token(&mut self, id: u64) -> u32 {
         // A file with that many ids is refused once it has been read.
         let next = DENSE.saturating_add(self.sparse.len() as u32);
         *self.sparse.entry(id).or_insert(next)
@@ -27,15 +32,15 @@ impl Interner {
 
     /// Turns each of `tokens` into its id's rank. Returns the ids in order.
     pub fn renumber(self, tokens: &mut [u32]) -> Vec<u64> {
-        // A bit for each dense id, and a count of those before each word, stay in cache where a table would not.
-        let mut present = vec![0_u64; self.dense_end.div_ceil(64) as usize];
+        // A word of bits for the dense ids, and the count of those before it, stay in cache where a table would not.
+        let mut present = vec![[0_u32; 2]; self.dense_end.div_ceil(32) as usize];
         for &token in tokens.iter().filter(|&&token| token < DENSE) {
-            present[token as usize / 64] |= 1 << (token % 64);
+            present[token as usize / 32][0] |= 1 << (token % 32);
         }
-        let (mut ids, mut before) = (Vec::new(), Vec::with_capacity(present.len()));
-        for (first, &word) in (0..).step_by(64).zip(&present) {
-            before.push(ids.len() as u32);
-            let sets = std::iter::successors(Some(word), |bits| Some(bits & bits.wrapping_sub(1)));
+        let mut ids = Vec::new();
+        for (first, [bits, before]) in (0..).step_by(32).zip(&mut present) {
+            *before = ids.len() as u32;
+            let sets = std::iter::successors(Some(*bits), |bits| Some(bits & bits.wrapping_sub(1)));
             ids.extend(
                 sets.take_while(|&bits| bits != 0).map(|bits| first + u64::from(bits.trailing_zeros())),
             );
@@ -49,10 +54,9 @@ impl Interner {
             ids.push(id);
         }
         for token in tokens {
-            let (word, lower) = (*token as usize / 64, (1 << (*token % 64)) - 1);
-            *token = match token.checked_sub(DENSE) {
-                Some(place) => ranks[place as usize],
-                None => before[word] + (present[word] & lower).count_ones(),
+            *token = match present.get(*token as usize / 32) {
+                Some([bits, before]) => before + (bits & ((1 << (*token % 32)) - 1)).count_ones(),
+                None => ranks[(*token - DENSE) as usize],
             };
         }
         ids

@@ -26,7 +26,7 @@ trait Sink {
     /// The header says that the ids are 1 to `vertices`. Without one they are whatever the arcs name.
     fn declare(&mut self, vertices: u32);
 
-    fn add(&mut self, lines: &Lines, ends: [u64; 2], weight: Option<u32>);
+    fn add(&mut self, line: u64, ends: [u64; 2], weight: Option<u32>);
 }
 
 fn scan(name: &str, input: impl Read, metric: Metric, sink: &mut impl Sink) -> Result<()> {
@@ -38,11 +38,12 @@ fn scan(name: &str, input: impl Read, metric: Metric, sink: &mut impl Sink) -> R
             return Err(lines.error("the file has no graph, only comments and blank lines"));
         }
     }
+    let is_named = |extension| name.to_lowercase().trim_end_matches(".gz").ends_with(extension);
     // Its size line would pass for an arc.
-    if name.to_lowercase().trim_end_matches(".gz").ends_with(".mtx") {
+    if is_named(".mtx") {
         return Err(lines.error("a Matrix Market file starts with `%%MatrixMarket matrix coordinate …`"));
     }
-    match counted::is_dimacs(&lines) {
+    match is_named(".gr") || counted::is_dimacs(&lines) {
         true => counted::dimacs(lines, metric, sink),
         false => edge_list::read(lines, metric, sink),
     }
@@ -69,7 +70,7 @@ impl Sink for Builder {
     }
 
     #[inline(always)]
-    fn add(&mut self, _: &Lines, [source, target]: [u64; 2], weight: Option<u32>) {
+    fn add(&mut self, _: u64, [source, target]: [u64; 2], weight: Option<u32>) {
         self.arcs.push(match self.declared {
             Some(_) => [source as u32 - 1, target as u32 - 1],
             None => [self.interner.token(source), self.interner.token(target)],
@@ -104,9 +105,9 @@ pub fn find_arc(name: &str, input: impl Read, ends: [u64; 2]) -> Option<u64> {
     impl Sink for Finder {
         fn declare(&mut self, _: u32) {}
 
-        fn add(&mut self, lines: &Lines, ends: [u64; 2], weight: Option<u32>) {
+        fn add(&mut self, line: u64, ends: [u64; 2], weight: Option<u32>) {
             if ends == self.0 && self.1.is_none_or(|(lightest, _)| weight < lightest) {
-                self.1 = Some((weight, lines.number));
+                self.1 = Some((weight, line));
             }
         }
     }

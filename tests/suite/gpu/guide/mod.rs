@@ -1,7 +1,9 @@
-//! The code of `docs/writing-tasks.md` and the README, run.
+//! The code of the guides and the README, run.
+
+use std::time::Duration;
 
 use taskfront::{
-    Gpu, Result, Source,
+    Gpu, Result, RunOptions, Source,
     cpu::{Executor, Spawner, TaskTree},
     include_wgsl,
 };
@@ -10,8 +12,12 @@ use taskfront_check::{Check, Verdict};
 use crate::support::{GPU, run, taskfront};
 
 const FIB: &str = include_str!("../../../../examples/fib.wgsl");
-const PAGES: [&str; 2] =
-    [include_str!("../../../../docs/writing-tasks.md"), include_str!("../../../../README.md")];
+const PAGES: [&str; 4] = [
+    include_str!("../../../../docs/writing-tasks.md"),
+    include_str!("../../../../docs/searches.md"),
+    include_str!("../../../../docs/embedding.md"),
+    include_str!("../../../../README.md"),
+];
 
 fn blocks(language: &str) -> impl Iterator<Item = &'static str> {
     PAGES
@@ -27,7 +33,10 @@ fn every_block_is_code_that_runs_here() {
         FIB,
         include_str!("queens.wgsl"),
         include_str!("peak.wgsl"),
+        include_str!("tour.wgsl"),
+        include_str!("shares.wgsl"),
         include_str!("mod.rs"),
+        include_str!("../../../../examples/quadtree/main.rs"),
         include_str!("../../../../examples/fib.rs"),
     ];
     let blocks: Vec<_> = blocks("wgsl").chain(blocks("rust")).collect();
@@ -44,6 +53,9 @@ fn every_command_prints_what_is_shown() {
         ("fib.wgsl", FIB),
         ("queens.wgsl", include_str!("queens.wgsl")),
         ("peak.wgsl", include_str!("peak.wgsl")),
+        ("tour.wgsl", include_str!("tour.wgsl")),
+        ("shares.wgsl", include_str!("shares.wgsl")),
+        ("roads.txt", "0 9 2 8\n9 0 7 1\n2 7 0 4\n8 1 4 0\n"),
         ("heights.csv", "1.5\n4\n2\n"),
     ];
     files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
@@ -126,5 +138,17 @@ fn a_forked_range_over_a_buffer() -> Result<()> {
 
     let findings = Check::new(include_wgsl!("peak.wgsl"))?.bind("heights", &heights).run("highest", ())?;
     assert_eq!(findings.verdict(), Verdict::RaceFree, "{findings}");
+    Ok(())
+}
+
+#[test]
+fn a_seeded_bound_and_a_timeout() -> Result<()> {
+    let roads = GPU.buffer(&[0_u32, 9, 2, 8, 9, 0, 7, 1, 2, 7, 0, 4, 8, 1, 4, 0])?;
+    let drive = GPU.compile(include_wgsl!("tour.wgsl"))?.task::<[u32; 3], ()>("drive")?;
+    let options =
+        RunOptions::default().bound("shortest", 20).timeout(Duration::from_secs(60)).keep_partial_results();
+    let report = drive.run_range([0, 0, 1], 4).bind("roads", &roads).options(&options).wait()?;
+    let best = report.best::<[u32; 2]>("shortest")?;
+    assert_eq!((best.record, best.is_proven), (Some([7, 0x231]), true));
     Ok(())
 }
