@@ -10,7 +10,14 @@ const SAMPLED_ARCS: usize = 1 << 12;
 /// A long tail says nothing about what it leads to.
 const MOST_LEVELS: u32 = 1 << 10;
 
-/// A bucket spans 2 to this power of distances.
+/// As `bucket` in `sssp.wgsl`.
+#[inline]
+pub(super) fn of(distance: u32, bits: u32) -> u32 {
+    let doublings = (distance >> bits | 512).ilog2() - 9;
+    512 * doublings + (distance >> bits >> doublings)
+}
+
+/// The first buckets span 2 to this power of distances.
 ///
 /// A bucket must hold enough work to be worth a dispatch, so it is wider the more levels that takes. But within it tasks
 /// go on from distances that will shrink. How often goes with the degree of the vertex that an arc leads to, which in a

@@ -22,7 +22,7 @@ const PIECES: [u32; 2] = [32, 8];
 pub struct Paths {
     pub(super) graph: Arc<Graph>,
     pub(super) source: u32,
-    /// A bucket spans 2 to this power of distances.
+    /// The first buckets span 2 to this power of distances.
     pub(super) bucket_bits: u32,
 }
 

@@ -7,7 +7,7 @@ use taskfront::{
     cpu::{Executor, Front, Order, Reduction, Report, Spawner, TaskTree},
 };
 
-use super::{Graph, Paths};
+use super::{Graph, Paths, buckets};
 use crate::Result;
 
 const PIECE: usize = 1024;
@@ -58,7 +58,7 @@ impl<const WEIGHTED: bool> TaskTree for Search<'_, WEIGHTED> {
             );
             if further < known.load(Relaxed) && further < known.fetch_min(further, Relaxed) {
                 let pieces = self.graph.row(next).len().div_ceil(PIECE) as u32;
-                spawner.defer_range(further >> self.bucket_bits, [next, further], pieces);
+                spawner.defer_range(buckets::of(further, self.bucket_bits), [next, further], pieces);
             }
         }
     }

@@ -1,7 +1,7 @@
 // Shortest paths by Meyer and Sanders's delta-stepping. Whoever shortens a vertex's distance defers that vertex's arcs
 // to the bucket of the new distance. Any order gives the right answer; this one keeps the work near Dijkstra's.
 
-// A bucket spans 2 to this power of distances.
+// The first buckets span 2 to this power of distances.
 @group(0) @binding(0) var<uniform> bucket_bits: u32;
 @group(0) @binding(1) var<storage> offsets: array<u32>;
 @group(0) @binding(2) var<storage> targets: array<u32>;
@@ -33,11 +33,18 @@ fn relax(vertex: u32, distance: u32, piece: u32) {
         let next = targets[arc];
         let further = along(arc, distance);
         let pieces = (offsets[next + 1] - offsets[next] + PIECE - 1) / PIECE;
-        if further < atomicMin(&distances[next], further) { defer_relax(further >> bucket_bits, next, further, pieces); }
+        if further < atomicMin(&distances[next], further) { defer_relax(bucket(further), next, further, pieces); }
     }
 }
 
 // It saturates at the mark of no path, which shortens nothing.
 fn along(arc: u32, distance: u32) -> u32 {
     return distance + min(weights[arc], ~distance);
+}
+
+// After the first 1,024, buckets double in width every 512. So no weights can make more than 12,288 of them.
+fn bucket(distance: u32) -> u32 {
+    let narrow = distance >> bucket_bits;
+    let doublings = firstLeadingBit(narrow | 512) - 9;
+    return 512 * doublings + (narrow >> doublings);
 }
