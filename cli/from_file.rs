@@ -50,6 +50,10 @@ pub struct Rooted<Options: Args> {
     #[arg(long, value_name = "V", allow_negative_numbers = true)]
     source: Option<u64>,
 
+    /// Follow each arc in both directions
+    #[arg(long)]
+    undirected: bool,
+
     #[command(flatten)]
     pub graph: GraphFile<Options>,
 }
@@ -78,13 +82,15 @@ impl<OfGraph: Args, Options: Args> FromFile<OfGraph, Options> {
     pub fn load(&self, terminal: &Terminal) -> Result<Loaded, Failure> {
         let (name, input) = (self.file().display().to_string(), open(self.file())?);
         let metric = if let Self::Sssp(_) = self { Metric::Weights } else { Metric::Hops };
+        let read = |input| {
+            Graph::read(&name, input, metric)
+                .inspect(|graph| graph.notes().iter().for_each(|note| terminal.notice(note)))
+        };
         Ok(match self {
             Self::Knapsack { .. } => Loaded::Knapsack(Knapsack::read(&name, input)?),
-            Self::Components(_) => {
-                Loaded::Components(Components::new(Arc::new(Graph::read(&name, input, metric)?)))
-            }
+            Self::Components(_) => Loaded::Components(Components::new(Arc::new(read(input)?))),
             Self::Bfs(rooted) | Self::Sssp(rooted) => {
-                let graph = Graph::read(&name, input, metric)?;
+                let graph = if rooted.undirected { read(input)?.undirected()? } else { read(input)? };
                 if metric == Metric::Weights && !graph.is_weighted() {
                     terminal.notice(format!("{name} has no weights, so each arc counts as 1"));
                 }

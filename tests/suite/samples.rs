@@ -94,10 +94,12 @@ impl Items {
         Self { capacity: random.u64(..=total + total / 8), items }
     }
 
-    /// Every weight is even and the capacity odd, so no bound ever prunes.
+    /// The weight of every item that is worth packing is even, and the capacity odd, so no bound ever prunes.
     pub fn endless() -> Self {
         let weights = (0..60_u32).map(|number| 2 * (number.pow(5) % 99_991 + 100_000));
-        Self { items: weights.map(|weight| Item { profit: weight, weight }).collect(), capacity: 9_000_001 }
+        let items =
+            weights.map(|weight| Item { profit: weight, weight }).chain([Item { profit: 1, weight: 99_999 }]);
+        Self { items: items.collect(), capacity: 9_000_001 }
     }
 
     /// The same optimum times `profits`, in numbers near the limit.

@@ -27,6 +27,18 @@ pub fn variants(adapter: &Adapter) -> Vec<CompileOptions> {
         .collect()
 }
 
+/// Whether to run what takes lavapipe an hour or more.
+pub fn is_full_size() -> bool {
+    std::env::var_os("TASKFRONT_FULL_SIZE").is_some()
+}
+
+/// The variants for a program that joins or has a writable buffer. lavapipe 22 takes up to a minute to compile each
+/// portable one, so there those wait for a run at full size.
+pub fn variants_that_write() -> Vec<CompileOptions> {
+    let is_slow = GPU.adapter().driver().contains("llvmpipe Mesa 22.") && !is_full_size();
+    variants(GPU.adapter()).into_iter().take(if is_slow { 2 } else { 4 }).collect()
+}
+
 pub fn executor(threads: u32) -> Executor {
     Executor::builder().threads(threads).build().unwrap()
 }

@@ -71,6 +71,10 @@ pub fn check_size(Binding { name, min_bytes, .. }: &Binding, bytes: u64) -> Resu
 }
 
 impl Resource {
+    pub(super) fn buffer(&self) -> Option<&wgpu::Buffer> {
+        if let Handle::Buffer(buffer) = &self.0 { Some(buffer) } else { None }
+    }
+
     pub(super) fn as_binding(&self) -> wgpu::BindingResource<'_> {
         match &self.0 {
             Handle::Buffer(buffer) => buffer.as_entire_binding(),

@@ -15,7 +15,7 @@ pub(super) enum Start {
 }
 
 /// Four bytes of a buffer.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Word {
     pub buffer: wgpu::Buffer,
     pub offset: u64,

@@ -19,6 +19,7 @@ pub struct Graph {
     /// `None` if every arc counts as 1.
     pub(super) weights: Option<Vec<u32>>,
     pub(super) ids: Ids,
+    pub(super) notes: Vec<String>,
 }
 
 /// The file's id of each vertex, in rising order.
@@ -41,9 +42,25 @@ impl Graph {
             format!("the arc {arc:?} is not between two of {vertices} vertices")
         } else {
             let (offsets, targets, weights) = rows::sort(vertices, arcs, weights);
-            return Ok(Self { offsets, targets, weights, ids: Ids::From(0) });
+            return Ok(Self { offsets, targets, weights, ids: Ids::From(0), notes: Vec::new() });
         };
         Err(Error::Parameter(problem))
+    }
+
+    /// The same with each arc's mirror too.
+    pub fn undirected(self) -> Result<Self> {
+        let both = |source| {
+            self.arcs_from(source)
+                .flat_map(move |(target, weight)| [([source, target], weight), ([target, source], weight)])
+        };
+        let (arcs, weights): (Vec<_>, Vec<_>) = (0..self.vertices()).flat_map(both).unzip();
+        let mirrored = Self::new(self.vertices(), &arcs, self.is_weighted().then_some(&weights))?;
+        Ok(Self { ids: self.ids, notes: self.notes, ..mirrored })
+    }
+
+    /// What was guessed in reading it, and what may not be as its author meant.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
     }
 
     /// How many vertices it has: at least one.

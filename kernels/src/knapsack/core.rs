@@ -36,6 +36,9 @@ impl Core {
                 |own: usize, other| Reverse((u64::from(items[own].profit) * weight(other), weight(own)));
             rank(a, b).cmp(&rank(b, a))
         });
+        // Every packing's weight is a multiple of what divides them all.
+        let capacity =
+            capacity - capacity % order.iter().map(|&place| weight(place)).fold(0, common_divisor).max(1);
         let mut left = capacity;
         let mut fits = |&&place: &&usize| left.checked_sub(weight(place)).map(|less| left = less).is_some();
         let packed: Vec<_> = order.iter().take_while(&mut fits).copied().collect();
@@ -68,4 +71,8 @@ impl Core {
             gain_outside,
         }
     }
+}
+
+fn common_divisor(a: u64, b: u64) -> u64 {
+    if b == 0 { a } else { common_divisor(b, a % b) }
 }

@@ -5,6 +5,9 @@ use std::fmt;
 /// Past this an `f64` skips whole numbers.
 const EXACT_FLOATS: f64 = (1_u64 << 53) as f64;
 
+/// These stand where a number should, and are no comments.
+const SPREADSHEET_ERRORS: [&str; 7] = ["#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"];
+
 /// The text between two separators, less blanks and quotes.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Cell<'a> {
@@ -12,7 +15,7 @@ pub(crate) struct Cell<'a> {
 }
 
 /// What follows a line's first cell parts all of them: blanks, commas or semicolons. So a decimal comma among
-/// blanks or semicolons stays in its cell. A cell that starts with `#` or `%` is a comment, to the end of the line.
+/// blanks or semicolons stays in its cell. A word that starts with `#` or `%` is a comment, to the end of the line.
 #[derive(Clone)]
 pub(crate) struct Cells<'a> {
     /// `None` after the last cell.
@@ -31,17 +34,21 @@ impl<'a> Iterator for Cells<'a> {
     type Item = Cell<'a>;
 
     fn next(&mut self) -> Option<Cell<'a>> {
-        let (rest, is_comment) = (self.rest?.trim_ascii_start(), |byte: &u8| matches!(byte, b'#' | b'%'));
+        let rest = self.rest?.trim_ascii_start();
+        let is_comment = |at: usize| {
+            matches!(rest.get(at), Some(b'#' | b'%'))
+                && (at == 0 || rest[at - 1].is_ascii_whitespace())
+                && !SPREADSHEET_ERRORS.iter().any(|error| rest[at..].starts_with(error.as_bytes()))
+        };
         let ends_it = |byte: &u8| match self.separator {
             None => byte.is_ascii_whitespace() || matches!(byte, b',' | b';'),
             Some(b' ') => byte.is_ascii_whitespace(),
             Some(separator) => *byte == separator,
         };
-        let (text, after) = rest
-            .split_at(rest.iter().position(|byte| ends_it(byte) || is_comment(byte)).unwrap_or(rest.len()));
-        let after = after.trim_ascii_start();
+        let end = (0..rest.len()).find(|&at| ends_it(&rest[at]) || is_comment(at)).unwrap_or(rest.len());
+        let (text, after) = (&rest[..end], rest[end..].trim_ascii_start());
         self.rest = match (after, self.separator) {
-            ([] | [b'#' | b'%', ..], _) => None,
+            _ if after.is_empty() || is_comment(rest.len() - after.len()) => None,
             ([separator @ (b',' | b';'), after @ ..], None | Some(b',' | b';')) => {
                 self.separator = Some(*separator);
                 Some(after)
@@ -55,7 +62,7 @@ impl<'a> Iterator for Cells<'a> {
             [b'"', inside @ .., b'"'] => inside,
             text => text,
         };
-        (!rest.first().is_some_and(is_comment)).then_some(Cell { text })
+        (!is_comment(0)).then_some(Cell { text })
     }
 }
 

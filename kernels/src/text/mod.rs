@@ -1,6 +1,7 @@
 //! Reading text files of numbers as people save them: lines here, and their cells in [`cells`].
 
 mod cells;
+mod names;
 mod plain;
 
 use std::{
@@ -11,6 +12,7 @@ use std::{
 
 pub(crate) use cells::{Cell, Cells};
 use flate2::read::MultiGzDecoder;
+pub(crate) use names::Name;
 
 use crate::{Error, Result};
 
@@ -53,6 +55,8 @@ impl<'a> Lines<'a> {
             first if first.contains(&b'\r') => {
                 Err(lines.error("lines end with CR alone; save it with LF or CRLF"))
             }
+            // Excel's own first line.
+            [b's', b'e', b'p', b'=', _] => lines.advance().map(|_| lines),
             _ => Ok(lines),
         }
     }
@@ -131,13 +135,34 @@ impl<'a> Lines<'a> {
         Cells::new(self.text())
     }
 
+    /// A message about the line of this `number`.
+    pub fn at(&self, number: u64, message: impl Display) -> String {
+        format!("{}:{number}: {message}", self.name)
+    }
+
     #[cold]
     pub fn error(&self, problem: impl Display) -> Error {
-        Error::Input(format!("{}:{}: {problem}", self.name, self.number))
+        Error::Input(self.at(self.number, problem))
     }
 
     /// The number in `cell`, which is `what` and must be whole, from 0 to `most`.
     pub fn whole(&self, cell: Cell, what: &str, most: u64) -> Result<u64> {
+        // Where semicolons part the cells, a point may part the thousands.
+        if matches!(cell.text, [_, .., b'.', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9'])
+            && self.text().contains(&b';')
+        {
+            return Err(self.error(format!("{what} {cell} could be in thousands; write it with no point")));
+        }
         cell.whole(most).map_err(|problem| self.error(format!("{what} {problem}")))
+    }
+
+    /// The same for an id, which must have all its digits. Excel saves a long one as `1.23457E+11`.
+    pub fn id(&self, cell: Cell, what: &str) -> Result<u64> {
+        match self.whole(cell, what, u64::MAX)? {
+            id if id >= 10_u64.pow(11) && cell.text.len() < 16 && cell.text.contains(&b'E') => {
+                Err(self.error(format!("{what} {cell} has lost digits, as in a spreadsheet")))
+            }
+            id => Ok(id),
+        }
     }
 }

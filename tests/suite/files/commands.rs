@@ -41,6 +41,10 @@ fn results_keep_the_files_ids() {
         assert_eq!(fields(&sssp, "vertices edges reached max sum"), json!([5, 4, 3, 10, 14]));
         assert_eq!(folder.read("out.tsv"), "vertex\tdistance\n8\tinf\n9\tinf\n30\t4\n70\t0\n500\t10\n");
         assert_eq!(fields(&json("bfs g.csv --source 70"), "reached max sum"), json!([3, 1, 2]));
+        assert_eq!(
+            fields(&json("sssp g.csv --source 500 --undirected"), "edges reached sum"),
+            json!([8, 3, 16])
+        );
         assert_eq!(fields(&json("bfs g.csv"), "reached max sum"), json!([1, 0, 0]));
         assert_eq!(fields(&json("components g.csv --output out.csv"), "components largest"), json!([2, 3]));
         assert_eq!(folder.read("out.csv"), "vertex,component\n8,8\n9,8\n30,30\n70,30\n500,30\n");

@@ -81,6 +81,18 @@ fn a_header_row_names_an_edge_lists_columns() {
         (",src,dst,cost", "8,S,T,W"),
         ("Source,Target,Type,Id,Label,Weight", "S,T,Directed,3,,W.0"),
         ("to_id,from_id,length_m", "T,S,W"),
+        ("id,source,target,w", "9,S,T,W"),
+        ("edge_id,node1,node2,km", "9,S,T,W"),
+        ("Unnamed: 0,u,v,key,edge_weight", "9,S,T,0,W"),
+        ("source_type,source_id,target_id,district,cost", "9,S,T,9,W"),
+        ("\"target id\" \"source id\" \"year\" \"weight (km)\"", "\"9\" T S 1999 W"),
+        ("\tsource\ttarget\tweight", "0\tS\tT\tW"),
+        (",0,1,2", "9,S,T,W"),
+        ("sep=;\nfrom;to;cost", "S;T;W"),
+        ("#,source,target,weight", "9,S,T,W"),
+        ("# weight source target", "W S T"),
+        ("# from a table", "S T W"),
+        ("", "S T {'colour': 'red', 'weight': W}"),
     ] {
         let row = |(s, t, w): (u64, u64, u32)| {
             row.replace('S', &s.to_string()).replace('T', &t.to_string()).replace('W', &w.to_string())
@@ -154,6 +166,15 @@ fn a_bad_file_is_refused_with_its_cause_and_line() {
         (LIST, "4 1 12", "-4 1 12", "g:6: the source's id `-4` is negative"),
         (LIST, "4 1 12", "4 1e17 12", "g:6: the target's id `1e17` is too large to be exact"),
         (LIST, "4 1 12", "4 \u{1b}[2J 12", "g:6: the target's id `\\u{1b}[2J` is not a number"),
+        (LIST, "4 1 12", "#N/A,1,12", "g:6: the source's id `#N/A` is not a number"),
+        (LIST, "4 1 12", "4 1 12%", "g:6: the weight `12%` is not a number"),
+        (LIST, "4 1 12", "4;1;1.000", "g:6: the weight `1.000` could be in thousands"),
+        (LIST, "4 1 12", "1.23457E+11 1 1", "g:6: the source's id `1.23457E+11` has lost digits"),
+        (LIST, "1 2 7", "1,2,", "g:2: the weight is missing"),
+        (LIST, "four vertices", "Nodes: 4 Edges: 7", "it has 6 of the 7 edges that line 1 promises"),
+        (LIST, "# four vertices", "% bip posweighted", "line 1 says that the graph is bipartite"),
+        ("from,to,year,km\n1,2,3,4\n", "", "", "g:1: several columns could be the weight"),
+        ("from,to,cost,length\n1,2,3,4\n", "", "", "g:1: both `cost` and `length` could be the weight"),
         (LIST, "\n", "\r", "g:1: lines end with CR alone"),
         (LIST, " ", "\0 ", "g:1: this is UTF-16 or binary"),
         ("a,b\n", "", "", "a header row, but no arcs"),
@@ -171,4 +192,22 @@ fn a_bad_file_is_refused_with_its_cause_and_line() {
     assert_eq!(endless.to_string(), "g:1: the line is past the limit of 32 MiB");
     let no_banner = Graph::read("g.MTX.gz", &b"4 4 1\n1 2 3\n"[..], Metric::Hops).unwrap_err();
     assert!(no_banner.to_string().contains("starts with `%%MatrixMarket"));
+}
+
+#[test]
+fn a_guess_or_a_likely_mistake_is_noted() {
+    let notes = |text: &str| Graph::read("g", text.as_bytes(), Metric::Weights).unwrap().notes().concat();
+    for (text, expected) in [
+        (
+            "source,target,timestamp\n1,2,3",
+            "g:1: no column is named `weight`, so `timestamp` is taken for it",
+        ),
+        ("% sym unweighted\n1 2", "g:1: the file says that it is undirected"),
+        ("4 3\n1 2\n2 3\n3 4", "g:1: this row is read as an arc, though it looks like counts"),
+        ("0,1,2\n5,6,7", "the numbers of the columns"),
+        ("0 1 0 0\n0 0 1 0\n0 0 0 1\n1 0 0 0", "an adjacency matrix"),
+    ] {
+        assert!(notes(text).contains(expected), "{text}\n{}", notes(text));
+    }
+    assert_eq!([MATRIX, DIMACS, LIST].map(notes), ["", "", ""]);
 }

@@ -10,6 +10,7 @@ pub const THREE: &str = "3 50\n60 10\n100 20\n120 30\n";
 fn solve(bytes: impl AsRef<[u8]>) -> Result<(u64, Vec<usize>), String> {
     let knapsack = Knapsack::read("k", bytes.as_ref()).map_err(|error| error.to_string())?;
     let (packing, _) = knapsack.serially(&RunOptions::default()).unwrap();
+    assert!(packing.doubt.is_none());
     Ok((packing.value, packing.items))
 }
 
@@ -20,11 +21,15 @@ fn a_file_as_people_save_it_is_the_same_knapsack() {
         "3 50 60 10 100 20 120.0 3e1",
         "n,capacity\n3,50\nprofit,weight\n60,10\n100,20\n120,30",
         "3;50\nWeight;Value\n10;60\n20;100\n30;120",
+        "3,50\n\"Weight (kg)\",\"item value\"\n10,60\n20,100\n30,120",
+        "# w v\n3 50\n10 60\n20 100\n30 120",
+        "weight limit\n3 50\nprofit,weight\n60,10\n100,20\n120,30",
         "3 50\n60 10\n100 20\n120 30\n0 1 1\n",
     ];
     for saved in as_people_save(THREE).into_iter().chain(layouts.map(Vec::from)) {
         assert_eq!(solve(&saved), Ok((220, vec![1, 2])), "{}", String::from_utf8_lossy(&saved));
     }
+    assert_eq!(solve(format!("2000 2001\n{}", "2 2\n".repeat(2000))).unwrap().0, 2000);
     assert_eq!(solve("0 9"), Ok((0, vec![])));
 }
 
@@ -37,6 +42,8 @@ fn a_bad_file_is_refused_with_its_cause_and_line() {
         ("100 20", "0.5 20", "k:3: the profit `0.5` is not a whole number"),
         ("100 20", "1000000001 20", "k:3: the profit `1000000001` is past the limit of 1000000000"),
         ("3 50", "3000000000 50", "k:1: the count of items `3000000000` is past the limit of 1000000"),
+        ("100 20", "100,", "k:3: this row has 1 numbers"),
+        (THREE, "4 9\n5 6 7 8\n1 2 3 4", "k:2: this row has 4 numbers"),
         (THREE, "3", "k:1: the file is truncated"),
     ] {
         let message = solve(THREE.replace(old, new)).unwrap_err();

@@ -8,7 +8,7 @@ use taskfront_kernels::{
     uts::{GpuSearch, Kind, Published, Shape, Tree, search_serially},
 };
 
-use crate::support::{Case, GPU, cases, published, run, variants};
+use crate::support::{Case, GPU, cases, is_full_size, published, run, variants};
 
 #[track_caller]
 fn assert_exact(search: &GpuSearch, case: &Case, options: &RunOptions) -> taskfront::Report {
@@ -41,8 +41,12 @@ fn everything_is_exact(layer: Layer, policy: Policy) {
         assert_exact(&search, &case, &options.clone().workgroups(1000));
     }
     let small_queues = options.queue_memory(64 << 10);
-    let spilled: u64 =
-        published()[..5].iter().map(|case| assert_exact(&search, case, &small_queues).spilled_tasks).sum();
+    // One generation in a dispatch, from short rings, takes half a minute for each tree.
+    let trees = if (layer, policy) == (Layer::Portable, Policy::Direct) && !is_full_size() { 1 } else { 5 };
+    let spilled: u64 = published()[..trees]
+        .iter()
+        .map(|case| assert_exact(&search, case, &small_queues).spilled_tasks)
+        .sum();
     assert!(spilled > 0);
 }
 

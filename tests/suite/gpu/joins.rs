@@ -14,10 +14,10 @@ use taskfront_kernels::{
     sort::{Keys, Sort},
 };
 
-use crate::support::{GPU, executor, run, taskfront, variants};
+use crate::support::{GPU, executor, is_full_size, run, taskfront, variants_that_write};
 
 fn size(quick: u32, full: u32) -> u32 {
-    if std::env::var_os("TASKFRONT_FULL_SIZE").is_some() { full } else { quick }
+    if is_full_size() { full } else { quick }
 }
 
 fn limits() -> [RunOptions; 2] {
@@ -160,7 +160,7 @@ fn depth_width_and_outputs_have_no_capacity(program: &Program, options: &RunOpti
 
 #[test]
 fn a_program_with_every_verb_is_exact() {
-    for variant in variants(GPU.adapter()) {
+    for variant in variants_that_write() {
         let program = GPU.compile_with(include_wgsl!("forest.wgsl"), variant).unwrap();
         random_forests_agree_with_the_cpu(&program);
         limits().iter().for_each(|options| depth_width_and_outputs_have_no_capacity(&program, options));
@@ -185,7 +185,7 @@ fn the_workloads_are_exact() {
     for (problems, expected) in
         groups.iter().zip([size(1597, 832_040), size(352, 14_200), size(3001, 10_000_000)])
     {
-        for variant in variants(GPU.adapter()) {
+        for variant in variants_that_write() {
             let program = GPU.compile_with(problems[0].source(), variant).unwrap();
             for (problem, options) in
                 problems.iter().flat_map(|problem| limits().map(|options| (problem, options)))

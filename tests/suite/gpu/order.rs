@@ -6,7 +6,7 @@ use taskfront::{
     include_wgsl,
 };
 
-use crate::support::{GPU, executor, variants};
+use crate::support::{GPU, executor, variants_that_write};
 
 #[test]
 fn one_worker_runs_oldest_first_level_by_level() {
@@ -35,7 +35,7 @@ fn one_worker_runs_oldest_first_level_by_level() {
 
 #[test]
 fn a_bucket_starts_when_the_earlier_ones_have_ended() {
-    for variant in variants(GPU.adapter()) {
+    for variant in variants_that_write() {
         let program = GPU.compile_with(include_wgsl!("stages.wgsl"), variant).unwrap();
         let (step, mut recorder) =
             (program.task::<[u32; 3], ()>("step").unwrap(), program.recorder().unwrap());

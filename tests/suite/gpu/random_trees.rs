@@ -53,7 +53,7 @@ fn every_task_runs_exactly_once() {
             (tuning.popped_fronts, tuning.kept_fronts) = (random.u32(..10), random.u32(..4));
             tuning.epoch = Duration::from_micros(random.u64(..5000));
             let workgroups = random.u32(1..6);
-            let least = u64::from(workgroups * subgroups * program.variant().lanes) * 180 + 1024;
+            let least = u64::from(workgroups * subgroups * program.variant().lanes) * 180 + 2048;
             let options = RunOptions::default()
                 .tuning(tuning)
                 .workgroups(workgroups)

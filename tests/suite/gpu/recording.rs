@@ -89,6 +89,8 @@ fn a_receipt_says_what_fell_short_even_frames_later() {
             .contains("no output `leaves`")
     );
     recorder.emit_to("leaf", &records, count.slice(..)).unwrap();
+    let in_place = submit(&GPU, &mut recorder, split.run_from(&records, count.slice(..)), 1);
+    assert!(in_place.unwrap_err().to_string().contains("has another use"));
     assert!(refusal(&mut recorder, split.run([0; 4]), 129).contains("1 to 128 dispatches"));
 
     let tiny = RunOptions::default().workgroups(1).queue_memory(24 << 10);

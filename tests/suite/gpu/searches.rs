@@ -15,7 +15,7 @@ use taskfront_kernels::{
 
 use crate::{
     samples::{Arcs, Items},
-    support::{GPU, executor, variants},
+    support::{GPU, executor, variants, variants_that_write},
 };
 
 /// For each variant: those of `bfs`, `sssp` and `components`.
@@ -23,7 +23,7 @@ static PROGRAMS: LazyLock<Vec<[Program; 3]>> = LazyLock::new(|| {
     let [plain, weighted] = [false, true].map(|is_weighted| Arcs::random(0, 2).graph(is_weighted));
     let paths = |graph| Paths::new(graph, None).unwrap().source();
     let sources = [paths(plain.clone()), paths(weighted), Components::new(plain).source()];
-    variants(GPU.adapter())
+    variants_that_write()
         .into_iter()
         .map(|variant| sources.clone().map(|source| GPU.compile_with(source, variant).unwrap()))
         .collect()

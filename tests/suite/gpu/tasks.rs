@@ -121,7 +121,7 @@ fn buffers_are_bound_by_name_and_checked() {
         (program.task::<(), ()>("u").map(drop), "no task `u`"),
     ] {
         assert!(
-            matches!(&result, Err(Error::Invalid(message)) if message.contains(cause)),
+            matches!(&result, Err(Error::Invalid(message) | Error::Launch(message)) if message.contains(cause)),
             "{cause}: {result:?}"
         );
     }

@@ -87,7 +87,7 @@ impl Recorder {
     /// The most dispatches in a budget.
     pub const MOST_DISPATCHES: u32 = MAX_DISPATCHES;
 
-    /// Sends the output of this name to `records`, a storage buffer, in the runs that are recorded from now on.
+    /// Sends the output of this name to `records`, a storage buffer with no other use in them, in the runs that are recorded from now on.
     ///
     /// Their number is copied to the four bytes of `count`, such as the instance count of an indirect draw. It is
     /// never more than `records` holds.
@@ -133,6 +133,7 @@ impl Recorder {
             Chore { workers, capacity, ring, room: copying.room(buffer.size()), account, copying }
         };
         let (roots, copying, count) = start.on_device(&program)?;
+        self.check_apart(resources.iter().filter_map(|own| own.buffer()).chain([&roots]))?;
         let feeding = chore(start.task() as u32, 0, copying, &roots);
         let feed = self.porter.feed(&feeding, &room, &roots)?;
         let (mut drains, mut rooms) = (Vec::new(), vec![feeding.room]);
@@ -200,6 +201,23 @@ impl Recorder {
             return run.options.seed_keys(parsed.goals()).map(|_| start);
         };
         Err(Error::Invalid(problem))
+    }
+
+    /// Outputs are drained between epochs, so one that shared a buffer with the run's `inputs` would overwrite them.
+    fn check_apart<'a>(&'a self, inputs: impl Iterator<Item = &'a wgpu::Buffer> + Clone) -> Result<()> {
+        let outputs = || self.outputs.iter().flatten();
+        for ((records, count), output) in outputs().zip(&self.program.parsed().outputs) {
+            let uses = inputs.clone().chain(outputs().flat_map(|(records, count)| [records, &count.buffer]));
+            if uses.filter(|&other| other == records).count() > 1
+                || outputs().filter(|(_, other)| other == count).count() > 1
+            {
+                return Err(Error::Invalid(format!(
+                    "the buffer for `{}`, or the place for its count, has another use in the run",
+                    output.name
+                )));
+            }
+        }
+        Ok(())
     }
 
     /// The last run's buffers, unless `options` call for others.

@@ -46,7 +46,8 @@ pub(super) fn matrix_market(mut lines: Lines, metric: Metric, sink: &mut impl Si
     };
     choose("object", &["matrix"])?;
     choose("format", &["coordinate"])?;
-    let values = [0, 1, 1, 1, 2][choose("field", &["pattern", "integer", "real", "double", "complex"])?];
+    let values = [0, 1, 1, 1, 1, 2]
+        [choose("field", &["pattern", "integer", "unsigned-integer", "real", "double", "complex"])?];
     let symmetry = [Symmetry::General, Symmetry::Symmetric, Symmetry::Symmetric, Symmetry::Skew]
         [choose("symmetry", &["general", "symmetric", "hermitian", "skew-symmetric"])?];
     if values == 2 && metric == Metric::Weights {

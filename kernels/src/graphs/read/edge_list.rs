@@ -1,102 +1,73 @@
 //! A row for each arc: its source, its target and perhaps its weight, under a header row or none.
 
-use super::{HEAVIEST, Metric, Sink, weight};
-use crate::{
-    Result,
-    graphs::MOST_ENTRIES,
-    text::{Cell, Cells, Lines},
-};
+use super::{HEAVIEST, Metric, Sink, columns::Columns};
+use crate::{Result, graphs::MOST_ENTRIES, text::Lines};
 
-const SOURCES: [&str; 4] = ["source", "src", "from", "tail"];
-const TARGETS: [&str; 5] = ["target", "dst", "dest", "to", "head"];
-const WEIGHTS: [&str; 5] = ["weight", "length", "cost", "dist", "value"];
-
-/// Where a row has each number.
-struct Columns {
-    ends: [usize; 2],
-    weight: Option<usize>,
-    /// Every row has this many cells, as the one on this line has.
-    count: usize,
-    line: u64,
+/// What the comments before the first row have said. SNAP and KONECT describe their graphs there.
+#[derive(Default)]
+pub(super) struct Preamble {
+    last_comment: Vec<u8>,
+    /// A count of arcs, and its line.
+    promise: Option<(u64, u64)>,
+    /// The lines that say so.
+    undirected: Option<u64>,
+    bipartite: Option<u64>,
 }
 
-impl Columns {
-    fn arc(&self, lines: &Lines) -> Result<([u64; 2], Option<u32>)> {
-        let ([mut source, mut target, mut length], mut count) = ([Cell::default(); 3], 0);
-        for cell in lines.cells() {
-            match count {
-                place if place == self.ends[0] => source = cell,
-                place if place == self.ends[1] => target = cell,
-                place if Some(place) == self.weight => length = cell,
-                _ => {}
-            }
-            count += 1;
+impl Preamble {
+    pub fn add(&mut self, lines: &Lines) {
+        let comment = String::from_utf8_lossy(lines.text()).to_lowercase();
+        match comment.split_whitespace().collect::<Vec<_>>()[..] {
+            [] => return,
+            ["#", "nodes:", _, "edges:", count] => self.promise = count.parse().ok().zip(Some(lines.number)),
+            ["#", "undirected", ..] | ["%", "sym", ..] => self.undirected = Some(lines.number),
+            ["%", "bip", ..] => self.bipartite = Some(lines.number),
+            _ => {}
         }
-        let ends = [
-            lines.whole(source, "the source's id", u64::MAX)?,
-            lines.whole(target, "the target's id", u64::MAX)?,
-        ];
-        if count != self.count {
-            return Err(
-                lines.error(format!("this row has {count} cells, but line {} has {}", self.line, self.count))
-            );
-        }
-        Ok((ends, self.weight.map(|_| weight(lines, length)).transpose()?))
-    }
-
-    /// A column is found by its name if that is a usual one, and otherwise by its place. One with no name is an index.
-    fn named(names: &[Cell], line: u64) -> Option<Self> {
-        let find = |stems: &[&str]| {
-            let is_usual = |name: &Cell| {
-                let name = String::from_utf8_lossy(name.text).to_lowercase();
-                // A short stem must be a whole word, so that `total` is no target.
-                let first_word =
-                    name.split(|letter: char| !letter.is_alphabetic()).next().unwrap_or_default();
-                stems.iter().any(|stem| first_word == *stem || (stem.len() > 2 && name.starts_with(stem)))
-            };
-            names.iter().position(is_usual)
-        };
-        let found = [find(&SOURCES), find(&TARGETS), find(&WEIGHTS)];
-        let mut others =
-            (0..names.len()).filter(|&place| !names[place].text.is_empty() && !found.contains(&Some(place)));
-        let [source, target, weight] = found.map(|place| place.or_else(|| others.next()));
-        Some(Self { ends: [source?, target?], weight, count: names.len(), line })
-    }
-
-    /// From the first row. Goes on to the first arc if that row is a header.
-    fn read(lines: &mut Lines) -> Result<Self> {
-        let (cells, line): (Vec<_>, _) = (lines.cells().collect(), lines.number);
-        if cells.iter().any(|cell| cell.is_number()) {
-            let has_weight = cells.get(2).is_some_and(|cell| !cell.text.is_empty());
-            return Ok(Self { ends: [0, 1], weight: has_weight.then_some(2), count: cells.len(), line });
-        }
-        // Between tabs, commas or semicolons a name may have spaces.
-        let text = lines.text();
-        let names = match [b'\t', b';', b','].into_iter().find(|separator| text.contains(separator)) {
-            Some(separator) => text
-                .split(|&byte| byte == separator)
-                .filter(|name| separator != b'\t' || !name.is_empty())
-                .map(|name| Cells::new(name).next().unwrap_or_default())
-                .collect(),
-            None => cells,
-        };
-        let columns = Self::named(&names, line);
-        let columns =
-            columns.ok_or_else(|| lines.error("an edge list has a column of sources and one of targets"))?;
-        if lines.next_row()? {
-            Ok(columns)
-        } else {
-            Err(lines.error("the file has a header row, but no arcs"))
-        }
+        self.last_comment = lines.text().into();
     }
 }
 
-pub(super) fn read(mut lines: Lines, metric: Metric, sink: &mut impl Sink) -> Result<()> {
-    let mut columns = Columns::read(&mut lines)?;
-    columns.weight = columns.weight.filter(|_| metric == Metric::Weights);
+pub(super) fn read(
+    mut lines: Lines,
+    preamble: &Preamble,
+    metric: Metric,
+    sink: &mut impl Sink,
+) -> Result<()> {
+    if let Some(line) = preamble.bipartite {
+        return Err(lines.error(format!("line {line} says that the graph is bipartite, so its two columns give different vertices the same ids")));
+    }
+    if let Some(line) = preamble.undirected {
+        sink.note(lines.at(
+            line,
+            "the file says that it is undirected; a search follows its rows both ways only with --undirected",
+        ));
+    }
+    let columns = Columns::read(&mut lines, &preamble.last_comment, metric, sink)?;
+    let (first_line, (first, _), is_numbered) =
+        (lines.number, columns.arc(&lines)?, lines.text() == b"0,1,2");
+    let rows = read_rows(&mut lines, &columns, sink)?;
+    if let Some((promised, line)) = preamble.promise.filter(|&(promised, _)| rows < promised) {
+        return Err(lines.error(format!(
+            "the file is truncated: it has {rows} of the {promised} edges that line {line} promises"
+        )));
+    }
+    // These are sound edge lists too, so they cannot be refused.
+    let likeness = match columns.count as u64 {
+        2 if first[1] == rows - 1 && first[0] > 1 && rows > 3 => "counts of vertices and edges",
+        3 if is_numbered => "the numbers of the columns",
+        count if count == rows && count > 3 => "the start of an adjacency matrix",
+        _ => return Ok(()),
+    };
+    sink.note(lines.at(first_line, format!("this row is read as an arc, though it looks like {likeness}")));
+    Ok(())
+}
+
+/// From the present one on. Returns how many they are.
+fn read_rows(lines: &mut Lines, columns: &Columns, sink: &mut impl Sink) -> Result<u64> {
     let mut read = 0;
     while read < MOST_ENTRIES {
-        let (ends, weight) = columns.arc(&lines)?;
+        let (ends, weight) = columns.arc(lines)?;
         sink.add(lines.number, ends, weight);
         read += 1;
         // Whatever is wrong with a line is left for `arc` to say.
@@ -115,7 +86,7 @@ pub(super) fn read(mut lines: Lines, metric: Metric, sink: &mut impl Sink) -> Re
             _ => {}
         }
         if !lines.next_row()? {
-            return Ok(());
+            return Ok(read.into());
         }
     }
     Err(lines.error(format!("the file is past the limit of {MOST_ENTRIES} arcs")))

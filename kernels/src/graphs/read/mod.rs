@@ -1,5 +1,6 @@
 //! Graph files. Each format's reader passes its arcs to a [`Sink`], with the file's own ids.
 
+mod columns;
 mod counted;
 mod edge_list;
 mod ids;
@@ -27,11 +28,16 @@ trait Sink {
     fn declare(&mut self, vertices: u32);
 
     fn add(&mut self, line: u64, ends: [u64; 2], weight: Option<u32>);
+
+    /// Something has been guessed, or may not be what the user meant.
+    fn note(&mut self, _: String) {}
 }
 
 fn scan(name: &str, input: impl Read, metric: Metric, sink: &mut impl Sink) -> Result<()> {
     let mut lines = Lines::new(name, input)?;
+    let mut preamble = edge_list::Preamble::default();
     while !lines.has_cells() {
+        preamble.add(&lines);
         if counted::is_banner(&lines) {
             return counted::matrix_market(lines, metric, sink);
         } else if !lines.advance()? {
@@ -45,7 +51,7 @@ fn scan(name: &str, input: impl Read, metric: Metric, sink: &mut impl Sink) -> R
     }
     match is_named(".gr") || counted::is_dimacs(&lines) {
         true => counted::dimacs(lines, metric, sink),
-        false => edge_list::read(lines, metric, sink),
+        false => edge_list::read(lines, &preamble, metric, sink),
     }
 }
 
@@ -62,11 +68,16 @@ struct Builder {
     interner: Interner,
     arcs: Vec<[u32; 2]>,
     weights: Vec<u32>,
+    notes: Vec<String>,
 }
 
 impl Sink for Builder {
     fn declare(&mut self, vertices: u32) {
         self.declared = Some(vertices);
+    }
+
+    fn note(&mut self, note: String) {
+        self.notes.push(note);
     }
 
     #[inline(always)]
@@ -86,7 +97,7 @@ impl Graph {
     pub fn read(name: &str, input: impl Read, metric: Metric) -> Result<Self> {
         let mut builder = Builder::default();
         scan(name, input, metric, &mut builder)?;
-        let Builder { declared, interner, mut arcs, weights } = builder;
+        let Builder { declared, interner, mut arcs, weights, notes } = builder;
         let (vertices, ids) = match declared {
             Some(vertices) => (vertices, Ids::From(1)),
             None => {
@@ -94,7 +105,7 @@ impl Graph {
                 (ids.len().try_into().unwrap_or(u32::MAX), Ids::Listed(ids))
             }
         };
-        Ok(Self { ids, ..Self::new(vertices, &arcs, (!weights.is_empty()).then_some(&weights))? })
+        Ok(Self { ids, notes, ..Self::new(vertices, &arcs, (!weights.is_empty()).then_some(&weights))? })
     }
 }
 
