@@ -11,7 +11,7 @@ use taskfront::RunOptions;
 use taskfront_kernels::{
     Error, Problem, Verified,
     graphs::{self, Components, Graph, Metric, Paths},
-    knapsack::{Knapsack, Packing},
+    knapsack::Knapsack,
 };
 
 use crate::{failure::Failure, terminal::Terminal};
@@ -116,18 +116,13 @@ impl<OfGraph: Args, Options: Args> FromFile<OfGraph, Options> {
 
     /// The problem, with each of its forms held to the serial answer.
     pub fn verified(&self, options: &RunOptions, terminal: &Terminal) -> Result<Box<dyn Problem>, Failure> {
-        fn boxed<Answer: 'static>(problem: Verified<Answer>) -> Box<dyn Problem> {
+        fn boxed(problem: impl Problem + 'static) -> Box<dyn Problem> {
             Box::new(problem)
         }
-        let same_value = |found: &Packing, expected: &Packing| {
-            found.doubt.clone().map_or(Ok(found.value == expected.value), Err)
-        };
         let problem = match self.load(terminal)? {
-            Loaded::Paths(paths) => Verified::new(paths, options, |a, b| Ok(a.of == b.of)).map(boxed),
-            Loaded::Components(components) => {
-                Verified::new(components, options, |a, b| Ok(a == b)).map(boxed)
-            }
-            Loaded::Knapsack(knapsack) => Verified::new(knapsack, options, same_value).map(boxed),
+            Loaded::Paths(paths) => Verified::new(paths, options).map(boxed),
+            Loaded::Components(components) => Verified::new(components, options).map(boxed),
+            Loaded::Knapsack(knapsack) => Verified::new(knapsack, options).map(boxed),
         };
         problem.map_err(|error| self.blame(error))
     }

@@ -1,12 +1,17 @@
 //! `taskfront selftest`: known answers under every form of the scheduler that an adapter can run.
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use serde_json::{Value, json};
 use taskfront::{Capability, CompileOptions, Gpu, Layer, Policy, Program, Report, RunOptions};
 use taskfront_kernels::{
-    Error, Problem, Result,
+    Error, Problem, Result, Verified,
     fib::Fib,
+    graphs::{Graph, Paths},
+    knapsack::{Item, Knapsack},
     nqueens::Queens,
     relay::Relay,
     sort::{Keys, Sort},
@@ -46,8 +51,14 @@ pub fn run(adapter: &AdapterOptions, terminal: &Terminal) -> Result<(), Failure>
     let mut test = Selftest { terminal, options, trees, checks: Vec::new(), failed: 0 };
 
     let (fib, queens, keys) = if adapter.is_software() { (22, 9, 20_000) } else { (30, 12, 1 << 20) };
-    let problems: [&dyn Problem; 3] =
-        [&Fib::new(fib)?, &Queens::new(queens)?, &Sort::new(keys, Keys::Random)?];
+    let paths = Paths::new(Arc::new(scattered_graph(keys / 4)?), None)?;
+    let problems: [&dyn Problem; 5] = [
+        &Fib::new(fib)?,
+        &Queens::new(queens)?,
+        &Sort::new(keys, Keys::Random)?,
+        &Verified::new(paths, &test.options)?,
+        &Verified::new(correlated_knapsack()?, &test.options)?,
+    ];
     let layers = [Layer::Scoped, Layer::Portable].into_iter().skip_while(|&layer| layer != adapter.layer());
     for layer in layers {
         for policy in Policy::ALL {
@@ -90,6 +101,23 @@ fn small_trees() -> [Tree; 8] {
         Tree { kind: Kind::Balanced, depth: 2000, branching: 1.0, ..base },
         Tree { shape: Shape::Fixed, depth: 7, granularity: 3, ..base },
     ]
+}
+
+/// A number below `end` that looks random.
+fn scatter(number: u32, end: u32) -> u32 {
+    (number.wrapping_mul(number ^ 0x9e37_79b1).wrapping_mul(0x85eb_ca6b) >> 8) % end
+}
+
+fn scattered_graph(vertices: u32) -> Result<Graph> {
+    let arc = |number| ([number % vertices, scatter(number, vertices)], scatter(!number, 100));
+    let (arcs, weights): (Vec<_>, Vec<_>) = (0..6 * vertices).map(arc).unzip();
+    Graph::new(vertices, &arcs, Some(&weights))
+}
+
+/// Its bound prunes little.
+fn correlated_knapsack() -> Result<Knapsack> {
+    let weights = (0..40).map(|number| 1 + scatter(number, 1000));
+    Knapsack::new(weights.map(|weight| Item { profit: weight + 100, weight }).collect(), 9000)
 }
 
 impl Selftest<'_> {

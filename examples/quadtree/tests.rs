@@ -43,9 +43,7 @@ fn the_tiles_are_a_plain_traversals_and_a_shortfall_is_reported() {
     }
     let (picture, tiles) = (renderer.picture().unwrap(), expected(view(FRAMES - 1)));
     let is_lit = |[x, y]: [i32; 2]| picture[(y / 4 * PIXELS as i32 + x / 4) as usize] != [0, 0, 0, 255];
-    assert!(
-        tiles.len() > 3000 && tiles.iter().all(|tile| is_lit(tile.corner.map(|own| own + tile.side / 2)))
-    );
+    assert!(tiles.len() > 3000 && tiles.iter().all(|tile| is_lit(tile.corner)));
     assert!(!is_lit([20, 20]));
 
     let everything = View { detail: 1000, range: 1000, ..view(FRAMES) };

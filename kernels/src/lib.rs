@@ -19,7 +19,7 @@ pub mod uts;
 use std::borrow::Cow;
 
 pub use kernel::Kernel;
-pub use problem::{Problem, Verified};
+pub use problem::{Comparable, Problem, Verified};
 use taskfront::{Program, Report, Run};
 
 /// Why a workload gave no answer.

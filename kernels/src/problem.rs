@@ -32,34 +32,35 @@ pub trait Problem<Answer = u64>: Display {
     }
 }
 
+/// An answer that may differ from another right one, as in how much work it took.
+pub trait Comparable {
+    /// Whether it says the same as `other`. It fails if this one is not final.
+    fn agrees_with(&self, other: &Self) -> Result<bool>;
+}
+
 /// A problem whose answer is not known beforehand, with every form held to the serial one. Its own answer, and the
 /// work of every run, is the serial form's work.
 pub struct Verified<Answer> {
     problem: Box<dyn Problem<Answer>>,
     expected: Answer,
     work: u64,
-    agrees: fn(&Answer, &Answer) -> Result<bool>,
 }
 
-impl<Answer> Verified<Answer> {
-    /// Solves `problem` serially. An answer is right if it `agrees` with that one.
-    pub fn new(
-        problem: impl Problem<Answer> + 'static,
-        options: &RunOptions,
-        agrees: fn(&Answer, &Answer) -> Result<bool>,
-    ) -> Result<Self> {
+impl<Answer: Comparable> Verified<Answer> {
+    /// Solves `problem` serially.
+    pub fn new(problem: impl Problem<Answer> + 'static, options: &RunOptions) -> Result<Self> {
         let (expected, work) = problem.serially(options)?;
-        agrees(&expected, &expected)?;
-        Ok(Self { problem: Box::new(problem), expected, work, agrees })
+        expected.agrees_with(&expected)?;
+        Ok(Self { problem: Box::new(problem), expected, work })
     }
 
     fn checked(&self, answer: &Answer) -> Result<u64> {
         let wrong = || Error::WrongAnswer(format!("{self} differs from the serial answer"));
-        (self.agrees)(answer, &self.expected)?.then_some(self.work).ok_or_else(wrong)
+        answer.agrees_with(&self.expected)?.then_some(self.work).ok_or_else(wrong)
     }
 }
 
-impl<Answer> Problem for Verified<Answer> {
+impl<Answer: Comparable> Problem for Verified<Answer> {
     fn source(&self) -> Source {
         self.problem.source()
     }

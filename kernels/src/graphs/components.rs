@@ -16,7 +16,7 @@ use taskfront::{
 };
 
 use super::Graph;
-use crate::{Problem, Result};
+use crate::{Comparable, Problem, Result};
 
 /// The arcs of one task on the CPU.
 const PIECE: u32 = 4096;
@@ -42,6 +42,12 @@ impl Labels {
         self.0.iter().for_each(|&label| sizes[label as usize] += 1);
         sizes.retain(|&size| size > 0);
         sizes
+    }
+}
+
+impl Comparable for Labels {
+    fn agrees_with(&self, other: &Self) -> Result<bool> {
+        Ok(self == other)
     }
 }
 

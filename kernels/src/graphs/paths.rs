@@ -9,7 +9,7 @@ use taskfront::{
 };
 
 use super::{Graph, buckets, paths_cpu};
-use crate::{Error, Problem, Result, reduction};
+use crate::{Comparable, Error, Problem, Result, reduction};
 
 /// The distance of a vertex to which there is no path.
 pub const UNREACHED: u32 = u32::MAX;
@@ -40,6 +40,12 @@ impl Distances {
     /// The finite ones.
     pub fn reached(&self) -> impl Iterator<Item = u32> {
         self.of.iter().copied().filter(|&distance| distance != UNREACHED)
+    }
+}
+
+impl Comparable for Distances {
+    fn agrees_with(&self, other: &Self) -> Result<bool> {
+        Ok(self.of == other.of)
     }
 }
 

@@ -17,7 +17,7 @@ use self::{
     core::Core,
     search::{FLIPS, GAIN, INNER, OUTER, SLACK, Search},
 };
-use crate::{Error, Problem, Result};
+use crate::{Comparable, Error, Problem, Result};
 
 /// The most items.
 pub const MOST_ITEMS: u32 = 1_000_000;
@@ -54,6 +54,12 @@ pub struct Packing {
     pub items: Vec<usize>,
     /// Why a better packing may exist. `None` if this one is proven to be best.
     pub doubt: Option<Error>,
+}
+
+impl Comparable for Packing {
+    fn agrees_with(&self, other: &Self) -> Result<bool> {
+        self.doubt.clone().map_or(Ok(self.value == other.value), Err)
+    }
 }
 
 /// Gives `$body` the constant `N`: the words of a node.

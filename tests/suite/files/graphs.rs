@@ -154,6 +154,7 @@ fn a_bad_file_is_refused_with_its_cause_and_line() {
             "g:3: the count of vertices `999999999999` is past the limit of 268435456",
         ),
         (MATRIX, "4 4 6", "4 4 1e30", "g:3: the count of entries `1e30` is past the limit"),
+        (MATRIX, "%%MatrixMarket ", "%%Matrix Market ", "g:3: a Matrix Market file starts with"),
         (MATRIX, "coordinate", "array", "g:1: the banner's format is `array`"),
         (MATRIX, "general", "skew-symmetric", "g:4: the matrix is skew-symmetric"),
         (DIMACS, "p sp 4 6\n", "", "g:2: after its `c` lines"),

@@ -113,3 +113,26 @@ fn bad_input_is_named() {
     let wrong = within(&folder, "run wrong.wgsl");
     assert!(wrong.code == Some(2) && wrong.stderr.contains("wrong.wgsl:3:11"), "{}", wrong.stderr);
 }
+
+#[test]
+fn a_search_takes_a_seed_and_fuel_and_a_timeout_leaves_its_best_so_far() {
+    let folder = tempfile::tempdir().unwrap();
+    let wgsl = "/// @argmax\nfn deepest(depth: u32) {}\n/// @sum\nfn trips(n: u32) {}\n/// @task\nfn dive(depth: u32, last: u32) {
+        deepest(depth);
+        for (var trip = 0; trip < 3; trip++) { trips(1); }
+        if depth < last { spawn_dive(depth + 1, last); }
+    }";
+    std::fs::write(folder.path().join("dive.wgsl"), wgsl).unwrap();
+    let dive = |arguments: &str| {
+        run(taskfront(&format!("run dive.wgsl depth=0 --json {arguments}")).current_dir(&folder))
+    };
+    assert_eq!(dive("last=9").json()["results"], json!({ "trips": 30, "deepest": 9 }));
+    assert_eq!(dive("last=9 --bound deepest=9").json()["results"], json!({ "trips": 30, "deepest": null }));
+    dive("last=9 --bound deep=9").assert_failed(2, "no argmin or argmax `deep`");
+    dive("last=9 --fuel 2").assert_failed(1, "out of fuel");
+
+    let late = dive("last=4000000000 --timeout 300ms");
+    let json: serde_json::Value = serde_json::from_str(&late.stdout).unwrap();
+    assert_eq!((late.code, &json["stopped"]), (Some(3), &json!(true)));
+    assert_eq!(json["results"], json!({ "deepest": json["tasks"].as_u64().unwrap().checked_sub(1) }));
+}

@@ -2,7 +2,7 @@
 
 use super::{Metric, Sink, weight};
 use crate::{
-    Result,
+    Error, Result,
     text::{Cell, Lines, Name},
 };
 
@@ -46,11 +46,10 @@ impl Columns {
             names.splice(..0, Name::all(b"index"));
         }
         let places = places(&names, wanted, &mut |note| sink.note(lines.at(line, note)));
-        let [source, target, weight] =
-            places.map_err(|problem| crate::Error::Input(lines.at(line, problem)))?;
+        let [source, target, weight] = places.map_err(|problem| Error::Input(lines.at(line, problem)))?;
         let ends = source
             .zip(target)
-            .ok_or_else(|| lines.error("an edge list has a column of sources and one of targets"))?;
+            .ok_or_else(|| Error::Input(lines.at(line, "this header row has no columns for a source and a target; if it is a title, start it with `#`")))?;
         Ok(Self { ends: ends.into(), weight, count: names.len(), line })
     }
 

@@ -35,18 +35,19 @@ trait Sink {
 
 fn scan(name: &str, input: impl Read, metric: Metric, sink: &mut impl Sink) -> Result<()> {
     let mut lines = Lines::new(name, input)?;
-    let mut preamble = edge_list::Preamble::default();
+    let is_named = |extension| name.to_lowercase().trim_end_matches(".gz").ends_with(extension);
+    let (mut preamble, mut is_matrix) = (edge_list::Preamble::default(), is_named(".mtx"));
     while !lines.has_cells() {
         preamble.add(&lines);
+        is_matrix |= lines.text().to_ascii_lowercase().starts_with(b"%%matrix");
         if counted::is_banner(&lines) {
             return counted::matrix_market(lines, metric, sink);
         } else if !lines.advance()? {
             return Err(lines.error("the file has no graph, only comments and blank lines"));
         }
     }
-    let is_named = |extension| name.to_lowercase().trim_end_matches(".gz").ends_with(extension);
     // Its size line would pass for an arc.
-    if is_named(".mtx") {
+    if is_matrix {
         return Err(lines.error("a Matrix Market file starts with `%%MatrixMarket matrix coordinate …`"));
     }
     match is_named(".gr") || counted::is_dimacs(&lines) {
