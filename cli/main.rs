@@ -56,7 +56,7 @@ enum Command {
     Litmus(litmus::Args),
     /// List the GPU adapters
     Devices,
-    /// Check a GPU against known answers, in under a minute
+    /// Check a GPU against known answers, in a minute or so
     Selftest(options::AdapterOptions),
 }
 
