@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use taskfront_shaders::{
     Program,
-    layout::{self, Params, Total},
+    layout::{self, Total},
 };
 
 use super::{
@@ -75,8 +75,7 @@ impl<'a> Epochs<'a> {
                 interruption = Some(self.options.tolerate(error)?);
                 break;
             }
-            let spare = self.spare_bytes()?;
-            self.overflow.spill(self.backend, &mut self.control, spare, limit)?;
+            self.overflow.spill(self.backend, &mut self.control)?;
             self.overflow.store.release(self.horizon);
             self.overflow.refill(self.backend, &mut self.control)?;
             let spare = self.spare_bytes()?;
@@ -108,12 +107,8 @@ impl<'a> Epochs<'a> {
             &self.control.words[..changed.min(self.control.words.len())],
         )?;
 
-        let (first_frame, frame_capacity) = (self.frames.first as u32, self.frames.capacity as u32);
-        let submission: Vec<_> = self
-            .pacer
-            .submission(self.dispatches)
-            .map(|own| Params { first_frame, frame_capacity, ..own })
-            .collect();
+        let mut submission: Vec<_> = self.pacer.submission(self.dispatches).collect();
+        self.frames.describe(&mut submission);
         let Dispatched { control, took, device_time } = self.backend.dispatch(&submission)?;
         self.control.words = control;
         self.horizon = self.control.word(layout::HORIZONS + submission.len() as u32);
@@ -167,7 +162,7 @@ impl<'a> Epochs<'a> {
 mod tests {
     use std::ops::Range;
 
-    use taskfront_shaders::{Layer, Policy, Source, Target, Worker};
+    use taskfront_shaders::{Layer, Policy, Source, Target, Worker, layout::Params};
 
     use super::*;
     use crate::Tuning;

@@ -1,7 +1,10 @@
 //! The host's side of the `frames` buffer: the roots' results, and a pool of frames that grows when it runs out.
 
 use bytesize::ByteSize;
-use taskfront_shaders::{Program, layout};
+use taskfront_shaders::{
+    Program,
+    layout::{self, Params},
+};
 
 use super::{
     backend::{Backend, Memory},
@@ -17,9 +20,9 @@ const FIRST_BLOCKS: u64 = 4;
 pub(super) struct Frames {
     result_words: u64,
     /// The word at which the pool starts.
-    pub first: u64,
+    first: u64,
     /// The frames in the pool: a whole number of blocks.
-    pub capacity: u64,
+    capacity: u64,
     /// The frames that a worker claims at once. 0 if the program has none.
     block: u64,
     frame_words: u64,
@@ -47,6 +50,13 @@ impl Frames {
         let blocks =
             geometry.bytes().saturating_sub(empty.bytes()).checked_div(4 * empty.block * empty.frame_words);
         Self { capacity: blocks.unwrap_or(0) * empty.block, ..empty }
+    }
+
+    /// Tells each of `epochs` where the pool is.
+    pub fn describe(&self, epochs: &mut [Params]) {
+        for params in epochs {
+            (params.first_frame, params.frame_capacity) = (self.first as u32, self.capacity as u32);
+        }
     }
 
     pub fn has_run_out(&self, control: &Control) -> bool {

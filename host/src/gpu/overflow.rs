@@ -7,7 +7,7 @@ use super::{
     control::Control,
     geometry::Geometry,
 };
-use crate::{Error, Result, results::Output, store::Store};
+use crate::{Result, results::Output, store::Store};
 
 pub(super) struct Overflow<'a> {
     program: &'a Program,
@@ -59,25 +59,15 @@ impl<'a> Overflow<'a> {
         self.store.entries(outbox) > 0 || control.entries_in(outbox) > 0 || control.has_letters(self.program)
     }
 
-    /// Where one worker's ring is too full, cuts that ring of every worker down from its bottom. It may take `spare`
-    /// bytes of the memory `limit`.
-    pub fn spill(
-        &mut self,
-        backend: &mut dyn Backend,
-        control: &mut Control,
-        spare: u64,
-        limit: u64,
-    ) -> Result<()> {
-        let (Geometry { capacity, front, rings, .. }, most) = (self.geometry, self.bytes() + spare);
+    /// Where one worker's ring is too full, cuts that ring of every worker down from its bottom.
+    pub fn spill(&mut self, backend: &mut dyn Backend, control: &mut Control) -> Result<()> {
+        let Geometry { capacity, front, rings, .. } = self.geometry;
         for ring in 0..rings {
             // A later ring's entries must fit in another ring on top of a refill.
             let fullest =
                 if let Contents::Deferred = self.contents(ring) { capacity / 2 } else { capacity - front };
             if control.fullest(ring) > fullest {
                 self.take(backend, control, ring)?;
-                if self.bytes() > most {
-                    return Err(Error::MemoryLimit { limit });
-                }
             }
         }
         Ok(())

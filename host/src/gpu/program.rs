@@ -11,6 +11,7 @@ use super::{
     backend::{Backend, Memory},
     control::Control,
     epochs::Epochs,
+    frames::Frames,
     geometry::{Geometry, Room},
     pacing::Pacer,
     pipelines::Pipelines,
@@ -186,13 +187,13 @@ impl Compiled {
         let stand_ins = stand_ins.collect::<Result<Vec<_>>>()?;
         let stand_ins: Vec<_> = stand_ins.iter().collect();
         let mut backend = queues.bind(&self.gpu, &self.pipelines, &stand_ins)?;
-        let first_frame = if self.parsed.has_frames() { geometry.workers() * geometry.lanes } else { 1 };
-        backend.grow_frames(first_frame as usize)?;
+        let frames = Frames::new(&self.parsed, &geometry, 1, 0);
+        backend.grow_frames((frames.bytes() / 4) as usize)?;
 
         let mut control = Control::new(geometry, &self.parsed);
         control.words[layout::HOLDERS as usize] = 1;
         backend.write(Memory::Control, 0, &control.words)?;
-        let params = Params {
+        let mut params = [Params {
             epoch_number: 1,
             bulletin: layout::BULLETINS,
             workers: geometry.workers(),
@@ -200,10 +201,10 @@ impl Compiled {
             patience: 256,
             two: 2,
             roll_call: 1,
-            first_frame,
             ..Params::default()
-        };
-        control.words = backend.dispatch(&[params])?.control;
+        }];
+        frames.describe(&mut params);
+        control.words = backend.dispatch(&params)?.control;
         if control.has_raised(layout::FAULT_WIDTH) {
             return Ok(None);
         }

@@ -92,16 +92,6 @@ impl<'a> Lines<'a> {
         }
     }
 
-    /// Stays on this line if it has a cell, and otherwise goes on to one that has. False if none is left.
-    pub fn seek_cells(&mut self) -> Result<bool> {
-        while !self.has_cells() {
-            if !self.advance()? {
-                return Ok(false);
-            }
-        }
-        Ok(true)
-    }
-
     pub fn has_cells(&self) -> bool {
         self.text().first().is_some_and(u8::is_ascii_alphanumeric)
             || self.cells().any(|cell| !cell.text.is_empty())
@@ -109,7 +99,12 @@ impl<'a> Lines<'a> {
 
     /// Goes to the next line that has a cell.
     pub fn next_row(&mut self) -> Result<bool> {
-        Ok(self.advance()? && self.seek_cells()?)
+        while self.advance()? {
+            if self.has_cells() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Passes over the lines that follow for as long as each is `lead` and then `N` plain numbers, and `take` takes
@@ -125,6 +120,11 @@ impl<'a> Lines<'a> {
         }
         let end = self.buffer.len() - rest.len();
         (self.line, self.number) = (end..end, number);
+    }
+
+    /// Only a file's last line can lack one.
+    pub fn has_ending(&self) -> bool {
+        self.buffer[self.line.clone()].ends_with(b"\n")
     }
 
     pub fn text(&self) -> &[u8] {

@@ -205,6 +205,7 @@ fn a_guess_or_a_likely_mistake_is_noted() {
         ),
         ("% sym unweighted\n1 2", "g:1: the file says that it is undirected"),
         ("4 3\n1 2\n2 3\n3 4", "g:1: this row is read as an arc, though it looks like counts"),
+        (MATRIX.trim_end(), "g:9: the last line has no ending"),
         ("0,1,2\n5,6,7", "the numbers of the columns"),
         ("0 1 0 0\n0 0 1 0\n0 0 0 1\n1 0 0 0", "an adjacency matrix"),
     ] {

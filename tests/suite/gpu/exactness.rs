@@ -41,12 +41,11 @@ fn everything_is_exact(layer: Layer, policy: Policy) {
         assert_exact(&search, &case, &options.clone().workgroups(1000));
     }
     let small_queues = options.queue_memory(64 << 10);
-    // One generation in a dispatch, from short rings, takes half a minute for each tree.
-    let trees = if (layer, policy) == (Layer::Portable, Policy::Direct) && !is_full_size() { 1 } else { 5 };
-    let spilled: u64 = published()[..trees]
-        .iter()
-        .map(|case| assert_exact(&search, case, &small_queues).spilled_tasks)
-        .sum();
+    // One generation in a dispatch, from short rings, takes ten seconds or more for each tree. T3 is the deep one.
+    let trees =
+        if (layer, policy) == (Layer::Portable, Policy::Direct) && !is_full_size() { 2..3 } else { 0..5 };
+    let spilled: u64 =
+        published()[trees].iter().map(|case| assert_exact(&search, case, &small_queues).spilled_tasks).sum();
     assert!(spilled > 0);
 }
 

@@ -1,23 +1,21 @@
 //! Runs inside an application's frame loop: recorded into its encoder, with no host between their epochs.
 
+mod commands;
 mod porter;
 mod receipt;
 
 use std::sync::Arc;
 
 pub use receipt::Receipt;
-use taskfront_shaders::{
-    Chore, Copying,
-    layout::{MAX_DISPATCHES, Params},
-};
+use taskfront_shaders::layout::MAX_DISPATCHES;
 use wgpu::BufferUsages;
 
-use self::{porter::Porter, receipt::Expected};
+use self::{commands::Commands, porter::Porter, receipt::Expected};
 use super::{
     control::Control,
     frames::Frames,
     geometry::Geometry,
-    queues::{self, Queues},
+    queues::Queues,
     start::{Start, Word},
 };
 use crate::{Error, Program, Result, Run, RunOptions};
@@ -87,7 +85,8 @@ impl Recorder {
     /// The most dispatches in a budget.
     pub const MOST_DISPATCHES: u32 = MAX_DISPATCHES;
 
-    /// Sends the output of this name to `records`, a storage buffer with no other use in them, in the runs that are recorded from now on.
+    /// Sends the output of this name to `records` in the runs that are recorded from now on. It is a storage buffer with
+    /// no other use in them.
     ///
     /// Their number is copied to the four bytes of `count`, such as the instance count of an indirect draw. It is
     /// never more than `records` holds.
@@ -106,7 +105,8 @@ impl Recorder {
         Ok(())
     }
 
-    /// Records `run`, as a budget of this many `dispatches`. It neither submits nor waits.
+    /// Records `run`, as a budget of this many `dispatches`. It neither submits nor waits, and an error leaves
+    /// the encoder as it was.
     ///
     /// The roots must return nothing. Of the run's options, the timeout, cancel handle and progress callback have no
     /// part here, and [`RunOptions::queue_memory`] makes the queues as long as it allows.
@@ -116,71 +116,16 @@ impl Recorder {
         run: Run<T>,
         dispatches: u32,
     ) -> Result<Receipt> {
-        let (program, start) = (self.program.clone(), self.check(&run, dispatches)?);
-        let (gpu, parsed, options, resources) =
-            (program.gpu(), program.parsed(), &run.options, run.resources()?);
-        let room = self.make_room(options)?;
-        let (geometry, control) = (room.queues.geometry, &room.queues.control);
-        let (first_frame, frame_capacity) = (room.pool.first as u32, room.pool.capacity as u32);
-        let epochs = program.pacer(&geometry, options).recording(dispatches);
-        let epochs: Vec<_> =
-            epochs.into_iter().map(|own| Params { first_frame, frame_capacity, ..own }).collect();
-        let params = gpu.buffer(&queues::uniforms(&epochs))?;
-        let group = room.queues.group(gpu, program.pipelines(), &params, &room.frames, &resources)?;
+        let (program, start, resources) =
+            (self.program.clone(), self.check(&run, dispatches)?, run.resources()?);
+        let (room, roots) = (self.make_room(&run.options)?, start.on_device(&program)?);
+        self.check_apart(resources.iter().filter_map(|own| own.buffer()).chain([&roots.0]))?;
+        let epochs = program.pacer(&room.queues.geometry, &run.options).recording(dispatches);
+        let commands = Commands::new(self, &room, epochs, &resources, start.task(), roots)?;
+        commands.encode(encoder);
 
-        let chore = |ring, account, copying: Copying, buffer: &wgpu::Buffer| {
-            let (workers, capacity) = (geometry.workers(), geometry.capacity);
-            Chore { workers, capacity, ring, room: copying.room(buffer.size()), account, copying }
-        };
-        let (roots, copying, count) = start.on_device(&program)?;
-        self.check_apart(resources.iter().filter_map(|own| own.buffer()).chain([&roots]))?;
-        let feeding = chore(start.task() as u32, 0, copying, &roots);
-        let feed = self.porter.feed(&feeding, &room, &roots)?;
-        let (mut drains, mut rooms) = (Vec::new(), vec![feeding.room]);
-        for ((ring, output), (records, _)) in
-            parsed.output_rings().zip(&parsed.outputs).zip(self.outputs.iter().flatten())
-        {
-            let draining = chore(ring, 2 * rooms.len() as u32, Copying::of_records(&output.record), records);
-            drains.push(self.porter.drain(&draining, &room, records)?);
-            rooms.push(draining.room);
-        }
-        let staging = gpu.checked(|| {
-            gpu.raw_buffer(
-                control.size() + room.ledger.size(),
-                BufferUsages::MAP_READ | BufferUsages::COPY_DST,
-            )
-        })?;
-
-        // Nothing fails from here on, so an error leaves the encoder as it was.
-        encoder.copy_buffer_to_buffer(&room.fresh, 0, control, 0, None);
-        encoder.clear_buffer(&room.ledger, 0, None);
-        encoder.copy_buffer_to_buffer(&count.buffer, count.offset, &room.ledger, 0, 4);
-        let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
-            label: Some("taskfront"),
-            timestamp_writes: None,
-        });
-        for number in 0..epochs.len() {
-            feed.dispatch(&mut pass, &geometry);
-            queues::dispatch(&mut pass, &program.pipelines().epoch, &group, number, &geometry);
-            drains.iter().for_each(|drain| drain.dispatch(&mut pass, &geometry));
-        }
-        queues::dispatch(&mut pass, &program.pipelines().audit, &group, 0, &geometry);
-        drop(pass);
-        for (account, (_, count)) in (1..).zip(self.outputs.iter().flatten()) {
-            encoder.copy_buffer_to_buffer(&room.ledger, 8 * account + 4, &count.buffer, count.offset, 4);
-        }
-        encoder.copy_buffer_to_buffer(control, 0, &staging, 0, None);
-        encoder.copy_buffer_to_buffer(&room.ledger, 0, &staging, control.size(), None);
-
-        let tasks_in_each = start.tasks_in_each();
-        let expected = Expected {
-            program: program.clone(),
-            room: room.clone(),
-            rooms,
-            tasks_in_each,
-            dispatches,
-            fuel: options.fuel,
-        };
+        let (Commands { rooms, staging, .. }, tasks_in_each) = (commands, start.tasks_in_each());
+        let expected = Expected { program, room, rooms, tasks_in_each, dispatches, fuel: run.options.fuel };
         Ok(Receipt::new(encoder, staging, expected))
     }
 

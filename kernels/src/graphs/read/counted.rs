@@ -151,6 +151,12 @@ fn read_entries(mut lines: Lines, header: &Header, metric: Metric, sink: &mut im
         }
         let (ends, weight) = entry(&lines, header, metric)?;
         add(sink, header, lines.number, ends, weight);
+        if !lines.has_ending() {
+            sink.note(lines.at(
+                lines.number,
+                "the last line has no ending; if the file was cut, its last number may be too",
+            ));
+        }
         read += 1;
     }
     match read < *entries {

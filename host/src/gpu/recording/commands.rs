@@ -1,0 +1,101 @@
+//! The commands of one recorded run. All that can fail is done before the first of them is encoded.
+
+use taskfront_shaders::{Chore, Copying, layout::Params};
+use wgpu::BufferUsages;
+
+use super::{Recorder, Room, porter::Errand};
+use crate::{
+    Resource, Result,
+    gpu::{queues, start::Word},
+};
+
+pub(super) struct Commands<'a> {
+    recorder: &'a Recorder,
+    room: &'a Room,
+    dispatches: usize,
+    group: wgpu::BindGroup,
+    root_count: Word,
+    feed: Errand,
+    drains: Vec<Errand>,
+    /// How many values fit in the roots' buffer, and then in each output's.
+    pub rooms: Vec<u32>,
+    /// Gets `control`, and then the ledger.
+    pub staging: wgpu::Buffer,
+}
+
+impl<'a> Commands<'a> {
+    /// The roots are of `task`, and are as [`Start::on_device`](crate::gpu::start::Start::on_device) gives them.
+    pub fn new(
+        recorder: &'a Recorder,
+        room: &'a Room,
+        mut epochs: Vec<Params>,
+        resources: &[&Resource],
+        task: usize,
+        (roots, copying, root_count): (wgpu::Buffer, Copying, Word),
+    ) -> Result<Self> {
+        let Recorder { program, porter, outputs, .. } = recorder;
+        let (gpu, parsed, geometry) = (program.gpu(), program.parsed(), room.queues.geometry);
+        room.pool.describe(&mut epochs);
+        let params = gpu.buffer(&queues::uniforms(&epochs))?;
+
+        let mut rooms = Vec::new();
+        let mut chore = |ring, copying: Copying, buffer: &wgpu::Buffer| {
+            let (account, room) = (2 * rooms.len() as u32, copying.room(buffer.size()));
+            rooms.push(room);
+            Chore { workers: geometry.workers(), capacity: geometry.capacity, ring, room, account, copying }
+        };
+        let (feed, mut drains) =
+            (porter.feed(&chore(task as u32, copying, &roots), room, &roots)?, Vec::new());
+        for ((ring, output), (records, _)) in
+            parsed.output_rings().zip(&parsed.outputs).zip(outputs.iter().flatten())
+        {
+            drains.push(porter.drain(
+                &chore(ring, Copying::of_records(&output.record), records),
+                room,
+                records,
+            )?);
+        }
+
+        let (bytes, usage) = (
+            room.queues.control.size() + room.ledger.size(),
+            BufferUsages::MAP_READ | BufferUsages::COPY_DST,
+        );
+        Ok(Self {
+            group: room.queues.group(gpu, program.pipelines(), &params, &room.frames, resources)?,
+            staging: gpu.checked(|| gpu.raw_buffer(bytes, usage))?,
+            dispatches: epochs.len(),
+            recorder,
+            room,
+            root_count,
+            feed,
+            drains,
+            rooms,
+        })
+    }
+
+    pub fn encode(&self, encoder: &mut wgpu::CommandEncoder) {
+        let (Room { queues, fresh, ledger, .. }, pipelines) = (self.room, self.recorder.program.pipelines());
+        encoder.copy_buffer_to_buffer(fresh, 0, &queues.control, 0, None);
+        encoder.clear_buffer(ledger, 0, None);
+        encoder.copy_buffer_to_buffer(&self.root_count.buffer, self.root_count.offset, ledger, 0, 4);
+
+        let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
+            label: Some("taskfront"),
+            timestamp_writes: None,
+        });
+        for number in 0..self.dispatches {
+            self.feed.dispatch(&mut pass, &queues.geometry);
+            queues::dispatch(&mut pass, &pipelines.epoch, &self.group, number, &queues.geometry);
+            self.drains.iter().for_each(|drain| drain.dispatch(&mut pass, &queues.geometry));
+        }
+        queues::dispatch(&mut pass, &pipelines.audit, &self.group, 0, &queues.geometry);
+        drop(pass);
+
+        // The second word of an output's account is the count of records that were written.
+        for (account, (_, count)) in (1..).zip(self.recorder.outputs.iter().flatten()) {
+            encoder.copy_buffer_to_buffer(ledger, 8 * account + 4, &count.buffer, count.offset, 4);
+        }
+        encoder.copy_buffer_to_buffer(&queues.control, 0, &self.staging, 0, None);
+        encoder.copy_buffer_to_buffer(ledger, 0, &self.staging, queues.control.size(), None);
+    }
+}
