@@ -15,6 +15,12 @@ pub struct Goal {
     pub number: Number,
 }
 
+/// Undoes `key_of` in `task.wgsl`.
+#[inline]
+pub fn float_of(key: u32) -> f32 {
+    f32::from_bits(if key < SIGN { !key } else { key ^ SIGN })
+}
+
 impl Goal {
     fn flip(self) -> u32 {
         if self.is_max { 0 } else { u32::MAX }
@@ -37,10 +43,7 @@ impl Goal {
         match self.number {
             Number::Unsigned => key ^ self.flip(),
             Number::Signed => key ^ SIGN ^ self.flip(),
-            Number::Float => {
-                let rank = (key + INFINITY_RANK) ^ self.flip();
-                if rank < SIGN { !rank } else { rank ^ SIGN }
-            }
+            Number::Float => float_of((key + INFINITY_RANK) ^ self.flip()).to_bits(),
         }
     }
 

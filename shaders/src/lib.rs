@@ -24,7 +24,7 @@ mod tokens;
 pub use compose::{
     AUDIT_ENTRY_POINT, EPOCH_ENTRY_POINT, LONE_TASK_ENTRY_POINT, Line, Mark, Shader, Target, Worker,
 };
-pub use goal::Goal;
+pub use goal::{Goal, float_of};
 pub use policy::{Layer, Order, Policy, Queue, Scope};
 pub use porter::{Chore, Copying};
 pub use program::{Binding, BindingKind, Operation, Output, Program, Reduction, Task, Values, Width};

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use taskfront_shaders::{
-    Operation, Program, Reduction, Width,
+    Operation, Program, Reduction, Width, float_of,
     layout::{self, Total},
 };
 
@@ -231,11 +231,6 @@ pub fn seeded_header(program: &Program, options: &RunOptions) -> Result<Vec<u32>
     words.extend(keys.into_iter().flat_map(|key| [key.unwrap_or(0), key.is_some().into()]));
     words.resize(layout::CLOCK as usize, 0);
     Ok(words)
-}
-
-/// Undoes `key_of` in `task.wgsl`.
-fn float_of(key: u32) -> f32 {
-    f32::from_bits(if key >> 31 == 1 { key ^ (1 << 31) } else { !key })
 }
 
 fn total_field(number: u32) -> u32 {

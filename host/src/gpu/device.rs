@@ -6,7 +6,7 @@ use bytemuck::Pod;
 use bytesize::ByteSize;
 use wgpu::{BufferUsages, ErrorFilter, Features};
 
-use super::{submit::Readback, vulkan};
+use super::{resource, submit::Readback, vulkan};
 use crate::{Adapter, Error, Layer, Result};
 
 /// An open GPU. Clones share the device, and any thread may use one.
@@ -126,8 +126,7 @@ impl Gpu {
         let problem = match buffer.size() {
             _ if !buffer.usage().contains(usage) => format!("lacks the usage {usage:?}"),
             bytes if bytes > limit => format!("is past this adapter's limit of {}", ByteSize(limit)),
-            bytes if bytes < least.into() => format!("has {bytes} bytes, but its type takes {least}"),
-            _ => return Ok(()),
+            bytes => return resource::check_holds(what, bytes, least),
         };
         Err(Error::Invalid(format!("{what} {problem}")))
     }

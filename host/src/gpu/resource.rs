@@ -62,10 +62,13 @@ pub fn in_order<'a, T>(program: &Program, bound: &'a [(String, T)]) -> Result<Ve
 
 /// Fails unless a buffer of this many `bytes` holds the variable's type.
 pub fn check_size(Binding { name, min_bytes, .. }: &Binding, bytes: u64) -> Result<()> {
-    if bytes < u64::from(*min_bytes) {
-        return Err(Error::Invalid(format!(
-            "the buffer bound to `{name}` has {bytes} bytes, but its type takes {min_bytes}"
-        )));
+    check_holds(&format!("the buffer bound to `{name}`"), bytes, *min_bytes)
+}
+
+/// Fails, saying that it is `what`, if a buffer's `bytes` are fewer than the `least` that its type takes.
+pub(super) fn check_holds(what: &str, bytes: u64, least: u32) -> Result<()> {
+    if bytes < least.into() {
+        return Err(Error::Invalid(format!("{what} has {bytes} bytes, but its type takes {least}")));
     }
     Ok(())
 }

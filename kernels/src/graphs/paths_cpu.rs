@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use taskfront::{
     RunOptions,
-    cpu::{Executor, Front, Order, Reduction, Report, Spawner, TaskTree},
+    cpu::{Executor, Order, Reduction, Report, Spawner, TaskTree},
 };
 
 use super::{Graph, Paths, buckets};
@@ -65,9 +65,5 @@ impl<const WEIGHTED: bool> TaskTree for Search<'_, WEIGHTED> {
 
     fn width(&self) -> usize {
         32
-    }
-
-    fn front(&self, front: &Front<[u32; 2]>, spawner: &mut Spawner<Self>) {
-        front.tasks().for_each(|(&arguments, piece)| self.task(arguments, piece, spawner));
     }
 }

@@ -117,7 +117,7 @@ impl<T: TaskTree> Search<'_, T> {
         let next = self.buckets.end_job(std::mem::replace(&mut spawner.deferred, Deferred::new(bucket)));
         if let Some((bucket, parts)) = next.filter(|_| self.goes_on(worker)) {
             for part in parts {
-                let (bytes, part) = (part.bytes(), part);
+                let bytes = part.bytes();
                 let job = self.job(bucket, part, bytes, worker);
                 worker.then(job);
             }

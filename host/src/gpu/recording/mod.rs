@@ -14,7 +14,6 @@ use self::{commands::Commands, porter::Porter, receipt::Expected};
 use super::{
     control::Control,
     frames::Frames,
-    geometry::Geometry,
     queues::Queues,
     start::{Start, Word},
 };
@@ -167,7 +166,7 @@ impl Recorder {
 
     /// The last run's buffers, unless `options` call for others.
     fn make_room(&mut self, options: &RunOptions) -> Result<Arc<Room>> {
-        let (gpu, parsed, geometry): (_, _, Geometry) =
+        let (gpu, parsed, geometry) =
             (self.program.gpu(), self.program.parsed(), self.program.plan(options, false)?);
         let pool = Frames::fixed(parsed, &geometry, self.program.pacer(&geometry, options).popped_fronts());
         if let Some(room) =
