@@ -27,6 +27,10 @@ impl Failure {
         Self::new(Exit::BadArguments, problem.to_string())
     }
 
+    pub fn cannot_write(path: &Path, error: impl Display) -> Self {
+        Self::new(Exit::Failed, format!("cannot write {path:?}: {error}"))
+    }
+
     /// For a file that `flag` names, and that will be written only after a long run.
     pub fn unless_writable(flag: &str, path: &Path) -> Result<(), Self> {
         match path.parent() {
@@ -57,10 +61,16 @@ impl From<RuntimeError> for Failure {
                     format!("stopped at the --timeout of {limit} before the run finished"),
                 )
             }
+            RuntimeError::Interrupted { codelet, cause } => {
+                let failure = Self::from(*cause);
+                Self { message: format!("{}, with {codelet} under way", failure.message), ..failure }
+            }
             RuntimeError::MemoryLimit { .. } => {
                 Self::new(Exit::Failed, format!("{error} (see --memory-limit)"))
             }
-            RuntimeError::Compile(_) | RuntimeError::Invalid(_) => Self::bad_input(error),
+            RuntimeError::Compile(_) | RuntimeError::Invalid(_) | RuntimeError::IllFormed { .. } => {
+                Self::bad_input(error)
+            }
             RuntimeError::Launch(_) => Self::new(
                 Exit::BadArguments,
                 format!("{error} (see --workgroups, --queue-memory and --memory-limit)"),

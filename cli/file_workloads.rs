@@ -15,7 +15,7 @@ use taskfront_kernels::{
 };
 
 use crate::{
-    failure::{Exit, Failure},
+    failure::Failure,
     from_file::{FromFile, Loaded, Rooted},
     options::WorkloadOptions,
     outcome::{Outcome, merged},
@@ -43,13 +43,18 @@ struct Job<'a> {
     terminal: &'a Terminal,
 }
 
-pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
-    let (options, output) = match args {
+/// And the file for the results.
+pub fn options(args: &Args) -> (&WorkloadOptions, Option<&Path>) {
+    match args {
         FromFile::Bfs(Rooted { graph, .. })
         | FromFile::Sssp(Rooted { graph, .. })
         | FromFile::Components(graph) => (&graph.options.workload, graph.options.output.as_deref()),
         FromFile::Knapsack { options, .. } => (options, None),
-    };
+    }
+}
+
+pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
+    let (options, output) = options(args);
     if let Some(output) = output {
         Failure::unless_writable("--output", output)?;
         if output.is_file() && same_file::is_same_file(output, args.file()).unwrap_or(false) {
@@ -135,6 +140,6 @@ impl Job<'_> {
                 .try_for_each(|vertex| writeln!(file, "{}{separator}{}", graph.id(vertex), result(vertex)))?;
             file.flush()
         });
-        written.map_err(|error| Failure::new(Exit::Failed, format!("cannot write {path:?}: {error}")))
+        written.map_err(|error| Failure::cannot_write(path, error))
     }
 }

@@ -2,6 +2,7 @@
 
 mod check;
 mod compare;
+mod dense;
 mod devices;
 mod failure;
 mod file_workloads;
@@ -13,7 +14,9 @@ mod problems;
 mod relay;
 mod run;
 mod selftest;
+mod svg;
 mod terminal;
+mod trace;
 mod tree_flags;
 mod uts;
 
@@ -45,6 +48,10 @@ enum Command {
     Problem(problems::Named<options::WorkloadOptions>),
     #[command(flatten)]
     FromFile(file_workloads::Args),
+    /// A tiled matrix product, as a graph across the CPU and a GPU
+    Gemm(dense::Args),
+    /// A tiled Cholesky factorisation, in the same way
+    Cholesky(dense::CholeskyArgs),
     /// Check that each task of a tree sees what its ancestors stored
     Relay(relay::Args),
     /// Time each device and policy, in alternating turns
@@ -77,18 +84,48 @@ fn main() -> ExitCode {
     result.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }
 
-fn run(cli: Cli) -> Result<(), Failure> {
-    let terminal = Terminal::new(cli.json)?;
-    match cli.command {
-        Command::Uts(args) => uts::run(&args, &terminal),
-        Command::Run(args) => run::run(&args, &terminal),
-        Command::Problem(named) => problems::run(&named, &terminal),
-        Command::FromFile(args) => file_workloads::run(&args, &terminal),
-        Command::Relay(args) => relay::run(&args, &terminal),
-        Command::Compare(workload) => compare::run(&workload, &terminal),
-        Command::Check(args) => check::run(&args, &terminal),
-        Command::Litmus(args) => litmus::run(&args, &terminal),
-        Command::Devices => devices::run(&terminal),
-        Command::Selftest(adapter) => selftest::run(&adapter, &terminal),
+fn run(Cli { command, json }: Cli) -> Result<(), Failure> {
+    let traces = command.workload_options().map_or(&[][..], |options| &options.trace);
+    traces.iter().try_for_each(|path| Failure::unless_writable("--trace", path))?;
+    let terminal = Terminal::new(json, !traces.is_empty())?;
+    let result = command.run(&terminal);
+    // The timeline of a run that has failed is often the one that is wanted.
+    let Some(trace) = terminal.trace().filter(|trace| result.is_ok() || !trace.events().is_empty()) else {
+        return result;
+    };
+    if trace.dropped_events() > 0 {
+        terminal.notice(format!("--trace: the last {} events did not fit", trace.dropped_events()));
+    }
+    result.and(traces.iter().try_for_each(|path| trace::write(trace, path)))
+}
+
+impl Command {
+    fn workload_options(&self) -> Option<&options::WorkloadOptions> {
+        Some(match self {
+            Self::Uts(args) => &args.options,
+            Self::Run(args) => &args.options,
+            Self::Problem(named) => named.options(),
+            Self::FromFile(args) => file_workloads::options(args).0,
+            Self::Gemm(args) | Self::Cholesky(dense::CholeskyArgs { dense: args, .. }) => &args.options,
+            Self::Relay(args) => &args.options,
+            _ => return None,
+        })
+    }
+
+    fn run(&self, terminal: &Terminal) -> Result<(), Failure> {
+        match self {
+            Self::Uts(args) => uts::run(args, terminal),
+            Self::Run(args) => run::run(args, terminal),
+            Self::Problem(named) => problems::run(named, terminal),
+            Self::FromFile(args) => file_workloads::run(args, terminal),
+            Self::Gemm(args) => dense::gemm(args, terminal),
+            Self::Cholesky(args) => dense::cholesky(args, terminal),
+            Self::Relay(args) => relay::run(args, terminal),
+            Self::Compare(workload) => compare::run(workload, terminal),
+            Self::Check(args) => check::run(args, terminal),
+            Self::Litmus(args) => litmus::run(args, terminal),
+            Self::Devices => devices::run(terminal),
+            Self::Selftest(adapter) => selftest::run(adapter, terminal),
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! The options that every workload takes, and the choice of device that follows from them.
 
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
 use bytesize::ByteSize;
 use clap::{Args, ValueEnum, value_parser};
@@ -19,6 +19,8 @@ enum Device {
     Gpu,
     /// The CPU's codelet executor
     Cpu,
+    /// Both at once
+    Hybrid,
     /// One CPU thread, with no scheduler
     Serial,
 }
@@ -27,6 +29,7 @@ enum Device {
 pub enum Place {
     Gpu(Gpu),
     Cpu(Executor),
+    Hybrid(Gpu, Executor),
     Serial,
 }
 
@@ -47,6 +50,7 @@ pub enum Sync {
 enum CapabilityName {
     Chains,
     Subgroups,
+    F64,
 }
 
 #[derive(Args)]
@@ -105,6 +109,10 @@ pub struct WorkloadOptions {
     #[arg(long)]
     policy: Option<PolicyName>,
 
+    /// Write a timeline for Perfetto, or a picture of it if the name ends in .svg. Give it twice for both
+    #[arg(long, value_name = "FILE")]
+    pub trace: Vec<PathBuf>,
+
     #[command(flatten)]
     pub launch: LaunchOptions,
 }
@@ -143,6 +151,7 @@ impl AdapterOptions {
         Ok(self.without.iter().fold(adapter, |adapter, capability| match capability {
             CapabilityName::Chains => adapter.without(Capability::Chains),
             CapabilityName::Subgroups => adapter.without(Capability::Subgroups),
+            CapabilityName::F64 => adapter.without(Capability::F64),
         }))
     }
 
@@ -212,57 +221,71 @@ impl WorkloadOptions {
         self.policy.map(|_| "--policy").into_iter().chain(self.launch.gpu_flags()).collect()
     }
 
-    /// The device that the options ask for.
-    fn device(&self) -> Device {
-        if self.device == Device::Auto && !self.gpu_flags().is_empty() { Device::Gpu } else { self.device }
-    }
-
-    /// The place for a workload that has every form.
+    /// The place for a task tree that has every form.
     pub fn choose(&self, terminal: &Terminal) -> Result<Place, Failure> {
-        if self.device() != Device::Auto {
-            return self.open(self.device(), terminal);
+        self.choose_by(&self.gpu_flags(), terminal)
+    }
+
+    /// The place for a graph of tiles, of whose `own` flags each needs a GPU if it is given.
+    pub fn choose_for_graph(
+        &self,
+        own: &[(&'static str, bool)],
+        terminal: &Terminal,
+    ) -> Result<Place, Failure> {
+        let (mut flags, idle): (Vec<_>, Vec<_>) =
+            self.gpu_flags().into_iter().partition(|flag| ["--adapter", "--without"].contains(flag));
+        if !idle.is_empty() {
+            terminal.notice(format!("only a task tree has {}: ignored", idle.join(", ")));
         }
-        let reason = match Adapter::best() {
-            Ok(adapter) if adapter.is_software() => {
-                format!("the only adapter, {}, is software (--device gpu uses it)", adapter.name())
-            }
-            Ok(adapter) => {
-                self.note_ignored(Device::Gpu, terminal);
-                return Ok(Place::Gpu(Gpu::open(adapter)?));
-            }
-            Err(error) => error.to_string(),
+        flags.extend(own.iter().filter_map(|&(flag, is_given)| is_given.then_some(flag)));
+        self.choose_by(&flags, terminal)
+    }
+
+    fn choose_by(&self, gpu_flags: &[&str], terminal: &Terminal) -> Result<Place, Failure> {
+        let device = match self.device {
+            Device::Auto if gpu_flags.is_empty() => automatic_device(terminal),
+            Device::Auto => Device::Gpu,
+            device => device,
         };
-        terminal.notice(format!("running on the CPU: {reason}"));
-        self.open(Device::Cpu, terminal)
-    }
-
-    /// The GPU for a workload that has no CPU form.
-    pub fn open_gpu(&self, workload: &str, terminal: &Terminal) -> Result<Gpu, Failure> {
-        if matches!(self.device, Device::Cpu | Device::Serial) {
-            return Err(Failure::new(
-                Exit::BadArguments,
-                format!("--device: `{workload}` runs only on a GPU"),
-            ));
-        }
-        self.note_ignored(Device::Gpu, terminal);
-        self.launch.adapter.open(terminal)
-    }
-
-    fn open(&self, device: Device, terminal: &Terminal) -> Result<Place, Failure> {
-        self.note_ignored(device, terminal);
+        self.note_ignored(device, gpu_flags, terminal);
         Ok(match device {
             Device::Gpu => Place::Gpu(self.launch.adapter.open(terminal)?),
+            Device::Hybrid => Place::Hybrid(self.launch.adapter.open(terminal)?, self.launch.executor()?),
             Device::Auto | Device::Cpu => Place::Cpu(self.launch.executor()?),
             Device::Serial => Place::Serial,
         })
     }
 
-    fn note_ignored(&self, device: Device, terminal: &Terminal) {
+    /// The GPU for a workload that has no CPU form.
+    pub fn open_gpu(&self, workload: &str, terminal: &Terminal) -> Result<Gpu, Failure> {
+        if !matches!(self.device, Device::Auto | Device::Gpu) {
+            return Err(Failure::new(
+                Exit::BadArguments,
+                format!("--device: `{workload}` runs only on a GPU, since it has no CPU form"),
+            ));
+        }
+        self.note_ignored(Device::Gpu, &[], terminal);
+        self.launch.adapter.open(terminal)
+    }
+
+    fn note_ignored(&self, device: Device, gpu_flags: &[&str], terminal: &Terminal) {
         if self.launch.threads.is_some() && matches!(device, Device::Gpu | Device::Serial) {
             terminal.notice("--threads is ignored: it is for --device cpu");
         }
-        if device != Device::Gpu && !self.gpu_flags().is_empty() {
-            terminal.notice(format!("only a GPU has {}: ignored", self.gpu_flags().join(", ")));
+        if matches!(device, Device::Cpu | Device::Serial) && !gpu_flags.is_empty() {
+            terminal.notice(format!("only a GPU has {}: ignored", gpu_flags.join(", ")));
         }
     }
+}
+
+fn automatic_device(terminal: &Terminal) -> Device {
+    let reason = match Adapter::best() {
+        Ok(adapter) if adapter.is_software() => {
+            format!("the only adapter, {}, is software (--device gpu uses it)", adapter.name())
+        }
+        Ok(_) => return Device::Gpu,
+        Err(error) => error.to_string(),
+    };
+    terminal.notice(format!("running on the CPU: {reason}"));
+    Device::Cpu
 }

@@ -3,7 +3,10 @@
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use taskfront::{Adapter, Layer, Policy, Program, Report, Variant, cpu};
+use taskfront::{
+    Adapter, Layer, Policy, Program, Report, Variant, cpu,
+    team::{self, Team},
+};
 
 pub struct Outcome {
     pub tasks: u64,
@@ -16,6 +19,18 @@ pub enum On {
     Gpu(Box<GpuOutcome>),
     /// Each thread's tasks.
     Cpu(Vec<u64>),
+    Team {
+        gpus: Vec<GpuOutcome>,
+        threads: Vec<u64>,
+        migrated_tasks: u64,
+    },
+    /// A graph of tiles with a GPU. Some of its codelets are always the CPU's.
+    Graph {
+        adapter: Box<Adapter>,
+        is_hybrid: bool,
+        threads: Vec<u64>,
+        gpu_tasks: u64,
+    },
     Serial,
 }
 
@@ -56,15 +71,28 @@ impl Outcome {
             tasks: report.tasks,
             elapsed: report.elapsed,
             setup,
-            on: On::Gpu(Box::new(GpuOutcome {
-                adapter: program.gpu().adapter().clone(),
-                variant: program.variant(),
-                report: report.map(drop),
-            })),
+            on: On::Gpu(Box::new(GpuOutcome::new(program, report.map(drop)))),
         }
     }
 
     /// For a command that `started` then, and has just run.
+    pub fn on_team<T>(team: &Team, report: team::Report<T>, started: Instant) -> Self {
+        let team::Report { tasks, elapsed, tasks_by_thread: threads, gpus, migrated_tasks, .. } = report;
+        let gpus = team
+            .programs()
+            .iter()
+            .zip(gpus)
+            .map(|(program, report)| GpuOutcome::new(program, report))
+            .collect();
+        Self {
+            tasks,
+            elapsed,
+            setup: started.elapsed().saturating_sub(elapsed),
+            on: On::Team { gpus, threads, migrated_tasks },
+        }
+    }
+
+    /// The same.
     pub fn on_cpu<T>(report: cpu::Report<T>, started: Instant) -> Self {
         let cpu::Report { tasks, elapsed, tasks_by_thread, .. } = report;
         Self {
@@ -83,7 +111,23 @@ impl Outcome {
     }
 
     pub fn gpu(&self) -> Option<&GpuOutcome> {
-        if let On::Gpu(gpu) = &self.on { Some(gpu) } else { None }
+        self.gpus().first()
+    }
+
+    pub fn gpus(&self) -> &[GpuOutcome] {
+        match &self.on {
+            On::Gpu(gpu) => std::slice::from_ref(gpu),
+            On::Team { gpus, .. } => gpus,
+            _ => &[],
+        }
+    }
+
+    /// The tasks of each of the executor's threads.
+    pub fn threads(&self) -> &[u64] {
+        match &self.on {
+            On::Cpu(threads) | On::Team { threads, .. } | On::Graph { threads, .. } => threads,
+            _ => &[],
+        }
     }
 
     pub fn per_second(&self) -> f64 {
@@ -96,14 +140,73 @@ impl Outcome {
     }
 
     pub fn text(&self) -> String {
-        let GpuOutcome { adapter, variant, report } = match &self.on {
-            On::Gpu(gpu) => &**gpu,
-            On::Cpu(threads) => return format!("Device:    {}", cpu_label(threads.len() as u32)),
-            On::Serial => return "Device:    serial, on one CPU thread".into(),
+        let share =
+            |tasks: u64| format!(": {:.1}% of the tasks", 100.0 * tasks as f64 / self.tasks.max(1) as f64);
+        let cpu = format!("Device:    {}", cpu_label(self.threads().len() as u32));
+        let shared_cpu =
+            (!self.threads().is_empty()).then(|| cpu.clone() + &share(self.threads().iter().sum()));
+        let lines: Vec<_> = match &self.on {
+            On::Gpu(gpu) => vec![gpu.text("", self.setup)],
+            On::Cpu(_) => vec![cpu],
+            On::Serial => vec!["Device:    serial, on one CPU thread".into()],
+            On::Team { gpus, .. } => shared_cpu
+                .into_iter()
+                .chain(gpus.iter().map(|gpu| gpu.text(&share(gpu.report.tasks), self.setup)))
+                .collect(),
+            On::Graph { adapter, gpu_tasks, .. } => shared_cpu
+                .into_iter()
+                .chain([format!("Device:    {}{}", adapter_label(adapter), share(*gpu_tasks))])
+                .collect(),
         };
-        let ops = report.sync_ops;
+        lines.join("\n")
+    }
+
+    pub fn json(&self) -> Value {
+        let threads = self.threads().iter().map(|&tasks| ("cpu", tasks));
+        let mut workers: Vec<_> =
+            threads.chain(self.gpus().iter().map(|gpu| ("gpu", gpu.report.tasks))).collect();
+        let (device, own) = match &self.on {
+            On::Gpu(_) => ("gpu", json!({})),
+            On::Cpu(_) => ("cpu", json!({})),
+            On::Team { gpus, threads, migrated_tasks } => {
+                let device = if gpus.is_empty() {
+                    "cpu"
+                } else if threads.is_empty() {
+                    "gpu"
+                } else {
+                    "hybrid"
+                };
+                (device, json!({ "migrated_tasks": migrated_tasks }))
+            }
+            On::Graph { adapter, is_hybrid, gpu_tasks, .. } => {
+                workers.push(("gpu", *gpu_tasks));
+                (if *is_hybrid { "hybrid" } else { "gpu" }, json!({ "adapter": adapter_json(adapter) }))
+            }
+            On::Serial => {
+                workers.push(("cpu", self.tasks));
+                ("serial", json!({}))
+            }
+        };
+        let common = json!({
+            "device": device,
+            "seconds": self.elapsed.as_secs_f64(),
+            "setup_seconds": self.setup.as_secs_f64(),
+            "tasks": self.tasks,
+            "workers": workers.iter().map(|(kind, tasks)| json!({ "kind": kind, "tasks": tasks })).collect::<Value>(),
+        });
+        merged(merged(common, own), self.gpu().map_or(json!({}), GpuOutcome::json))
+    }
+}
+
+impl GpuOutcome {
+    fn new(program: &Program, report: Report) -> Self {
+        Self { adapter: program.gpu().adapter().clone(), variant: program.variant(), report }
+    }
+
+    fn text(&self, share: &str, setup: Duration) -> String {
+        let (Self { adapter, variant, report }, ops) = (self, self.report.sync_ops);
         format!(
-            "Device:    {}\n\
+            "Device:    {}{share}\n\
              Scheduler: {variant}\n\
              Run:       {} work-groups, {} epochs, lane utilization {:.3}, {} tasks spilled, set-up {:.2} s\n\
              Sync ops:  {} sub-group, {} work-group, {} device",
@@ -112,29 +215,16 @@ impl Outcome {
             report.epochs,
             report.lane_utilization,
             report.spilled_tasks,
-            self.setup.as_secs_f64(),
+            setup.as_secs_f64(),
             ops.subgroup,
             ops.workgroup,
             ops.device,
         )
     }
 
-    pub fn json(&self) -> Value {
-        let (device, kind, workers) = match &self.on {
-            On::Gpu(_) => ("gpu", "gpu", vec![self.tasks]),
-            On::Cpu(threads) => ("cpu", "cpu", threads.clone()),
-            On::Serial => ("serial", "cpu", vec![self.tasks]),
-        };
-        let common = json!({
-            "device": device,
-            "seconds": self.elapsed.as_secs_f64(),
-            "setup_seconds": self.setup.as_secs_f64(),
-            "tasks": self.tasks,
-            "workers": workers.iter().map(|tasks| json!({ "kind": kind, "tasks": tasks })).collect::<Value>(),
-        });
-        let Some(GpuOutcome { adapter, variant, report }) = self.gpu() else { return common };
-        let ops = report.sync_ops;
-        let on_gpu = json!({
+    fn json(&self) -> Value {
+        let (Self { adapter, variant, report }, ops) = (self, self.report.sync_ops);
+        json!({
             "adapter": adapter_json(adapter),
             "policy": variant.policy.to_string(),
             "sync": variant.layer.to_string(),
@@ -146,7 +236,6 @@ impl Outcome {
             "lane_utilization": report.lane_utilization,
             "spilled_tasks": report.spilled_tasks,
             "sync_ops": { "subgroup": ops.subgroup, "workgroup": ops.workgroup, "device": ops.device },
-        });
-        merged(common, on_gpu)
+        })
     }
 }

@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use clap::{Args, Subcommand, ValueEnum};
 use serde_json::json;
+use taskfront::team::Team;
 use taskfront_kernels::{
     Error, Problem,
     fib::Fib,
@@ -86,9 +87,18 @@ pub fn solve<Answer>(
     let (limits, mut answer) = (options.launch.run_options(terminal), None);
     let mut keep = |found| answer = Some(found);
     let outcome = match options.choose(terminal)? {
-        Place::Serial => return Outcome::serial(started, || problem.serially(&limits)).map_err(explain),
+        Place::Serial => {
+            return Outcome::serial(started, || terminal.serially(|| problem.serially(&limits)))
+                .map_err(explain);
+        }
         Place::Cpu(executor) => {
             Outcome::on_cpu(problem.on_cpu(&executor, &limits).map_err(explain)?.map(&mut keep), started)
+        }
+        Place::Hybrid(gpu, executor) => {
+            let team = Team::new(problem.source())?.cpu(&executor);
+            team.can_share().map_err(|error| Failure::bad_input(format!("--device hybrid: {error}")))?;
+            let team = team.gpu(&gpu, options.compile_options())?;
+            Outcome::on_team(&team, problem.on_team(&team, &limits).map_err(explain)?.map(&mut keep), started)
         }
         Place::Gpu(gpu) => {
             let program = gpu.compile_with(problem.source(), options.compile_options())?;

@@ -20,7 +20,7 @@ pub struct Args {
     tasks: u32,
 
     #[command(flatten)]
-    options: WorkloadOptions,
+    pub options: WorkloadOptions,
 }
 
 pub fn run(Args { tasks, options }: &Args, terminal: &Terminal) -> Result<(), Failure> {

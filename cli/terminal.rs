@@ -3,12 +3,12 @@
 use std::{
     fmt::Display,
     io::{self, Write},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use indicatif::{HumanCount, ProgressBar, ProgressFinish};
 use serde_json::Value;
-use taskfront::{Cancel, RunOptions};
+use taskfront::{Cancel, RunOptions, Trace, Track};
 
 use crate::failure::{Exit, Failure};
 
@@ -18,12 +18,13 @@ const GRACE: Duration = Duration::from_millis(500);
 pub struct Terminal {
     json: bool,
     cancel: Cancel,
+    trace: Option<Trace>,
     /// Draws only on a terminal, and only once it has a message.
     progress: ProgressBar,
 }
 
 impl Terminal {
-    pub fn new(json: bool) -> Result<Self, Failure> {
+    pub fn new(json: bool, traces: bool) -> Result<Self, Failure> {
         let cancel = Cancel::default();
         let signalled = cancel.clone();
         ctrlc::set_handler(move || {
@@ -35,18 +36,30 @@ impl Terminal {
             unsafe { libc::_exit(Exit::Stopped as i32) }
         })
         .map_err(|error| Failure::new(Exit::Failed, format!("cannot handle signals: {error}")))?;
-        Ok(Self { json, cancel, progress: ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear) })
+        let progress = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
+        Ok(Self { json, cancel, trace: traces.then(Trace::new), progress })
     }
 
     /// Options for a run that a signal stops, and that shows its progress once the command is a second old.
     pub fn run_options(&self) -> RunOptions {
         let progress = self.progress.clone();
-        RunOptions::default().cancel(&self.cancel).progress(move |tasks| {
+        RunOptions::default().cancel(&self.cancel).trace(self.trace()).progress(move |tasks| {
             if !progress.is_hidden() && progress.elapsed() > Duration::from_secs(1) {
                 progress.set_message(format!("{} tasks, {:.0?}", HumanCount(tasks), progress.elapsed()));
                 progress.tick();
             }
         })
+    }
+
+    pub fn trace(&self) -> Option<&Trace> {
+        self.trace.as_ref()
+    }
+
+    /// Does `work` that has no scheduler to trace it.
+    pub fn serially<T>(&self, work: impl FnOnce() -> T) -> T {
+        let (started, result) = (Instant::now(), work());
+        self.trace.iter().for_each(|trace| trace.span(Track::Cpu(0), "serial", started, 0));
+        result
     }
 
     pub fn notice(&self, message: impl Display) {

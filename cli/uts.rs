@@ -3,12 +3,15 @@
 use std::time::Instant;
 
 use serde_json::json;
-use taskfront_kernels::uts::{Counts, CpuSearch, GpuSearch, HashPath, Published, Tree, search_serially};
+use taskfront::team::Team;
+use taskfront_kernels::uts::{
+    Counts, CpuSearch, GpuSearch, HashPath, Published, Tree, search_serially, search_together,
+};
 
 use crate::{
     failure::Failure,
     options::{Place, WorkloadOptions},
-    outcome::{On, Outcome, merged},
+    outcome::{Outcome, merged},
     terminal::Terminal,
     tree_flags::{TreeFlags, describe},
 };
@@ -32,7 +35,7 @@ pub struct Args {
     ignored: IgnoredFlags,
 
     #[command(flatten)]
-    options: WorkloadOptions,
+    pub options: WorkloadOptions,
 }
 
 #[derive(clap::Args)]
@@ -73,7 +76,7 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
     }
 
     let (counts, outcome) = search(&tree, args, terminal)?;
-    let hash = matches!(outcome.on, On::Cpu(_)).then(|| args.hash.path());
+    let hash = (!outcome.threads().is_empty()).then(|| args.hash.path());
     if hash.is_none() && args.hash.hash.is_some() {
         terminal.notice("--hash is ignored: it is for --device cpu");
     }
@@ -95,12 +98,18 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
 fn search(tree: &Tree, args: &Args, terminal: &Terminal) -> Result<(Counts, Outcome), Failure> {
     let (started, options) = (Instant::now(), args.options.launch.run_options(terminal));
     Ok(match args.options.choose(terminal)? {
-        Place::Serial => {
-            Outcome::serial(started, || search_serially(tree, &options).map(|found| (found, found.nodes)))?
-        }
+        Place::Serial => Outcome::serial(started, || {
+            terminal.serially(|| search_serially(tree, &options)).map(|found| (found, found.nodes))
+        })?,
         Place::Cpu(executor) => {
             let (counts, report) = CpuSearch::new(tree, args.hash.path())?.run(&executor, &options)?;
             (counts, Outcome::on_cpu(report, started))
+        }
+        Place::Hybrid(gpu, executor) => {
+            let team =
+                Team::new(GpuSearch::source())?.cpu(&executor).gpu(&gpu, args.options.compile_options())?;
+            let (counts, report) = search_together(&team, tree, args.hash.path(), &options)?;
+            (counts, Outcome::on_team(&team, report, started))
         }
         Place::Gpu(gpu) => {
             let search = GpuSearch::new(&gpu, args.options.compile_options())?;
@@ -113,11 +122,8 @@ fn search(tree: &Tree, args: &Args, terminal: &Terminal) -> Result<(Counts, Outc
 
 /// What the reference calls processing elements.
 fn elements(outcome: &Outcome) -> u32 {
-    match &outcome.on {
-        On::Gpu(gpu) => gpu.report.workgroups,
-        On::Cpu(threads) => threads.len() as u32,
-        On::Serial => 1,
-    }
+    (outcome.threads().len() as u32 + outcome.gpus().iter().map(|gpu| gpu.report.workgroups).sum::<u32>())
+        .max(1)
 }
 
 /// Scripts parse the last two lines, which are the reference's to the character.

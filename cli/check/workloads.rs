@@ -115,5 +115,5 @@ fn search(check: Check, tree: &Tree, limits: &RunOptions) -> Result<Findings, Fa
     };
     let Tables { rules, thresholds, root } = Tables::new(tree, expected.depth as u32 + 1)?;
     let check = check.bind("rules", &rules).bind("thresholds", &thresholds);
-    Ok(check.expect(move |run| Counts::of(&run.report) == expected).run("visit", root)?)
+    Ok(check.expect(move |run| Counts::of(run.report.tasks, &run.report) == expected).run("visit", root)?)
 }

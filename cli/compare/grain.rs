@@ -5,11 +5,14 @@ use serde_json::{Value, json};
 use taskfront::Policy;
 use taskfront_kernels::grain::{self, Dispatches, GpuTasks, LARGEST_DISPATCH, LARGEST_TASK, Point, Runner};
 
-use super::{
-    setting,
+use super::setting;
+use crate::{
+    failure::Failure,
+    options::LaunchOptions,
+    outcome::merged,
     svg::{Area, Drawn, SvgFlag, colour, font},
+    terminal::Terminal,
 };
-use crate::{failure::Failure, options::LaunchOptions, outcome::merged, terminal::Terminal};
 
 /// The CPU's rows, and then the GPU's.
 const NAMES: [&str; 5] = ["cpu", "cpu-tree", "gpu-direct", "gpu-indirect", "gpu-dispatch"];

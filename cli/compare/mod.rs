@@ -2,7 +2,6 @@
 
 mod grain;
 mod problem;
-mod svg;
 mod table;
 mod throughput_chart;
 mod uts;

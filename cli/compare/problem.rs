@@ -3,16 +3,16 @@
 use std::{cell::Cell, time::Instant};
 
 use serde_json::json;
-use taskfront::{Gpu, Policy, RunOptions};
+use taskfront::{Gpu, Policy, RunOptions, team::Team};
 use taskfront_kernels::{
     Problem, Result,
     measure::{self, Contestant, Timing},
 };
 
-use super::{caveat, rationed, setting, svg::SvgFlag, table::Table, throughput_chart};
-use crate::{failure::Failure, options::LaunchOptions, outcome::merged, terminal::Terminal};
+use super::{caveat, rationed, setting, table::Table, throughput_chart};
+use crate::{failure::Failure, options::LaunchOptions, outcome::merged, svg::SvgFlag, terminal::Terminal};
 
-const ROWS: [&str; 4] = ["serial", "cpu", "gpu-direct", "gpu-indirect"];
+const ROWS: [&str; 5] = ["serial", "cpu", "gpu-direct", "gpu-indirect", "hybrid"];
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -40,6 +40,9 @@ pub fn run(
             .map(|policy| gpu.compile_with(problem.source(), launch.compile_options().policy(policy)))
     };
     let programs = gpu.iter().flat_map(compile).collect::<Result<Vec<_>, _>>()?;
+    let team = Some(Team::new(problem.source())?.cpu(&executor)).filter(|team| team.can_share().is_ok());
+    let team =
+        team.zip(gpu.as_ref()).map(|(team, gpu)| team.gpu(gpu, launch.compile_options())).transpose()?;
     let layer = programs.first().map(|program| program.variant().layer);
     let (mut notes, about) = setting(&executor, gpu.as_ref(), *runs);
     terminal.text(notes.join("\n"))?;
@@ -58,6 +61,9 @@ pub fn run(
     for program in &programs {
         let on_gpu: Contestant = Box::new(|| in_units(Timing::from(&problem.on_gpu(program, &options)?)));
         contestants.push(on_gpu);
+    }
+    if let Some(team) = &team {
+        contestants.push(Box::new(|| in_units(Timing::from(&problem.on_team(team, &options)?))));
     }
     let turns = measure::alternate(&mut contestants, *runs)?;
     let tables = [Table::new(problem.to_string(), (work.get(), problem.unit()), &ROWS, &turns)];

@@ -16,19 +16,20 @@ pub struct Table {
 }
 
 impl Table {
-    /// The GPU's `rows` come last, and `turns` may stop short of them.
+    /// `turns` may stop short of the last `rows`.
     pub fn new(
         name: String,
         (work, unit): (u64, &'static str),
         rows: &[&'static str],
         turns: &[Turns],
     ) -> Self {
-        let (cpu, gpu) = turns.split_at(rows.partition_point(|row| !row.starts_with("gpu")));
-        let (clock, gpu) = match gpu.iter().map(Turns::device_rates).collect::<Option<Vec<_>>>() {
-            Some(rates) if !rates.is_empty() => ("timestamps", rates),
-            _ => ("host", gpu.iter().map(Turns::wall_rates).collect()),
-        };
-        let rows = rows.iter().copied().zip(cpu.iter().map(Turns::wall_rates).chain(gpu));
+        let (rows, is_gpus) = (rows.iter().copied().zip(turns), |row: &str| row.starts_with("gpu"));
+        let timestamps =
+            rows.clone().filter(|(row, _)| is_gpus(row)).map(|(_, turns)| turns.device_rates().is_some());
+        let is_stamped = timestamps.min() == Some(true);
+        let rates = |row, turns: &Turns| turns.device_rates().filter(|_| is_stamped && is_gpus(row));
+        let rows = rows.map(|(row, turns)| (row, rates(row, turns).unwrap_or_else(|| turns.wall_rates())));
+        let clock = if is_stamped { "timestamps" } else { "host" };
         Self { name, work, unit, rows: rows.filter(|(_, rates)| !rates.median().is_nan()).collect(), clock }
     }
 

@@ -7,7 +7,7 @@ use plotters::{
 use taskfront_kernels::measure::Sample;
 
 use super::table::Table;
-use crate::compare::svg::{Area, Drawn, colour, font};
+use crate::svg::{Area, Drawn, colour, font};
 
 const ROW: i32 = 26;
 /// Where the bars start, and the length of the longest.

@@ -14,7 +14,7 @@ use taskfront::{Report, internals};
 use taskfront_shaders::{Output, Program, Shape, Values};
 
 use crate::{
-    failure::{Exit, Failure},
+    failure::Failure,
     options::WorkloadOptions,
     outcome::{Outcome, merged},
     terminal::Terminal,
@@ -37,7 +37,7 @@ pub struct Args {
     print_shader: bool,
 
     #[command(flatten)]
-    options: WorkloadOptions,
+    pub options: WorkloadOptions,
 }
 
 pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
@@ -111,7 +111,7 @@ fn save(path: &Path, bytes: &[u8], shape: &Shape) -> Result<(), Failure> {
     } else {
         std::fs::write(path, numbers::to_text(bytes, shape))
     };
-    written.map_err(|error| Failure::new(Exit::Failed, format!("cannot write {path:?}: {error}")))
+    written.map_err(|error| Failure::cannot_write(path, error))
 }
 
 /// Any number of results or records. One that is a single value has no name.

@@ -73,6 +73,15 @@ pub enum Error {
     #[error("cancelled")]
     Cancelled,
 
+    /// A graph timed out or was cancelled while a [tile codelet](crate::graph::TileCodelet) was under way.
+    #[error("{cause} before {codelet} had finished")]
+    Interrupted {
+        /// The oldest.
+        codelet: String,
+        /// [`Self::TimedOut`] or [`Self::Cancelled`].
+        cause: Box<Error>,
+    },
+
     /// A task called a `@fail` function, or [`Spawner::fail`](crate::cpu::Spawner::fail). If several did,
     /// this has one of their codes: on a GPU, the greatest.
     #[error("a task failed with code {code}")]
@@ -158,6 +167,10 @@ impl Error {
     /// Flattens the several lines in which wgpu reports an error.
     pub(crate) fn device(error: impl fmt::Display) -> Self {
         Self::Device(error.to_string().split_whitespace().collect::<Vec<_>>().join(" "))
+    }
+
+    pub(crate) fn no_thread(error: std::io::Error) -> Self {
+        Self::Unsupported(format!("cannot start a thread: {error}"))
     }
 }
 

@@ -20,7 +20,8 @@
 //! # Ok::<(), taskfront::Error>(())
 //! ```
 //!
-//! Beside it, [`cpu`] runs task trees and threaded procedures on the CPU, and [`graph`] runs dataflow graphs.
+//! Beside it, [`cpu`] runs task trees and threaded procedures on the CPU, a [`team`] shares one tree between
+//! devices, and [`graph`] runs dataflow graphs across them.
 
 pub mod cpu;
 mod error;
@@ -30,19 +31,22 @@ mod options;
 mod report;
 mod results;
 mod store;
+pub mod team;
+mod trace;
 mod watch;
 
 pub use error::{Error, Result, Stall};
 #[doc(hidden)]
 pub use gpu::internals;
 pub use gpu::{
-    Adapter, Capability, CompileOptions, Computed, Gpu, Program, Receipt, Recorder, Resource, Run, Running,
-    Task, Tuning, Variant, WorkerKind,
+    Adapter, Capability, CompileOptions, Computed, Dispatch, Gpu, Kernel, Program, Receipt, Recorder,
+    Resource, Run, Running, Task, Tuning, Variant, WorkerKind,
 };
 pub use options::RunOptions;
 pub use report::{Report, SyncOps};
 pub use results::{Best, Results, agree};
 pub use taskfront_shaders::{CompileError, Layer, Policy, Source};
+pub use trace::{Event, Trace, Track};
 pub use watch::{Cancel, Watch};
 /// The version of wgpu whose types appear in this API.
 pub use wgpu;

@@ -8,11 +8,11 @@ use std::{
 
 use taskfront_shaders::Goal;
 
-use crate::{Cancel, Error, Result, Tuning, Watch};
+use crate::{Cancel, Error, Result, Trace, Tuning, Watch};
 
 /// The limits and settings of one run.
 ///
-/// The memory limit, timeout, cancel handle and progress callback hold for any run, and bounds and partial results
+/// The memory limit, timeout, cancel handle, progress callback and trace hold for any run, and bounds and partial results
 /// for a task tree on any device. The rest are a GPU's.
 #[derive(Clone)]
 #[must_use]
@@ -25,6 +25,9 @@ pub struct RunOptions {
     /// Set when the run's future is dropped.
     pub(crate) abandoned: Option<Cancel>,
     pub(crate) progress: Option<Arc<dyn Fn(u64) + Send + Sync>>,
+    pub(crate) trace: Option<Trace>,
+    /// Which of a team's GPUs the run is on.
+    pub(crate) gpu_number: u32,
     pub(crate) bounds: Vec<(String, f64)>,
     pub(crate) keeps_partial_results: bool,
     pub(crate) workgroups: Option<u32>,
@@ -42,6 +45,8 @@ impl Default for RunOptions {
             cancel: None,
             abandoned: None,
             progress: None,
+            trace: None,
+            gpu_number: 0,
             bounds: Vec::new(),
             keeps_partial_results: false,
             workgroups: None,
@@ -74,6 +79,11 @@ impl RunOptions {
     /// Calls `progress` with the number of tasks run so far: between epochs, or from an executor's timer thread.
     pub fn progress(self, progress: impl Fn(u64) + Send + Sync + 'static) -> Self {
         Self { progress: Some(Arc::new(progress)), ..self }
+    }
+
+    /// Records what each device does in `trace`.
+    pub fn trace<'a>(self, trace: impl Into<Option<&'a Trace>>) -> Self {
+        Self { trace: trace.into().cloned(), ..self }
     }
 
     /// Seeds the bound of the `@argmin` or `@argmax` of this name, as if a task had given `value`. Only a record
@@ -147,9 +157,14 @@ impl RunOptions {
         Ok(keys)
     }
 
-    /// Whether [`Watch::check`] has anything to do.
+    /// For a part of a run whose clock is kept by another.
+    pub(crate) fn unwatched(&self) -> Self {
+        Self { timeout: None, cancel: None, progress: None, ..self.clone() }
+    }
+
+    /// Whether a timer has anything to do.
     pub(crate) fn needs_watching(&self) -> bool {
-        self.timeout.is_some() || self.cancel.is_some() || self.progress.is_some()
+        self.timeout.is_some() || self.cancel.is_some() || self.progress.is_some() || self.trace.is_some()
     }
 }
 

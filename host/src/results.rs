@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 
 use bytemuck::Pod;
-use taskfront_shaders::Goal;
+use taskfront_shaders::{Goal, Operation, Program, Width};
 
 use crate::{Error, Report, Result, cpu};
 
@@ -40,7 +40,74 @@ pub(crate) struct Output {
     pub bytes: Vec<u8>,
 }
 
+impl Total {
+    /// An integer sum that overflows has none. A NaN spreads.
+    #[inline(always)]
+    pub fn combine(self, other: Self, operation: Operation) -> Option<Self> {
+        match (self, other) {
+            (Self::Integer(a), Self::Integer(b)) => operation.combine(a, b).map(Self::Integer),
+            (Self::Float(a), Self::Float(b)) => Some(Self::Float(match operation {
+                _ if a.is_nan() || b.is_nan() => f64::NAN,
+                Operation::Sum => a + b,
+                Operation::Min => std::cmp::min_by(a, b, f64::total_cmp),
+                Operation::Max => std::cmp::max_by(a, b, f64::total_cmp),
+            })),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    pub fn bits(self) -> u64 {
+        match self {
+            Self::Integer(total) => total,
+            Self::Float(total) => total.to_bits(),
+        }
+    }
+
+    /// The result of no values.
+    pub fn identity(operation: Operation, is_float: bool) -> Self {
+        match operation {
+            _ if !is_float => Self::Integer(operation.identity()),
+            Operation::Sum => Self::Float(0.0),
+            Operation::Min => Self::Float(f64::INFINITY),
+            Operation::Max => Self::Float(f64::NEG_INFINITY),
+        }
+    }
+}
+
 impl Results {
+    /// Those of no tasks.
+    pub(crate) fn empty(program: &Program) -> Self {
+        let reductions = program
+            .reductions
+            .iter()
+            .map(|own| (own.name.clone(), Total::identity(own.operation, own.width == Width::Float)));
+        let outputs =
+            program.outputs.iter().map(|own| Output::new(&own.name, own.record.bytes as usize, own.goal));
+        Self { reductions: reductions.collect(), outputs: outputs.collect(), ..Self::default() }
+    }
+
+    /// Adds those of other tasks of `program`, to what began as [`Self::empty`].
+    pub(crate) fn merge(&mut self, other: Self, program: &Program) -> Result<()> {
+        for ((name, total), own) in self.reductions.iter_mut().zip(&program.reductions) {
+            *total = other
+                .total(name)
+                .and_then(|more| total.combine(more, own.operation))
+                .ok_or(Error::Overflow)?;
+        }
+        for (output, more) in self.outputs.iter_mut().zip(other.outputs) {
+            output.bytes.extend(more.bytes);
+            output.keep_best();
+        }
+        self.was_stopped |= other.was_stopped;
+        Ok(())
+    }
+
+    /// Those of its records.
+    pub(crate) fn bytes(&self) -> u64 {
+        self.outputs.iter().map(|output| output.bytes.len() as u64).sum()
+    }
+
     fn total(&self, name: &str) -> Option<Total> {
         self.reductions.iter().find(|(own, _)| own == name).map(|&(_, total)| total)
     }

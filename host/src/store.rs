@@ -83,10 +83,56 @@ impl<'a> Store<'a> {
 
     /// The earliest bucket that it holds, while the device runs `horizon`. With none it is the last there can be.
     pub fn earliest(&self, horizon: u32) -> u32 {
-        match self.due.iter().all(VecDeque::is_empty) {
-            true => self.later.keys().next().copied().unwrap_or(u32::MAX),
-            false => horizon,
+        if self.has_due() { horizon } else { self.later.keys().next().copied().unwrap_or(u32::MAX) }
+    }
+
+    pub fn has_due(&self) -> bool {
+        self.due.iter().any(|ring| !ring.is_empty())
+    }
+
+    /// Adds `entries` of any kinds, to be due or in a later `bucket`. It drops those that hold no task.
+    pub fn insert(&mut self, bucket: Option<u32>, entries: &[u32]) {
+        for entry in entries.chunks_exact(self.entry_words) {
+            match bucket {
+                _ if self.tasks_in(entry) == 0 => continue,
+                Some(bucket) => self.later.entry(bucket).or_default().extend_from_slice(entry),
+                None => self.due[self.program.kind_of(entry) as usize].extend(entry),
+            }
+            self.count_in(entry);
         }
+    }
+
+    pub fn append(&mut self, other: Self) {
+        self.due.iter_mut().zip(other.due).for_each(|(own, more)| own.extend(more));
+        other.later.into_iter().for_each(|(bucket, more)| self.later.entry(bucket).or_default().extend(more));
+        (self.words, self.tasks) = (self.words + other.words, self.tasks + other.tasks);
+    }
+
+    /// Removes the first of each run of so many `parts` entries that are due, which keeps the parts alike in age.
+    pub fn take_part(&mut self, parts: usize) -> Self {
+        let (due, mut part) =
+            (Vec::from_iter(self.due.iter_mut().flat_map(std::mem::take)), Self::new(self.program));
+        (self.tasks, self.words) = (self.tasks - self.tasks_in(&due), self.words - due.len() as u64);
+        for (number, entry) in due.chunks_exact(self.entry_words).enumerate() {
+            if number % parts == 0 { part.insert(None, entry) } else { self.insert(None, entry) }
+        }
+        part
+    }
+
+    /// Removes all that is not due.
+    pub fn take_later(&mut self) -> Self {
+        let mut later = Self::new(self.program);
+        std::mem::take(&mut self.later)
+            .iter()
+            .for_each(|(&bucket, entries)| later.insert(Some(bucket), entries));
+        self.tasks -= later.tasks;
+        self.words = self.due.iter().map(|ring| ring.len() as u64).sum();
+        later
+    }
+
+    /// The entries that are due.
+    pub fn into_due(self) -> Vec<u32> {
+        self.due.into_iter().flatten().collect()
     }
 
     /// Removes the next `count` entries for a `ring`, or all if there are fewer. The one to run first comes last.

@@ -3,6 +3,7 @@
 // Only `uts::hash` has any, to call the instructions that it has found the processor to have.
 #![deny(unsafe_code)]
 
+pub mod dense;
 pub mod fib;
 pub mod grain;
 pub mod graphs;
@@ -43,6 +44,13 @@ pub enum Error {
     DistanceOverflow {
         /// The ids of an arc that leads to it.
         arc: [u64; 2],
+    },
+
+    /// A matrix has no Cholesky factor.
+    #[error("the matrix is not positive definite: its leading minor of order {order} is not positive")]
+    NotPositiveDefinite {
+        /// The rows of the first such minor.
+        order: usize,
     },
 
     /// The run reached one of the workload's limits.

@@ -30,6 +30,12 @@ impl<T> From<&taskfront::cpu::Report<T>> for Timing {
     }
 }
 
+impl<T> From<&taskfront::team::Report<T>> for Timing {
+    fn from(report: &taskfront::team::Report<T>) -> Self {
+        Self { work: report.tasks, elapsed: report.elapsed, device_time: None }
+    }
+}
+
 /// Something to time. `None` sits a turn out.
 pub type Contestant<'a> = Box<dyn FnMut() -> Result<Option<Timing>> + 'a>;
 

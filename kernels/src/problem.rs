@@ -5,6 +5,7 @@ use std::fmt::{self, Display};
 use taskfront::{
     Program, Report, RunOptions, Source,
     cpu::{self, Executor},
+    team::{self, Team},
 };
 
 use crate::{Error, Result};
@@ -19,6 +20,15 @@ pub trait Problem<Answer = u64>: Display {
 
     /// Solves it with a task tree.
     fn on_cpu(&self, executor: &Executor, options: &RunOptions) -> Result<cpu::Report<Answer>>;
+
+    /// Solves it with a `team` whose program is [`Self::source`].
+    fn on_team(&self, team: &Team, options: &RunOptions) -> Result<team::Report<Answer>> {
+        _ = options;
+        Err(team
+            .can_share()
+            .err()
+            .map_or(Error::Limit(format!("{self} has no form for a team")), Error::from))
+    }
 
     /// Solves it on this thread. Returns the answer, and the work in [`Self::unit`]s.
     fn serially(&self, options: &RunOptions) -> Result<(Answer, u64)>;
@@ -72,6 +82,11 @@ impl<Answer: Comparable> Problem for Verified<Answer> {
 
     fn on_cpu(&self, executor: &Executor, options: &RunOptions) -> Result<cpu::Report<u64>> {
         let report = self.problem.on_cpu(executor, options)?;
+        self.checked(&report.value).map(|work| report.map(|_| work))
+    }
+
+    fn on_team(&self, team: &Team, options: &RunOptions) -> Result<team::Report<u64>> {
+        let report = self.problem.on_team(team, options)?;
         self.checked(&report.value).map(|work| report.map(|_| work))
     }
 

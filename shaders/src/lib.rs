@@ -11,6 +11,7 @@ mod compose;
 mod entry;
 mod glue;
 mod goal;
+mod kernel;
 pub mod layout;
 mod policy;
 mod porter;
@@ -25,6 +26,7 @@ pub use compose::{
     AUDIT_ENTRY_POINT, EPOCH_ENTRY_POINT, LONE_TASK_ENTRY_POINT, Line, Mark, Shader, Target, Worker,
 };
 pub use goal::{Goal, float_of};
+pub use kernel::Kernel;
 pub use policy::{Layer, Order, Policy, Queue, Scope};
 pub use porter::{Chore, Copying};
 pub use program::{Binding, BindingKind, Operation, Output, Program, Reduction, Task, Values, Width};

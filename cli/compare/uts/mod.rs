@@ -5,25 +5,30 @@ mod policy_chart;
 use std::time::Instant;
 
 use serde_json::json;
-use taskfront::{Gpu, Policy, RunOptions, cpu::Executor};
+use taskfront::{Gpu, Policy, RunOptions, cpu::Executor, team::Team};
 use taskfront_kernels::{
     Error,
     measure::{self, Timing},
-    uts::{Counts, CpuCeiling, CpuSearch, GpuCeiling, GpuSearch, HashPath, Published, Tree, search_serially},
+    uts::{
+        Counts, CpuCeiling, CpuSearch, GpuCeiling, GpuSearch, HashPath, Published, Tree, search_serially,
+        search_together,
+    },
 };
 
-use super::{caveat, rationed, setting, svg::SvgFlag, table::Table, throughput_chart};
+use super::{caveat, rationed, setting, table::Table, throughput_chart};
 use crate::{
     failure::Failure,
     options::LaunchOptions,
     outcome::merged,
+    svg::SvgFlag,
     terminal::Terminal,
     tree_flags::{TreeFlags, describe},
     uts::HashFlag,
 };
 
 /// In the order of the turns.
-const ROWS: [&str; 6] = ["serial", "cpu", "cpu-ceiling", "gpu-direct", "gpu-indirect", "gpu-ceiling"];
+const ROWS: [&str; 7] =
+    ["serial", "cpu", "cpu-ceiling", "gpu-direct", "gpu-indirect", "gpu-ceiling", "hybrid"];
 /// The serial search takes no turns at a published tree with more nodes than this, which would take it minutes.
 const SERIAL_NODES: u64 = 200_000_000;
 
@@ -50,18 +55,19 @@ pub struct Args {
     launch: LaunchOptions,
 }
 
-struct Contest {
-    executor: Executor,
+struct Contest<'a> {
+    executor: &'a Executor,
     hash: HashPath,
-    gpu: Option<GpuRows>,
+    gpu: Option<GpuRows<'a>>,
     options: RunOptions,
     runs: u32,
 }
 
-struct GpuRows {
+struct GpuRows<'a> {
     direct: GpuSearch,
     indirect: GpuSearch,
     ceiling: GpuCeiling,
+    hybrid: Team<'a>,
 }
 
 pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
@@ -70,16 +76,16 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
     let trees = names.into_iter().map(|name| args.flags.tree(name)).collect::<Result<Vec<_>, _>>()?;
     args.svg.check()?;
 
-    let gpu = args.launch.gpu_if_any(terminal)?;
+    let (gpu, executor) = (args.launch.gpu_if_any(terminal)?, &args.launch.executor()?);
     let contest = Contest {
-        executor: args.launch.executor()?,
+        executor,
         hash: args.hash.path(),
-        gpu: gpu.as_ref().map(|gpu| GpuRows::new(gpu, &args.launch)).transpose()?,
+        gpu: gpu.as_ref().map(|gpu| GpuRows::new(gpu, executor, &args.launch)).transpose()?,
         options: args.launch.run_options(terminal),
         runs: args.runs,
     };
     let layer = contest.gpu.as_ref().map(|rows| rows.direct.program().variant().layer);
-    let (mut notes, about) = setting(&contest.executor, gpu.as_ref(), args.runs);
+    let (mut notes, about) = setting(executor, gpu.as_ref(), args.runs);
     let details = [Some(format!("; {} hashes", contest.hash)), layer.map(|layer| format!("; {layer} layer"))];
     notes.iter_mut().zip(details).for_each(|(note, detail)| note.extend(detail));
     let caveat = caveat(gpu.as_ref(), layer, terminal);
@@ -113,18 +119,19 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
     })
 }
 
-impl GpuRows {
-    fn new(gpu: &Gpu, launch: &LaunchOptions) -> Result<Self, Error> {
+impl<'a> GpuRows<'a> {
+    fn new(gpu: &Gpu, executor: &'a Executor, launch: &LaunchOptions) -> Result<Self, Error> {
         let compile = |policy| GpuSearch::new(gpu, launch.compile_options().policy(policy));
         Ok(Self {
             direct: compile(Policy::Direct)?,
             indirect: compile(Policy::Indirect)?,
             ceiling: GpuCeiling::new(gpu)?,
+            hybrid: Team::new(GpuSearch::source())?.cpu(executor).gpu(gpu, launch.compile_options())?,
         })
     }
 }
 
-impl Contest {
+impl Contest<'_> {
     /// Every search's answer is checked against the published one, or else the serial search's.
     fn hold(&self, tree: &Tree) -> Result<Table, Error> {
         let expected = match Published::matching(tree) {
@@ -150,7 +157,7 @@ impl Contest {
         let (search, ceiling) =
             (CpuSearch::new(tree, self.hash)?, CpuCeiling::new(self.executor.threads(), self.hash)?);
         let on_cpu = || {
-            let (counts, report) = search.run(&self.executor, &self.options)?;
+            let (counts, report) = search.run(self.executor, &self.options)?;
             checked(counts, Timing::from(&report))
         };
         let on_gpu = |search: &GpuSearch| {
@@ -159,10 +166,14 @@ impl Contest {
         };
         let mut contestants =
             vec![rationed(serial), rationed(on_cpu), Box::new(|| ceiling.run().map(in_nodes))];
-        if let Some(GpuRows { direct, indirect, ceiling }) = &self.gpu {
+        if let Some(GpuRows { direct, indirect, ceiling, hybrid }) = &self.gpu {
             contestants.push(Box::new(|| on_gpu(direct)));
             contestants.push(Box::new(|| on_gpu(indirect)));
             contestants.push(Box::new(|| ceiling.run().map(in_nodes)));
+            contestants.push(Box::new(|| {
+                let (counts, report) = search_together(hybrid, tree, self.hash, &self.options)?;
+                checked(counts, Timing::from(&report))
+            }));
         }
         Ok(Table::new(
             describe(tree),

@@ -5,10 +5,8 @@ use plotters::{
     style::text_anchor::{HPos, Pos, VPos},
 };
 
-use crate::compare::{
-    svg::{Area, Drawn, colour, font},
-    table::Table,
-};
+use crate::compare::table::Table;
+use crate::svg::{Area, Drawn, colour, font};
 
 pub const HEIGHT: u32 = 380;
 /// In trees, which are 1 apart.

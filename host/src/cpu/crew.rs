@@ -19,7 +19,7 @@ use super::{
     variable::Parking,
     worker::Worker,
 };
-use crate::{Error, Result, RunOptions, Stall};
+use crate::{Error, Result, RunOptions, Stall, Trace};
 
 pub(crate) struct Crew {
     pub(super) roster: Roster,
@@ -34,6 +34,9 @@ pub(crate) struct Crew {
     /// The bytes of pending work, but for what each worker has yet to settle.
     bytes: crossbeam_utils::CachePadded<AtomicI64>,
     memory_limit: u64,
+    /// Whether a GPU has work of the run's, at whose end a job may be injected.
+    awaits_gpu: AtomicBool,
+    pub(super) trace: Option<Trace>,
 }
 
 /// One thread's place in a run, as the others see it.
@@ -65,6 +68,8 @@ impl Crew {
                 error: Mutex::new(None),
                 bytes: Default::default(),
                 memory_limit: options.memory_limit,
+                awaits_gpu: AtomicBool::new(false),
+                trace: options.trace.clone(),
             }
         })
     }
@@ -111,7 +116,9 @@ impl Crew {
         }
         // In this order, because a port takes a job out of its variable and queues it in one step.
         let goes_on = !self.is_stopped()
-            && (self.seats.iter().any(|seat| seat.parking.awaits_a_port()) || self.has_jobs());
+            && (self.awaits_gpu.load(Ordering::Acquire)
+                || self.seats.iter().any(|seat| seat.parking.awaits_a_port())
+                || self.has_jobs());
         if goes_on {
             self.roster.reopen();
         }
@@ -152,17 +159,34 @@ impl Crew {
 
     /// Queues a job from a thread that has no seat.
     pub(super) fn inject(self: &Arc<Self>, job: Job) {
-        self.seats[0].ranked.push(0, job);
+        self.inject_ranked(0, job);
+    }
+
+    pub(crate) fn inject_ranked(self: &Arc<Self>, priority: i32, job: Job) {
+        self.seats[0].ranked.push(priority, job);
         self.call(true);
     }
 
+    /// It is set only while the run cannot end, and cleared only after the last injection.
+    pub(crate) fn await_gpu(&self, awaits: bool) {
+        // Publishes the injected jobs to `close`.
+        if self.awaits_gpu.swap(awaits, Ordering::Release) && !awaits {
+            self.roster.wake_lead();
+        }
+    }
+
+    /// A hint: the jobs that nobody has taken.
+    pub(super) fn queued(&self) -> usize {
+        self.seats.iter().map(|seat| seat.stealer.len() + seat.ranked.len()).sum()
+    }
+
     #[inline]
-    pub(super) fn is_stopped(&self) -> bool {
+    pub(crate) fn is_stopped(&self) -> bool {
         self.is_stopped.load(Ordering::Relaxed)
     }
 
     /// Stops the run. Its first error is the one that it returns.
-    pub(super) fn fail(&self, error: Error) {
+    pub(crate) fn fail(&self, error: Error) {
         // A later error may hold a user's value, which must not be dropped under the lock.
         let mut error = Some(error);
         lock(&self.error).get_or_insert_with(|| error.take().expect("it was just set"));
@@ -178,7 +202,7 @@ impl Crew {
         }
     }
 
-    pub(super) fn tasks_by_thread(&self) -> impl Iterator<Item = u64> {
+    pub(crate) fn tasks_by_thread(&self) -> impl Iterator<Item = u64> {
         self.seats.iter().map(|seat| seat.tasks.load(Ordering::Relaxed))
     }
 }

@@ -62,7 +62,7 @@ impl ExecutorBuilder {
     fn spawn(&self, name: impl fmt::Display, body: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>> {
         let named = thread::Builder::new().name(format!("taskfront-{name}"));
         let sized = self.stack_size.into_iter().fold(named, thread::Builder::stack_size);
-        sized.spawn(body).map_err(|error| Error::Unsupported(format!("cannot start a thread: {error}")))
+        sized.spawn(body).map_err(Error::no_thread)
     }
 }
 

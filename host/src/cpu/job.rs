@@ -51,6 +51,26 @@ impl Job {
         Self(worker.pool.place(Closure(Header { consume: consume::<F>, signals }, codelet)).cast())
     }
 
+    /// For a thread that has no pool.
+    ///
+    /// # Safety
+    ///
+    /// As for `new`.
+    pub unsafe fn boxed<F: FnOnce(&mut Worker) + Send>(codelet: F) -> Self {
+        unsafe fn consume<F: FnOnce(&mut Worker)>(place: NonNull<Header>, worker: Option<&mut Worker>) {
+            // SAFETY: `boxed` leaked it, and a job is consumed once.
+            let Closure::<F>(_, codelet) = *unsafe { Box::from_raw(place.cast().as_ptr()) };
+            worker.map(codelet).unwrap_or_default()
+        }
+        Self(
+            NonNull::from(Box::leak(Box::new(Closure(
+                Header { consume: consume::<F>, signals: 0 },
+                codelet,
+            ))))
+            .cast(),
+        )
+    }
+
     /// # Safety
     ///
     /// As for `new`. What `place` points to is `Send`, and from now on the job's alone.

@@ -36,7 +36,7 @@ mod roster;
 mod run;
 pub(crate) mod sync;
 mod timer;
-mod tree;
+pub(crate) mod tree;
 mod variable;
 pub(crate) mod worker;
 

@@ -34,6 +34,10 @@ impl Ranked {
         Some(self.best.load(Ordering::Relaxed)).filter(|&best| best != EMPTY)
     }
 
+    pub fn len(&self) -> usize {
+        lock(&self.jobs).by_rank.len()
+    }
+
     pub fn push(&self, priority: i32, job: Job) {
         self.change(|jobs| {
             jobs.pushed += 1;

@@ -47,7 +47,7 @@ pub struct Report<T = ()> {
     pub tasks_by_thread: Vec<u64>,
     /// The time from the first of them to the last.
     pub elapsed: Duration,
-    pub(super) results: Results,
+    pub(crate) results: Results,
 }
 
 impl Report {

@@ -7,7 +7,7 @@ use super::{
     crew::{Crew, guarded},
     sync::{Arc, Mutex, lock},
 };
-use crate::{RunOptions, Watch};
+use crate::{RunOptions, Track, Watch};
 
 const TICK: Duration = Duration::from_millis(5);
 
@@ -65,6 +65,7 @@ impl Timer {
 
 fn check(watched: &Watched) {
     if let Some((crew, options, started)) = &*lock(watched) {
+        crew.trace.iter().for_each(|trace| trace.reading(Track::Cpu(0), "queued jobs", crew.queued() as u64));
         let check = || Watch::since(options, *started).check(crew.tasks_by_thread().sum());
         if let Err(error) = guarded(check, || None).flatten() {
             crew.fail(error);

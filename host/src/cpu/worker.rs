@@ -1,6 +1,7 @@
 //! One thread's part in one run.
 
 use std::{
+    borrow::Cow,
     hint::spin_loop,
     sync::atomic::Ordering,
     time::{Duration, Instant},
@@ -14,7 +15,7 @@ use super::{
     pool::Pool,
     sync::Arc,
 };
-use crate::Error;
+use crate::{Error, Track};
 
 /// How long a thread searches before it rests: about what it costs to be woken.
 const PATIENCE: Duration = Duration::from_micros(100);
@@ -68,6 +69,7 @@ impl Worker {
 
     /// Ends with the thread no longer busy.
     fn run_jobs(&mut self) {
+        let (started, before) = (self.start_of_span(), self.seat.tasks.load(Ordering::Relaxed));
         let run = || {
             while !self.is_stopped()
                 && let Some(job) = self.find_job()
@@ -79,6 +81,10 @@ impl Worker {
             drop_quietly(|| self.fail(error));
         }
         drop_quietly(|| self.next = None);
+        if let Some((trace, started)) = self.crew.trace.as_ref().zip(started) {
+            let tasks = self.seat.tasks.load(Ordering::Relaxed) - before;
+            trace.span(Track::Cpu(self.number as u32), "busy", started, tasks);
+        }
         self.pool.settle();
         self.crew.roster.stop();
     }
@@ -167,6 +173,24 @@ impl Worker {
     #[inline]
     pub fn is_stopped(&self) -> bool {
         self.crew.is_stopped()
+    }
+
+    pub(crate) fn crew(&self) -> &Arc<Crew> {
+        &self.crew
+    }
+
+    /// Now, if the run is traced.
+    #[inline]
+    pub fn start_of_span(&self) -> Option<Instant> {
+        self.crew.trace.as_ref().map(|_| Instant::now())
+    }
+
+    /// Notes that the thread has done this since it `started`.
+    #[inline]
+    pub fn trace(&self, name: impl FnOnce() -> Cow<'static, str>, started: impl Into<Option<Instant>>) {
+        if let Some((started, trace)) = started.into().zip(self.crew.trace.as_ref()) {
+            trace.span(Track::Cpu(self.number as u32), name(), started, 0);
+        }
     }
 
     pub fn fail(&self, error: Error) {

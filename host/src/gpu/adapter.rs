@@ -17,7 +17,7 @@ pub struct Adapter {
     pub(super) memory_model: Option<MemoryModel>,
 }
 
-/// Something that only some adapters have, and that the scheduler has a way to do without.
+/// Something that only some adapters have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Capability {
@@ -25,6 +25,8 @@ pub enum Capability {
     Chains,
     /// Sub-group operations, which the scoped layer needs.
     Subgroups,
+    /// `f64` in a [`Kernel`](crate::Kernel).
+    F64,
 }
 
 /// For an adapter that the application has chosen, as for its surface.
@@ -32,6 +34,7 @@ impl From<wgpu::Adapter> for Adapter {
     fn from(raw: wgpu::Adapter) -> Self {
         let wanted = Features::SUBGROUP
             | Features::TIMESTAMP_QUERY
+            | Features::SHADER_F64
             | Features::FLOAT32_FILTERABLE
             | Features::PASSTHROUGH_SHADERS;
         let features = raw.features() & wanted;
@@ -85,6 +88,7 @@ impl Adapter {
         match capability {
             Capability::Chains => self.memory_model.iter_mut().for_each(|model| model.chains = false),
             Capability::Subgroups => self.features.remove(Features::SUBGROUP),
+            Capability::F64 => self.features.remove(Features::SHADER_F64),
         }
         self
     }
@@ -94,6 +98,7 @@ impl Adapter {
         match capability {
             Capability::Chains => self.memory_model.is_some_and(|model| model.chains),
             Capability::Subgroups => self.features.contains(Features::SUBGROUP),
+            Capability::F64 => self.features.contains(Features::SHADER_F64),
         }
     }
 

@@ -85,6 +85,25 @@ impl Control {
         (0..self.geometry.workers()).any(|worker| cells.clone().any(|cell| self.field(worker, cell) != 0))
     }
 
+    /// Marks every shelf as empty, and returns the workers whose shelves were full.
+    pub fn empty_shelves(&mut self) -> Vec<u32> {
+        self.is_edited = true;
+        let words = &mut self.words[layout::SHELF_WORDS as usize..][..self.geometry.workers() as usize];
+        let states = words.iter_mut().map(|word| std::mem::take(word) & layout::STATE_MASK);
+        (0..).zip(states).filter(|&(_, state)| state == layout::FULL).map(|(worker, _)| worker).collect()
+    }
+
+    /// The work-groups that have run a task since the words were as `before`.
+    pub fn busy_workgroups(&self, before: &[u32]) -> u64 {
+        let has_run = |worker| {
+            let at = self.geometry.record(worker) + total_field(Total::Run as u32) as usize;
+            self.words[at] != before[at]
+        };
+        let size = self.geometry.workers_per_group;
+        (0..self.geometry.workgroups).filter(|group| (group * size..(group + 1) * size).any(has_run)).count()
+            as u64
+    }
+
     pub fn free_frames(&self) -> u64 {
         (0..self.geometry.workers())
             .map(|worker| u64::from(self.field(worker, layout::RECORD_FREE_FRAMES)))
@@ -163,7 +182,7 @@ impl Control {
 
     /// The tasks still to run, after checking that none has been lost or doubled. A record counts as a spawn.
     pub fn pending(&self, roots: u64, records: u64, stored: u64, waiting: u64) -> Result<u64> {
-        let spawned = (roots + self.total(Total::Spawned)?).wrapping_sub(records);
+        let spawned = roots.wrapping_add(self.total(Total::Spawned)?).wrapping_sub(records);
         let (run, queued) =
             (self.total(Total::Run)?, self.fold(layout::RECORD_QUEUED, Operation::Sum)? + stored);
         match spawned == (run + queued).wrapping_add(waiting) {

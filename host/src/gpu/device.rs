@@ -22,7 +22,21 @@ pub(super) struct Shared {
     pub readbacks: Mutex<Vec<Readback>>,
 }
 
+/// Whether they are clones.
+impl PartialEq for Gpu {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Gpu {}
+
 impl Gpu {
+    pub(crate) const BUFFER_USAGES: BufferUsages = BufferUsages::STORAGE
+        .union(BufferUsages::UNIFORM)
+        .union(BufferUsages::COPY_SRC)
+        .union(BufferUsages::COPY_DST);
+
     /// Opens [`Adapter::best`].
     pub fn new() -> Result<Self> {
         Self::open(Adapter::best()?)
@@ -106,9 +120,7 @@ impl Gpu {
                 "a buffer of {size} is past this adapter's limit of {limit}"
             )));
         }
-        let usage =
-            BufferUsages::STORAGE | BufferUsages::UNIFORM | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
-        self.checked(|| self.raw_buffer(bytes, usage))
+        self.checked(|| self.raw_buffer(bytes, Self::BUFFER_USAGES))
     }
 
     /// Fails, saying that it is `what`, unless `buffer` has this `usage` and can be bound with at `least` these bytes.
@@ -137,12 +149,12 @@ impl Gpu {
         Ok(bytemuck::pod_collect_to_vec(&words))
     }
 
-    pub(super) fn largest_binding(&self) -> u64 {
+    pub(crate) fn largest_binding(&self) -> u64 {
         let limits = self.device().limits();
         limits.max_storage_buffer_binding_size.min(limits.max_buffer_size)
     }
 
-    pub(super) fn raw_buffer(&self, size: u64, usage: BufferUsages) -> wgpu::Buffer {
+    pub(crate) fn raw_buffer(&self, size: u64, usage: BufferUsages) -> wgpu::Buffer {
         self.device().create_buffer(&wgpu::BufferDescriptor {
             label: None,
             size,
@@ -152,7 +164,7 @@ impl Gpu {
     }
 
     /// Runs `calls`, and turns any error that wgpu raises on this thread meanwhile into a value.
-    pub(super) fn checked<T>(&self, calls: impl FnOnce() -> T) -> Result<T> {
+    pub(crate) fn checked<T>(&self, calls: impl FnOnce() -> T) -> Result<T> {
         let filters = [ErrorFilter::Internal, ErrorFilter::Validation, ErrorFilter::OutOfMemory];
         let scopes = filters.map(|filter| self.device().push_error_scope(filter));
         let value = calls();

@@ -1,7 +1,7 @@
 //! The epoch loop. Between submissions all live state is in the three buffers and the host's stores, and that
 //! is the one point at which a run is checked, spilled, refilled or stopped.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use taskfront_shaders::{
     Program,
@@ -17,48 +17,55 @@ use super::{
     pacing::Pacer,
     roots::Roots,
 };
-use crate::{Error, Report, Result, RunOptions, Watch};
+use crate::{Error, Report, Result, RunOptions, Track, Watch, store::Store};
 
-pub(super) struct Epochs<'a> {
-    backend: &'a mut dyn Backend,
-    program: &'a Program,
-    roots: &'a Roots,
-    geometry: Geometry,
+/// `'p` is that of the program, which the tasks that are handed over borrow.
+pub(crate) struct Epochs<'a, 'p> {
+    pub(super) backend: &'a mut dyn Backend,
+    pub(super) program: &'p Program,
+    pub(super) geometry: Geometry,
     pacer: Pacer,
     options: &'a RunOptions,
     watch: Watch<'a>,
-    control: Control,
-    overflow: Overflow<'a>,
+    pub(super) control: Control,
+    pub(super) overflow: Overflow<'p>,
     frames: Frames,
+    /// The tasks that came from outside, less those that were handed over. It wraps.
+    pub(super) admitted: u64,
+    pub(super) pending: u64,
     /// The earliest bucket that has tasks.
-    horizon: u32,
-    dispatches: u32,
+    pub(super) horizon: u32,
+    /// Whether no other device has tasks, so that this one may go on to the next bucket.
+    has_every_bucket: bool,
+    pub(super) dispatches: u32,
     epochs: u64,
     device_time: Option<Duration>,
 }
 
-impl<'a> Epochs<'a> {
-    pub fn new(
+impl<'a, 'p> Epochs<'a, 'p> {
+    /// With no tasks yet, and room for roots whose results have this many words.
+    pub(super) fn new(
         backend: &'a mut dyn Backend,
-        program: &'a Program,
-        roots: &'a Roots,
+        program: &'p Program,
+        result_words: u64,
         geometry: Geometry,
         pacer: Pacer,
         options: &'a RunOptions,
     ) -> Self {
-        let result_words = roots.count * program.tasks[roots.task].result.words() as u64;
         Self {
             frames: Frames::new(program, &geometry, pacer.popped_fronts(), result_words),
             backend,
             program,
-            roots,
             geometry,
             pacer,
             options,
             watch: options.watch(),
             control: Control::new(geometry, program),
             overflow: Overflow::new(program, geometry),
+            admitted: 0,
+            pending: 0,
             horizon: 0,
+            has_every_bucket: true,
             dispatches: 0,
             epochs: 0,
             device_time: Some(Duration::ZERO),
@@ -66,25 +73,67 @@ impl<'a> Epochs<'a> {
     }
 
     /// Runs the roots and all their descendants. The value is the roots' results, as the host lays them out.
-    pub fn run(mut self) -> Result<Report<Vec<u8>>> {
+    pub fn run(mut self, roots: &Roots) -> Result<Report<Vec<u8>>> {
         self.control.seed(self.program, self.options)?;
-        let (limit, mut interruption) = (self.options.memory_limit, None);
-        let mut pending = self.overflow.store.push(self.roots.task as u32, &self.roots.entries)?;
-        while pending > 0 && !self.control.has_raised(layout::FAULT_STOP) {
-            if let Err(error) = self.watch.check(self.control.total(Total::Run)?) {
+        let (mut tasks, mut interruption) = (Store::new(self.program), None);
+        tasks.push(roots.task as u32, &roots.entries)?;
+        self.admit(tasks, 0, true);
+        while self.pending > 0 && !self.was_stopped() {
+            if let Err(error) = self.watch.check(self.tasks_run()?) {
                 interruption = Some(self.options.tolerate(error)?);
                 break;
             }
-            self.overflow.spill(self.backend, &mut self.control)?;
-            self.overflow.store.release(self.horizon);
-            self.overflow.refill(self.backend, &mut self.control)?;
-            let spare = self.spare_bytes()?;
-            self.frames.provide(self.backend, &mut self.control, spare, limit)?;
-            self.submit()?;
-            pending = self.count_pending()?;
+            self.step()?;
         }
-        self.overflow.drain(self.backend, &mut self.control)?;
-        self.report(interruption)
+        let (result, mut report, mut value) =
+            (&self.program.tasks[roots.task].result, self.finish()?, Vec::new());
+        report.results.interrupt(interruption, result.words() > 0)?;
+        let words = self.frames.results(self.backend)?;
+        words.chunks(result.words().max(1)).for_each(|words| result.unpack(words, &mut value));
+        Ok(Report { elapsed: self.watch.elapsed(), ..report.map(|()| value) })
+    }
+
+    /// Adds `tasks`, of which those of the bucket `horizon` are due.
+    pub fn admit(&mut self, tasks: Store<'p>, horizon: u32, has_every_bucket: bool) {
+        (self.horizon, self.has_every_bucket) = (horizon, has_every_bucket);
+        self.admitted = self.admitted.wrapping_add(tasks.tasks());
+        self.pending += tasks.tasks();
+        self.overflow.store.append(tasks);
+    }
+
+    /// One submission, and what goes before and after it.
+    pub fn step(&mut self) -> Result<()> {
+        let (started, moved) = (Instant::now(), self.overflow.moved_bytes);
+        self.overflow.spill(self.backend, &mut self.control)?;
+        self.overflow.store.release(self.horizon);
+        self.overflow.refill(self.backend, &mut self.control)?;
+        self.trace_transfer("spill and refill", started, self.overflow.moved_bytes - moved);
+        let spare = self.spare_bytes()?;
+        self.frames.provide(self.backend, &mut self.control, spare, self.options.memory_limit)?;
+        self.submit()?;
+        self.pending = self.count_pending()?;
+        if let Some(trace) = &self.options.trace {
+            trace.reading(Track::Gpu(self.options.gpu_number), "pending tasks", self.pending);
+        }
+        Ok(())
+    }
+
+    pub fn pending(&self) -> u64 {
+        self.pending
+    }
+
+    pub fn tasks_run(&self) -> Result<u64> {
+        self.control.total(Total::Run)
+    }
+
+    pub fn was_stopped(&self) -> bool {
+        self.control.has_raised(layout::FAULT_STOP)
+    }
+
+    pub(super) fn trace_transfer(&self, name: &'static str, started: Instant, bytes: u64) {
+        if let Some(trace) = self.options.trace.as_ref().filter(|_| bytes > 0) {
+            trace.span(Track::Transfers(self.options.gpu_number), name, started, bytes);
+        }
     }
 
     /// What is left of the memory limit.
@@ -95,7 +144,9 @@ impl<'a> Epochs<'a> {
     }
 
     fn submit(&mut self) -> Result<()> {
-        self.control.reset_clock(self.horizon, self.overflow.store.earliest(self.horizon));
+        let furthest =
+            if self.has_every_bucket { self.overflow.store.earliest(self.horizon) } else { self.horizon };
+        self.control.reset_clock(self.horizon, furthest);
         let changed = if std::mem::take(&mut self.control.is_edited) {
             usize::MAX
         } else {
@@ -109,8 +160,16 @@ impl<'a> Epochs<'a> {
 
         let mut submission: Vec<_> = self.pacer.submission(self.dispatches).collect();
         self.frames.describe(&mut submission);
+        let (started, ran) =
+            (Instant::now(), self.options.trace.as_ref().map(|_| self.tasks_run()).transpose()?);
         let Dispatched { control, took, device_time } = self.backend.dispatch(&submission)?;
-        self.control.words = control;
+        let before = std::mem::replace(&mut self.control.words, control);
+        if let Some((trace, ran)) = self.options.trace.as_ref().zip(ran) {
+            let track = Track::Gpu(self.options.gpu_number);
+            trace.span(track, "epochs", started, self.tasks_run()?.saturating_sub(ran));
+            trace.add(track, "busy work-groups".into(), started, None, self.control.busy_workgroups(&before));
+            trace.reading(track, "busy work-groups", 0);
+        }
         self.horizon = self.control.word(layout::HORIZONS + submission.len() as u32);
         self.dispatches = self.dispatches.wrapping_add(submission.len() as u32);
         self.control.check(self.program, self.options.fuel, self.dispatches)?;
@@ -130,30 +189,25 @@ impl<'a> Epochs<'a> {
 
     fn count_pending(&self) -> Result<u64> {
         let (records, waiting) = (self.overflow.records(&self.control), self.frames.in_use(&self.control));
-        let pending =
-            self.control.pending(self.roots.count, records, self.overflow.store.tasks(), waiting)?;
+        let pending = self.control.pending(self.admitted, records, self.overflow.store.tasks(), waiting)?;
         if waiting > 0 && pending == waiting && !self.overflow.has_mail(&self.control) {
             return Err(Error::SelfCheck(format!("{waiting} joins wait for results that were lost")));
         }
         Ok(pending)
     }
 
-    fn report(self, interruption: Option<Error>) -> Result<Report<Vec<u8>>> {
-        let (result, mut report) =
-            (&self.program.tasks[self.roots.task].result, self.control.report(self.program)?);
-        report.results.outputs = self.overflow.outputs;
-        report.results.interrupt(interruption, result.words() > 0)?;
-        let mut value = Vec::new();
-        self.frames
-            .results(self.backend)?
-            .chunks(result.words().max(1))
-            .for_each(|words| result.unpack(words, &mut value));
+    /// The statistics and results of all the tasks that have run.
+    pub fn finish(&mut self) -> Result<Report> {
+        self.overflow.drain(self.backend, &mut self.control)?;
+        let mut report = self.control.report(self.program)?;
+        report.results.outputs = std::mem::take(&mut self.overflow.outputs);
+        let Self { device_time, epochs, .. } = *self;
         Ok(Report {
             elapsed: self.watch.elapsed(),
-            device_time: self.device_time,
-            epochs: self.epochs,
+            device_time,
+            epochs,
             spilled_tasks: self.overflow.spilled_tasks,
-            ..report.map(|()| value)
+            ..report
         })
     }
 }
@@ -204,7 +258,7 @@ mod tests {
         let pacer = Pacer::new(&geometry, &target, Tuning::default_for(false), 0, Default::default(), true);
         let backend = &mut Liar(vec![0; geometry.control_words()], geometry.record(0), tamper);
         let roots = Roots::new(&program, 0, [&[][..]].into_iter(), None)?;
-        Epochs::new(backend, &program, &roots, geometry, pacer, &RunOptions::default()).run()
+        Epochs::new(backend, &program, 0, geometry, pacer, &RunOptions::default()).run(&roots)
     }
 
     #[test]

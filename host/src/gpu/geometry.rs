@@ -131,6 +131,13 @@ impl Geometry {
         (layout::SHELF_WORDS + self.workers()) as usize + worker as usize * self.record_words as usize
     }
 
+    /// The words of `entries` that are `worker`'s shelf.
+    pub fn shelf(&self, worker: u32) -> Range<usize> {
+        let first =
+            self.workers() as usize * (self.rings * self.capacity) as usize + (worker * self.lanes) as usize;
+        first * self.entry_words as usize..(first + self.lanes as usize) * self.entry_words as usize
+    }
+
     /// The words of `entries` that hold `count` entries of one of `worker`'s rings from `position` up: one range, or
     /// two where the ring wraps.
     pub fn ring(

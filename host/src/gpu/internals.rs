@@ -82,7 +82,7 @@ impl Miniature {
         let mut pacer =
             Pacer::new(&geometry, target, tuning, options.fuel, Quirks::default(), self.all_resident);
         pacer.shorten(self.epoch_rounds * 2 * target.lanes, self.patience);
-        Epochs::new(backend, program, roots, geometry, pacer, options).run()
+        Epochs::new(backend, program, roots.result_words(program), geometry, pacer, options).run(roots)
     }
 }
 

@@ -7,7 +7,7 @@ use super::{
     control::Control,
     geometry::Geometry,
 };
-use crate::{Result, results::Output, store::Store};
+use crate::{Result, Results, results::Output, store::Store};
 
 pub(super) struct Overflow<'a> {
     program: &'a Program,
@@ -17,6 +17,8 @@ pub(super) struct Overflow<'a> {
     /// Those taken from the device, whether or not they were kept.
     taken_records: u64,
     pub spilled_tasks: u64,
+    /// Of entries, in both directions.
+    pub moved_bytes: u64,
 }
 
 /// What a ring holds.
@@ -30,10 +32,8 @@ enum Contents {
 
 impl<'a> Overflow<'a> {
     pub fn new(program: &'a Program, geometry: Geometry) -> Self {
-        let outputs =
-            program.outputs.iter().map(|own| Output::new(&own.name, own.record.bytes as usize, own.goal));
-        let store = Store::new(program);
-        Self { program, geometry, store, outputs: outputs.collect(), taken_records: 0, spilled_tasks: 0 }
+        let (store, outputs) = (Store::new(program), Results::empty(program).outputs);
+        Self { program, geometry, store, outputs, taken_records: 0, spilled_tasks: 0, moved_bytes: 0 }
     }
 
     fn contents(&self, ring: u32) -> Contents {
@@ -78,17 +78,34 @@ impl<'a> Overflow<'a> {
         self.program.output_rings().try_for_each(|ring| self.take(backend, control, ring))
     }
 
-    fn take(&mut self, backend: &mut dyn Backend, control: &mut Control, ring: u32) -> Result<()> {
-        let (contents, mut ranges) = (self.contents(ring), Vec::new());
-        let kept = if let Contents::Due = contents { self.geometry.capacity / 2 } else { 0 };
+    /// Empties the later ring, if there is one.
+    pub fn take_deferred(&mut self, backend: &mut dyn Backend, control: &mut Control) -> Result<()> {
+        if self.program.has_buckets { self.take(backend, control, self.geometry.rings - 1) } else { Ok(()) }
+    }
+
+    /// Takes entries from the bottom of one `ring` of each worker: a `count` of the worker and the ring's length.
+    pub fn read(
+        &mut self,
+        backend: &mut dyn Backend,
+        control: &mut Control,
+        ring: u32,
+        count: impl Fn(u32, u32) -> u32,
+    ) -> Result<Vec<u32>> {
+        let mut ranges = Vec::new();
         for worker in 0..self.geometry.workers() {
-            let (bottom, excess) =
-                (control.bottom(worker, ring), control.len(worker, ring).saturating_sub(kept));
-            ranges.extend(self.geometry.ring(worker, ring, bottom, excess));
-            control.set_bottom(worker, ring, bottom.wrapping_add(excess));
+            let (bottom, count) = (control.bottom(worker, ring), count(worker, control.len(worker, ring)));
+            ranges.extend(self.geometry.ring(worker, ring, bottom, count));
+            control.set_bottom(worker, ring, bottom.wrapping_add(count));
         }
-        let mut entries =
-            if ranges.is_empty() { Vec::new() } else { backend.read(Memory::Entries, &ranges)? };
+        let entries = if ranges.is_empty() { Vec::new() } else { backend.read(Memory::Entries, &ranges)? };
+        self.moved_bytes += 4 * entries.len() as u64;
+        Ok(entries)
+    }
+
+    fn take(&mut self, backend: &mut dyn Backend, control: &mut Control, ring: u32) -> Result<()> {
+        let contents = self.contents(ring);
+        let kept = if let Contents::Due = contents { self.geometry.capacity / 2 } else { 0 };
+        let mut entries = self.read(backend, control, ring, |_, len| len.saturating_sub(kept))?;
         match contents {
             Contents::Due => self.spilled_tasks += self.store.push(ring, &entries)?,
             Contents::Deferred => self.spilled_tasks += self.store.defer(&mut entries),
@@ -130,6 +147,7 @@ impl<'a> Overflow<'a> {
                     backend.write(Memory::Entries, range.start, part)?;
                     rest = after;
                 }
+                self.moved_bytes += 4 * entries.len() as u64;
                 control.mark_holder(worker);
             }
         }

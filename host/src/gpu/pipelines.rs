@@ -44,19 +44,29 @@ pub(super) fn pipeline(
     module: &wgpu::ShaderModule,
     entry_point: &str,
 ) -> wgpu::ComputePipeline {
+    // The scheduler writes work-group memory before it reads it, and zeroing is slow to compile.
+    pipeline_with(gpu, bindings, module, Some(entry_point), false)
+}
+
+pub(super) fn pipeline_with(
+    gpu: &Gpu,
+    bindings: &wgpu::BindGroupLayout,
+    module: &wgpu::ShaderModule,
+    entry_point: Option<&str>,
+    zero_initialize_workgroup_memory: bool,
+) -> wgpu::ComputePipeline {
     let layout = gpu.device().create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
         label: None,
         bind_group_layouts: &[Some(bindings)],
         immediate_size: 0,
     });
     gpu.device().create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-        label: Some(entry_point),
+        label: entry_point,
         layout: Some(&layout),
         module,
-        entry_point: Some(entry_point),
-        // The scheduler writes work-group memory before it reads it, and zeroing is slow to compile.
+        entry_point,
         compilation_options: wgpu::PipelineCompilationOptions {
-            zero_initialize_workgroup_memory: false,
+            zero_initialize_workgroup_memory,
             ..Default::default()
         },
         cache: None,

@@ -162,6 +162,19 @@ impl Program {
         resources: &[&Resource],
         options: &RunOptions,
     ) -> Result<Report<Vec<u8>>> {
+        let program = self.parsed();
+        self.with_epochs(program, resources, roots.result_words(program), options, |epochs| epochs.run(roots))
+    }
+
+    /// Lends `work` an epoch loop with no tasks. `parsed` is this program.
+    pub(crate) fn with_epochs<'p, T>(
+        &self,
+        parsed: &'p taskfront_shaders::Program,
+        resources: &[&Resource],
+        result_words: u64,
+        options: &RunOptions,
+        work: impl FnOnce(Epochs<'_, 'p>) -> Result<T>,
+    ) -> Result<T> {
         let (gpu, geometry) = (self.gpu(), self.plan(options, true)?);
         let spare_queues = || self.0.spare_queues.lock().unwrap_or_else(PoisonError::into_inner);
         let spare = spare_queues().take().filter(|queues| queues.geometry == geometry);
@@ -169,7 +182,7 @@ impl Program {
 
         let (mut backend, pacer) =
             (queues.bind(gpu, self.pipelines(), resources)?, self.pacer(&geometry, options));
-        let report = Epochs::new(&mut backend, self.parsed(), roots, geometry, pacer, options).run();
+        let report = work(Epochs::new(&mut backend, parsed, result_words, geometry, pacer, options));
         drop(backend);
         *spare_queues() = Some(queues);
         report

@@ -87,7 +87,7 @@ impl Resource {
     }
 
     /// Fails, naming the variable, unless this can be bound to it.
-    pub(super) fn check(&self, gpu: &Gpu, binding: &Binding) -> Result<()> {
+    pub(crate) fn check(&self, gpu: &Gpu, binding: &Binding) -> Result<()> {
         let Binding { name, kind, .. } = binding;
         let refuse =
             |problem: String| Err(Error::Invalid(format!("the {} bound to `{name}` {problem}", noun(*kind))));

@@ -2,6 +2,7 @@
 
 use std::any::type_name;
 
+use bytemuck::Pod;
 use taskfront_shaders::{Number, Program, Values};
 
 use crate::{Error, Result};
@@ -14,7 +15,7 @@ pub struct Roots {
     /// One after another.
     pub entries: Vec<u32>,
     /// The roots in all, and in each entry.
-    pub(super) count: u64,
+    pub(crate) count: u64,
     pub(super) each: u32,
 }
 
@@ -46,6 +47,11 @@ impl Roots {
             entries: program.root_entries(task, arguments.map(|bytes| (bytes, each))),
         })
     }
+
+    /// The words of all their results.
+    pub(crate) fn result_words(&self, program: &Program) -> u64 {
+        self.count * program.tasks[self.task].result.words() as u64
+    }
 }
 
 /// The number of the task of this name.
@@ -54,6 +60,28 @@ pub fn find_task(program: &Program, name: &str) -> Result<usize> {
         let names: Vec<_> = program.tasks.iter().map(|task| format!("`{}`", task.name)).collect();
         Error::Invalid(format!("the program has no task `{name}`; it has {}", names.join(", ")))
     })
+}
+
+/// The same, if it takes an `A` and returns an `R`.
+pub fn find_typed_task<A, R>(program: &Program, name: &str) -> Result<usize> {
+    let number = find_task(program, name)?;
+    check_layout::<A>(&program.tasks[number].arguments, &format!("the arguments of `{name}`"))?;
+    check_layout::<R>(&program.tasks[number].result, &format!("the result of `{name}`"))?;
+    Ok(number)
+}
+
+/// The result of one root.
+pub fn only_result<R: Pod>(bytes: Vec<u8>, _: usize) -> R {
+    bytemuck::pod_read_unaligned(&bytes)
+}
+
+/// The results of `count` roots.
+pub fn each_result<R: Pod>(bytes: Vec<u8>, count: usize) -> Vec<R> {
+    let mut results = bytemuck::zeroed_vec(count);
+    if size_of::<R>() > 0 {
+        bytemuck::cast_slice_mut(&mut results).copy_from_slice(&bytes);
+    }
+    results
 }
 
 /// Fails unless a `T` can stand for `values`, which are `what`.

@@ -7,9 +7,10 @@ use std::{
 };
 
 use futures_channel::oneshot;
+use taskfront_shaders::BindingKind;
 
 use super::{resource, start::Start};
-use crate::{Cancel, Error, Program, Report, Resource, Result, RunOptions};
+use crate::{Cancel, Error, Gpu, Program, Report, Resource, Result, RunOptions};
 
 /// A run whose roots give a `T`. Nothing happens until [`Run::wait`] or `.await`, or until it is
 /// [recorded](crate::Recorder).
@@ -47,6 +48,25 @@ impl<T> Run<T> {
         let roots = self.start.as_ref().map_err(Error::clone)?.on_host(&self.program)?;
         let report = self.program.launch(&roots, &self.resources()?, &self.options)?;
         Ok(report.map(|bytes| (self.value)(bytes, roots.count as usize)))
+    }
+
+    pub(crate) fn gpu(&self) -> &Gpu {
+        self.program.gpu()
+    }
+
+    /// Makes it part of a graph's run that has these options.
+    pub(crate) fn within(mut self, outer: &RunOptions) -> Self {
+        (self.options.abandoned, self.options.trace) = (outer.abandoned.clone(), outer.trace.clone());
+        self
+    }
+
+    /// A variable that tasks can write to, and whose buffer is `wanted`.
+    pub(crate) fn writable_bound_to(&self, wanted: impl Fn(&wgpu::Buffer) -> bool) -> Option<&str> {
+        let mut bound = self.program.parsed().bindings.iter().zip(self.resources().ok()?);
+        let found = bound.find(|(own, resource)| {
+            own.kind == BindingKind::Writable && resource.buffer().is_some_and(&wanted)
+        });
+        found.map(|(binding, _)| &*binding.name)
     }
 
     /// What is bound to each of the program's variables, if it all fits.

@@ -116,7 +116,7 @@ impl Gpu {
         })
     }
 
-    fn wait_until_mapped(
+    pub(crate) fn wait_until_mapped(
         &self,
         staging: &wgpu::Buffer,
         bytes: u64,

@@ -22,10 +22,7 @@ impl Program {
     /// The task of this name. `A` must be laid out as a WGSL struct of the task's parameters would be, leaving
     /// out the index of a `@range` task, and `R` as its result. Either is `()` if there is nothing.
     pub fn task<A: Pod, R: Pod>(&self, name: &str) -> Result<Task<A, R>> {
-        let number = roots::find_task(self.parsed(), name)?;
-        let task = &self.parsed().tasks[number];
-        roots::check_layout::<A>(&task.arguments, &format!("the arguments of `{name}`"))?;
-        roots::check_layout::<R>(&task.result, &format!("the result of `{name}`"))?;
+        let number = roots::find_typed_task::<A, R>(self.parsed(), name)?;
         Ok(Task { program: self.clone(), number, types: PhantomData })
     }
 }
@@ -33,17 +30,17 @@ impl Program {
 impl<A: Pod, R: Pod> Task<A, R> {
     /// A run from one root. The root of a `@range` task has index 0.
     pub fn run(&self, arguments: A) -> Run<R> {
-        self.start(&[arguments], None, |bytes, _| bytemuck::pod_read_unaligned(&bytes))
+        self.start(&[arguments], None, roots::only_result)
     }
 
     /// A run from one root for each of `arguments`. Their results are in the same order.
     pub fn run_many(&self, arguments: &[A]) -> Run<Vec<R>> {
-        self.start(arguments, None, each)
+        self.start(arguments, None, roots::each_result)
     }
 
     /// A run of a `@range` task from `count` roots, with the indices below `count`.
     pub fn run_range(&self, arguments: A, count: u32) -> Run<Vec<R>> {
-        self.start(&[arguments], Some(count), each)
+        self.start(&[arguments], Some(count), roots::each_result)
     }
 
     /// A run from roots that are on the GPU: one for each of the first values in `arguments`, a storage buffer. The
@@ -56,7 +53,7 @@ impl<A: Pod, R: Pod> Task<A, R> {
         let count = Word::new(count, "the count of roots", wgpu::BufferUsages::COPY_SRC);
         let start =
             count.map(|count| Start::Device { task: self.number, arguments: arguments.clone(), count });
-        Run::new(&self.program, start, each)
+        Run::new(&self.program, start, roots::each_result)
     }
 
     fn start<T>(&self, arguments: &[A], range: Option<u32>, value: fn(Vec<u8>, usize) -> T) -> Run<T> {
@@ -64,13 +61,4 @@ impl<A: Pod, R: Pod> Task<A, R> {
             Roots::new(self.program.parsed(), self.number, arguments.iter().map(bytemuck::bytes_of), range);
         Run::new(&self.program, roots.map(Start::Host), value)
     }
-}
-
-/// The results of `count` roots.
-fn each<R: Pod>(bytes: Vec<u8>, count: usize) -> Vec<R> {
-    let mut results = bytemuck::zeroed_vec(count);
-    if size_of::<R>() > 0 {
-        bytemuck::cast_slice_mut(&mut results).copy_from_slice(&bytes);
-    }
-    results
 }

@@ -15,6 +15,7 @@ use super::{
     draft::Draft,
     firing::Own,
     net::Kind,
+    tiles::Plan,
     wire::{Input, Inputs, Place, Wire},
 };
 use crate::{
@@ -26,7 +27,7 @@ use crate::{
 ///
 /// Names are for errors and [`Graph::to_dot`], and need not differ. Mistakes are reported by [`Self::build`].
 pub struct Builder<'env, I> {
-    draft: Draft<'env>,
+    pub(super) draft: Draft<'env>,
     #[expect(clippy::type_complexity, reason = "it only makes each parameter invariant")]
     input: PhantomData<fn(I, &'env ()) -> (I, &'env ())>,
 }
@@ -228,8 +229,12 @@ impl<'env, I: Send + 'env> Builder<'env, I> {
         self.draft.begin("output".into(), Kind::Output);
         output.attach(&mut self.draft);
         self.draft.end(None);
-        let mut net = self.draft.finish()?;
-        check::is_well_behaved(&net)?;
+        self.draft.check()?;
+        let nesting = check::is_well_behaved(&self.draft.net)?;
+        if !self.draft.net.tiles.is_empty() {
+            Plan::complete(&mut self.draft, &nesting)?;
+        }
+        let mut net = self.draft.net;
         net.resources.reset();
         net.prime_loops();
         Ok(Graph { net, ends: PhantomData })

@@ -20,7 +20,7 @@ use super::{
 use crate::{Error, Result};
 
 /// A wire of `bool`s: its node, and whether it is the node's second output.
-type Condition = (u32, bool);
+pub(super) type Condition = (u32, bool);
 
 /// An index into `Rates::all`.
 type RateId = usize;
@@ -40,14 +40,45 @@ struct Rates<'a> {
     outputs: Vec<[RateId; 2]>,
 }
 
+/// One of the conditions and loops that a node lies within.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Scope {
+    If(Condition, bool),
+    Loop(Condition),
+}
+
+/// The rates of a well-behaved graph. It is empty if they are all the same.
+#[derive(Default)]
+pub(super) struct Nesting {
+    all: Vec<Rate>,
+    outputs: Vec<[RateId; 2]>,
+}
+
+impl Nesting {
+    /// Those of a node's output, outermost first.
+    pub fn scopes(&self, node: u32) -> Vec<Scope> {
+        let (mut scopes, mut rate) =
+            (Vec::new(), self.outputs.get(node as usize).map(|&[rate, _]| self.all[rate]));
+        loop {
+            let (outer, scope) = match rate {
+                Some(Rate::If(outer, condition, side)) => (outer, Scope::If(condition, side)),
+                Some(Rate::Loop(outer, condition)) => (outer, Scope::Loop(condition)),
+                _ => return scopes,
+            };
+            scopes.insert(0, scope);
+            rate = Some(self.all[outer]);
+        }
+    }
+}
+
 pub(super) fn fault(net: &Net, node: u32, fault: impl Into<String>) -> Error {
     Error::IllFormed { codelet: net.label(net.user_of(node)), fault: fault.into() }
 }
 
-pub(super) fn is_well_behaved(net: &Net) -> Result<()> {
+pub(super) fn is_well_behaved(net: &Net) -> Result<Nesting> {
     // With no control, each wire is made before its users and carries one token for each input.
     if !net.has_control {
-        return Ok(());
+        return Ok(Nesting::default());
     }
     if let Some(open) = net.arcs.iter().find(|arc| arc.producer == NONE) {
         return Err(fault(
@@ -57,29 +88,35 @@ pub(super) fn is_well_behaved(net: &Net) -> Result<()> {
         ));
     }
     // First with no regard to loops, so that `origin` is safe to use.
-    sorted(
-        net,
-        |node| if net.node(node).kind == Kind::LoopMerge { Vec::new() } else { producers(net, node) },
-    )?;
-
-    let heads: Vec<_> = net.numbers().filter(|&node| net.node(node).kind == Kind::LoopMerge).collect();
-    let mut entries = HashMap::<Condition, Vec<u32>>::new();
-    for &head in &heads {
-        entries.entry(condition(net, head)).or_default().push(net.inputs(head)[IF_FALSE].producer);
-    }
-    // A loop starts only when all its heads have their first tokens.
-    let order = sorted(net, |node| match net.node(node).kind {
-        Kind::LoopMerge => entries[&condition(net, node)].clone(),
-        _ => producers(net, node),
-    })?;
+    let needs = |node| if net.node(node).kind == Kind::LoopMerge { Vec::new() } else { producers(net, node) };
+    sorted(net, net.numbers(), needs)?;
+    let order = in_program_order(net, net.numbers())?;
 
     let mut rates =
         Rates { net, all: Vec::new(), numbers: HashMap::new(), outputs: vec![[0; 2]; order.len()] };
     rates.number(Rate::Once);
     order.into_iter().try_for_each(|node| rates.infer(node))?;
-    heads.into_iter().try_for_each(|head| rates.check_loop(head))?;
+    heads(net).try_for_each(|head| rates.check_loop(head))?;
     let output = net.numbers().end - 1;
-    rates.expect(output, 0, 0, "follows a split or gate with no merge to match: it must get a token")
+    rates.expect(output, 0, 0, "follows a split or gate with no merge to match: it must get a token")?;
+    Ok(Nesting { all: rates.all, outputs: rates.outputs })
+}
+
+fn heads(net: &Net) -> impl Iterator<Item = u32> {
+    net.numbers().filter(|&node| net.node(node).kind == Kind::LoopMerge)
+}
+
+/// The `wanted` nodes in their own order, but each after all that its first firing waits for, which are listed too.
+pub(super) fn in_program_order(net: &Net, wanted: impl DoubleEndedIterator<Item = u32>) -> Result<Vec<u32>> {
+    let mut entries = HashMap::<Condition, Vec<u32>>::new();
+    for head in heads(net) {
+        entries.entry(condition(net, head)).or_default().push(net.inputs(head)[IF_FALSE].producer);
+    }
+    // A loop starts only when all its heads have their first tokens.
+    sorted(net, wanted, |node| match net.node(node).kind {
+        Kind::LoopMerge => entries[&condition(net, node)].clone(),
+        _ => producers(net, node),
+    })
 }
 
 fn producers(net: &Net, node: u32) -> Vec<u32> {
@@ -91,8 +128,12 @@ fn condition(net: &Net, node: u32) -> Condition {
     (origin.producer, origin.token.is_second)
 }
 
-/// The nodes, each after those that it `needs`.
-fn sorted(net: &Net, needs: impl Fn(u32) -> Vec<u32>) -> Result<Vec<u32>> {
+/// The `wanted` nodes, each after those that it `needs`.
+fn sorted(
+    net: &Net,
+    wanted: impl DoubleEndedIterator<Item = u32>,
+    needs: impl Fn(u32) -> Vec<u32>,
+) -> Result<Vec<u32>> {
     #[derive(Clone, Copy, PartialEq)]
     enum Visit {
         Never,
@@ -101,13 +142,16 @@ fn sorted(net: &Net, needs: impl Fn(u32) -> Vec<u32>) -> Result<Vec<u32>> {
     }
     let (mut visits, mut order) = (vec![Visit::Never; net.nodes.len()], Vec::new());
     // The first entry stands for the whole graph.
-    let mut path = vec![(NONE, net.numbers().rev().collect::<Vec<_>>())];
+    let mut path = vec![(NONE, wanted.rev().collect::<Vec<_>>())];
     while let Some((node, unvisited)) = path.last_mut() {
         match unvisited.pop().map(|next| (next, visits[next as usize])) {
             Some((_, Visit::Done)) => {}
             Some((next, Visit::Never)) => {
                 visits[next as usize] = Visit::Open;
-                path.push((next, needs(next)));
+                // They are visited from the end, so the oldest is first.
+                let mut needs = needs(next);
+                needs.sort_unstable_by(|a, b| b.cmp(a));
+                path.push((next, needs));
             }
             Some((next, Visit::Open)) => {
                 let mut cycle = path.iter().map(|&(node, _)| node).skip_while(|&node| node != next);

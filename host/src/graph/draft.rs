@@ -110,7 +110,7 @@ impl<'env> Draft<'env> {
         self.net.nodes[node as usize].has_claims = true;
 
         let (name, all) = self.net.resources.declared[resource].clone();
-        if !matches!(self.net.node(node).kind, Kind::Codelet | Kind::Procedure) {
+        if !matches!(self.net.node(node).kind, Kind::Codelet | Kind::Procedure | Kind::Tiles) {
             self.note(|net| {
                 fault(net, node, format!("runs none of your code, so it cannot require {name:?}"))
             });
@@ -136,7 +136,7 @@ impl<'env> Draft<'env> {
         self.mistake.get_or_insert_with(|| mistake(&self.net));
     }
 
-    pub(super) fn finish(self) -> Result<Net<'env>> {
-        self.mistake.map_or(Ok(self.net), Err)
+    pub(super) fn check(&mut self) -> Result<()> {
+        self.mistake.take().map_or(Ok(()), Err)
     }
 }

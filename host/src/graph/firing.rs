@@ -11,6 +11,7 @@ use super::{
     bodies::Body,
     level::Change,
     net::{Kind, Net},
+    tiles::Session,
 };
 use crate::{
     Error,
@@ -24,6 +25,8 @@ pub(super) struct Running<'a> {
     pub output: &'a dyn Body,
     /// Whether each node fires just once. Then none lacks room, and none is signalled after it is enabled.
     pub fires_once: bool,
+    /// If the graph has tile codelets.
+    pub session: Option<&'a Session>,
 }
 
 /// An active codelet.
@@ -34,6 +37,20 @@ pub struct Firing<'a> {
     input: u32,
     /// The conditions of the next firing that this one has left unmet.
     unmet: i32,
+}
+
+/// A firing that has been put aside. It is resumed at most once, in its own run.
+#[derive(Clone, Copy)]
+pub(super) struct Paused {
+    node: u32,
+    input: u32,
+    unmet: i32,
+}
+
+impl Paused {
+    pub fn resume<'a>(self, running: &'a Running<'a>) -> Firing<'a> {
+        Firing { running, node: self.node, input: self.input, unmet: self.unmet }
+    }
 }
 
 /// The state of a body, which only its node's firings use.
@@ -68,10 +85,11 @@ impl<'a> Running<'a> {
         let own = self.net.node(node);
         let end = if own.kind == Kind::Input { self.input } else { self.output };
         let firing = Firing { running: self, node, input: own.first_input, unmet: 0 };
-        let body = own.body.as_deref().unwrap_or(end);
+        let (body, started) = (own.body.as_deref().unwrap_or(end), worker.start_of_span());
         if let Err(error) = guarded(|| body.fire(firing, worker), || Some(self.net.label(node))) {
             worker.fail(error);
         }
+        worker.trace(|| self.net.name(node).clone(), started.filter(|_| own.kind == Kind::Codelet));
     }
 
     /// Queues a node whose counter has reached 0. With `is_last`, the present job is about to end.
@@ -99,6 +117,14 @@ impl<'a> Running<'a> {
 
 /// For each unsafe method, `T` must be the type of the wire that the arc was made from.
 impl<'a> Firing<'a> {
+    pub(super) fn running(&self) -> &'a Running<'a> {
+        self.running
+    }
+
+    pub(super) fn pause(self) -> Paused {
+        Paused { node: self.node, input: self.input, unmet: self.unmet }
+    }
+
     #[inline]
     pub(super) fn input(&self, ahead: usize) -> &'a Arc {
         &self.running.net.arcs[self.input as usize + ahead]

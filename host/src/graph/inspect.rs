@@ -7,12 +7,14 @@ use crate::Stall;
 
 pub(super) fn dot(net: &Net) -> String {
     let mut dot = String::from("digraph {\n");
-    let drawn = || net.numbers().filter(|&node| net.node(node).kind != Kind::Forward);
+    let drawn =
+        || net.numbers().filter(|&node| !matches!(net.node(node).kind, Kind::Forward | Kind::Observer));
     for node in drawn() {
         let (shape, role) = match net.node(node).kind {
-            Kind::Input | Kind::Output | Kind::Forward => ("plaintext", ""),
+            Kind::Input | Kind::Output | Kind::Forward | Kind::Observer => ("plaintext", ""),
             Kind::Codelet => ("ellipse", ""),
             Kind::Procedure => ("box3d", ""),
+            Kind::Tiles => ("box", ""),
             Kind::Unzip => ("triangle", ""),
             Kind::Split => ("trapezium", "\\nsplit"),
             Kind::TGate => ("circle", "\\nT-gate"),
@@ -20,7 +22,9 @@ pub(super) fn dot(net: &Net) -> String {
             Kind::Merge => ("invtrapezium", "\\nmerge"),
             Kind::LoopMerge => ("invtrapezium", "\\nloop merge"),
         };
-        _ = writeln!(dot, "  n{node} [label=\"{}{role}\", shape={shape}];", escaped(net.name(node)));
+        let lines: Vec<_> =
+            [net.name(node).to_string()].into_iter().chain(net.tiles.describe(node)).collect();
+        _ = writeln!(dot, "  n{node} [label=\"{}{role}\", shape={shape}];", escaped(&lines.join("\n")));
     }
     for node in drawn() {
         let kind = net.node(node).kind;

@@ -23,6 +23,40 @@
 //! # Ok::<(), taskfront::Error>(())
 //! ```
 //!
+//! # Across the CPU and a GPU
+//!
+//! A [tile codelet](Builder::on_tiles) declares which tiles of a [`Machine`]'s [buffers](Buffer) it reads and writes.
+//! Its order, its place and the moving of its data all follow from that.
+//!
+//! ```
+//! use taskfront::{
+//!     Dispatch, Gpu, Source,
+//!     cpu::Executor,
+//!     graph::{Builder, Machine},
+//! };
+//!
+//! let gpu = Gpu::new()?;
+//! let wgsl = "
+//!     @group(0) @binding(0) var<storage, read_write> tile: array<u32>;
+//!     @compute @workgroup_size(4) fn main(@builtin(local_invocation_index) i: u32) { tile[i] *= 2; }";
+//! let double = gpu.kernel(Source::new("double.wgsl", wgsl))?;
+//! let machine = Machine::builder().gpu(&gpu).build();
+//! let numbers = machine.buffer("numbers", &[1_u32, 2, 3, 4, 5, 6])?;
+//!
+//! let (mut graph, start) = Builder::<()>::on(&machine);
+//! for tile in [numbers.tile(..4), numbers.tile(2..)] {
+//!     graph
+//!         .on_tiles("double", &start, tile.update())
+//!         .cpu(|(), tile| tile.iter_mut().for_each(|number| *number *= 2))
+//!         .dispatch(&double, |()| Dispatch::new([1, 1, 1]))
+//!         .add();
+//! }
+//! let sum = graph.on_tiles("sum", start, numbers.read()).cpu(|(), all| all.iter().sum::<u32>()).add();
+//! assert_eq!(graph.build(sum)?.run(&Executor::new()?, ()).wait()?.value, 56);
+//! assert_eq!(numbers.to_vec()?, [2, 4, 12, 16, 10, 12]);
+//! # Ok::<(), taskfront::Error>(())
+//! ```
+//!
 //! # Well-behaved graphs
 //!
 //! [`Builder::build`] accepts a graph only if each input gives one output and leaves no token behind:
@@ -45,16 +79,21 @@ mod level;
 mod net;
 mod resources;
 mod table;
+mod tiles;
 mod wire;
 
 use std::{fmt, marker::PhantomData};
 
 pub use builder::{Builder, Forward, Resource};
+pub use tiles::{
+    Accesses, Buffer, Coherence, Machine, MachineBuilder, Place, Read, TileCodelet, Traffic, Write,
+};
 pub use wire::{Input, Inputs, Wire};
 
 use self::{
     firing::{Own, Running},
     net::Net,
+    tiles::Session,
 };
 use crate::{
     Error, Result, RunOptions, Stall,
@@ -114,8 +153,12 @@ impl<I: Send, O: Send> Graph<'_, I, O> {
                 receive(token);
             };
             let output = bodies::Output(Own::new(counted), PhantomData);
-            let running = Running { net: &self.net, input: &input, output: &output, fires_once };
-            let result = executor.lead(|worker| running.fire(0, worker), options);
+            let running =
+                Running { net: &self.net, input: &input, output: &output, fires_once, session: None };
+            let result = match self.net.tiles.is_empty() {
+                true => executor.lead(|worker| running.fire(0, worker), options),
+                false => Session::lead(running, executor, options),
+            };
             // A destructor's panic must not skip the reset.
             let dropped = guarded(|| drop((input, output)), || None);
             result.and_then(|report| dropped.map(|()| report))

@@ -4,7 +4,7 @@ use std::{borrow::Cow, ops::Range};
 
 use bumpalo::Bump;
 
-use super::{arc::Arc, bodies::Body, resources::Resources, table};
+use super::{arc::Arc, bodies::Body, resources::Resources, table, tiles::Plan};
 use crate::cpu::counter::Counter;
 
 /// A merge's inputs, in order. A split's are `CONTROL` and then its data.
@@ -18,6 +18,10 @@ pub(super) enum Kind {
     Output,
     Codelet,
     Procedure,
+    /// A codelet that works on tiles.
+    Tiles,
+    /// Tells those of a condition that they lie under. It is made after the output.
+    Observer,
     Unzip,
     Split,
     TGate,
@@ -51,12 +55,13 @@ pub(super) struct Node<'env> {
 
 #[derive(Default)]
 pub(super) struct Net<'env> {
-    /// The graph's input is first, and its output last.
+    /// The graph's input is first, and its output is last but for observers.
     pub nodes: Vec<Node<'env>>,
     pub arcs: Vec<Arc>,
     /// The first of each run of nodes that share a name.
     pub names: Vec<(u32, Cow<'static, str>)>,
     pub resources: Resources,
+    pub tiles: Plan<'env>,
     /// The nodes that invoke procedures.
     pub procedures: Vec<u32>,
     /// Whether it has any split, gate, merge or forward.
@@ -106,7 +111,7 @@ impl Net<'_> {
         }
     }
 
-    pub fn name(&self, node: u32) -> &str {
+    pub fn name(&self, node: u32) -> &Cow<'static, str> {
         &self.names[self.names.partition_point(|&(first, _)| first <= node) - 1].1
     }
 

@@ -23,6 +23,11 @@ pub(super) fn push<T>(table: &mut Vec<T>, row: T) {
 #[cold]
 fn grow<T>(table: &mut Vec<T>) {
     table.reserve(1);
+    prefer_huge_pages(table);
+}
+
+/// For a large table that has yet to be filled.
+pub(super) fn prefer_huge_pages<T>(table: &mut Vec<T>) {
     #[cfg(target_os = "linux")]
     if let bytes @ 0x40_0000.. = table.capacity() * size_of::<T>() {
         // SAFETY: neither call reads or changes the program's memory, and a refusal does no harm.

@@ -10,6 +10,7 @@ use bytemuck::{Pod, Zeroable};
 use taskfront::{
     Program, Report, Results, RunOptions, Source,
     cpu::{self, Executor},
+    team::{self, Team},
 };
 
 pub use self::core::MOST_UNDECIDED;
@@ -184,12 +185,17 @@ impl Problem<Packing> for Knapsack {
             (self.searched(), self.first_flips(), self.seeded(options).keep_partial_results());
         let report = with_node_size!(
             self,
-            executor
-                .tree(&Search::<N>(&items))
-                .run_range((self.root_of(), count), count)
-                .options(&options)
-                .wait()?
+            executor.tree(&Search::<N>(&items)).run_range(self.root_of(), count).options(&options).wait()?
         );
+        self.packing(&report).map(|packing| report.map(|_| packing))
+    }
+
+    fn on_team(&self, team: &Team, options: &RunOptions) -> Result<team::Report<Packing>> {
+        let (items, options) = (self.searched(), self.seeded(options).keep_partial_results());
+        let report = with_node_size!(self, {
+            let run = team.task::<[i32; N], ()>("flip")?.run_range(self.root_of(), self.first_flips());
+            run.bind("items", &items).cpu_form(&Search::<N>(&items)).options(&options).wait()?
+        });
         self.packing(&report).map(|packing| report.map(|_| packing))
     }
 

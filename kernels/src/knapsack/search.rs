@@ -83,17 +83,16 @@ impl<const N: usize> Search<'_, N> {
 }
 
 impl<const N: usize> TaskTree for Search<'_, N> {
-    /// A node, and how many children it has. A worker starts at a range's end, where it should find the first.
-    type Arguments = ([i32; N], u32);
+    type Arguments = [i32; N];
     type Value = ();
     const OUTPUTS: &'static [Output] = &[Output::argmax::<i32, [i32; N]>("best")];
 
-    fn task(&self, (before, children): Self::Arguments, index: u32, spawner: &mut Spawner<Self>) {
-        let Some(after) = self.flip(&before, children - 1 - index, spawner.bound("best")) else { return };
+    fn task(&self, before: [i32; N], number: u32, spawner: &mut Spawner<Self>) {
+        let Some(after) = self.flip(&before, number, spawner.bound("best")) else { return };
         if after[SLACK] >= 0 {
             spawner.emit("best", after);
         }
         let children = self.children(&after, spawner.bound("best"));
-        spawner.spawn_range((after, children), children);
+        spawner.spawn_range(after, children);
     }
 }

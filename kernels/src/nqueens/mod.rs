@@ -6,6 +6,7 @@ use taskfront::{
     Program, Report, Results, RunOptions, Source, Watch,
     cpu::{self, Executor, Reduction, Spawner, TaskTree},
     include_wgsl,
+    team::{self, Team},
 };
 
 use crate::{Error, Problem, Result, reduction};
@@ -95,6 +96,17 @@ impl Problem for Queens {
     fn on_cpu(&self, executor: &Executor, options: &RunOptions) -> Result<cpu::Report<u64>> {
         let (attacked, choices) = self.roots();
         let report = executor.tree(self).run_range(attacked, choices).options(options).wait()?;
+        self.count(&report).map(|count| report.map(|_| count))
+    }
+
+    fn on_team(&self, team: &Team, options: &RunOptions) -> Result<team::Report<u64>> {
+        let (attacked, choices) = self.roots();
+        let report = team
+            .task::<_, ()>("place")?
+            .run_range(attacked, choices)
+            .cpu_form(self)
+            .options(options)
+            .wait()?;
         self.count(&report).map(|count| report.map(|_| count))
     }
 

@@ -86,9 +86,7 @@ impl CpuSearch {
             }
             finished => finished?,
         };
-        let [depth, leaves] =
-            ["deepest", "leaves"].map(|name| report.reduction(name).expect("it is declared"));
-        Ok((published::checked(&self.tree, Counts { nodes: report.tasks, depth, leaves })?, report))
+        Ok((published::checked(&self.tree, Counts::of(report.tasks, &report))?, report))
     }
 
     /// The children of a node at `depth` whose random number is `random`, which is below 2³¹.

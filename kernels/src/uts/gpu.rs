@@ -1,6 +1,6 @@
 //! The search on a GPU.
 
-use taskfront::{CompileOptions, Gpu, Program, Report, RunOptions, Source};
+use taskfront::{CompileOptions, Gpu, Program, Report, Results, RunOptions, Source};
 
 use super::{Counts, Rules, Tree, node_wgsl, published};
 use crate::{Error, Result, reduction};
@@ -16,9 +16,9 @@ pub struct GpuSearch {
 }
 
 impl Counts {
-    /// What a run of [`GpuSearch::source`] has counted.
-    pub fn of(report: &Report) -> Self {
-        Self { nodes: report.tasks, depth: reduction(report, "deepest"), leaves: reduction(report, "leaves") }
+    /// What a run of this many `tasks` has counted, in either form.
+    pub fn of(tasks: u64, results: &Results) -> Self {
+        Self { nodes: tasks, depth: reduction(results, "deepest"), leaves: reduction(results, "leaves") }
     }
 }
 
@@ -41,23 +41,31 @@ impl GpuSearch {
     /// Searches `tree`. A published tree is checked against its published counts.
     pub fn run(&self, tree: &Tree, options: &RunOptions) -> Result<(Counts, Report)> {
         let visit = self.program.task::<[u32; 6], ()>("visit")?;
-        let (watch, mut reached) = (options.watch(), 0);
-        for rows in TABLE_ROWS {
+        let report = with_deepening_rules(options, |rows, options| {
             let rules = Rules::new(self.program.gpu(), tree, rows)?;
             let run =
                 visit.run(rules.root).bind("rules", &rules.uniform).bind("thresholds", &rules.thresholds);
-            match run.options(&watch.remaining()).wait() {
-                Err(taskfront::Error::Task { code }) => reached = code,
-                finished => {
-                    let report = finished?;
-                    return Ok((published::checked(tree, Counts::of(&report))?, report));
-                }
-            }
-        }
-        let limit = TABLE_ROWS[TABLE_ROWS.len() - 1];
-        Err(Error::Limit(format!(
-            "the tree reached depth {reached}, past its rules: on a GPU a geometric rule is tabulated for {limit} \
-             depths, and for a mean of up to 9.9e7 children"
-        )))
+            Ok(run.options(options).wait()?)
+        })?;
+        Ok((published::checked(tree, Counts::of(report.tasks, &report))?, report))
     }
+}
+
+/// Calls `search` with more and more rows to tabulate, until the tree ends within them.
+pub(super) fn with_deepening_rules<T>(
+    options: &RunOptions,
+    search: impl Fn(u32, &RunOptions) -> Result<T>,
+) -> Result<T> {
+    let (watch, mut reached) = (options.watch(), 0);
+    for rows in TABLE_ROWS {
+        match search(rows, &watch.remaining()) {
+            Err(Error::Runtime(taskfront::Error::Task { code })) => reached = code,
+            finished => return finished,
+        }
+    }
+    let limit = TABLE_ROWS[TABLE_ROWS.len() - 1];
+    Err(Error::Limit(format!(
+        "the tree reached depth {reached}, past its rules: on a GPU a geometric rule is tabulated for {limit} \
+         depths, and for a mean of up to 9.9e7 children"
+    )))
 }

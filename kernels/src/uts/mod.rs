@@ -19,6 +19,7 @@ mod published;
 mod rules;
 mod serial;
 mod sha1_wgsl;
+mod shared;
 mod tree;
 
 pub use cpu::CpuSearch;
@@ -29,4 +30,5 @@ pub use hash::HashPath;
 pub use published::{PUBLISHED, Published};
 pub use rules::{Rules, Tables, node_wgsl};
 pub use serial::search_serially;
+pub use shared::search_together;
 pub use tree::{Counts, Kind, Shape, Tree};

@@ -39,6 +39,16 @@ impl BindingKind {
     pub fn is_buffer(self) -> bool {
         matches!(self, Self::Uniform | Self::ReadOnly | Self::Writable)
     }
+
+    /// Whether it is a buffer or a texture that tasks can write to.
+    pub fn is_written(self) -> bool {
+        match self {
+            Self::Texture { class: ImageClass::Storage { access, .. }, .. } => {
+                access.contains(StorageAccess::STORE)
+            }
+            _ => self == Self::Writable,
+        }
+    }
 }
 
 /// With no `info`, no texture counts as sampled.

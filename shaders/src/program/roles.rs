@@ -72,6 +72,7 @@ impl Operation {
     }
 
     /// `None` if a sum overflows.
+    #[inline]
     pub fn combine(self, a: u64, b: u64) -> Option<u64> {
         match self {
             Self::Sum => a.checked_add(b),

@@ -34,15 +34,29 @@ scores!(u32 => Unsigned, i32 => Signed, f32 => Float);
 
 /// By output: one more than the best key so far, or 0. Nothing is published through them.
 #[derive(Clone)]
-pub(super) struct Bounds(Option<Arc<[CachePadded<AtomicU64>]>>);
+pub(crate) struct Bounds(Option<Arc<[CachePadded<AtomicU64>]>>);
+
+#[inline]
+fn rank(key: Option<u32>) -> u64 {
+    key.map_or(0, |key| u64::from(key) + 1)
+}
 
 impl Bounds {
-    pub fn new<T: TaskTree>(options: &RunOptions) -> Result<Self> {
-        let goals = T::OUTPUTS.iter().filter_map(|output| Some((output.name, output.goal?)));
+    /// `outputs` has each one's name and goal.
+    pub fn seeded<'a>(
+        outputs: impl Iterator<Item = (&'a str, Option<Goal>)> + Clone,
+        options: &RunOptions,
+    ) -> Result<Self> {
+        let goals = outputs.clone().filter_map(|(name, goal)| Some((name, goal?)));
         let (has_goals, mut seeds) = (goals.clone().next().is_some(), options.seed_keys(goals)?.into_iter());
-        let bounds = T::OUTPUTS.iter().map(|output| output.goal.and_then(|_| seeds.next()?));
-        let word = |seed: Option<u32>| AtomicU64::new(seed.map_or(0, |key| u64::from(key) + 1)).into();
-        Ok(Self(has_goals.then(|| bounds.map(word).collect())))
+        let words = outputs.map(|(_, goal)| AtomicU64::new(rank(goal.and_then(|_| seeds.next()?))).into());
+        Ok(Self(has_goals.then(|| words.collect())))
+    }
+
+    /// Raises a bound to a `key` that another device has reached, and returns the best key.
+    pub fn exchange(&self, output: usize, key: Option<u32>) -> Option<u32> {
+        let best = self.word(output).fetch_max(rank(key), Relaxed).max(rank(key));
+        best.checked_sub(1).map(|key| key as u32)
     }
 
     #[inline]
@@ -53,7 +67,7 @@ impl Bounds {
     /// Whether the number with these `bits` beats every earlier one. If so it is now the bound.
     #[inline]
     pub fn raise(&self, output: usize, goal: Goal, bits: u32) -> bool {
-        let (word, rank) = (self.word(output), goal.key(bits).map_or(0, |key| u64::from(key) + 1));
+        let (word, rank) = (self.word(output), rank(goal.key(bits)));
         rank > word.load(Relaxed) && rank > word.fetch_max(rank, Relaxed)
     }
 

@@ -53,7 +53,7 @@ impl<A: Copy> Deferred<A> {
         &mut self.near[ahead]
     }
 
-    fn into_buckets(self) -> impl Iterator<Item = (u32, Pending<A>)> {
+    pub fn into_buckets(self) -> impl Iterator<Item = (u32, Pending<A>)> {
         let near =
             self.near.into_iter().zip(1..).map(move |(pending, ahead)| (self.horizon + ahead, pending));
         near.chain(self.far).filter(|(_, pending)| pending.tasks() > 0)

@@ -4,6 +4,7 @@ mod bounds;
 mod buckets;
 mod front;
 mod joins;
+mod outlet;
 mod pending;
 mod search;
 mod spawner;
@@ -11,8 +12,12 @@ mod tally;
 
 use std::fmt;
 
+pub(crate) use bounds::Bounds;
 pub use bounds::Score;
 pub use front::Front;
+pub(crate) use outlet::{Outlet, orders};
+pub(crate) use pending::Range;
+pub(crate) use search::run_share;
 pub use spawner::Spawner;
 pub use tally::{Output, Reduction};
 

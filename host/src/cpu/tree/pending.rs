@@ -4,7 +4,7 @@ use super::Front;
 
 /// Tasks that share their arguments. There is at least one.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Range<A> {
+pub(crate) struct Range<A> {
     pub arguments: A,
     pub first: u32,
     pub count: u32,
@@ -18,6 +18,12 @@ pub(super) struct Pending<A> {
 impl<A> Default for Pending<A> {
     fn default() -> Self {
         Self { ranges: Vec::new(), tasks: 0 }
+    }
+}
+
+impl<A> From<Vec<Range<A>>> for Pending<A> {
+    fn from(ranges: Vec<Range<A>>) -> Self {
+        Self { tasks: ranges.iter().map(|range| u64::from(range.count)).sum(), ranges }
     }
 }
 
@@ -40,12 +46,13 @@ impl<A: Copy> Pending<A> {
         }
     }
 
+    /// The lowest index of the newest range.
     #[inline]
     pub fn pop(&mut self) -> Option<(A, u32)> {
         let top = self.ranges.last_mut()?;
-        top.count -= 1;
+        let task = (top.arguments, top.first);
+        (top.first, top.count) = (top.first + 1, top.count - 1);
         self.tasks -= 1;
-        let task = (top.arguments, top.first + top.count);
         if top.count == 0 {
             self.ranges.pop();
         }

@@ -1,6 +1,9 @@
 //! How workers share a tree. Each runs tasks from a stack of its own, and keeps halves of it queued for thieves.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::{
+    sync::atomic::{AtomicU32, Ordering},
+    time::Duration,
+};
 
 use super::{
     Front, Order, Spawner, TaskTree,
@@ -8,12 +11,13 @@ use super::{
     buckets::{Buckets, Deferred},
     front::WIDEST,
     joins::Joins,
-    pending::Pending,
+    outlet::{Outlet, orders},
+    pending::{Pending, Range},
     spawner::Halt,
     tally::Tally,
 };
 use crate::{
-    Error, Result, RunOptions,
+    Error, Result, Results, RunOptions,
     cpu::{
         Executor, Report,
         job::Job,
@@ -32,7 +36,8 @@ pub(super) struct Search<'a, T: TaskTree> {
     buckets: Buckets<T::Arguments>,
     /// A job adds its own as it ends.
     tally: Mutex<Tally>,
-    was_stopped: AtomicBool,
+    orders: &'a AtomicU32,
+    outlet: Option<&'a Outlet<'a, T::Arguments>>,
 }
 
 /// Runs a range of `count` tasks for each of `roots`. The value has theirs, unless they are `()`.
@@ -43,25 +48,9 @@ pub(super) fn run<T: TaskTree>(
     count: u32,
     options: &RunOptions,
 ) -> Result<Report<Vec<T::Value>>> {
-    Tally::check_names::<T>()?;
-    let (width, has_values) = (tree.width(), size_of::<T::Value>() > 0);
-    if !(1..=WIDEST).contains(&width) {
-        return Err(Error::Invalid(format!("a taskfront has 1 to {WIDEST} tasks, not {width}")));
-    }
-    if has_values && (width > 1 || T::ORDER != Order::NewestFirst) {
-        return Err(Error::Invalid(
-            "a tree whose tasks have values has a width of 1, and runs newest first".into(),
-        ));
-    }
-    let search = Search {
-        tree,
-        width,
-        stock: executor.threads().next_power_of_two().ilog2() as usize,
-        bounds: Bounds::new::<T>(options)?,
-        buckets: Buckets::new(executor.threads() as usize),
-        tally: Mutex::new(Tally::new::<T>()),
-        was_stopped: false.into(),
-    };
+    let (orders, has_values) = (AtomicU32::new(0), size_of::<T::Value>() > 0);
+    let bounds = Bounds::seeded(T::OUTPUTS.iter().map(|output| (output.name, output.goal)), options)?;
+    let search = Search::new(executor, tree, bounds, &orders)?;
     let (report, error) = if has_values {
         (Joins::run(&search, executor, roots, count, options)?, None)
     } else {
@@ -71,20 +60,69 @@ pub(super) fn run<T: TaskTree>(
         (report.map(|()| vec![T::Value::default(); roots.len() * count as usize]), error)
     };
     let interruption = error.map(|error| options.tolerate(error)).transpose()?;
-    let tally = std::mem::replace(&mut *lock(&search.tally), Tally::new::<T>());
-    let mut results = tally.into_results::<T>(search.was_stopped.load(Ordering::Relaxed))?;
+    let mut results = search.results()?;
     results.interrupt(interruption, has_values)?;
     Ok(Report { results, ..report })
 }
 
-impl<T: TaskTree> Search<'_, T> {
+/// Runs some tasks of a `bucket` for a team, until they and their descendants have run or been handed over.
+pub(crate) fn run_share<T: TaskTree>(
+    executor: &Executor,
+    tree: &T,
+    (bucket, ranges): (u32, Vec<Range<T::Arguments>>),
+    outlet: &Outlet<T::Arguments>,
+    options: &RunOptions,
+) -> Result<Report> {
+    let search =
+        Search { outlet: Some(outlet), ..Search::new(executor, tree, outlet.bounds.clone(), outlet.orders)? };
+    let start = |worker: &mut Worker| {
+        (outlet.started)(worker.crew());
+        search.work(bucket, ranges.into(), 0, worker);
+    };
+    let report = executor.lead(start, options)?;
+    Ok(Report { results: search.results()?, ..report })
+}
+
+impl<'a, T: TaskTree> Search<'a, T> {
+    fn new(executor: &Executor, tree: &'a T, bounds: Bounds, orders: &'a AtomicU32) -> Result<Self> {
+        Tally::check_names::<T>()?;
+        let (width, threads) = (tree.width(), executor.threads());
+        if !(1..=WIDEST).contains(&width) {
+            return Err(Error::Invalid(format!("a taskfront has 1 to {WIDEST} tasks, not {width}")));
+        }
+        if size_of::<T::Value>() > 0 && (width > 1 || T::ORDER != Order::NewestFirst) {
+            return Err(Error::Invalid(
+                "a tree whose tasks have values has a width of 1, and runs newest first".into(),
+            ));
+        }
+        let (stock, buckets) = (threads.next_power_of_two().ilog2() as usize, Buckets::new(threads as usize));
+        Ok(Self {
+            tree,
+            width,
+            stock,
+            bounds,
+            buckets,
+            tally: Mutex::new(Tally::new::<T>()),
+            orders,
+            outlet: None,
+        })
+    }
+
+    fn results(&self) -> Result<Results> {
+        let tally = std::mem::replace(&mut *lock(&self.tally), Tally::new::<T>());
+        tally.into_results::<T>(self.orders.load(Ordering::Relaxed) & orders::STOP != 0)
+    }
+
     /// Runs `pending`, which has been `charged` with this many bytes, and its descendants in the same `bucket`.
     fn work(&self, bucket: u32, pending: Pending<T::Arguments>, mut charged: usize, worker: &mut Worker) {
         let (mut spawner, mut front) = (Spawner::new(bucket, &self.bounds), Front::new());
         // Oldest first, tasks run from here a generation at a time, while the next gathers in the spawner.
         let mut generation = Pending::default();
         spawner.pending = pending;
-        while self.goes_on(worker) {
+        while !worker.is_stopped()
+            && (self.orders.load(Ordering::Relaxed) == 0
+                || self.obey(bucket, [&mut generation, &mut spawner.pending], worker))
+        {
             let due = match T::ORDER {
                 Order::NewestFirst => &mut spawner.pending,
                 Order::OldestFirst => {
@@ -112,6 +150,10 @@ impl<T: TaskTree> Search<'_, T> {
             let bytes = spawner.pending.bytes() + generation.bytes() + spawner.deferred.bytes();
             self.account(&mut spawner, bytes, &mut charged, worker);
         }
+        if self.outlet.is_some() {
+            let deferred = std::mem::replace(&mut spawner.deferred, Deferred::new(bucket));
+            deferred.into_buckets().for_each(|(bucket, mut part)| self.hand_over(bucket, &mut part, worker));
+        }
         // Deferred tasks stay charged until their own jobs end.
         recharge(spawner.deferred.bytes(), &mut charged, worker);
         let next = self.buckets.end_job(std::mem::replace(&mut spawner.deferred, Deferred::new(bucket)));
@@ -123,6 +165,30 @@ impl<T: TaskTree> Search<'_, T> {
             }
         }
         self.collect(spawner);
+    }
+
+    /// Does what the orders say with a job's `tasks`. Returns whether the job goes on.
+    #[cold]
+    fn obey(&self, bucket: u32, mut tasks: [&mut Pending<T::Arguments>; 2], worker: &Worker) -> bool {
+        let (has, mut waited) = (|order| self.orders.load(Ordering::Relaxed) & order != 0, None);
+        while has(orders::WAIT) && !has(orders::STOP | orders::RECALL | orders::SHARE) && !worker.is_stopped()
+        {
+            waited = waited.or_else(|| worker.start_of_span());
+            std::thread::sleep(Duration::from_micros(250));
+        }
+        worker.trace(|| "parked".into(), waited);
+        if has(orders::RECALL) {
+            tasks.iter_mut().for_each(|tasks| self.hand_over(bucket, tasks, worker));
+        } else if let Some(tasks) = tasks.iter_mut().find(|tasks| tasks.tasks() >= 2 && has(orders::SHARE)) {
+            self.hand_over(bucket, &mut tasks.halve(), worker);
+        }
+        !has(orders::STOP)
+    }
+
+    fn hand_over(&self, bucket: u32, tasks: &mut Pending<T::Arguments>, worker: &Worker) {
+        if let Some(Err(error)) = self.outlet.map(|outlet| (outlet.give)(bucket, tasks.drain().collect())) {
+            worker.fail(error);
+        }
     }
 
     fn job(&self, bucket: u32, pending: Pending<T::Arguments>, charged: usize, worker: &mut Worker) -> Job {
@@ -143,7 +209,7 @@ impl<T: TaskTree> Search<'_, T> {
 
     #[inline]
     pub fn goes_on(&self, worker: &Worker) -> bool {
-        !(worker.is_stopped() | self.was_stopped.load(Ordering::Relaxed))
+        !(worker.is_stopped() | (self.orders.load(Ordering::Relaxed) & orders::STOP != 0))
     }
 
     /// Follows a task. Its job now holds this many `bytes`.
@@ -151,7 +217,7 @@ impl<T: TaskTree> Search<'_, T> {
     pub fn account(&self, spawner: &mut Spawner<T>, bytes: usize, charged: &mut usize, worker: &mut Worker) {
         match spawner.halt {
             None => {}
-            Some(Halt::Stop) => self.was_stopped.store(true, Ordering::Relaxed),
+            Some(Halt::Stop) => _ = self.orders.fetch_or(orders::STOP, Ordering::Relaxed),
             Some(Halt::Fail(code)) => worker.fail(Error::Task { code }),
         }
         if !T::OUTPUTS.is_empty() {

@@ -1,7 +1,7 @@
 //! A tree's named reductions and outputs, and what a job has gathered for them.
 
 use bytemuck::Pod;
-use taskfront_shaders::Goal;
+use taskfront_shaders::{Goal, Operation};
 
 use super::{Score, TaskTree, bounds::Bounds};
 use crate::{
@@ -52,6 +52,11 @@ impl Output {
         Self::best::<S, T>(name, true)
     }
 
+    /// Its name, the size of a record, and its goal.
+    pub(crate) fn describe(self) -> (&'static str, usize, Option<Goal>) {
+        (self.name, self.record_bytes, self.goal)
+    }
+
     const fn best<S: Score, T: Pod>(name: &'static str, is_max: bool) -> Self {
         const { assert!(size_of::<T>() >= size_of::<S>(), "a record starts with its score") };
         Self { goal: Some(Goal { is_max, number: S::NUMBER }), ..Self::of::<T>(name) }
@@ -59,29 +64,36 @@ impl Output {
 }
 
 impl Reduction {
+    /// Its name, its operation, and whether it is of floats.
+    #[inline(always)]
+    pub(crate) fn describe(self) -> (&'static str, Operation, bool) {
+        match self {
+            Self::Sum(name) => (name, Operation::Sum, false),
+            Self::Min(name) => (name, Operation::Min, false),
+            Self::Max(name) => (name, Operation::Max, false),
+            Self::FloatSum(name) => (name, Operation::Sum, true),
+            Self::FloatMin(name) => (name, Operation::Min, true),
+            Self::FloatMax(name) => (name, Operation::Max, true),
+        }
+    }
+
     #[inline(always)]
     fn name(self) -> &'static str {
-        let (Self::Sum(name)
-        | Self::Min(name)
-        | Self::Max(name)
-        | Self::FloatSum(name)
-        | Self::FloatMin(name)
-        | Self::FloatMax(name)) = self;
-        name
+        self.describe().0
     }
 
     #[inline(always)]
     fn is_float(self) -> bool {
-        matches!(self, Self::FloatSum(_) | Self::FloatMin(_) | Self::FloatMax(_))
+        self.describe().2
+    }
+
+    #[inline(always)]
+    fn total(self, bits: u64) -> Total {
+        if self.is_float() { Total::Float(f64::from_bits(bits)) } else { Total::Integer(bits) }
     }
 
     fn identity(self) -> u64 {
-        match self {
-            Self::Min(_) => u64::MAX,
-            Self::FloatMin(_) => f64::INFINITY.to_bits(),
-            Self::FloatMax(_) => f64::NEG_INFINITY.to_bits(),
-            _ => 0,
-        }
+        Total::identity(self.describe().1, self.is_float()).bits()
     }
 }
 
@@ -115,20 +127,11 @@ impl Tally {
         else {
             panic!("the tree has no {} reduction named {name:?}", if is_float { "float" } else { "integer" });
         };
-        let total = &mut self.totals[place];
-        let (a, b) = (f64::from_bits(*total), f64::from_bits(value));
-        *total = match T::REDUCTIONS[place] {
-            Reduction::Min(_) => value.min(*total),
-            Reduction::Max(_) => value.max(*total),
-            Reduction::Sum(_) => total.checked_add(value).unwrap_or_else(|| {
-                self.has_overflowed = true;
-                0
-            }),
-            _ if a.is_nan() || b.is_nan() => f64::NAN.to_bits(),
-            Reduction::FloatSum(_) => (a + b).to_bits(),
-            Reduction::FloatMin(_) => std::cmp::min_by(a, b, f64::total_cmp).to_bits(),
-            Reduction::FloatMax(_) => std::cmp::max_by(a, b, f64::total_cmp).to_bits(),
-        };
+        let (own, total) = (T::REDUCTIONS[place], &mut self.totals[place]);
+        match own.total(*total).combine(own.total(value), own.describe().1) {
+            Some(combined) => *total = combined.bits(),
+            None => self.has_overflowed = true,
+        }
     }
 
     /// Returns by how many bytes it has grown.
@@ -165,9 +168,6 @@ impl Tally {
         if self.has_overflowed {
             return Err(Error::Overflow);
         }
-        let total = |own: &Reduction, bits| {
-            if own.is_float() { Total::Float(f64::from_bits(bits)) } else { Total::Integer(bits) }
-        };
         let output = |(own, bytes): (&Output, _)| {
             let mut output =
                 results::Output { bytes, ..results::Output::new(own.name, own.record_bytes, own.goal) };
@@ -178,7 +178,7 @@ impl Tally {
             reductions: T::REDUCTIONS
                 .iter()
                 .zip(self.totals)
-                .map(|(own, bits)| (own.name().into(), total(own, bits)))
+                .map(|(own, bits)| (own.name().into(), own.total(bits)))
                 .collect(),
             outputs: T::OUTPUTS.iter().zip(self.records).map(output).collect(),
             was_stopped,

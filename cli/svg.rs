@@ -1,10 +1,13 @@
 //! What the charts share: their flag, their file, their colours and their heading.
 
-use std::{error::Error, path::PathBuf};
+use std::{
+    error::Error,
+    path::{Path, PathBuf},
+};
 
 use plotters::{coord::Shift, prelude::*};
 
-use crate::failure::{Exit, Failure};
+use crate::failure::Failure;
 
 pub type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 pub type Drawn = Result<(), Box<dyn Error>>;
@@ -25,7 +28,7 @@ impl SvgFlag {
         self.svg.iter().try_for_each(|path| Failure::unless_writable("--svg", path))
     }
 
-    /// If a chart is wanted: has `draw` fill an area of this `height`, below a title and some `notes`.
+    /// If a chart is wanted, as the function `write`.
     pub fn write(
         &self,
         title: &str,
@@ -33,22 +36,32 @@ impl SvgFlag {
         height: u32,
         draw: impl FnOnce(&Area) -> Drawn,
     ) -> Result<(), Failure> {
-        let Some(path) = &self.svg else { return Ok(()) };
-        let write = || -> Drawn {
-            let (heading, mut svg) = (48 + LINE * notes.len() as u32, String::new());
-            let whole = SVGBackend::with_string(&mut svg, (WIDTH, heading + height)).into_drawing_area();
-            whole.fill(&WHITE)?;
-            whole.draw_text(title, &font(21), (16, 14))?;
-            for (line, note) in (0..).zip(notes) {
-                whole.draw_text(note, &font(15), (16, 42 + LINE as i32 * line))?;
-            }
-            draw(&whole.split_vertically(heading).1)?;
-            whole.present()?;
-            drop(whole);
-            Ok(std::fs::write(path, svg)?)
-        };
-        write().map_err(|error| Failure::new(Exit::Failed, format!("cannot write {path:?}: {error}")))
+        self.svg.as_ref().map_or(Ok(()), |path| write(path, title, notes, height, draw))
     }
+}
+
+/// Has `draw` fill an area of this `height`, below a title and some `notes`.
+pub fn write(
+    path: &Path,
+    title: &str,
+    notes: &[String],
+    height: u32,
+    draw: impl FnOnce(&Area) -> Drawn,
+) -> Result<(), Failure> {
+    let write = || -> Drawn {
+        let (heading, mut svg) = (48 + LINE * notes.len() as u32, String::new());
+        let whole = SVGBackend::with_string(&mut svg, (WIDTH, heading + height)).into_drawing_area();
+        whole.fill(&WHITE)?;
+        whole.draw_text(title, &font(21), (16, 14))?;
+        for (line, note) in (0..).zip(notes) {
+            whole.draw_text(note, &font(15), (16, 42 + LINE as i32 * line))?;
+        }
+        draw(&whole.split_vertically(heading).1)?;
+        whole.present()?;
+        drop(whole);
+        Ok(std::fs::write(path, svg)?)
+    };
+    write().map_err(|error| Failure::cannot_write(path, error))
 }
 
 pub fn font(size: u32) -> TextStyle<'static> {
@@ -62,6 +75,7 @@ pub fn colour(row: &str) -> RGBColor {
         "cpu-tree" => RGBColor(0x9a, 0x3f, 0x0b),
         "gpu-direct" => RGBColor(0x8f, 0xbc, 0xe0),
         "gpu-indirect" => RGBColor(0x1f, 0x6f, 0xb4),
+        "hybrid" => RGBColor(0x2c, 0x9a, 0x5b),
         "gpu-dispatch" => RGBColor(0x5b, 0x3c, 0x99),
         _ => RGBColor(0xb4, 0xbc, 0xc6),
     }

@@ -1,0 +1,156 @@
+//! Adding a tile codelet to a graph.
+
+use std::{borrow::Cow, convert::Infallible, error::Error, fmt};
+
+use super::{
+    Accesses, Machine, Place,
+    forms::{GpuForm, OnCpu, OnGpu, Typed},
+    plan::Codelet,
+    session::Issuer,
+};
+use crate::{
+    Dispatch, Kernel, Report, Run,
+    graph::{Builder, Inputs, Wire, net::Kind},
+};
+
+/// A codelet from [`Builder::on_tiles`] that has yet to be [added](Self::add). It needs a CPU form, a GPU form or both,
+/// and two forms must have the same effect.
+#[must_use = "it joins the graph only by `add`"]
+pub struct TileCodelet<'a, 'env, I, In: Inputs, A: Accesses, T> {
+    builder: &'a mut Builder<'env, I>,
+    name: Cow<'static, str>,
+    inputs: In,
+    tiles: A,
+    cpu: Option<OnCpu<'env, In::Tokens, A, T>>,
+    gpu: Option<(GpuForm, OnGpu<'env, In::Tokens, T>)>,
+    pin: Option<Place>,
+}
+
+impl<'env, I: Send + 'env> Builder<'env, I> {
+    /// An empty graph whose [tile codelets](Self::on_tiles) run on `machine`, and the wire on which its input arrives.
+    pub fn on(machine: &Machine) -> (Self, Wire<I>) {
+        let (mut builder, input) = Self::new();
+        builder.draft.net.tiles.machine = Some(machine.clone());
+        (builder, input)
+    }
+
+    /// A codelet that takes a token from each of `inputs`, and works on `tiles`.
+    ///
+    /// Tile codelets take effect in *program order*: as if one thread ran them in the order in which they were added,
+    /// going round each loop and through each input in turn. Those that share no tile that either writes run at once.
+    ///
+    /// Codelets of one name whose tiles have one size are taken to cost the same.
+    pub fn on_tiles<In: Inputs, A: Accesses, T>(
+        &mut self,
+        name: impl Into<Cow<'static, str>>,
+        inputs: In,
+        tiles: A,
+    ) -> TileCodelet<'_, 'env, I, In, A, T> {
+        TileCodelet { builder: self, name: name.into(), inputs, tiles, cpu: None, gpu: None, pin: None }
+    }
+
+    /// Leaves the order of tile codelets to the arcs alone. [`Self::build`] then refuses two that share a byte which
+    /// either writes, unless arcs lead from one to the other or they are on the two sides of a condition.
+    pub fn order_by_arcs(&mut self) {
+        self.draft.net.tiles.is_by_arcs = true;
+    }
+}
+
+impl<'env, I: Send + 'env, In: Inputs<Reader: 'env>, A: Accesses, T: Send + 'env>
+    TileCodelet<'_, 'env, I, In, A, T>
+{
+    /// Its CPU form, which gets the tokens and a slice for each tile.
+    pub fn cpu(self, mut form: impl FnMut(In::Tokens, A::Slices<'_>) -> T + Send + 'env) -> Self {
+        self.try_cpu(move |tokens, slices| Ok::<_, Infallible>(form(tokens, slices)))
+    }
+
+    /// The same, but an error from `form` ends the run with [`Error::Failed`](crate::Error::Failed).
+    pub fn try_cpu<E: Into<Box<dyn Error + Send + Sync>>>(
+        self,
+        mut form: impl FnMut(In::Tokens, A::Slices<'_>) -> Result<T, E> + Send + 'env,
+    ) -> Self {
+        Self { cpu: Some(Box::new(move |tokens, slices| form(tokens, slices).map_err(Into::into))), ..self }
+    }
+
+    /// Its GPU form, as a whole task tree. `start` gets the tokens and a buffer for each tile, and binds those to a run
+    /// on the machine's GPU. `finish` makes the codelet's token of the run's report.
+    pub fn task_tree<R>(
+        self,
+        mut start: impl FnMut(In::Tokens, &[wgpu::Buffer]) -> Run<R> + Send + 'env,
+        mut finish: impl FnMut(Report<R>) -> T + Send + 'env,
+    ) -> Self {
+        let mut uses = Vec::new();
+        self.tiles.declare(&mut uses);
+        let form = OnGpu::Blocking(Box::new(move |tokens, blocks, options| {
+            let run = start(tokens, blocks);
+            let is_read_only = |buffer: &wgpu::Buffer| {
+                uses.iter().zip(blocks).any(|(own, block)| !own.writes() && block == buffer)
+            };
+            if let Some(name) = run.writable_bound_to(is_read_only) {
+                return Err(format!("`{name}` is writable, but its tile is declared as only read").into());
+            }
+            if uses.first().is_some_and(|own| own.storage.machine.gpu() != Some(run.gpu())) {
+                return Err("its program was compiled for another GPU than the machine's".into());
+            }
+            Ok(finish(run.within(options).wait()?))
+        }));
+        Self { gpu: Some((GpuForm::Blocking, form)), ..self }
+    }
+
+    /// A stand-in for a GPU form, which takes as long as `form` does.
+    #[doc(hidden)]
+    pub fn simulated(self, mut form: impl FnMut(In::Tokens) -> T + Send + 'env) -> Self {
+        Self {
+            gpu: Some((GpuForm::Blocking, OnGpu::Blocking(Box::new(move |tokens, _, _| Ok(form(tokens)))))),
+            ..self
+        }
+    }
+
+    /// Makes it run there. Otherwise each firing goes to the place at which it is expected to finish first.
+    pub fn pin(self, place: impl Into<Option<Place>>) -> Self {
+        Self { pin: place.into(), ..self }
+    }
+
+    /// Adds it to the graph. Whatever is given its wire starts after it has finished.
+    pub fn add(self) -> Wire<T> {
+        let Self { builder, name, inputs, tiles, cpu, gpu, pin } = self;
+        let (draft, (gpu_form, gpu), mut uses) = (&mut builder.draft, gpu.unzip(), Vec::new());
+        tiles.declare(&mut uses);
+        draft.begin(name.clone(), Kind::Tiles);
+        let (reader, has_cpu_form) = (inputs.attach(draft), cpu.is_some());
+        let place = draft.end(Some(Box::new(Issuer(draft.net.tiles.codelets.len()))));
+        let forms = Box::new(Typed::new(reader, tiles, cpu, gpu));
+        let (node, after, runs_ahead) = (place.node, Vec::new(), false);
+        draft.net.tiles.codelets.push(Codelet {
+            node,
+            name,
+            uses,
+            forms,
+            has_cpu_form,
+            gpu_form,
+            pin,
+            after,
+            runs_ahead,
+        });
+        Wire::new(place)
+    }
+}
+
+impl<'env, I, In: Inputs, A: Accesses> TileCodelet<'_, 'env, I, In, A, ()> {
+    /// Its GPU form, as the dispatch of `kernel` that `form` makes of the tokens. A chain of these is submitted at once.
+    pub fn dispatch(self, kernel: &Kernel, form: impl FnMut(In::Tokens) -> Dispatch + Send + 'env) -> Self {
+        Self {
+            gpu: Some((GpuForm::Dispatch(kernel.clone()), OnGpu::Dispatch(Box::new(form), || ()))),
+            ..self
+        }
+    }
+}
+
+impl<I, In: Inputs, A: Accesses, T> fmt::Debug for TileCodelet<'_, '_, I, In, A, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TileCodelet")
+            .field("name", &self.name)
+            .field("pin", &self.pin)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,263 @@
+//! The state of a run's tile codelets, and what follows from each change to it. It runs nothing itself.
+
+use std::{cmp::Reverse, collections::BTreeSet, ops::Bound, time::Instant};
+
+use super::{
+    Place,
+    estimates::Estimates,
+    jobs::{JobId, Jobs, Rank},
+    memory::{Memory, Ticket},
+    placement::{Forecast, Offer},
+    sequence::Walk,
+};
+use crate::{
+    Error, Result,
+    graph::{firing::Paused, net::Net},
+};
+
+/// How far down the jobs that could go to either place a forecast looks.
+const FORECAST_JOBS: usize = 64;
+/// The stream takes no more jobs past either of these, which bounds how late a stop or an urgent job is served.
+pub(super) const STREAM_JOBS: usize = 256;
+const STREAM_SECONDS: f64 = 0.05;
+
+/// What the executor is to do.
+#[derive(Clone, Copy)]
+pub(super) enum Chore {
+    Run {
+        job: JobId,
+        codelet: usize,
+    },
+    /// Ends a firing.
+    Resume {
+        codelet: usize,
+        firing: Paused,
+    },
+}
+
+pub(super) struct Schedule {
+    pub memory: Memory,
+    pub estimates: Estimates,
+    pub jobs: Jobs,
+    pub walk: Walk,
+    /// By codelet: its kind in the estimates, and the firing that waits for its jobs.
+    pub kinds: Vec<usize>,
+    pub paused: Vec<Option<Paused>>,
+    /// The jobs that could start: those that are pinned to the GPU, and those that are not pinned.
+    for_gpu: BTreeSet<Rank>,
+    for_either: BTreeSet<Rank>,
+    /// By place: the jobs that it has been given, and the time that they are expected to take.
+    pub given: [usize; 2],
+    backlog: [f64; 2],
+    running_on_cpu: Vec<JobId>,
+    /// When the GPU started on its backlog.
+    gpu_since: Instant,
+    /// The jobs of the CPU that wait for a transfer, and whether they have run.
+    in_transit: BTreeSet<(Ticket, JobId, bool)>,
+    threads: usize,
+    shares_cores: bool,
+    /// With their priorities.
+    pub chores: Vec<(i32, Chore)>,
+}
+
+impl Schedule {
+    pub fn new(
+        net: &Net,
+        memory: Memory,
+        mut estimates: Estimates,
+        threads: usize,
+        shares_cores: bool,
+    ) -> Self {
+        let plan = &net.tiles;
+        estimates.histories.iter_mut().flatten().for_each(|history| history.under_way = 0);
+        let kinds = plan
+            .codelets
+            .iter()
+            .map(|own| estimates.kind(own.name.clone(), own.uses.iter().map(|own| own.bytes.len()).sum()));
+        Self {
+            kinds: kinds.collect(),
+            memory,
+            estimates,
+            jobs: Jobs::new(plan),
+            walk: Walk::new(&plan.sequence),
+            paused: vec![None; plan.codelets.len()],
+            for_gpu: BTreeSet::new(),
+            for_either: BTreeSet::new(),
+            given: [0; 2],
+            backlog: [0.0; 2],
+            running_on_cpu: Vec::new(),
+            gpu_since: Instant::now(),
+            in_transit: BTreeSet::new(),
+            threads,
+            shares_cores,
+            chores: Vec::new(),
+        }
+    }
+
+    /// Does all that can now be done.
+    pub fn advance(&mut self, net: &Net) -> Result<()> {
+        let plan = &net.tiles;
+        while let Some(codelet) = self.walk.next(&plan.sequence, self.jobs.early_firings > 0) {
+            self.jobs.issue(plan, codelet, net.resources.priority(plan.codelets[codelet].node));
+        }
+        while let Some(&(ticket, job, has_run)) = self.in_transit.first()
+            && ticket <= self.memory.landed
+        {
+            self.in_transit.pop_first();
+            self.after_transfers(0, job, has_run);
+        }
+        while self.sort_released(net)? | self.feed_gpu(net)? | self.place_the_rest(net)? {}
+        for (id, number, bytes) in std::mem::take(&mut self.jobs.ready_feeds) {
+            if let Some(job) = self.jobs.unfinished.get(&id).filter(|job| job.place.is_none()) {
+                let own = &plan.codelets[job.codelet];
+                self.memory.prefetch(&own.uses[number], &bytes, own.pin.expect("only a pinned job is fed"));
+            }
+        }
+        Ok(())
+    }
+
+    /// This and the next two return whether they did anything.
+    fn sort_released(&mut self, net: &Net) -> Result<bool> {
+        let released = std::mem::take(&mut self.jobs.released);
+        for &id in &released {
+            let job = self.jobs.get(id);
+            match net.tiles.codelets[job.codelet].pin {
+                _ if job.place.is_some() => {}
+                Some(Place::Cpu) if job.unmet == 0 => self.place(net, id, Place::Cpu)?,
+                Some(Place::Cpu) => {}
+                Some(Place::Gpu) => _ = self.for_gpu.insert((Reverse(job.priority), id)),
+                None => _ = self.for_either.insert((Reverse(job.priority), id)),
+            }
+        }
+        Ok(!released.is_empty())
+    }
+
+    fn feed_gpu(&mut self, net: &Net) -> Result<bool> {
+        let has_room = self.given[1] < 2 || (self.given[1] < STREAM_JOBS && self.backlog[1] < STREAM_SECONDS);
+        let Some((_, job)) = has_room.then(|| self.for_gpu.pop_first()).flatten() else { return Ok(false) };
+        self.place(net, job, Place::Gpu).map(|()| true)
+    }
+
+    fn place_the_rest(&mut self, net: &Net) -> Result<bool> {
+        if self.for_either.is_empty() {
+            return Ok(false);
+        }
+        let (mut forecast, mut after, mut has_placed) = (self.forecast(), Bound::Unbounded, false);
+        for _ in 0..FORECAST_JOBS {
+            let has_room = self.given[1] < STREAM_JOBS
+                && [Place::Cpu, Place::Gpu].iter().any(|&own| forecast.has_room(own));
+            let Some(&rank @ (_, id)) =
+                self.for_either.range((after, Bound::Unbounded)).next().filter(|_| has_room)
+            else {
+                break;
+            };
+            let job = &self.jobs.unfinished[&id];
+            let fetched = |place| self.memory.bytes_to_move(&net.tiles.codelets[job.codelet].uses, place);
+            let offer = Offer {
+                histories: &self.estimates.histories[self.kinds[job.codelet]],
+                transfers: [Place::Cpu, Place::Gpu].map(|place| self.estimates.transfer(fetched(place))),
+                is_clear: job.unmet == 0,
+            };
+            if let Some(place) = forecast.enter(&offer) {
+                self.for_either.remove(&rank);
+                self.place(net, id, place)?;
+                has_placed = true;
+            }
+            after = Bound::Excluded(rank);
+        }
+        Ok(has_placed)
+    }
+
+    fn forecast(&self) -> Forecast {
+        // What is overdue is taken to need as long again.
+        let left = |since: Instant, expected: f64| (expected - since.elapsed().as_secs_f64()).abs();
+        let running = self.running_on_cpu.iter().map(|job| &self.jobs.unfinished[job]);
+        let mut cpu: Vec<_> =
+            running.clone().filter_map(|job| Some(left(job.started?, job.expected))).collect();
+        let (queued, seconds) =
+            (self.given[0] - cpu.len(), self.backlog[0] - running.map(|job| job.expected).sum::<f64>());
+        cpu.resize(self.threads, 0.0);
+        let gpu = if self.given[1] == 0 { 0.0 } else { left(self.gpu_since, self.backlog[1]) };
+        let (given, latency, shares_cores) = (self.given, self.estimates.latency(), self.shares_cores);
+        let (mut forecast, parts) =
+            (Forecast { cpu, gpu, given, latency, shares_cores }, queued.min(2 * self.threads));
+        (0..parts).for_each(|_| forecast.add_on_cpu(seconds.max(0.0) / parts as f64));
+        forecast
+    }
+
+    fn place(&mut self, net: &Net, id: JobId, place: Place) -> Result<()> {
+        let job = self.jobs.get(id);
+        let (own, histories) =
+            (&net.tiles.codelets[job.codelet], &mut self.estimates.histories[self.kinds[job.codelet]]);
+        let history = &mut histories[place as usize];
+        (job.place, job.expected) = (Some(place), history.samples.typical().unwrap_or(STREAM_SECONDS / 64.0));
+        (history.under_way, history.passed_over) = (history.under_way + 1, 0.0);
+        histories[1 - place as usize].passed_over += job.expected;
+        if place == Place::Gpu && self.given[1] == 0 {
+            self.gpu_since = Instant::now();
+        }
+        self.given[place as usize] += 1;
+        self.backlog[place as usize] += job.expected;
+
+        let blame = |error: Error| Error::Failed {
+            codelet: Some(net.label(own.node)),
+            cause: std::sync::Arc::new(error),
+        };
+        match place {
+            Place::Cpu => {
+                self.memory.acquire_on_host(&own.uses).map(|ticket| self.after_transfers(ticket, id, false))
+            }
+            Place::Gpu => self.memory.run_on_gpu(id, &own.uses).map(|()| self.jobs.streamed(id)),
+        }
+        .map_err(blame)
+    }
+
+    fn after_transfers(&mut self, ticket: Ticket, id: JobId, has_run: bool) {
+        if ticket > self.memory.landed {
+            self.in_transit.insert((ticket, id, has_run));
+        } else if has_run {
+            self.finish(id);
+        } else {
+            let job = self.jobs.get(id);
+            self.chores.push((job.priority, Chore::Run { job: id, codelet: job.codelet }));
+        }
+    }
+
+    pub fn start_on_cpu(&mut self, id: JobId) {
+        self.jobs.get(id).started = Some(Instant::now());
+        self.running_on_cpu.push(id);
+    }
+
+    /// A job has done its work, in this time if that is known.
+    pub fn ran(&mut self, net: &Net, id: JobId, seconds: Option<f64>) {
+        let job = self.jobs.get(id);
+        let (place, codelet) = (job.place.expect("it was placed"), job.codelet);
+        self.given[place as usize] -= 1;
+        self.backlog[place as usize] -= job.expected;
+        let history = self.estimates.history(self.kinds[codelet], place);
+        history.under_way -= 1;
+        seconds.into_iter().for_each(|seconds| history.samples.add(seconds));
+        if place == Place::Gpu {
+            self.gpu_since = Instant::now();
+            self.memory.traffic.gpu_codelets += 1;
+            return self.finish(id);
+        }
+        self.running_on_cpu.retain(|&own| own != id);
+        let ticket = self.memory.publish_from_host(&net.tiles.codelets[codelet].uses);
+        self.after_transfers(ticket, id, true);
+    }
+
+    fn finish(&mut self, id: JobId) {
+        let codelet = self.jobs.finish(id);
+        if self.jobs.backlog(codelet) == 0 {
+            self.chores.extend(
+                self.paused[codelet].take().map(|firing| (i32::MAX, Chore::Resume { codelet, firing })),
+            );
+        }
+    }
+
+    /// The jobs that could start, and have no place yet.
+    pub fn waiting(&self) -> usize {
+        self.for_gpu.len() + self.for_either.len()
+    }
+}
