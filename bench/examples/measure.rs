@@ -9,7 +9,7 @@ use std::{
 
 use clap::{Parser, Subcommand};
 use taskfront::{Adapter, Gpu};
-use taskfront_bench::{cpu, footprint, graphs, problems, sweep, throughput};
+use taskfront_bench::{cpu, footprint, graphs, hybrid, problems, sweep, throughput};
 use taskfront_kernels::uts::Published;
 
 #[derive(Subcommand)]
@@ -24,6 +24,14 @@ enum Measurement {
     Sweep(Trees),
     /// Set-up time, latency and memory on a GPU
     Footprint(Trees),
+    /// UTS on the CPU and a GPU together, beside each alone, and what a trace costs
+    HybridUts(Trees),
+    /// The same for Cholesky, and the bytes that each protocol moves
+    HybridDense,
+    /// Placement, on simulated devices of known speeds
+    Placement,
+    /// Cholesky on the CPU, beside faer
+    CpuCholesky,
     /// UTS on the CPU, beside the ceiling and rayon
     CpuUts(Trees),
     /// fib(35) on the CPU, beside rayon and chili
@@ -83,6 +91,10 @@ fn measure(Args { measurement, seconds, adapter, threads }: Args) -> Result<(), 
         Measurement::Sweep(Trees { trees }) => sweep::report(&gpu()?, &trees, allowed)?,
         Measurement::Footprint(Trees { trees }) => footprint::report(&gpu()?, started, &trees, allowed)?,
         Measurement::CpuUts(Trees { trees }) => cpu::uts::report(threads, &trees, allowed)?,
+        Measurement::HybridUts(Trees { trees }) => hybrid::report_uts(&gpu()?, threads, &trees, allowed)?,
+        Measurement::HybridDense => hybrid::report_dense(&gpu()?, threads, allowed)?,
+        Measurement::Placement => hybrid::placement::report(&gpu()?, threads)?,
+        Measurement::CpuCholesky => hybrid::report_cpu(threads, allowed)?,
         Measurement::Graphs => graphs::report_gpu(&gpu()?, allowed)?,
         Measurement::CpuGraphs => graphs::report_cpu(threads, allowed)?,
         Measurement::Reading => graphs::report_reading(allowed)?,

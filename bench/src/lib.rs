@@ -6,6 +6,7 @@ mod contest;
 pub mod cpu;
 pub mod footprint;
 pub mod graphs;
+pub mod hybrid;
 pub mod per_level;
 pub mod problems;
 mod rivals;

@@ -1,6 +1,7 @@
 //! Other runtimes on the same work, each written as its own users would write it.
 
 pub mod chili;
+pub mod faer;
 pub mod petgraph;
 pub mod rayon;
 pub mod tbb;
