@@ -44,6 +44,7 @@ mod graph {
 mod gpu {
     mod checker;
     mod commands;
+    mod dense;
     mod exactness;
     mod guide;
     mod joins;
@@ -55,5 +56,8 @@ mod gpu {
     mod resources;
     mod searches;
     mod tasks;
+    mod teams;
+    mod tiles;
+    mod traces;
     mod validation;
 }
