@@ -13,8 +13,9 @@ use taskfront_kernels::dense::{Dense, Devices, Precision, Solved, TileKernels};
 
 use crate::{
     failure::Failure,
-    options::{self, Place, WorkloadOptions},
+    options::{self, WorkloadOptions},
     outcome::{On, Outcome, merged},
+    place::Place,
     terminal::Terminal,
 };
 
@@ -96,10 +97,10 @@ fn run(
     let (gpu, executor, pin) = match place {
         Place::Serial => (None, None, None),
         Place::Cpu(executor) => (None, Some(executor), None),
-        Place::Gpu(gpu) => {
-            (Some(gpu), Some(Executor::builder().threads(1).build()?), Some(graph::Place::Gpu))
+        Place::Gpu(mut gpus) => {
+            (gpus.pop(), Some(Executor::builder().threads(1).build()?), Some(graph::Place::Gpu))
         }
-        Place::Hybrid(gpu, executor) => (Some(gpu), Some(executor), None),
+        Place::Hybrid(mut gpus, executor) => (gpus.pop(), Some(executor), None),
     };
     let precision = precision(args, gpu.as_ref(), terminal);
     let tile = args
@@ -136,7 +137,7 @@ fn run(
     };
     let Solved { residual, elapsed, bytes_moved, .. } = solved;
     let tasks = solved.tasks_by_thread.iter().sum::<u64>() + solved.gpu_tasks;
-    let outcome = Outcome { tasks, elapsed, setup: started.elapsed().saturating_sub(elapsed), on };
+    let outcome = Outcome::new(tasks, elapsed, started, on);
     let (seconds, gflops) =
         (elapsed.as_secs_f64(), dense.operations() / elapsed.as_secs_f64().max(1e-9) / 1e9);
     terminal.text(format!(

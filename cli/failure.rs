@@ -68,9 +68,10 @@ impl From<RuntimeError> for Failure {
             RuntimeError::MemoryLimit { .. } => {
                 Self::new(Exit::Failed, format!("{error} (see --memory-limit)"))
             }
-            RuntimeError::Compile(_) | RuntimeError::Invalid(_) | RuntimeError::IllFormed { .. } => {
-                Self::bad_input(error)
-            }
+            RuntimeError::Compile(_)
+            | RuntimeError::Invalid(_)
+            | RuntimeError::IllFormed { .. }
+            | RuntimeError::BadCheckpoint { .. } => Self::bad_input(error),
             RuntimeError::Launch(_) => Self::new(
                 Exit::BadArguments,
                 format!("{error} (see --workgroups, --queue-memory and --memory-limit)"),

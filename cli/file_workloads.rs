@@ -19,7 +19,7 @@ use crate::{
     from_file::{FromFile, Loaded, Rooted},
     options::WorkloadOptions,
     outcome::{Outcome, merged},
-    problems::solve,
+    solve::solve,
     terminal::Terminal,
 };
 

@@ -8,23 +8,31 @@ mod failure;
 mod file_workloads;
 mod from_file;
 mod litmus;
+mod long_runs;
 mod options;
 mod outcome;
+mod place;
 mod problems;
+mod ranks;
 mod relay;
 mod run;
 mod selftest;
+mod solve;
 mod svg;
 mod terminal;
 mod trace;
 mod tree_flags;
 mod uts;
 
-use std::process::ExitCode;
+use std::{process::ExitCode, sync::Arc, time::Duration};
 
 use clap::{Parser, Subcommand, error::ErrorKind};
+use taskfront::team::Cluster;
 
-use crate::{failure::Failure, terminal::Terminal};
+use crate::{
+    failure::{Exit, Failure},
+    terminal::Terminal,
+};
 
 /// Runs irregular task trees on a GPU, under the HRF-direct or HRF-indirect policy, and on the CPU.
 #[derive(Parser)]
@@ -76,7 +84,7 @@ fn main() -> ExitCode {
     env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("off")).init();
 
     let result = match Cli::try_parse() {
-        Ok(cli) => run(cli),
+        Ok(cli) => run_as_rank(cli),
         Err(error) if error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => error.exit(),
         Err(error) if !error.use_stderr() => error.exit(),
         Err(error) => Err(error.into()),
@@ -84,11 +92,42 @@ fn main() -> ExitCode {
     result.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }
 
-fn run(Cli { command, json }: Cli) -> Result<(), Failure> {
-    let traces = command.workload_options().map_or(&[][..], |options| &options.trace);
-    traces.iter().try_for_each(|path| Failure::unless_writable("--trace", path))?;
-    let terminal = Terminal::new(json, !traces.is_empty())?;
-    let result = command.run(&terminal);
+fn run_as_rank(cli: Cli) -> Result<(), Failure> {
+    let cluster = match cli.command {
+        Command::Devices => None,
+        Command::Uts(_) | Command::Run(_) | Command::Problem(_) | Command::FromFile(_) => ranks::join()?,
+        _ => ranks::refuse_several().map(|()| None)?,
+    };
+    let result = run(cli, cluster.clone());
+    if let Some(cluster) = cluster.filter(|_| result.is_err()) {
+        // Rank 0 usually has the same error, and `mpirun` ends the rest when it exits.
+        if cluster.rank() > 0 {
+            std::thread::sleep(Duration::from_secs(3));
+        }
+        // Finalising would wait for ranks that may have no error.
+        std::mem::forget(cluster);
+    }
+    result
+}
+
+fn run(Cli { command, json }: Cli, cluster: Option<Arc<Cluster>>) -> Result<(), Failure> {
+    let options = command.workload_options();
+    let (traces, long) =
+        (options.map_or(&[][..], |options| &options.trace), options.map(|options| &options.long));
+    let checkpoint = long.and_then(|long| long.file());
+    let terminal = Terminal::new(json, !traces.is_empty(), checkpoint.is_some(), cluster)?;
+    traces
+        .iter()
+        .filter(|_| terminal.is_lead())
+        .try_for_each(|path| Failure::unless_writable("--trace", path))?;
+    long.map_or(Ok(()), |long| long.check(terminal.is_lead()))?;
+    if long.is_some_and(|long| long.saves_nothing_more()) {
+        terminal.notice("--resume only reads: add --checkpoint to save further progress");
+    }
+    let mut result = command.run(&terminal);
+    if let (Err(Failure { exit: Exit::Stopped, message }), Some(path)) = (&mut result, checkpoint) {
+        *message += &format!("; --resume {path:?} goes on from here");
+    }
     // The timeline of a run that has failed is often the one that is wanted.
     let Some(trace) = terminal.trace().filter(|trace| result.is_ok() || !trace.events().is_empty()) else {
         return result;

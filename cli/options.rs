@@ -1,4 +1,4 @@
-//! The options that every workload takes, and the choice of device that follows from them.
+//! The options that every workload takes.
 
 use std::{path::PathBuf, time::Duration};
 
@@ -6,13 +6,10 @@ use bytesize::ByteSize;
 use clap::{Args, ValueEnum, value_parser};
 use taskfront::{Adapter, Capability, CompileOptions, Gpu, Layer, Policy, RunOptions, cpu::Executor};
 
-use crate::{
-    failure::{Exit, Failure},
-    terminal::Terminal,
-};
+use crate::{failure::Failure, long_runs::LongOptions, ranks, terminal::Terminal};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Device {
+pub enum Device {
     /// A hardware GPU if there is one, else the CPU
     Auto,
     /// A GPU, or a software adapter if there is no other
@@ -22,14 +19,6 @@ enum Device {
     /// Both at once
     Hybrid,
     /// One CPU thread, with no scheduler
-    Serial,
-}
-
-/// Where a workload runs.
-pub enum Place {
-    Gpu(Gpu),
-    Cpu(Executor),
-    Hybrid(Gpu, Executor),
     Serial,
 }
 
@@ -56,7 +45,7 @@ enum CapabilityName {
 #[derive(Args)]
 #[command(next_help_heading = "Adapter")]
 pub struct AdapterOptions {
-    /// An index, or part of a name, from `taskfront devices`
+    /// An index, or part of a name, from `taskfront devices`. A search can share a list of them, or `all`
     #[arg(long)]
     adapter: Option<String>,
 
@@ -72,7 +61,7 @@ pub struct LaunchOptions {
     /// The CPU executor's threads [default: one for each core]
     #[arg(long, short = 'T', value_name = "N", allow_negative_numbers = true)]
     #[arg(value_parser = value_parser!(u32).range(1..=i64::from(Executor::MOST_THREADS)))]
-    threads: Option<u32>,
+    pub threads: Option<u32>,
 
     /// The GPU's synchronisation layer
     #[arg(long, default_value = "auto")]
@@ -103,7 +92,7 @@ pub struct LaunchOptions {
 pub struct WorkloadOptions {
     /// Where to run. Any option that only a GPU has turns `auto` into `gpu`
     #[arg(long, default_value = "auto")]
-    device: Device,
+    pub device: Device,
 
     /// The scopes at which the GPU's queues synchronise [default: indirect]
     #[arg(long)]
@@ -115,6 +104,9 @@ pub struct WorkloadOptions {
 
     #[command(flatten)]
     pub launch: LaunchOptions,
+
+    #[command(flatten)]
+    pub long: LongOptions,
 }
 
 pub fn size(text: &str) -> Result<u64, &'static str> {
@@ -146,28 +138,43 @@ impl AdapterOptions {
         self.adapter.is_some() || !self.without.is_empty()
     }
 
-    fn find(&self) -> taskfront::Result<Adapter> {
-        let adapter = self.adapter.as_deref().map_or_else(Adapter::best, Adapter::find)?;
-        Ok(self.without.iter().fold(adapter, |adapter, capability| match capability {
+    fn find(&self, terminal: &Terminal) -> taskfront::Result<Vec<Adapter>> {
+        let adapters = match (self.adapter.as_deref(), terminal.cluster()) {
+            (None, None) => vec![Adapter::best()?],
+            // The ranks of a machine take its GPUs in turn.
+            (None, Some(cluster)) => {
+                let mut all = Adapter::alike()?;
+                vec![all.swap_remove(cluster.local_rank() as usize % all.len())]
+            }
+            (Some(all), _) if all.eq_ignore_ascii_case("all") => Adapter::alike()?,
+            // A name may have a comma in it.
+            (Some(list), _) => Adapter::find(list).map(|only| vec![only]).or_else(|_| {
+                list.split(',').map(str::trim).filter(|own| !own.is_empty()).map(Adapter::find).collect()
+            })?,
+        };
+        let lacking = |adapter: Adapter, capability: &CapabilityName| match capability {
             CapabilityName::Chains => adapter.without(Capability::Chains),
             CapabilityName::Subgroups => adapter.without(Capability::Subgroups),
             CapabilityName::F64 => adapter.without(Capability::F64),
-        }))
+        };
+        Ok(adapters.into_iter().map(|adapter| self.without.iter().fold(adapter, lacking)).collect())
+    }
+
+    pub fn open_all(&self, terminal: &Terminal) -> Result<Vec<Gpu>, Failure> {
+        let adapters = self.find(terminal)?;
+        if adapters.is_empty() {
+            return Err(Failure::bad_input("--adapter: the list is empty"));
+        }
+        if let Some(name) = adapters.iter().find(|adapter| adapter.is_software()).map(Adapter::name) {
+            terminal.notice(format!("{name} is a software adapter: its speed says nothing about a GPU's"));
+        }
+        Ok(adapters.into_iter().map(Gpu::open).collect::<Result<_, _>>()?)
     }
 
     pub fn open(&self, terminal: &Terminal) -> Result<Gpu, Failure> {
-        open(self.find()?, terminal)
+        let only = <[Gpu; 1]>::try_from(self.open_all(terminal)?);
+        only.map(|[gpu]| gpu).map_err(|_| Failure::bad_input("--adapter: this command takes one"))
     }
-}
-
-fn open(adapter: Adapter, terminal: &Terminal) -> Result<Gpu, Failure> {
-    if adapter.is_software() {
-        terminal.notice(format!(
-            "{} is a software adapter: its speed says nothing about a GPU's",
-            adapter.name()
-        ));
-    }
-    Ok(Gpu::open(adapter)?)
 }
 
 impl LaunchOptions {
@@ -184,18 +191,18 @@ impl LaunchOptions {
             .timeout(self.timeout)
     }
 
-    pub fn executor(&self) -> Result<Executor, Failure> {
-        Ok(Executor::builder().threads(self.threads).build()?)
+    pub fn executor(&self, terminal: &Terminal) -> Result<Executor, Failure> {
+        Ok(Executor::builder().threads(self.threads.or(terminal.cluster().map(ranks::threads))).build()?)
     }
 
     /// A GPU to compare the CPU with. There need be none, unless an option is for one.
     pub fn gpu_if_any(&self, terminal: &Terminal) -> Result<Option<Gpu>, Failure> {
-        match self.adapter.find() {
+        match self.adapter.find(terminal) {
             Err(error) if self.gpu_flags().is_empty() => {
                 terminal.notice(format!("leaving out the GPU's rows: {error}"));
                 Ok(None)
             }
-            found => open(found?, terminal).map(Some),
+            _ => self.adapter.open(terminal).map(Some),
         }
     }
 
@@ -217,75 +224,7 @@ impl WorkloadOptions {
         self.launch.compile_options().policy(self.policy.map(Policy::from).unwrap_or_default())
     }
 
-    fn gpu_flags(&self) -> Vec<&'static str> {
+    pub fn gpu_flags(&self) -> Vec<&'static str> {
         self.policy.map(|_| "--policy").into_iter().chain(self.launch.gpu_flags()).collect()
     }
-
-    /// The place for a task tree that has every form.
-    pub fn choose(&self, terminal: &Terminal) -> Result<Place, Failure> {
-        self.choose_by(&self.gpu_flags(), terminal)
-    }
-
-    /// The place for a graph of tiles, of whose `own` flags each needs a GPU if it is given.
-    pub fn choose_for_graph(
-        &self,
-        own: &[(&'static str, bool)],
-        terminal: &Terminal,
-    ) -> Result<Place, Failure> {
-        let (mut flags, idle): (Vec<_>, Vec<_>) =
-            self.gpu_flags().into_iter().partition(|flag| ["--adapter", "--without"].contains(flag));
-        if !idle.is_empty() {
-            terminal.notice(format!("only a task tree has {}: ignored", idle.join(", ")));
-        }
-        flags.extend(own.iter().filter_map(|&(flag, is_given)| is_given.then_some(flag)));
-        self.choose_by(&flags, terminal)
-    }
-
-    fn choose_by(&self, gpu_flags: &[&str], terminal: &Terminal) -> Result<Place, Failure> {
-        let device = match self.device {
-            Device::Auto if gpu_flags.is_empty() => automatic_device(terminal),
-            Device::Auto => Device::Gpu,
-            device => device,
-        };
-        self.note_ignored(device, gpu_flags, terminal);
-        Ok(match device {
-            Device::Gpu => Place::Gpu(self.launch.adapter.open(terminal)?),
-            Device::Hybrid => Place::Hybrid(self.launch.adapter.open(terminal)?, self.launch.executor()?),
-            Device::Auto | Device::Cpu => Place::Cpu(self.launch.executor()?),
-            Device::Serial => Place::Serial,
-        })
-    }
-
-    /// The GPU for a workload that has no CPU form.
-    pub fn open_gpu(&self, workload: &str, terminal: &Terminal) -> Result<Gpu, Failure> {
-        if !matches!(self.device, Device::Auto | Device::Gpu) {
-            return Err(Failure::new(
-                Exit::BadArguments,
-                format!("--device: `{workload}` runs only on a GPU, since it has no CPU form"),
-            ));
-        }
-        self.note_ignored(Device::Gpu, &[], terminal);
-        self.launch.adapter.open(terminal)
-    }
-
-    fn note_ignored(&self, device: Device, gpu_flags: &[&str], terminal: &Terminal) {
-        if self.launch.threads.is_some() && matches!(device, Device::Gpu | Device::Serial) {
-            terminal.notice("--threads is ignored: it is for --device cpu");
-        }
-        if matches!(device, Device::Cpu | Device::Serial) && !gpu_flags.is_empty() {
-            terminal.notice(format!("only a GPU has {}: ignored", gpu_flags.join(", ")));
-        }
-    }
-}
-
-fn automatic_device(terminal: &Terminal) -> Device {
-    let reason = match Adapter::best() {
-        Ok(adapter) if adapter.is_software() => {
-            format!("the only adapter, {}, is software (--device gpu uses it)", adapter.name())
-        }
-        Ok(_) => return Device::Gpu,
-        Err(error) => error.to_string(),
-    };
-    terminal.notice(format!("running on the CPU: {reason}"));
-    Device::Cpu
 }

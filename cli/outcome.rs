@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 use taskfront::{
     Adapter, Layer, Policy, Program, Report, Variant, cpu,
-    team::{self, Team},
+    team::{self, Rank, Team},
 };
 
 pub struct Outcome {
@@ -13,17 +13,14 @@ pub struct Outcome {
     pub elapsed: Duration,
     pub setup: Duration,
     pub on: On,
+    /// The devices of a second run that agreed with it.
+    pub verified_on: Option<String>,
 }
 
 pub enum On {
-    Gpu(Box<GpuOutcome>),
     /// Each thread's tasks.
     Cpu(Vec<u64>),
-    Team {
-        gpus: Vec<GpuOutcome>,
-        threads: Vec<u64>,
-        migrated_tasks: u64,
-    },
+    Team(Box<TeamOutcome>),
     /// A graph of tiles with a GPU. Some of its codelets are always the CPU's.
     Graph {
         adapter: Box<Adapter>,
@@ -32,6 +29,18 @@ pub enum On {
         gpu_tasks: u64,
     },
     Serial,
+}
+
+pub struct TeamOutcome {
+    /// These two are this process's.
+    gpus: Vec<GpuOutcome>,
+    threads: Vec<u64>,
+    ranks: Vec<Rank>,
+    resumed_tasks: u64,
+    migrated_tasks: u64,
+    checkpoints: u64,
+    longest_pause: Duration,
+    rollbacks: u64,
 }
 
 pub struct GpuOutcome {
@@ -66,48 +75,64 @@ pub const PORTABLE_DIRECT: &str = "in the portable layer HRF-direct hands every 
      cost is dispatch overhead, and its ratio to HRF-indirect is not the HRF paper's";
 
 impl Outcome {
-    pub fn on_gpu<T>(program: &Program, report: Report<T>, setup: Duration) -> Self {
-        Self {
-            tasks: report.tasks,
-            elapsed: report.elapsed,
-            setup,
-            on: On::Gpu(Box::new(GpuOutcome::new(program, report.map(drop)))),
-        }
-    }
-
     /// For a command that `started` then, and has just run.
-    pub fn on_team<T>(team: &Team, report: team::Report<T>, started: Instant) -> Self {
-        let team::Report { tasks, elapsed, tasks_by_thread: threads, gpus, migrated_tasks, .. } = report;
-        let gpus = team
-            .programs()
-            .iter()
-            .zip(gpus)
-            .map(|(program, report)| GpuOutcome::new(program, report))
-            .collect();
-        Self {
-            tasks,
-            elapsed,
-            setup: started.elapsed().saturating_sub(elapsed),
-            on: On::Team { gpus, threads, migrated_tasks },
-        }
+    pub fn new(tasks: u64, elapsed: Duration, started: Instant, on: On) -> Self {
+        Self { tasks, elapsed, setup: started.elapsed().saturating_sub(elapsed), on, verified_on: None }
     }
 
-    /// The same.
-    pub fn on_cpu<T>(report: cpu::Report<T>, started: Instant) -> Self {
-        let cpu::Report { tasks, elapsed, tasks_by_thread, .. } = report;
-        Self {
+    pub fn on_team<T>(team: &Team, report: &team::Report<T>, started: Instant) -> Self {
+        let gpus = team.programs().iter().zip(report.gpus.clone()).map(GpuOutcome::new).collect();
+        let &team::Report {
             tasks,
             elapsed,
-            setup: started.elapsed().saturating_sub(elapsed),
-            on: On::Cpu(tasks_by_thread),
-        }
+            resumed_tasks,
+            migrated_tasks,
+            checkpoints,
+            longest_pause,
+            rollbacks,
+            ..
+        } = report;
+        let (threads, ranks) = (report.tasks_by_thread.clone(), report.ranks.clone());
+        let team = TeamOutcome {
+            gpus,
+            threads,
+            ranks,
+            resumed_tasks,
+            migrated_tasks,
+            checkpoints,
+            longest_pause,
+            rollbacks,
+        };
+        Self::new(tasks, elapsed, started, On::Team(Box::new(team)))
     }
 
-    /// Times `run`, which gives its answer and its count of tasks, for a command that `started` then.
+    pub fn on_cpu<T>(report: &cpu::Report<T>, started: Instant) -> Self {
+        Self::new(report.tasks, report.elapsed, started, On::Cpu(report.tasks_by_thread.clone()))
+    }
+
+    /// Times `run`, which gives its answer and its count of tasks.
     pub fn serial<T, E>(started: Instant, run: impl FnOnce() -> Result<(T, u64), E>) -> Result<(T, Self), E> {
-        let setup = started.elapsed();
-        let (answer, tasks) = run()?;
-        Ok((answer, Self { tasks, elapsed: started.elapsed() - setup, setup, on: On::Serial }))
+        let (began, (answer, tasks)) = (Instant::now(), run()?);
+        Ok((answer, Self::new(tasks, began.elapsed(), started, On::Serial)))
+    }
+
+    fn team(&self) -> Option<&TeamOutcome> {
+        if let On::Team(team) = &self.on { Some(team) } else { None }
+    }
+
+    pub fn ranks(&self) -> u32 {
+        self.team().map_or(1, |team| team.ranks.len() as u32)
+    }
+
+    /// The tasks that this command has run itself.
+    fn own_tasks(&self) -> u64 {
+        self.tasks - self.team().map_or(0, |team| team.resumed_tasks)
+    }
+
+    /// For a sentence.
+    pub fn devices(&self) -> String {
+        let cpu = (self.gpus().is_empty() || !self.threads().is_empty()).then_some("the CPU");
+        Vec::from_iter(cpu.into_iter().chain(self.gpus().iter().map(|gpu| gpu.adapter.name()))).join(" with ")
     }
 
     pub fn gpu(&self) -> Option<&GpuOutcome> {
@@ -115,23 +140,20 @@ impl Outcome {
     }
 
     pub fn gpus(&self) -> &[GpuOutcome] {
-        match &self.on {
-            On::Gpu(gpu) => std::slice::from_ref(gpu),
-            On::Team { gpus, .. } => gpus,
-            _ => &[],
-        }
+        self.team().map_or(&[], |team| &team.gpus)
     }
 
     /// The tasks of each of the executor's threads.
     pub fn threads(&self) -> &[u64] {
         match &self.on {
-            On::Cpu(threads) | On::Team { threads, .. } | On::Graph { threads, .. } => threads,
-            _ => &[],
+            On::Cpu(threads) | On::Graph { threads, .. } => threads,
+            On::Team(team) => &team.threads,
+            On::Serial => &[],
         }
     }
 
     pub fn per_second(&self) -> f64 {
-        self.tasks as f64 / self.elapsed.as_secs_f64().max(1e-9)
+        self.own_tasks() as f64 / self.elapsed.as_secs_f64().max(1e-9)
     }
 
     pub fn caveat(&self) -> Option<&'static str> {
@@ -140,50 +162,55 @@ impl Outcome {
     }
 
     pub fn text(&self) -> String {
-        let share =
-            |tasks: u64| format!(": {:.1}% of the tasks", 100.0 * tasks as f64 / self.tasks.max(1) as f64);
-        let cpu = format!("Device:    {}", cpu_label(self.threads().len() as u32));
-        let shared_cpu =
-            (!self.threads().is_empty()).then(|| cpu.clone() + &share(self.threads().iter().sum()));
-        let lines: Vec<_> = match &self.on {
-            On::Gpu(gpu) => vec![gpu.text("", self.setup)],
-            On::Cpu(_) => vec![cpu],
-            On::Serial => vec!["Device:    serial, on one CPU thread".into()],
-            On::Team { gpus, .. } => shared_cpu
-                .into_iter()
-                .chain(gpus.iter().map(|gpu| gpu.text(&share(gpu.report.tasks), self.setup)))
-                .collect(),
-            On::Graph { adapter, gpu_tasks, .. } => shared_cpu
-                .into_iter()
-                .chain([format!("Device:    {}{}", adapter_label(adapter), share(*gpu_tasks))])
-                .collect(),
+        let (threads, gpus) = (self.threads(), self.gpus());
+        let is_shared =
+            matches!(self.on, On::Graph { .. }) || gpus.len() + threads.len().min(1) > 1 || self.ranks() > 1;
+        let share = |tasks: u64| match is_shared {
+            true => format!(": {:.1}% of the tasks", 100.0 * tasks as f64 / self.own_tasks().max(1) as f64),
+            false => String::new(),
         };
+        let cpu = format!("Device:    {}{}", cpu_label(threads.len() as u32), share(threads.iter().sum()));
+        let mut lines = Vec::from_iter((!threads.is_empty()).then_some(cpu));
+        lines.extend(gpus.iter().map(|gpu| gpu.text(&share(gpu.report.tasks), self.setup)));
+        match &self.on {
+            On::Cpu(_) => {}
+            On::Serial => lines.push("Device:    serial, on one CPU thread".into()),
+            On::Team(team) => lines.extend(team.lines()),
+            On::Graph { adapter, gpu_tasks, .. } => {
+                lines.push(format!("Device:    {}{}", adapter_label(adapter), share(*gpu_tasks)))
+            }
+        }
+        lines.extend(
+            self.verified_on.iter().map(|devices| format!("Verified:  by a second run, on {devices}")),
+        );
         lines.join("\n")
     }
 
     pub fn json(&self) -> Value {
-        let threads = self.threads().iter().map(|&tasks| ("cpu", tasks));
-        let mut workers: Vec<_> =
-            threads.chain(self.gpus().iter().map(|gpu| ("gpu", gpu.report.tasks))).collect();
+        let worker = |kind, tasks| json!({ "kind": kind, "tasks": tasks });
+        let mut workers: Vec<_> = self.threads().iter().map(|&tasks| worker("cpu", tasks)).collect();
         let (device, own) = match &self.on {
-            On::Gpu(_) => ("gpu", json!({})),
             On::Cpu(_) => ("cpu", json!({})),
-            On::Team { gpus, threads, migrated_tasks } => {
-                let device = if gpus.is_empty() {
-                    "cpu"
-                } else if threads.is_empty() {
-                    "gpu"
-                } else {
-                    "hybrid"
-                };
-                (device, json!({ "migrated_tasks": migrated_tasks }))
+            On::Team(team) => {
+                workers = team.workers();
+                let kinds = [team.gpus.is_empty(), team.threads.is_empty()];
+                (
+                    if kinds[0] {
+                        "cpu"
+                    } else if kinds[1] {
+                        "gpu"
+                    } else {
+                        "hybrid"
+                    },
+                    team.json(),
+                )
             }
             On::Graph { adapter, is_hybrid, gpu_tasks, .. } => {
-                workers.push(("gpu", *gpu_tasks));
+                workers.push(worker("gpu", *gpu_tasks));
                 (if *is_hybrid { "hybrid" } else { "gpu" }, json!({ "adapter": adapter_json(adapter) }))
             }
             On::Serial => {
-                workers.push(("cpu", self.tasks));
+                workers.push(worker("cpu", self.tasks));
                 ("serial", json!({}))
             }
         };
@@ -192,14 +219,57 @@ impl Outcome {
             "seconds": self.elapsed.as_secs_f64(),
             "setup_seconds": self.setup.as_secs_f64(),
             "tasks": self.tasks,
-            "workers": workers.iter().map(|(kind, tasks)| json!({ "kind": kind, "tasks": tasks })).collect::<Value>(),
+            "workers": workers,
+            "verified": self.verified_on.is_some(),
         });
         merged(merged(common, own), self.gpu().map_or(json!({}), GpuOutcome::json))
     }
 }
 
+impl TeamOutcome {
+    fn lines(&self) -> impl Iterator<Item = String> {
+        let Self { ranks, resumed_tasks, checkpoints, longest_pause, rollbacks, .. } = self;
+        let tasks = ranks.iter().map(Rank::tasks);
+        let (least, most) = (tasks.clone().min().unwrap_or(0), tasks.max().unwrap_or(0));
+        [
+            (ranks.len() > 1).then(|| {
+                format!("Ranks:     {}, with {least} to {most} tasks each; the above is rank 0", ranks.len())
+            }),
+            (*resumed_tasks > 0).then(|| format!("Resumed:   after {resumed_tasks} tasks")),
+            (*checkpoints > 0).then(|| {
+                format!("Saved:     {checkpoints} checkpoints, the longest pause {longest_pause:.1?}")
+            }),
+            (*rollbacks > 0).then(|| format!("Rollbacks: {rollbacks}")),
+        ]
+        .into_iter()
+        .flatten()
+    }
+
+    fn workers(&self) -> Vec<Value> {
+        let mut workers = Vec::new();
+        for (rank, own) in self.ranks.iter().enumerate() {
+            for (kind, tasks) in [("cpu", &own.tasks_by_thread), ("gpu", &own.tasks_by_gpu)] {
+                workers
+                    .extend(tasks.iter().map(|tasks| json!({ "kind": kind, "tasks": tasks, "rank": rank })));
+            }
+        }
+        workers
+    }
+
+    fn json(&self) -> Value {
+        json!({
+            "ranks": self.ranks.len(),
+            "resumed_tasks": self.resumed_tasks,
+            "migrated_tasks": self.migrated_tasks,
+            "checkpoints": self.checkpoints,
+            "longest_pause_seconds": self.longest_pause.as_secs_f64(),
+            "rollbacks": self.rollbacks,
+        })
+    }
+}
+
 impl GpuOutcome {
-    fn new(program: &Program, report: Report) -> Self {
+    fn new((program, report): (&Program, Report)) -> Self {
         Self { adapter: program.gpu().adapter().clone(), variant: program.variant(), report }
     }
 

@@ -4,20 +4,14 @@ use std::time::Instant;
 
 use clap::{Args, Subcommand, ValueEnum};
 use serde_json::json;
-use taskfront::team::Team;
 use taskfront_kernels::{
-    Error, Problem,
+    Problem,
     fib::Fib,
     nqueens::Queens,
     sort::{Keys, Sort},
 };
 
-use crate::{
-    failure::Failure,
-    options::{Place, WorkloadOptions},
-    outcome::{Outcome, merged},
-    terminal::Terminal,
-};
+use crate::{failure::Failure, options::WorkloadOptions, outcome::merged, solve::solve, terminal::Terminal};
 
 /// One of them, with a command's `Options`.
 #[derive(Subcommand)]
@@ -74,46 +68,6 @@ impl<Options: Args> Named<Options> {
             Self::Sort { keys, sized } => Box::new(Sort::new(sized.n, (*keys).into())?),
         })
     }
-}
-
-/// Solves `problem` where the options say, for a command that `started` then. `explain` is for the run's errors.
-pub fn solve<Answer>(
-    problem: &dyn Problem<Answer>,
-    options: &WorkloadOptions,
-    started: Instant,
-    terminal: &Terminal,
-    explain: impl Fn(Error) -> Failure,
-) -> Result<(Answer, Outcome), Failure> {
-    let (limits, mut answer) = (options.launch.run_options(terminal), None);
-    let mut keep = |found| answer = Some(found);
-    let outcome = match options.choose(terminal)? {
-        Place::Serial => {
-            return Outcome::serial(started, || terminal.serially(|| problem.serially(&limits)))
-                .map_err(explain);
-        }
-        Place::Cpu(executor) => {
-            Outcome::on_cpu(problem.on_cpu(&executor, &limits).map_err(explain)?.map(&mut keep), started)
-        }
-        Place::Hybrid(gpu, executor) => {
-            let team = Team::new(problem.source())?.cpu(&executor);
-            team.can_share().map_err(|error| Failure::bad_input(format!("--device hybrid: {error}")))?;
-            let team = team.gpu(&gpu, options.compile_options())?;
-            Outcome::on_team(&team, problem.on_team(&team, &limits).map_err(explain)?.map(&mut keep), started)
-        }
-        Place::Gpu(gpu) => {
-            let program = gpu.compile_with(problem.source(), options.compile_options())?;
-            let setup = started.elapsed();
-            Outcome::on_gpu(
-                &program,
-                problem.on_gpu(&program, &limits).map_err(explain)?.map(&mut keep),
-                setup,
-            )
-        }
-    };
-    if let Some(caveat) = outcome.caveat() {
-        terminal.notice(caveat);
-    }
-    Ok((answer.expect("a report has a value"), outcome))
 }
 
 pub fn run(named: &Named<WorkloadOptions>, terminal: &Terminal) -> Result<(), Failure> {

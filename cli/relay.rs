@@ -3,12 +3,16 @@
 use std::time::Instant;
 
 use serde_json::json;
-use taskfront_kernels::relay::{MOST_TASKS, Relay};
+use taskfront_kernels::{
+    Comparable,
+    relay::{MOST_TASKS, Relay},
+};
 
 use crate::{
     failure::{Exit, Failure},
     options::WorkloadOptions,
-    outcome::{Outcome, merged},
+    outcome::merged,
+    solve::Attempt,
     terminal::Terminal,
 };
 
@@ -25,14 +29,12 @@ pub struct Args {
 
 pub fn run(Args { tasks, options }: &Args, terminal: &Terminal) -> Result<(), Failure> {
     let started = Instant::now();
-    let relay = Relay::new(&options.open_gpu("relay", terminal)?, options.compile_options())?;
-    let setup = started.elapsed();
-    let (stale, report) = relay.run(*tasks, &options.launch.run_options(terminal))?;
-    let outcome = Outcome::on_gpu(relay.program(), report, setup);
-
-    if let Some(caveat) = outcome.caveat() {
-        terminal.notice(caveat);
-    }
+    let run = |attempt: &Attempt| {
+        let ran = attempt.on_team(Relay::source(), |team| Ok(Relay::on_team(team, *tasks, &attempt.limits)?));
+        ran.map(|(report, outcome)| (report.value, outcome))
+    };
+    let attempt = Attempt::new(options.choose_gpu("relay", terminal)?, options, started, terminal);
+    let (stale, outcome) = attempt.verified(false, run, |own, other| Ok(own.difference(other)?))?;
     let seconds = outcome.elapsed.as_secs_f64();
     terminal.text(format!("{}\n\nRelay: {tasks} tasks, {stale} stale, in {seconds:.3} s", outcome.text()))?;
     terminal.json(&merged(json!({ "stale": stale }), outcome.json()))?;

@@ -3,19 +3,25 @@
 use std::{
     fmt::Display,
     io::{self, Write},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use indicatif::{HumanCount, ProgressBar, ProgressFinish};
 use serde_json::Value;
-use taskfront::{Cancel, RunOptions, Trace, Track};
+use taskfront::{Cancel, RunOptions, Trace, Track, team::Cluster};
 
 use crate::failure::{Exit, Failure};
 
 /// How long a signal waits for the run to stop at its next epoch. A driver that is compiling cannot be stopped.
 const GRACE: Duration = Duration::from_millis(500);
 
+/// The same when there is a checkpoint to write.
+const CHECKPOINT_GRACE: Duration = Duration::from_secs(60);
+
 pub struct Terminal {
+    /// Of its ranks only the first prints, or writes files.
+    cluster: Option<Arc<Cluster>>,
     json: bool,
     cancel: Cancel,
     trace: Option<Trace>,
@@ -24,12 +30,17 @@ pub struct Terminal {
 }
 
 impl Terminal {
-    pub fn new(json: bool, traces: bool) -> Result<Self, Failure> {
+    pub fn new(
+        json: bool,
+        traces: bool,
+        checkpoints: bool,
+        cluster: Option<Arc<Cluster>>,
+    ) -> Result<Self, Failure> {
         let cancel = Cancel::default();
         let signalled = cancel.clone();
         ctrlc::set_handler(move || {
             signalled.cancel();
-            std::thread::sleep(GRACE);
+            std::thread::sleep(if checkpoints { CHECKPOINT_GRACE } else { GRACE });
             _ = Failure::from(taskfront::Error::Cancelled).report();
             // SAFETY: `_exit` has no preconditions. Unlike `exit`, it runs no destructor of a driver that is
             // still at work on another thread.
@@ -37,7 +48,21 @@ impl Terminal {
         })
         .map_err(|error| Failure::new(Exit::Failed, format!("cannot handle signals: {error}")))?;
         let progress = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
-        Ok(Self { json, cancel, trace: traces.then(Trace::new), progress })
+        let terminal = Self { cluster, json, cancel, trace: None, progress };
+        Ok(Self { trace: (traces && terminal.is_lead()).then(Trace::new), ..terminal })
+    }
+
+    pub fn cluster(&self) -> Option<&Cluster> {
+        self.cluster.as_deref()
+    }
+
+    pub fn is_lead(&self) -> bool {
+        self.cluster().is_none_or(|cluster| cluster.rank() == 0)
+    }
+
+    pub fn warner(&self) -> impl Fn(&str) + Send + Sync + 'static {
+        let progress = self.progress.clone();
+        move |warning| progress.suspend(|| _ = writeln!(io::stderr(), "warning: {warning}"))
     }
 
     /// Options for a run that a signal stops, and that shows its progress once the command is a second old.
@@ -63,17 +88,19 @@ impl Terminal {
     }
 
     pub fn notice(&self, message: impl Display) {
-        self.aside(|| _ = writeln!(io::stderr(), "note: {message}"));
+        if self.is_lead() {
+            self.aside(|| _ = writeln!(io::stderr(), "note: {message}"));
+        }
     }
 
     /// A line or more of the result as text. Nothing with `--json`.
     pub fn text(&self, lines: impl Display) -> Result<(), Failure> {
-        if self.json { Ok(()) } else { self.print(lines) }
+        if self.json || !self.is_lead() { Ok(()) } else { self.print(lines) }
     }
 
     /// The whole result as JSON. Nothing without `--json`.
     pub fn json(&self, object: &Value) -> Result<(), Failure> {
-        if self.json { self.print(object) } else { Ok(()) }
+        if self.json && self.is_lead() { self.print(object) } else { Ok(()) }
     }
 
     fn print(&self, lines: impl Display) -> Result<(), Failure> {

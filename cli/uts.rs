@@ -3,15 +3,13 @@
 use std::time::Instant;
 
 use serde_json::json;
-use taskfront::team::Team;
-use taskfront_kernels::uts::{
-    Counts, CpuSearch, GpuSearch, HashPath, Published, Tree, search_serially, search_together,
-};
+use taskfront_kernels::uts::{Counts, HashPath, Published, Search, Tree};
 
 use crate::{
     failure::Failure,
-    options::{Place, WorkloadOptions},
+    options::WorkloadOptions,
     outcome::{Outcome, merged},
+    solve::solve,
     terminal::Terminal,
     tree_flags::{TreeFlags, describe},
 };
@@ -75,13 +73,11 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
         }
     }
 
-    let (counts, outcome) = search(&tree, args, terminal)?;
+    let search = Search { tree, path: args.hash.path() };
+    let (counts, outcome) = solve(&search, &args.options, Instant::now(), terminal, Failure::from)?;
     let hash = (!outcome.threads().is_empty()).then(|| args.hash.path());
     if hash.is_none() && args.hash.hash.is_some() {
         terminal.notice("--hash is ignored: it is for --device cpu");
-    }
-    if let Some(caveat) = outcome.caveat() {
-        terminal.notice(caveat);
     }
     terminal.text(if args.verbosity > 0 {
         summary(&tree, counts, &outcome, hash)
@@ -95,35 +91,10 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
     terminal.json(&merged(merged(own, outcome.json()), on_cpu))
 }
 
-fn search(tree: &Tree, args: &Args, terminal: &Terminal) -> Result<(Counts, Outcome), Failure> {
-    let (started, options) = (Instant::now(), args.options.launch.run_options(terminal));
-    Ok(match args.options.choose(terminal)? {
-        Place::Serial => Outcome::serial(started, || {
-            terminal.serially(|| search_serially(tree, &options)).map(|found| (found, found.nodes))
-        })?,
-        Place::Cpu(executor) => {
-            let (counts, report) = CpuSearch::new(tree, args.hash.path())?.run(&executor, &options)?;
-            (counts, Outcome::on_cpu(report, started))
-        }
-        Place::Hybrid(gpu, executor) => {
-            let team =
-                Team::new(GpuSearch::source())?.cpu(&executor).gpu(&gpu, args.options.compile_options())?;
-            let (counts, report) = search_together(&team, tree, args.hash.path(), &options)?;
-            (counts, Outcome::on_team(&team, report, started))
-        }
-        Place::Gpu(gpu) => {
-            let search = GpuSearch::new(&gpu, args.options.compile_options())?;
-            let (counts, report) = search.run(tree, &options)?;
-            let setup = started.elapsed().saturating_sub(report.elapsed);
-            (counts, Outcome::on_gpu(search.program(), report, setup))
-        }
-    })
-}
-
 /// What the reference calls processing elements.
 fn elements(outcome: &Outcome) -> u32 {
-    (outcome.threads().len() as u32 + outcome.gpus().iter().map(|gpu| gpu.report.workgroups).sum::<u32>())
-        .max(1)
+    let workgroups: u32 = outcome.gpus().iter().map(|gpu| gpu.report.workgroups).sum();
+    ((outcome.threads().len() as u32 + workgroups) * outcome.ranks()).max(1)
 }
 
 /// Scripts parse the last two lines, which are the reference's to the character.

@@ -40,6 +40,12 @@ ensure_adapter() {
   install_debian "no GPU adapter was found" "${packages[@]}"
 }
 
+ensure_mpi() {
+  local packages=(openmpi-bin libopenmpi-dev libclang-dev)
+  command -v mpirun >/dev/null && mpicc --showme:version &>/dev/null && compgen -G '/usr/lib/llvm-*/lib/libclang.so' >/dev/null ||
+    install_debian "the feature mpi needs Open MPI and libclang" "${packages[@]}"
+}
+
 ensure_tools() {
   # Debian's SPIRV-Tools and validation layer are too old to know the reconvergence extension.
   local packages=('mesa-lavapipe=26' spirv-tools vulkan-validation-layers) conda

@@ -9,7 +9,7 @@ use std::{
 
 use clap::{Parser, Subcommand};
 use taskfront::{Adapter, Gpu};
-use taskfront_bench::{cpu, footprint, graphs, hybrid, problems, sweep, throughput};
+use taskfront_bench::{cpu, footprint, graphs, hybrid, long_runs, problems, stealing, sweep, throughput};
 use taskfront_kernels::uts::Published;
 
 #[derive(Subcommand)]
@@ -30,6 +30,14 @@ enum Measurement {
     HybridDense,
     /// Placement, on simulated devices of known speeds
     Placement,
+    /// How long a checkpoint holds a search up
+    Pauses(Trees),
+    /// How closely a governor keeps its share
+    Governor(Trees),
+    /// Ranks under `mpirun`, beside as many threads. It needs a `taskfront` with the feature `mpi` on the path
+    Ranks(Trees),
+    /// Stealing and termination, on 1,024 simulated ranks
+    Stealing,
     /// Cholesky on the CPU, beside faer
     CpuCholesky,
     /// UTS on the CPU, beside the ceiling and rayon
@@ -94,6 +102,10 @@ fn measure(Args { measurement, seconds, adapter, threads }: Args) -> Result<(), 
         Measurement::HybridUts(Trees { trees }) => hybrid::report_uts(&gpu()?, threads, &trees, allowed)?,
         Measurement::HybridDense => hybrid::report_dense(&gpu()?, threads, allowed)?,
         Measurement::Placement => hybrid::placement::report(&gpu()?, threads)?,
+        Measurement::Pauses(Trees { trees }) => long_runs::report_pauses(&gpu()?, threads, &trees)?,
+        Measurement::Governor(Trees { trees }) => long_runs::report_governor(&gpu()?, &trees)?,
+        Measurement::Ranks(Trees { trees }) => long_runs::report_ranks(threads, &trees, allowed)?,
+        Measurement::Stealing => stealing::report()?,
         Measurement::CpuCholesky => hybrid::report_cpu(threads, allowed)?,
         Measurement::Graphs => graphs::report_gpu(&gpu()?, allowed)?,
         Measurement::CpuGraphs => graphs::report_cpu(threads, allowed)?,

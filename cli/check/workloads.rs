@@ -72,14 +72,16 @@ pub fn check<'a>(
         &Workload::Relay { tasks } => {
             let check = start(Relay::source())?.bind("cells", &vec![[0_u32; 2]; tasks as usize]);
             let stale = move |run: &Finished| {
-                run.buffer("cells").map(|cells| Relay::stale(tasks, &run.report, &cells))
+                run.buffer("cells").map(|cells| Relay::stale(tasks, (run.report.tasks, &run.report), &cells))
             };
             check.expect(move |run| matches!(stale(run), Some(Ok(0)))).run("relay", Relay::root(tasks))?
         }
         Workload::FromFile(named) => super::from_file::check(named, start, limits, terminal)?,
         Workload::Problem(Named::Fib(sized)) => {
             let fib = Fib::new(at_most(sized.n, 30)?)?;
-            start(fib.source())?.expect(move |run| fib.checked(value(run)).is_ok()).run("fib", fib.root()?)?
+            start(fib.source())?
+                .expect(move |run| fib.checked(value(run)).is_ok())
+                .run("fib", fib.narrow_root()?)?
         }
         Workload::Problem(Named::Nqueens(sized)) => {
             let queens = Queens::new(at_most(sized.n, 13)?)?;

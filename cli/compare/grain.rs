@@ -39,7 +39,7 @@ struct Row {
 
 pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
     args.svg.check()?;
-    let (gpu, executor) = (args.launch.gpu_if_any(terminal)?, args.launch.executor()?);
+    let (gpu, executor) = (args.launch.gpu_if_any(terminal)?, args.launch.executor(terminal)?);
     let (notes, about) = setting(&executor, gpu.as_ref(), args.runs);
     terminal.text(notes.join("\n"))?;
 

@@ -34,7 +34,8 @@ pub fn run(
 ) -> Result<(), Failure> {
     svg.check()?;
     let options = launch.run_options(terminal);
-    let (problem, gpu, executor) = (problem(&options)?, launch.gpu_if_any(terminal)?, launch.executor()?);
+    let (problem, gpu, executor) =
+        (problem(&options)?, launch.gpu_if_any(terminal)?, launch.executor(terminal)?);
     let compile = |gpu: &Gpu| {
         [Policy::Direct, Policy::Indirect]
             .map(|policy| gpu.compile_with(problem.source(), launch.compile_options().policy(policy)))

@@ -5,23 +5,23 @@ mod numbers;
 
 use std::{
     path::{Path, PathBuf},
+    sync::atomic::{AtomicU32, Ordering::Relaxed},
     time::Instant,
 };
 
 pub use inputs::Inputs;
 use serde_json::{Map, Value, json};
-use taskfront::{Report, internals};
-use taskfront_shaders::{Output, Program, Shape, Values};
+use taskfront::{internals, team::Report};
+use taskfront_shaders::{Binding, Output, Program, Shape, Values};
 
 use crate::{
-    failure::Failure,
-    options::WorkloadOptions,
-    outcome::{Outcome, merged},
-    terminal::Terminal,
+    failure::Failure, options::WorkloadOptions, outcome::merged, solve::Attempt, terminal::Terminal,
 };
 
 /// The most records of one output, or values of a range of roots, in the text.
 const SHOWN: usize = 20;
+/// How far `--verify` lets float reductions differ, over the larger. They are summed in `f32`, in no fixed order.
+const TOLERANCE: f64 = 1e-3;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -42,13 +42,9 @@ pub struct Args {
 
 pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
     let (started, (source, parsed)) = (Instant::now(), args.inputs.program()?);
-    let compile = || {
-        Ok::<_, Failure>(
-            args.options.open_gpu("run", terminal)?.compile_with(source, args.options.compile_options())?,
-        )
-    };
     if args.print_shader {
-        let program = compile()?;
+        let place = args.options.choose_gpu("run", terminal)?;
+        let program = place.gpus()[0].compile_with(source, args.options.compile_options())?;
         return terminal
             .text(program.shader_text())
             .and_then(|()| terminal.json(&json!({ "shader": program.shader_text() })));
@@ -56,35 +52,39 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
     let (roots, contents) = args.inputs.read(&parsed)?;
     args.save.iter().try_for_each(|(name, path)| check_saving(&parsed, name, path))?;
 
-    let program = compile()?;
-    let options = args.inputs.options(args.options.launch.run_options(terminal));
-    let options = if parsed.goals().next().is_some() { options.keep_partial_results() } else { options };
-    let (mut run, mut buffers) = (internals::run_untyped(&program, roots).options(&options), Vec::new());
-    for (binding, bytes) in parsed.bindings.iter().zip(contents) {
-        let buffer = program
-            .gpu()
-            .buffer(&bytes)
-            .map_err(|error| Failure::bad_input(format!("`{}`: {error}", binding.name)))?;
-        run = run.bind(&binding.name, &buffer);
-        buffers.push((binding, buffer));
-    }
-    let setup = started.elapsed();
-    let report = run.wait()?;
+    let run = |attempt: &Attempt| {
+        let options = args.inputs.options(attempt.limits.clone());
+        let options = if parsed.goals().next().is_some() { options.keep_partial_results() } else { options };
+        attempt.on_team(source.clone(), |team| {
+            let cells: Vec<_> = parsed.bindings.iter().zip(&contents).map(writable_cells).collect();
+            let mut run = internals::run_untyped(team, roots.clone()).options(&options);
+            for ((Binding { name, .. }, bytes), cells) in parsed.bindings.iter().zip(&contents).zip(&cells) {
+                run = if let Some(cells) = cells {
+                    run.bind_writable(name, cells)
+                } else {
+                    run.bind(name, bytes)
+                };
+            }
+            Ok(run.wait()?.map(|value| Ran { value, cells }))
+        })
+    };
+    let attempt = Attempt::new(args.options.choose_gpu("run", terminal)?, &args.options, started, terminal);
+    let (report, outcome) = attempt.verified(false, run, |own, other| difference(&parsed, own, other))?;
     let interruption = report.interruption().cloned();
 
-    for (name, path) in args.save.iter().filter(|_| interruption.is_none()) {
-        match buffers.iter().find(|(binding, _)| binding.name == *name) {
-            Some((binding, buffer)) => {
-                save(path, &program.gpu().read(buffer)?, binding.shape.as_ref().expect("it was filled"))?
-            }
-            None => {
-                let output = parsed.outputs.iter().find(|own| own.name == *name).expect("it was checked");
-                save(path, internals::output_bytes(&report, name)?, &list_of(&output.record))?;
-            }
+    for (name, path) in args.save.iter().filter(|_| interruption.is_none() && terminal.is_lead()) {
+        if let Some(number) = parsed.bindings.iter().position(|binding| binding.name == *name) {
+            let words = report.value.cells[number]
+                .as_ref()
+                .map(|cells| Vec::from_iter(cells.iter().map(|cell| cell.load(Relaxed))));
+            let bytes = words.as_deref().map_or(&*contents[number], bytemuck::cast_slice);
+            save(path, bytes, parsed.bindings[number].shape.as_ref().expect("it was filled"))?;
+        } else {
+            let output = parsed.outputs.iter().find(|own| own.name == *name).expect("it was checked");
+            save(path, internals::output_bytes(&report, name)?, &list_of(&output.record))?;
         }
     }
-    let (lines, own) = describe(args, &parsed, &report)?;
-    let outcome = Outcome::on_gpu(&program, report, setup);
+    let (lines, own) = describe(args, &parsed, &report.map(|ran| ran.value))?;
     terminal.text(format!(
         "{}\n\n{lines}{} tasks in {:.3} s",
         outcome.text(),
@@ -93,6 +93,32 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
     ))?;
     terminal.json(&merged(own, outcome.json()))?;
     interruption.map_or(Ok(()), |error| Err(error.into()))
+}
+
+/// The bytes of the roots' results, and what each writable buffer holds.
+struct Ran {
+    value: Vec<u8>,
+    cells: Vec<Option<Vec<AtomicU32>>>,
+}
+
+fn writable_cells((binding, bytes): (&Binding, &Vec<u8>)) -> Option<Vec<AtomicU32>> {
+    let words = bytes.as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word).into());
+    binding.kind.is_written().then(|| words.collect())
+}
+
+fn difference(program: &Program, own: &Report<Ran>, other: &Report<Ran>) -> Result<Option<String>, Failure> {
+    if let Some(interruption) = own.interruption() {
+        return Err(interruption.clone().into());
+    }
+    let compared = match program.reads_bounds {
+        true => internals::compare(&internals::best_values(own), &internals::best_values(other), 0.0),
+        false if own.value.value != other.value.value => return Ok(Some("the roots' values".into())),
+        false => internals::compare(own, other, TOLERANCE),
+    };
+    match compared {
+        Err(taskfront::Error::Disagreement(place)) => Ok(Some(place)),
+        other => Ok(other.map(|()| None)?),
+    }
 }
 
 /// Fails now, and not after the run.

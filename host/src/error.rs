@@ -1,6 +1,6 @@
 //! Why a call failed.
 
-use std::{fmt, sync::Arc, time::Duration};
+use std::{fmt, path::PathBuf, sync::Arc, time::Duration};
 
 use bytesize::ByteSize;
 
@@ -151,8 +151,35 @@ pub enum Error {
     },
 
     /// What [`agree`](crate::agree) found.
-    #[error("the two forms differ in {0}")]
+    #[error("the two runs differ in {0}")]
     Disagreement(String),
+
+    /// A checkpoint cannot be resumed, or a file is not to be replaced by one. It is left as it is.
+    #[error("the checkpoint {path:?} {problem}")]
+    BadCheckpoint {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        problem: String,
+    },
+
+    /// A checkpoint could not be written. The file has what it had before.
+    #[error("cannot write the checkpoint {path:?}, which is left as it was: {cause}")]
+    CheckpointNotWritten {
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        cause: String,
+    },
+
+    /// Another process of a [cluster](crate::team::Cluster) failed.
+    #[error("rank {rank}: {message}")]
+    Rank {
+        /// Which.
+        rank: u32,
+        /// Its error.
+        message: String,
+    },
 
     /// The runtime caught the device or its driver going wrong.
     #[error("self-check failed: {0}")]

@@ -23,8 +23,10 @@
 //! Beside it, [`cpu`] runs task trees and threaded procedures on the CPU, a [`team`] shares one tree between
 //! devices, and [`graph`] runs dataflow graphs across them.
 
+mod agreement;
 pub mod cpu;
 mod error;
+mod forest;
 mod gpu;
 pub mod graph;
 mod options;
@@ -35,6 +37,7 @@ pub mod team;
 mod trace;
 mod watch;
 
+pub use agreement::{AnyReport, agree};
 pub use error::{Error, Result, Stall};
 #[doc(hidden)]
 pub use gpu::internals;
@@ -44,7 +47,7 @@ pub use gpu::{
 };
 pub use options::RunOptions;
 pub use report::{Report, SyncOps};
-pub use results::{Best, Results, agree};
+pub use results::{Best, Results};
 pub use taskfront_shaders::{CompileError, Layer, Policy, Source};
 pub use trace::{Event, Trace, Track};
 pub use watch::{Cancel, Watch};

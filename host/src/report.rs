@@ -29,6 +29,40 @@ pub struct Report<T = ()> {
     pub(crate) results: Results,
 }
 
+impl Report {
+    /// Of a GPU that has done nothing.
+    pub(crate) fn blank() -> Self {
+        let (elapsed, sync_ops, results) = Default::default();
+        Self {
+            value: (),
+            tasks: 0,
+            elapsed,
+            device_time: Some(elapsed),
+            workgroups: 0,
+            epochs: 0,
+            lane_utilization: 0.0,
+            spilled_tasks: 0,
+            sync_ops,
+            results,
+        }
+    }
+
+    /// Adds the statistics of `more` work on the same GPU.
+    pub(crate) fn add(&mut self, more: &Self) {
+        let lanes = |own: &Self| if own.tasks == 0 { 0.0 } else { own.tasks as f64 / own.lane_utilization };
+        self.lane_utilization = (self.tasks + more.tasks) as f64 / (lanes(self) + lanes(more)).max(1.0);
+        self.device_time = self.device_time.zip(more.device_time).map(|(own, more)| own + more);
+        self.workgroups = more.workgroups;
+        self.tasks += more.tasks;
+        self.elapsed += more.elapsed;
+        self.epochs += more.epochs;
+        self.spilled_tasks += more.spilled_tasks;
+        self.sync_ops.subgroup += more.sync_ops.subgroup;
+        self.sync_ops.workgroup += more.sync_ops.workgroup;
+        self.sync_ops.device += more.sync_ops.device;
+    }
+}
+
 impl<T> Report<T> {
     /// The same report with another value.
     pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Report<U> {

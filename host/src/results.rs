@@ -5,9 +5,9 @@ use std::fmt::Debug;
 use bytemuck::Pod;
 use taskfront_shaders::{Goal, Operation, Program, Width};
 
-use crate::{Error, Report, Result, cpu};
+use crate::{Error, Result};
 
-/// A run's reductions and outputs. A [`Report`] and a [`cpu::Report`] both dereference to theirs.
+/// A run's reductions and outputs. Every kind of report dereferences to its own.
 #[derive(Clone, Debug, Default)]
 pub struct Results {
     pub(crate) reductions: Vec<(String, Total)>,
@@ -108,7 +108,7 @@ impl Results {
         self.outputs.iter().map(|output| output.bytes.len() as u64).sum()
     }
 
-    fn total(&self, name: &str) -> Option<Total> {
+    pub(crate) fn total(&self, name: &str) -> Option<Total> {
         self.reductions.iter().find(|(own, _)| own == name).map(|&(_, total)| total)
     }
 
@@ -182,7 +182,7 @@ impl Output {
     }
 
     /// The part of each record that is the same in every run. Ties for the best may fall either way.
-    fn sorted(&self) -> Vec<&[u8]> {
+    pub fn sorted(&self) -> Vec<&[u8]> {
         let fixed = self.goal.map_or(self.record_bytes, |_| 4);
         let mut records: Vec<_> =
             self.bytes.chunks(self.record_bytes).map(|record| &record[..fixed]).collect();
@@ -195,41 +195,4 @@ impl Debug for Output {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}: {} records", self.name, self.bytes.len() / self.record_bytes)
     }
-}
-
-/// Tests that a program's two forms gave the same value, reductions, sets of records and best values.
-///
-/// Float reductions may differ by `tolerance` times the larger. Everything else must be equal, or the result is an
-/// [`Error::Disagreement`] that names the first difference. A run that stopped early has nothing fixed to compare.
-pub fn agree<T: PartialEq + Debug>(gpu: &Report<T>, cpu: &cpu::Report<T>, tolerance: f64) -> Result<()> {
-    let differ = |what: &str, on_gpu: &dyn Debug, on_cpu: &dyn Debug| {
-        Err(Error::Disagreement(format!("{what}: {on_gpu:?} on the GPU, and {on_cpu:?} on the CPU")))
-    };
-    if gpu.was_stopped || cpu.was_stopped {
-        return Err(Error::Invalid("a run that was stopped early cannot be compared".into()));
-    }
-    if gpu.value != cpu.value {
-        return differ("the value", &gpu.value, &cpu.value);
-    }
-    for (name, _) in gpu.reductions.iter().chain(&cpu.reductions) {
-        let is_close =
-            |a: f64, b: f64| (a - b).is_finite() && (a - b).abs() <= tolerance * a.abs().max(b.abs());
-        match (gpu.total(name), cpu.total(name)) {
-            (a, b) if a == b => {}
-            (Some(Total::Float(a)), Some(Total::Float(b)))
-                if is_close(a, b) || (a.is_nan() && b.is_nan()) => {}
-            (a, b) => return differ(&format!("the reduction `{name}`"), &a, &b),
-        }
-    }
-    for Output { name, .. } in gpu.outputs.iter().chain(&cpu.outputs) {
-        let [a, b] = [&**gpu, &**cpu].map(|results| results.find_output(name).ok().map(Output::sorted));
-        let counts = [&a, &b].map(|records| records.as_ref().map(Vec::len));
-        if counts[0] != counts[1] {
-            return differ(&format!("the count of `{name}`"), &counts[0], &counts[1]);
-        }
-        if let Some((a, b)) = a.iter().flatten().zip(b.iter().flatten()).find(|(a, b)| a != b) {
-            return differ(&format!("a record of `{name}`, in bytes"), a, b);
-        }
-    }
-    Ok(())
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use serde::{Deserialize, Serialize};
 use taskfront_shaders::Program;
 
 use crate::{Error, Result};
@@ -21,7 +22,56 @@ pub(crate) struct Store<'a> {
     tasks: u64,
 }
 
+/// Tasks by bucket, in a form that does not follow a queue's layout. Each range is its task's number, its first index,
+/// its count, and then the numbers of its arguments. Checkpoints store it as it is.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Packed(pub Vec<(u32, Vec<u32>)>);
+
+impl Packed {
+    pub fn earliest_bucket(&self) -> Option<u32> {
+        self.0.iter().map(|&(bucket, _)| bucket).min()
+    }
+}
+
 impl<'a> Store<'a> {
+    /// Those that are due are of the bucket `horizon`. The program has no frames.
+    pub fn pack(mut self, horizon: u32) -> Packed {
+        let (program, later) = (self.program, std::mem::take(&mut self.later));
+        let pack = |(bucket, entries): (u32, Vec<u32>)| {
+            let mut words = Vec::new();
+            for entry in entries.chunks_exact(program.entry_words() as usize) {
+                let (task, first, end) =
+                    (program.kind_of(entry), entry[program.next_word()], entry[program.next_word() + 1]);
+                if first != end {
+                    words.extend([task, first, end - first]);
+                    words.extend(&entry[..program.tasks[task as usize].arguments.words()]);
+                }
+            }
+            (!words.is_empty()).then_some((bucket, words))
+        };
+        Packed([(horizon, self.into_due())].into_iter().chain(later).filter_map(pack).collect())
+    }
+
+    /// `None` if those cannot be tasks of `program`.
+    pub fn unpack(program: &'a Program, Packed(buckets): &Packed, horizon: u32) -> Option<Self> {
+        let mut store = Self::new(program);
+        for (bucket, words) in buckets {
+            let mut rest = &words[..];
+            while !rest.is_empty() {
+                let (&[task, first, count], after) = rest.split_first_chunk()?;
+                let (arguments, after) =
+                    after.split_at_checked(program.tasks.get(task as usize)?.arguments.words())?;
+                first.checked_add(count)?;
+                store.insert(
+                    (*bucket > horizon).then_some(*bucket),
+                    &program.entry(task, arguments, first, count),
+                );
+                rest = after;
+            }
+        }
+        Some(store)
+    }
+
     pub fn new(program: &'a Program) -> Self {
         let (entry_words, due) =
             (program.entry_words() as usize, vec![VecDeque::new(); program.rings() as usize]);

@@ -17,7 +17,7 @@ pub mod sort;
 mod text;
 pub mod uts;
 
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::atomic::AtomicU32};
 
 pub use kernel::Kernel;
 pub use problem::{Comparable, Problem, Verified};
@@ -73,6 +73,14 @@ fn reduction(results: &taskfront::Results, name: &str) -> u64 {
 /// A buffer cannot be empty.
 fn bindable(words: &[u32]) -> &[u32] {
     if words.is_empty() { &[0] } else { words }
+}
+
+fn cells(words: impl IntoIterator<Item = u32>) -> Vec<AtomicU32> {
+    words.into_iter().map(AtomicU32::new).collect()
+}
+
+fn words(cells: Vec<AtomicU32>) -> Vec<u32> {
+    cells.into_iter().map(AtomicU32::into_inner).collect()
 }
 
 /// Waits for `run` with these `buffers`, and reads the last of them back.

@@ -22,13 +22,7 @@ pub trait Problem<Answer = u64>: Display {
     fn on_cpu(&self, executor: &Executor, options: &RunOptions) -> Result<cpu::Report<Answer>>;
 
     /// Solves it with a `team` whose program is [`Self::source`].
-    fn on_team(&self, team: &Team, options: &RunOptions) -> Result<team::Report<Answer>> {
-        _ = options;
-        Err(team
-            .can_share()
-            .err()
-            .map_or(Error::Limit(format!("{self} has no form for a team")), Error::from))
-    }
+    fn on_team(&self, team: &Team, options: &RunOptions) -> Result<team::Report<Answer>>;
 
     /// Solves it on this thread. Returns the answer, and the work in [`Self::unit`]s.
     fn serially(&self, options: &RunOptions) -> Result<(Answer, u64)>;
@@ -44,8 +38,24 @@ pub trait Problem<Answer = u64>: Display {
 
 /// An answer that may differ from another right one, as in how much work it took.
 pub trait Comparable {
-    /// Whether it says the same as `other`. It fails if this one is not final.
-    fn agrees_with(&self, other: &Self) -> Result<bool>;
+    /// Where it says something else than `other`, if it does. It fails if this one is not final.
+    fn difference(&self, other: &Self) -> Result<Option<String>>;
+}
+
+impl Comparable for u64 {
+    fn difference(&self, other: &Self) -> Result<Option<String>> {
+        Ok(difference("the answer", self, other))
+    }
+}
+
+pub(crate) fn difference<T: PartialEq + Display>(what: impl Display, own: &T, other: &T) -> Option<String> {
+    (own != other).then(|| format!("{what}: {own} against {other}"))
+}
+
+/// The first difference between two lists by vertex.
+pub(crate) fn difference_by_vertex(what: &str, own: &[u32], other: &[u32]) -> Option<String> {
+    let vertex = own.iter().zip(other).position(|(own, other)| own != other)?;
+    difference(format_args!("the {what} of vertex {vertex}, counting from 0"), &own[vertex], &other[vertex])
 }
 
 /// A problem whose answer is not known beforehand, with every form held to the serial one. Its own answer, and the
@@ -60,13 +70,14 @@ impl<Answer: Comparable> Verified<Answer> {
     /// Solves `problem` serially.
     pub fn new(problem: impl Problem<Answer> + 'static, options: &RunOptions) -> Result<Self> {
         let (expected, work) = problem.serially(options)?;
-        expected.agrees_with(&expected)?;
+        expected.difference(&expected)?;
         Ok(Self { problem: Box::new(problem), expected, work })
     }
 
     fn checked(&self, answer: &Answer) -> Result<u64> {
-        let wrong = || Error::WrongAnswer(format!("{self} differs from the serial answer"));
-        answer.agrees_with(&self.expected)?.then_some(self.work).ok_or_else(wrong)
+        let wrong =
+            |place| Err(Error::WrongAnswer(format!("{self} differs from the serial answer in {place}")));
+        answer.difference(&self.expected)?.map_or(Ok(self.work), wrong)
     }
 }
 

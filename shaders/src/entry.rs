@@ -3,6 +3,7 @@
 use crate::{
     Program,
     layout::{self, Total},
+    program::Join,
 };
 
 impl Program {
@@ -101,8 +102,57 @@ impl Program {
         entries
     }
 
+    /// The entry for `count` tasks from the index `first`, whose results nobody wants.
+    pub fn entry(&self, task: u32, arguments: &[u32], first: u32, count: u32) -> Vec<u32> {
+        let mut entry = arguments.to_vec();
+        entry.resize(self.next_word(), 0);
+        entry.extend([first, first + count, task]);
+        entry.resize(self.entry_words() as usize, 0);
+        entry
+    }
+
+    /// The kind that splits a `task`'s forked ranges, and where its entry has the first index and the count.
+    pub fn splitter_of(&self, task: u32) -> Option<(u32, usize)> {
+        let number = self.forked_ranges.iter().position(|&own| own == task as usize)?;
+        Some(((self.tasks.len() + number) as u32, self.splitter_word(task as usize)))
+    }
+
+    /// The other way round.
+    pub fn split_by(&self, kind: u32) -> Option<(u32, usize)> {
+        let &task = self.forked_ranges.get((kind as usize).checked_sub(self.tasks.len())?)?;
+        Some((task as u32, self.splitter_word(task)))
+    }
+
+    /// The task that combines the results of its first forked range.
+    pub fn combining_task(&self) -> Option<u32> {
+        self.tasks[*self.forked_ranges.first()?].combine.map(|task| task as u32)
+    }
+
+    /// The word of its continuation's arguments to which each of a join's forks gives its result.
+    pub(crate) fn words_of(&self, join: &Join) -> Vec<u32> {
+        let fields = &self.tasks[join.continuation.task].arguments.fields;
+        let word =
+            |parameter| fields[..parameter].iter().map(|(.., shape)| shape.numbers().count() as u32).sum();
+        join.forks.iter().map(|&(parameter, _)| word(parameter)).collect()
+    }
+
+    /// The same for the first join that gives this `continuation` this many `forks`. Any task can be given none.
+    pub fn forked_words(&self, continuation: u32, forks: usize) -> Option<Vec<u32>> {
+        let is_meant =
+            |join: &&Join| (join.continuation.task, join.forks.len()) == (continuation as usize, forks);
+        self.joins.iter().find(is_meant).map(|join| self.words_of(join)).or((forks == 0).then(Vec::new))
+    }
+
+    /// A continuation for which two such joins differ.
+    pub fn ambiguous_continuation(&self) -> Option<&str> {
+        let differs = |join: &&Join| {
+            self.forked_words(join.continuation.task as u32, join.forks.len()) != Some(self.words_of(join))
+        };
+        self.joins.iter().find(differs).map(|join| &*self.tasks[join.continuation.task].name)
+    }
+
     /// The most forks of one frame.
-    pub(crate) fn slots(&self) -> u32 {
+    pub fn slots(&self) -> u32 {
         let splitters = self.forked_ranges.iter().map(|_| 2);
         self.joins.iter().map(|join| join.forks.len() as u32).chain(splitters).max().unwrap_or(0)
     }

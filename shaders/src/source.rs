@@ -9,7 +9,7 @@ use naga::{Module, valid::ModuleInfo};
 pub struct Source {
     pub(crate) name: Cow<'static, str>,
     pub(crate) text: Cow<'static, str>,
-    overrides: BTreeMap<String, f64>,
+    pub(crate) overrides: BTreeMap<String, f64>,
 }
 
 impl Source {

@@ -4,6 +4,8 @@
 //! `scripts/test` installs, or the corpus.
 
 mod arguments;
+mod ladder;
+mod long;
 mod oracle;
 mod programs;
 mod samples;
@@ -49,6 +51,7 @@ mod gpu {
     mod guide;
     mod joins;
     mod limits;
+    mod moves;
     mod order;
     mod own_programs;
     mod random_trees;

@@ -12,10 +12,10 @@ use taskfront::{
     team::Team,
 };
 use taskfront_kernels::{
-    Error, Result,
+    Error, Problem, Result,
     dense::{Dense, Devices, Precision, TileKernels},
     measure::{Sample, Timing},
-    uts::{CpuSearch, GpuSearch, HashPath, Published, search_together},
+    uts::{CpuSearch, GpuSearch, HashPath, Published, Search},
 };
 
 use crate::{
@@ -85,12 +85,12 @@ pub fn report_uts(gpu: &Gpu, threads: u32, trees: &[&Published], allowed: Durati
                     Ok(Timing::from(&on_gpu.run(tree, &options(is_traced))?.1))
                 }),
                 Entrant::new(format!("hybrid{suffix}"), move || {
-                    Ok(Timing::from(&search_together(team, tree, path, &options(is_traced))?.1))
+                    Ok(Timing::from(&Search::from(*tree).on_team(team, &options(is_traced))?))
                 }),
             ]);
         }
         compare(&format!("{name}, {threads} threads"), " nodes", &mut entrants, allowed)?;
-        let (_, report) = search_together(team, tree, path, &options(false))?;
+        let report = Search::from(*tree).on_team(team, &options(false))?;
         println!(
             "  the GPU's share of a hybrid run: {:.1}%",
             100.0 * report.gpus[0].tasks as f64 / report.tasks as f64

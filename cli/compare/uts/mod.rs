@@ -7,11 +7,11 @@ use std::time::Instant;
 use serde_json::json;
 use taskfront::{Gpu, Policy, RunOptions, cpu::Executor, team::Team};
 use taskfront_kernels::{
-    Error,
+    Error, Problem,
     measure::{self, Timing},
     uts::{
-        Counts, CpuCeiling, CpuSearch, GpuCeiling, GpuSearch, HashPath, Published, Tree, search_serially,
-        search_together,
+        Counts, CpuCeiling, CpuSearch, GpuCeiling, GpuSearch, HashPath, Published, Search, Tree,
+        search_serially,
     },
 };
 
@@ -76,7 +76,7 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
     let trees = names.into_iter().map(|name| args.flags.tree(name)).collect::<Result<Vec<_>, _>>()?;
     args.svg.check()?;
 
-    let (gpu, executor) = (args.launch.gpu_if_any(terminal)?, &args.launch.executor()?);
+    let (gpu, executor) = (args.launch.gpu_if_any(terminal)?, &args.launch.executor(terminal)?);
     let contest = Contest {
         executor,
         hash: args.hash.path(),
@@ -171,8 +171,8 @@ impl Contest<'_> {
             contestants.push(Box::new(|| on_gpu(indirect)));
             contestants.push(Box::new(|| ceiling.run().map(in_nodes)));
             contestants.push(Box::new(|| {
-                let (counts, report) = search_together(hybrid, tree, self.hash, &self.options)?;
-                checked(counts, Timing::from(&report))
+                let report = Search { tree: *tree, path: self.hash }.on_team(hybrid, &self.options)?;
+                checked(report.value, Timing::from(&report))
             }));
         }
         Ok(Table::new(

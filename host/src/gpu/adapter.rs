@@ -66,6 +66,19 @@ impl Adapter {
         })
     }
 
+    /// [`Self::best`] and its peers: each GPU once, by one graphics API, and software only if there is nothing else.
+    pub fn alike() -> Result<Vec<Self>> {
+        let mut all = Self::all();
+        let best = all.first().cloned().map_or_else(Self::best, Ok)?;
+        all.retain(|own| (own.info.backend, own.is_software()) == (best.info.backend, best.is_software()));
+        Ok(all)
+    }
+
+    /// Whether both are one piece of hardware, as far as their drivers tell.
+    pub fn is_same_device(&self, other: &Self) -> bool {
+        (self.name(), &self.info.device_pci_bus_id) == (other.name(), &other.info.device_pci_bus_id)
+    }
+
     /// The adapter with this index in [`Self::all`], or else the first with this in its name, in any case.
     pub fn find(wanted: &str) -> Result<Self> {
         let mut adapters = Self::all();

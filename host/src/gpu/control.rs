@@ -79,10 +79,11 @@ impl Control {
         (0..self.geometry.workers()).map(|worker| self.len(worker, ring)).max().unwrap_or(0)
     }
 
-    /// Whether any inbox has a letter.
-    pub fn has_letters(&self, program: &Program) -> bool {
+    /// Those in the inboxes.
+    pub fn letters(&self, program: &Program) -> impl Iterator<Item = u32> {
         let cells = program.record_inbox()..self.geometry.record_words;
-        (0..self.geometry.workers()).any(|worker| cells.clone().any(|cell| self.field(worker, cell) != 0))
+        let inbox = move |worker| cells.clone().map(move |cell| self.field(worker, cell));
+        (0..self.geometry.workers()).flat_map(inbox).filter(|&letter| letter != 0)
     }
 
     /// Marks every shelf as empty, and returns the workers whose shelves were full.

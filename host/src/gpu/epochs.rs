@@ -25,11 +25,11 @@ pub(crate) struct Epochs<'a, 'p> {
     pub(super) program: &'p Program,
     pub(super) geometry: Geometry,
     pacer: Pacer,
-    options: &'a RunOptions,
+    pub(super) options: &'a RunOptions,
     watch: Watch<'a>,
     pub(super) control: Control,
     pub(super) overflow: Overflow<'p>,
-    frames: Frames,
+    pub(super) frames: Frames,
     /// The tasks that came from outside, less those that were handed over. It wraps.
     pub(super) admitted: u64,
     pub(super) pending: u64,
@@ -137,7 +137,7 @@ impl<'a, 'p> Epochs<'a, 'p> {
     }
 
     /// What is left of the memory limit.
-    fn spare_bytes(&self) -> Result<u64> {
+    pub(super) fn spare_bytes(&self) -> Result<u64> {
         let (used, limit) =
             (self.geometry.bytes() + self.overflow.bytes() + self.frames.bytes(), self.options.memory_limit);
         limit.checked_sub(used).ok_or(Error::MemoryLimit { limit })

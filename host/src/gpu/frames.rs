@@ -27,6 +27,8 @@ pub(super) struct Frames {
     block: u64,
     frame_words: u64,
     workers: u64,
+    /// Those that count as claimed only because claims are of whole blocks.
+    unclaimed: u64,
 }
 
 impl Frames {
@@ -41,6 +43,7 @@ impl Frames {
             block: u64::from(popped_fronts) * lanes,
             frame_words: program.frame_words().into(),
             workers,
+            unclaimed: 0,
         }
     }
 
@@ -69,7 +72,48 @@ impl Frames {
 
     /// The frames whose continuations are waiting.
     pub fn in_use(&self, control: &Control) -> u64 {
-        u64::from(control.word(layout::FRAMES_CLAIMED)).min(self.capacity).wrapping_sub(control.free_frames())
+        self.claimed(control).wrapping_sub(control.free_frames() + self.unclaimed)
+    }
+
+    fn claimed(&self, control: &Control) -> u64 {
+        u64::from(control.word(layout::FRAMES_CLAIMED)).min(self.capacity)
+    }
+
+    /// The address of the first frame.
+    pub fn first(&self) -> u32 {
+        self.first as u32
+    }
+
+    /// That of the frame which has this `word`.
+    pub fn holding(&self, word: u32) -> u32 {
+        word - word.saturating_sub(self.first()) % self.frame_words as u32
+    }
+
+    /// Makes a new pool whose first `count` frames are in use.
+    pub fn adopt(
+        &mut self,
+        count: u64,
+        backend: &mut dyn Backend,
+        control: &mut Control,
+        spare: u64,
+        limit: u64,
+    ) -> Result<()> {
+        let claimed = count.next_multiple_of(self.block);
+        (self.capacity, self.unclaimed) = (claimed, claimed - count);
+        let spare = spare.checked_sub(4 * claimed * self.frame_words).ok_or(Error::MemoryLimit { limit })?;
+        self.grow(backend, control, spare, limit)
+    }
+
+    /// Sets the roots' `results`, and the first `frames`.
+    pub fn write(&self, backend: &mut dyn Backend, results: &[u32], frames: &[u32]) -> Result<()> {
+        backend.write(Memory::Frames, 1, results)?;
+        backend.write(Memory::Frames, self.first as usize, frames)
+    }
+
+    /// The buffer as far as it has been used, and how many words the roots' results have.
+    pub fn read(&self, backend: &mut dyn Backend, control: &Control) -> Result<(Vec<u32>, usize)> {
+        let used = 0..(self.first + self.claimed(control) * self.frame_words) as usize;
+        Ok((backend.read(Memory::Frames, &[used])?, self.result_words as usize))
     }
 
     /// Doubles the pool if a worker has found it empty, or grows it as far as `spare` bytes of the memory `limit` allow.
@@ -83,6 +127,16 @@ impl Frames {
         if self.block == 0 || (self.capacity > 0 && !self.has_run_out(control)) {
             return Ok(());
         }
+        self.grow(backend, control, spare, limit)
+    }
+
+    fn grow(
+        &mut self,
+        backend: &mut dyn Backend,
+        control: &mut Control,
+        spare: u64,
+        limit: u64,
+    ) -> Result<()> {
         // Frames are addressed by 32-bit words.
         let largest = backend.largest_buffer().min(u32::MAX.into());
         let room = (self.bytes() + spare).min(largest).saturating_sub(4 * self.first);

@@ -10,12 +10,16 @@ pub use super::{
     resource::{check_size, in_order},
     roots::{Roots, check_layout, find_task},
 };
-use super::{epochs::Epochs, geometry::Geometry, pacing::Pacer, pipelines, start::Start};
-use crate::{Error, Gpu, Layer, Report, Result, Results, Run, RunOptions, Source, Tuning};
+use super::{epochs::Epochs, geometry::Geometry, pacing::Pacer, pipelines};
+use crate::{Error, Gpu, Layer, Report, Result, Results, RunOptions, Source, Tuning, team};
+pub use crate::{
+    agreement::{best_values, compare},
+    team::cluster::thief::{Hoard, Note, Thief},
+};
 
 /// A run whose types are known only as it runs. Its value is the bytes of the roots' results.
-pub fn run_untyped(program: &crate::Program, roots: Roots) -> Run<Vec<u8>> {
-    Run::new(program, Ok(Start::Host(roots)), |bytes, _| bytes)
+pub fn run_untyped<'a>(team: &'a team::Team, roots: Roots) -> team::Run<'a, Vec<u8>> {
+    team::Run::new(team, Ok(roots), |bytes, _| bytes)
 }
 
 /// What [`RunOptions::fuel`] has set.

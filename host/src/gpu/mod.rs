@@ -23,6 +23,7 @@ mod run;
 mod start;
 mod submit;
 mod task;
+mod transplant;
 mod variant;
 mod vulkan;
 

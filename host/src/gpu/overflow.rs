@@ -56,7 +56,9 @@ impl<'a> Overflow<'a> {
     /// Whether any letter is on its way. The outbox is the last ring of a program with frames.
     pub fn has_mail(&self, control: &Control) -> bool {
         let outbox = self.geometry.rings - 1;
-        self.store.entries(outbox) > 0 || control.entries_in(outbox) > 0 || control.has_letters(self.program)
+        self.store.entries(outbox) > 0
+            || control.entries_in(outbox) > 0
+            || control.letters(self.program).next().is_some()
     }
 
     /// Where one worker's ring is too full, cuts that ring of every worker down from its bottom.

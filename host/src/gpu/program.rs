@@ -68,6 +68,7 @@ struct Compiled {
     pipelines: Pipelines,
     /// The work-groups that the device runs at once.
     resident: u32,
+    options: CompileOptions,
     /// The last run's buffers, for the next.
     spare_queues: Mutex<Option<Queues>>,
 }
@@ -84,8 +85,15 @@ impl Gpu {
         for target in variant::candidates(self.adapter(), &self.device().limits(), &parsed, &options)? {
             let pipelines = Pipelines::new(self, &parsed, &target)?;
             let (gpu, parsed) = (self.clone(), parsed.clone());
-            let program =
-                Compiled { gpu, parsed, target, pipelines, resident: 0, spare_queues: Mutex::default() };
+            let program = Compiled {
+                gpu,
+                parsed,
+                target,
+                pipelines,
+                resident: 0,
+                options,
+                spare_queues: Mutex::default(),
+            };
             // A software adapter's threads start too unevenly to be counted, and their number is known.
             let threads = self.adapter().software_threads();
             if let Some(counted) = program.roll_call(threads.map_or(ROLL_CALL_WORKGROUPS, |_| 1))? {
@@ -118,6 +126,11 @@ impl Program {
     /// The whole shader as WGSL: the program, then the generated code, then the scheduler.
     pub fn shader_text(&self) -> &str {
         &self.0.pipelines.text
+    }
+
+    /// The same program, from this `source`, on a new device.
+    pub(crate) fn reopened(&self, source: Source) -> Result<Self> {
+        Gpu::open(self.gpu().adapter().clone())?.compile_with(source, self.0.options)
     }
 
     pub(super) fn parsed(&self) -> &taskfront_shaders::Program {

@@ -74,7 +74,7 @@ pub(super) fn check_holds(what: &str, bytes: u64, least: u32) -> Result<()> {
 }
 
 impl Resource {
-    pub(super) fn buffer(&self) -> Option<&wgpu::Buffer> {
+    pub(crate) fn buffer(&self) -> Option<&wgpu::Buffer> {
         if let Handle::Buffer(buffer) = &self.0 { Some(buffer) } else { None }
     }
 

@@ -11,16 +11,18 @@ use std::{
     time::Duration,
 };
 
-use taskfront_shaders::Program;
+use taskfront_shaders::{Output, Program};
 
+use super::{cluster::thief::Hoard, devices::Devices, run::Job, snapshot::Snapshot};
 use crate::{
-    Error, Results,
+    Error, Result, Results,
     cpu::{
         crew::Crew,
         sync::lock,
         tree::{Bounds, orders},
     },
-    store::Store,
+    forest::Forest,
+    store::{Packed, Store},
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -40,8 +42,16 @@ pub(super) struct Member {
     /// Those that it has run, but for the ones of its `crew`.
     pub tasks: u64,
     pub crew: Option<Arc<Crew>>,
-    /// Of a software adapter that has work enough: the tasks of its last submission.
-    pub stride: Option<u64>,
+    pub is_submitting: bool,
+    /// Whether it is a software adapter with work enough for every core, so that the CPU's workers make way for it.
+    pub takes_cores: bool,
+}
+
+/// What a member takes: some tasks of the bucket `horizon`, or the whole of a program that joins.
+pub(super) struct Share<'a> {
+    pub store: Store<'a>,
+    pub horizon: u32,
+    pub forest: Forest,
 }
 
 pub(super) struct Depot<'a> {
@@ -49,6 +59,8 @@ pub(super) struct Depot<'a> {
     pub bounds: Bounds,
     /// What the CPU's workers are to do.
     pub orders: AtomicU32,
+    /// Whether it keeps tasks in stock for other ranks.
+    has_peers: bool,
     state: Mutex<State<'a>>,
     changed: Condvar,
 }
@@ -57,14 +69,23 @@ pub(super) struct State<'a> {
     pub store: Store<'a>,
     /// The bucket that is due.
     pub horizon: u32,
+    pub forest: Forest,
+    /// The GPUs, and then the CPU.
     pub members: Vec<Member>,
     /// Of the work that members have finished.
     pub results: Results,
+    /// The writable buffers, once the member that had them has left.
+    pub buffers: Vec<Vec<u32>>,
     pub migrated_tasks: u64,
+    /// Whether another rank has taken from the stock since a GPU last filled it.
+    pub was_robbed: bool,
+    /// By the governor.
+    pub is_gated: bool,
     /// Members take work only once all are ready, and hand all of it back once they are recalled.
     pub is_open: bool,
     pub is_recalled: bool,
-    pub error: Option<Error>,
+    /// With the number of the GPU whose it is.
+    pub failure: Option<(Option<usize>, Error)>,
 }
 
 impl Member {
@@ -73,7 +94,7 @@ impl Member {
     }
 }
 
-impl State<'_> {
+impl<'a> State<'a> {
     pub fn count(&self, status: Status) -> usize {
         self.members.iter().filter(|member| member.status == status).count()
     }
@@ -82,15 +103,73 @@ impl State<'_> {
         self.members.iter().find(|member| member.is_cpu)
     }
 
-    pub fn fail(&mut self, error: Error) {
-        self.error.get_or_insert(error);
+    /// Those that the members have run.
+    pub fn tasks(&self) -> u64 {
+        self.members.iter().map(Member::tasks_so_far).sum()
+    }
+
+    fn has_due(&self) -> bool {
+        self.store.has_due() || !self.forest.tasks.is_empty()
+    }
+
+    /// Whether no task is due, here or with a member.
+    pub fn is_idle(&self) -> bool {
+        self.count(Status::Busy) == 0 && !self.has_due()
+    }
+
+    pub fn fail(&mut self, gpu: Option<usize>, error: Error) {
+        self.failure.get_or_insert((gpu, error));
         self.is_recalled = true;
+    }
+
+    /// Once every member has left: what they ran and found, and what is still to run.
+    pub fn take_snapshot(&mut self, program: &'a Program) -> Snapshot {
+        Snapshot {
+            tasks: self.tasks(),
+            horizon: self.horizon,
+            pending: std::mem::replace(&mut self.store, Store::new(program)).pack(self.horizon),
+            forest: std::mem::take(&mut self.forest),
+            findings: std::mem::take(&mut self.results).into(),
+            buffers: std::mem::take(&mut self.buffers),
+        }
     }
 }
 
 impl<'a> Depot<'a> {
-    pub fn new(program: &'a Program, bounds: Bounds, state: State<'a>) -> Self {
-        Self { program, bounds, orders: 0.into(), state: state.into(), changed: Condvar::new() }
+    /// For a leg that starts `from` a snapshot.
+    pub fn new(job: &Job<'a>, devices: &Devices, from: &Snapshot, has_peers: bool) -> Result<Self> {
+        let program = &job.team.parsed;
+        let bounds = Bounds::seeded(program.outputs.iter().map(|own| (&*own.name, own.goal)), &job.options)?;
+        for (number, (output, best)) in program.outputs.iter().zip(&from.findings.records).enumerate() {
+            if let Some((goal, score)) = output.goal.zip(best.first_chunk()) {
+                bounds.raise(number, goal, u32::from_ne_bytes(*score));
+            }
+        }
+        let gpus =
+            devices.gpus.iter().map(|gpu| if gpu.is_some() { Status::Starting } else { Status::Resting });
+        let cpu = devices.executor().map(|_| Member { is_cpu: true, ..Member::default() });
+        let state = State {
+            store: Store::unpack(program, &from.pending, from.horizon).expect("it has been checked"),
+            horizon: from.horizon,
+            forest: from.forest.clone(),
+            members: gpus.map(|status| Member { status, ..Member::default() }).chain(cpu).collect(),
+            results: Results::empty(program),
+            buffers: Vec::new(),
+            migrated_tasks: 0,
+            was_robbed: false,
+            is_gated: false,
+            is_open: false,
+            is_recalled: false,
+            failure: None,
+        };
+        Ok(Self {
+            program,
+            bounds,
+            orders: 0.into(),
+            has_peers,
+            state: state.into(),
+            changed: Condvar::new(),
+        })
     }
 
     pub fn lock(&self) -> MutexGuard<'_, State<'a>> {
@@ -110,21 +189,26 @@ impl<'a> Depot<'a> {
     }
 
     pub fn announce(&self, state: &State) {
-        self.order(orders::SHARE, !state.store.has_due() && state.count(Status::Hungry) > 0);
+        self.order(
+            orders::SHARE,
+            !state.store.has_due() && (self.has_peers || state.count(Status::Hungry) > 0),
+        );
         self.order(orders::RECALL, state.is_recalled);
+        let is_displaced = state.members.iter().any(|member| member.is_submitting && member.takes_cores);
+        self.order(orders::WAIT, state.is_gated || is_displaced);
         self.changed.notify_all();
     }
 
-    pub fn order(&self, order: u32, holds: bool) {
+    fn order(&self, order: u32, holds: bool) {
         // Every worker reads the word for every task.
         if (self.orders.load(Relaxed) & order != 0) != holds {
             self.orders.fetch_xor(order, Relaxed);
         }
     }
 
-    /// For a `member` that has no task. Waits for its part of those that are due, and gives that with their bucket. A
-    /// member that is alone may have `all` the buckets. `None` once it is recalled.
-    pub fn take(&self, member: usize, all: bool) -> Option<(Store<'a>, u32)> {
+    /// For a `member` that has no task. Waits for its part of those that are due. A member that is alone may have
+    /// `all` the buckets. `None` once it is recalled.
+    pub fn take(&self, member: usize, all: bool) -> Option<Share<'a>> {
         let mut state = self.lock();
         state.members[member].status = Status::Hungry;
         self.announce(&state);
@@ -132,15 +216,19 @@ impl<'a> Depot<'a> {
             // The CPU is first, since it starts soonest and is quickest on a narrow tree.
             let has_turn =
                 state.members[member].is_cpu || state.cpu().is_none_or(|cpu| cpu.status != Status::Hungry);
-            if state.is_open && has_turn && state.store.has_due() {
+            if state.is_open && has_turn && state.has_due() {
                 let parts = state.count(Status::Hungry);
-                let share = match all {
+                let store = match all {
                     true => std::mem::replace(&mut state.store, Store::new(self.program)),
                     false => state.store.take_part(parts),
                 };
                 state.members[member].status = Status::Busy;
                 self.announce(&state);
-                return Some((share, state.horizon));
+                return Some(Share {
+                    store,
+                    horizon: state.horizon,
+                    forest: std::mem::take(&mut state.forest),
+                });
             }
             state = self.wait(state, Duration::from_secs(3600));
         }
@@ -162,12 +250,59 @@ impl<'a> Depot<'a> {
         drop(self.changed.wait_timeout_while(self.lock(), time, |state| !state.is_recalled));
     }
 
+    /// Waits until the governor lets a GPU go on. Returns false if it is recalled first.
+    pub fn pass_gate(&self, member: usize) -> bool {
+        let waited = self.changed.wait_while(self.lock(), |state| state.is_gated && !state.is_recalled);
+        let mut state = waited.unwrap_or_else(PoisonError::into_inner);
+        state.members[member].is_submitting = !state.is_recalled;
+        self.announce(&state);
+        !state.is_recalled
+    }
+
+    /// Raises the bounds to another rank's `keys`, and returns them. Both are by output.
+    pub fn exchange_bounds(&self, keys: &[Option<u32>]) -> Vec<Option<u32>> {
+        let exchange = |(number, own): (_, &Output)| {
+            own.goal.and_then(|_| self.bounds.exchange(number, keys.get(number).copied().flatten()))
+        };
+        self.program.outputs.iter().enumerate().map(exchange).collect()
+    }
+
     pub fn add_results(&self, results: Results) {
         self.change(|state| {
             state.is_recalled |= results.was_stopped;
             if let Err(error) = state.results.merge(results, self.program) {
-                state.fail(error);
+                state.fail(None, error);
             }
         });
+    }
+}
+
+impl Hoard for &Depot<'_> {
+    type Loot = Packed;
+
+    fn is_hungry(&self) -> bool {
+        let state = self.lock();
+        state.count(Status::Hungry) > 0 && !state.has_due()
+    }
+
+    fn is_idle(&self) -> bool {
+        self.lock().is_idle()
+    }
+
+    /// Its own members come first, so loot is never passed on before some of it has run.
+    fn spare(&mut self, thieves: usize) -> Option<Packed> {
+        let mut state = self.lock();
+        if state.count(Status::Busy) == 0 || state.count(Status::Hungry) > 0 || !state.store.has_due() {
+            return None;
+        }
+        let loot = state.store.take_part(thieves);
+        state.was_robbed = true;
+        self.announce(&state);
+        Some(loot.pack(state.horizon))
+    }
+
+    fn put(&mut self, loot: Packed) {
+        let loot = Store::unpack(self.program, &loot, u32::MAX).expect("every rank has the same program");
+        self.change(|state| state.store.append(loot));
     }
 }

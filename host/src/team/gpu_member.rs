@@ -1,18 +1,20 @@
-//! A GPU's part in a team's run: its epoch loop, with a visit to the depot after each submission.
+//! A GPU's part in a leg: its epoch loop, with a visit to the depot after each submission.
 
 use std::time::{Duration, Instant};
 
 use super::{
-    depot::{Depot, Status},
+    depot::{Depot, Share, Status},
     run::Job,
-    supervisor::SOFTWARE_RATIO,
 };
-use crate::{Program, Report, Result, RunOptions, Tuning, gpu::epochs::Epochs};
+use crate::{Program, Report, Result, RunOptions, Tuning, cpu::Executor, gpu::epochs::Epochs};
 
 /// The others wait up to one submission for work, so a GPU that shares keeps them shorter than one that does not.
 const SHARED_EPOCH: Duration = Duration::from_millis(10);
 /// A CPU thread gets through this many tasks in about the time that a GPU takes for one round.
 const TASKS_IN_A_ROUND: u64 = 64;
+/// A software adapter takes the CPU's own cores, and does less with them. So they take turns, and the CPU runs this
+/// many tasks for each of the adapter's.
+const SOFTWARE_RATIO: u64 = 17;
 const SHORTEST_REST: Duration = Duration::from_micros(100);
 const LONGEST_REST: Duration = Duration::from_millis(200);
 
@@ -29,41 +31,55 @@ struct Member<'e, 'd, 'a> {
     rest: Duration,
 }
 
-/// Returns its statistics.
-pub(super) fn work<'a>(
-    job: &Job,
-    program: &Program,
-    depot: &Depot<'a>,
-    number: usize,
-    mut options: RunOptions,
-) -> Result<Report> {
-    let (resources, is_alone) = (job.resources(program.gpu())?, job.members() == 1);
+pub(super) struct Post<'d, 'a> {
+    pub job: &'d Job<'a>,
+    pub depot: &'d Depot<'a>,
+    pub number: usize,
+    pub executor: Option<&'d Executor>,
+    pub is_alone: bool,
+    pub options: &'d RunOptions,
+}
+
+/// The writable buffers start with `buffers`. Returns its statistics.
+pub(super) fn work(program: &Program, buffers: &[Vec<u32>], post: &Post) -> Result<Report> {
+    let (&Post { job, depot, number, is_alone, .. }, gpu) = (post, program.gpu());
+    let mut options = RunOptions { gpu_number: number as u32, ..post.options.clone() };
     if !is_alone {
         options.tuning.get_or_insert(Tuning { epoch: SHARED_EPOCH, ..program.tuning() });
     }
-    options.gpu_number = number as u32;
-    program.with_epochs(depot.program, &resources.iter().collect::<Vec<_>>(), 0, &options, |epochs| {
-        let threads = job.team.executor.map_or(0, |executor| u64::from(executor.threads()));
+    let resources = job.resources(gpu, buffers)?;
+    // Uploads are set-up, and are not to be timed with the run.
+    gpu.read::<u32>(&gpu.zeroed_buffer(4)?)?;
+    let (bound, result_words) = (Vec::from_iter(&resources), job.roots.result_words(depot.program));
+    let mut report = program.with_epochs(depot.program, &bound, result_words, &options, |epochs| {
+        let threads = post.executor.map_or(0, |executor| u64::from(executor.threads()));
         let thin = epochs.lanes().min(threads * TASKS_IN_A_ROUND);
-        let shares_cores = threads > 0 && program.gpu().adapter().is_software();
+        let shares_cores = threads > 0 && gpu.adapter().is_software();
         let mut member =
             Member { epochs, depot, number, is_alone, shares_cores, thin, ration: 2, rest: Duration::ZERO };
         member.work()?;
-        let mut report = member.epochs.finish()?;
-        depot.add_results(std::mem::take(&mut report.results));
-        Ok(report)
-    })
+        member.epochs.finish()
+    })?;
+    let written = resources.iter().zip(&depot.program.bindings).filter(|(_, own)| own.kind.is_written());
+    let buffers =
+        written.filter_map(|(resource, _)| Some(gpu.read(resource.buffer()?))).collect::<Result<_>>()?;
+    depot.lock().buffers = buffers;
+    depot.add_results(std::mem::take(&mut report.results));
+    Ok(report)
 }
 
 impl Member<'_, '_, '_> {
     fn work(&mut self) -> Result<()> {
-        while let Some((share, horizon)) = self.depot.take(self.number, self.is_alone) {
-            self.epochs.admit(share, horizon, self.is_alone);
-            while self.submit()? {}
+        while let Some(Share { store, horizon, forest }) = self.depot.take(self.number, self.is_alone) {
+            match self.depot.program.has_frames() {
+                true => self.epochs.plant(&forest)?,
+                false => self.epochs.admit(store, horizon, self.is_alone),
+            }
+            while self.depot.pass_gate(self.number) && self.submit()? {}
             if self.epochs.was_stopped() {
                 break;
             }
-            self.depot.lock().members[self.number].stride = None;
+            self.hand_back()?;
             if !self.rest.is_zero() {
                 self.depot.rest(self.number, self.rest);
             }
@@ -71,7 +87,19 @@ impl Member<'_, '_, '_> {
         Ok(())
     }
 
-    /// Runs one submission. Returns whether the GPU still has tasks that are due.
+    fn hand_back(&mut self) -> Result<()> {
+        if self.depot.program.has_frames() {
+            self.depot.lock().forest = self.epochs.uproot()?;
+        } else if self.epochs.pending() > 0 {
+            let (tasks, horizon) = self.epochs.surrender()?;
+            self.depot.lock().horizon = horizon;
+            self.depot.give(tasks);
+        }
+        self.depot.lock().members[self.number].takes_cores = false;
+        Ok(())
+    }
+
+    /// Runs one submission. Returns whether the GPU is to go on with its tasks.
     fn submit(&mut self) -> Result<bool> {
         let (started, before) = (Instant::now(), self.epochs.tasks_run()?);
         self.epochs.exchange_bounds(&self.depot.bounds);
@@ -81,24 +109,16 @@ impl Member<'_, '_, '_> {
             self.depot.give(self.epochs.take_deferred()?);
         }
         let (tasks, pending) = (self.epochs.tasks_run()?, self.epochs.pending());
-        let is_recalled = {
-            let mut state = self.depot.lock();
-            state.members[self.number].tasks = tasks;
-            state.members[self.number].stride =
-                (self.shares_cores && pending >= self.thin).then_some(tasks - before);
-            state.is_recalled
-        };
+        self.depot.change(|state| {
+            let own = &mut state.members[self.number];
+            (own.tasks, own.is_submitting) = (tasks, false);
+            own.takes_cores = self.shares_cores && pending >= self.thin;
+        });
         let is_thin = pending < self.thin && (pending > 0 || tasks - before < self.thin * TASKS_IN_A_ROUND);
         // The longer the tree stays thin, the more rarely the GPU tries it again.
         let least = if pending > 0 { 4 * started.elapsed() } else { SHORTEST_REST };
         self.rest = if is_thin { (2 * self.rest).max(least).min(LONGEST_REST) } else { Duration::ZERO };
-        if self.epochs.was_stopped() || pending == 0 {
-            return Ok(false);
-        }
-        if is_recalled || is_thin {
-            let (tasks, horizon) = self.epochs.surrender()?;
-            self.depot.lock().horizon = horizon;
-            self.depot.give(tasks);
+        if self.epochs.was_stopped() || pending == 0 || is_thin {
             return Ok(false);
         }
         while !self.is_alone && self.stock_depot()? && self.is_ahead() {}
@@ -109,8 +129,8 @@ impl Member<'_, '_, '_> {
     /// end. Returns whether there are some.
     fn stock_depot(&mut self) -> Result<bool> {
         let (is_stocked, is_wanted) = {
-            let state = self.depot.lock();
-            (state.store.has_due(), state.count(Status::Hungry) > 0)
+            let mut state = self.depot.lock();
+            (state.store.has_due(), std::mem::take(&mut state.was_robbed) || state.count(Status::Hungry) > 0)
         };
         if is_stocked {
             return Ok(true);

@@ -1,4 +1,4 @@
-//! One task tree on several devices at once.
+//! One task tree on several devices or machines at once, and runs that outlive a device or a process.
 //!
 //! ```
 //! use taskfront::{
@@ -36,21 +36,42 @@
 //! ```
 //!
 //! Pending tasks migrate through the host, as their arguments' bytes, and bounds travel with them. So a program that
-//! is shared has no results or joins, and nothing writable bound to it.
+//! is shared has no results or joins, and nothing writable bound to it. A team of one device can run any program.
+//!
+//! From time to time a team takes a *snapshot* of all the run's state. A GPU that is lost, or fails a self-check, sends
+//! the run back to the last one. A [checkpoint](Team::checkpoint) is a snapshot in a file.
 
+mod checkpoint;
+pub(crate) mod cluster;
+mod course;
+mod cpu_forest;
 mod cpu_member;
 mod depot;
+mod devices;
+mod governor;
 mod gpu_member;
+mod identity;
+mod leg;
 mod migrant;
 mod report;
 mod run;
+mod snapshot;
 mod supervisor;
+mod translation;
 
-use std::{fmt, marker::PhantomData};
+use std::{
+    fmt,
+    marker::PhantomData,
+    path::PathBuf,
+    sync::{Arc, atomic::AtomicBool},
+    time::Duration,
+};
 
 use bytemuck::Pod;
+pub use cluster::Cluster;
+pub use governor::Governor;
 pub use migrant::Migrant;
-pub use report::Report;
+pub use report::{Rank, Report};
 pub use run::Run;
 
 use crate::{
@@ -59,20 +80,46 @@ use crate::{
     gpu::roots::{self, Roots},
 };
 
-/// A program, and the devices that share its runs.
+type Listener = Arc<dyn Fn(&str) + Send + Sync>;
+
+/// A program, the devices that share its runs, and how those are kept safe. Clones share the compiled programs.
+#[derive(Clone)]
 #[must_use]
 pub struct Team<'a> {
     source: Source,
     parsed: taskfront_shaders::Program,
     programs: Vec<Program>,
     executor: Option<&'a Executor>,
+    cluster: Option<&'a Cluster>,
+    governor: Governor,
+    snapshot_period: Duration,
+    checkpoint: Option<PathBuf>,
+    /// Whether that file is this team's own.
+    has_written: Arc<AtomicBool>,
+    resume: Option<PathBuf>,
+    on_warning: Option<Listener>,
 }
 
 impl<'a> Team<'a> {
     /// A team with no devices yet.
     pub fn new(source: Source) -> Result<Self> {
         let parsed = taskfront_shaders::Program::parse(source.clone())?;
-        Ok(Self { source, parsed, programs: Vec::new(), executor: None })
+        let (programs, executor, cluster, governor, checkpoint, has_written, resume, on_warning) =
+            Default::default();
+        let snapshot_period = Duration::from_secs(60);
+        Ok(Self {
+            source,
+            parsed,
+            programs,
+            executor,
+            cluster,
+            governor,
+            snapshot_period,
+            checkpoint,
+            has_written,
+            resume,
+            on_warning,
+        })
     }
 
     /// Adds a GPU, and compiles the program for it.
@@ -84,6 +131,39 @@ impl<'a> Team<'a> {
     /// Adds the CPU. Each run then needs the program's [CPU form](Run::cpu_form).
     pub fn cpu(self, executor: &'a Executor) -> Self {
         Self { executor: Some(executor), ..self }
+    }
+
+    /// Shares each run with the teams of the other ranks.
+    pub fn cluster(self, cluster: &'a Cluster) -> Self {
+        Self { cluster: Some(cluster), ..self }
+    }
+
+    /// Holds this process's devices to a goal.
+    pub fn governor(self, governor: Governor) -> Self {
+        Self { governor, ..self }
+    }
+
+    /// Keeps a run's state in this file: as it starts, at each snapshot, and as it ends, times out or is cancelled.
+    ///
+    /// The file is replaced atomically. A run refuses to start if that would lose anything but a finished run, or one of
+    /// this team's own. If a later write fails, the last checkpoint stands and the run goes on with a warning.
+    pub fn checkpoint(self, path: impl Into<PathBuf>) -> Self {
+        Self { checkpoint: Some(path.into()), has_written: Arc::default(), ..self }
+    }
+
+    /// The time between snapshots, and so between checkpoints. The default is a minute.
+    pub fn checkpoint_every(self, period: Duration) -> Self {
+        Self { snapshot_period: period, ..self }
+    }
+
+    /// Starts a run from this checkpoint. It must be of the same program, roots, buffers and bounds, on any devices.
+    pub fn resume(self, path: impl Into<PathBuf>) -> Self {
+        Self { resume: Some(path.into()), ..self }
+    }
+
+    /// Calls `listener`, on rank 0, when a run goes on in spite of a lost GPU or a checkpoint that was not written.
+    pub fn on_warning(self, listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        Self { on_warning: Some(Arc::new(listener)), ..self }
     }
 
     /// Fails, with the reason, unless the program's tasks can migrate between devices.
@@ -120,6 +200,8 @@ impl fmt::Debug for Team<'_> {
         f.debug_struct("Team")
             .field("gpus", &self.programs.len())
             .field("cpu", &self.executor)
+            .field("cluster", &self.cluster)
+            .field("checkpoint", &self.checkpoint)
             .finish_non_exhaustive()
     }
 }

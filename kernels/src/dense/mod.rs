@@ -113,7 +113,7 @@ impl Dense {
 
     /// A tile that leaves each device enough tiles, and enough work in each.
     pub fn usual_tile(n: u32, has_hardware_gpu: bool) -> u32 {
-        let largest = if has_hardware_gpu { 1024 } else { 512 };
+        let largest = if has_hardware_gpu { 1024 } else { 256 };
         (n / 8).next_multiple_of(64).clamp(64, largest)
     }
 

@@ -1,11 +1,14 @@
 //! Fibonacci numbers by the naive recursion, with no cut-off: nearly all of the time is the runtime's own.
 
+mod calls;
+
 use std::fmt;
 
 use taskfront::{
     Program, Report, RunOptions, Source,
     cpu::{self, Executor, Spawner, TaskTree},
     include_wgsl,
+    team::{self, Team},
 };
 
 use crate::{Error, Problem, Result};
@@ -13,7 +16,7 @@ use crate::{Error, Problem, Result};
 /// The last `n` for which the count of tasks fits in 64 bits.
 pub const LARGEST: u32 = 89;
 /// The last for which F(`n`) fits in a `u32`.
-pub const LARGEST_ON_GPU: u32 = 47;
+const LARGEST_NARROW: u32 = 47;
 
 /// F(n), checked against iteration.
 #[derive(Clone, Copy, Debug)]
@@ -29,11 +32,14 @@ impl Fib {
         }
     }
 
-    /// The arguments of the task `fib`.
-    pub fn root(self) -> Result<u32> {
-        let refusal =
-            || Error::Parameter(format!("on a GPU, N must be at most {LARGEST_ON_GPU}, not {}", self.0));
-        (self.0 <= LARGEST_ON_GPU).then_some(self.0).ok_or_else(refusal)
+    /// The argument of the task `fib`, if its result is a `u32`.
+    pub fn narrow_root(self) -> Result<u32> {
+        let refusal = || Error::Parameter(format!("N must be at most {LARGEST_NARROW} here, not {}", self.0));
+        (!self.is_wide()).then_some(self.0).ok_or_else(refusal)
+    }
+
+    fn is_wide(self) -> bool {
+        self.0 > LARGEST_NARROW
     }
 
     /// `found`, if it is right.
@@ -47,12 +53,20 @@ impl Fib {
 
 impl Problem for Fib {
     fn source(&self) -> Source {
-        include_wgsl!("fib.wgsl")
+        if self.is_wide() { include_wgsl!("wide.wgsl") } else { include_wgsl!("fib.wgsl") }
     }
 
     fn on_gpu(&self, program: &Program, options: &RunOptions) -> Result<Report<u64>> {
-        let report =
-            program.task::<u32, u32>("fib")?.run(self.root()?).options(options).wait()?.map(u64::from);
+        let report = match self.is_wide() {
+            true => program.task("fib")?.run(self.0).options(options).wait()?,
+            false => program.task::<_, u32>("fib")?.run(self.0).options(options).wait()?.map(u64::from),
+        };
+        self.checked(report.value).map(|_| report)
+    }
+
+    fn on_team(&self, team: &Team, options: &RunOptions) -> Result<team::Report<u64>> {
+        let run = if self.is_wide() { calls::run::<u64> } else { calls::run::<u32> };
+        let report = run(*self, team, options)?;
         self.checked(report.value).map(|_| report)
     }
 

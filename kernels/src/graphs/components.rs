@@ -13,10 +13,11 @@ use taskfront::{
     Program, Report, RunOptions, Source,
     cpu::{self, Executor, Spawner, TaskTree},
     include_wgsl,
+    team::{self, Migrant, Team},
 };
 
 use super::Graph;
-use crate::{Comparable, Problem, Result};
+use crate::{Comparable, Problem, Result, cells, problem, words};
 
 /// The arcs of one task on the CPU.
 const PIECE: u32 = 4096;
@@ -46,8 +47,8 @@ impl Labels {
 }
 
 impl Comparable for Labels {
-    fn agrees_with(&self, other: &Self) -> Result<bool> {
-        Ok(self == other)
+    fn difference(&self, other: &Self) -> Result<Option<String>> {
+        Ok(problem::difference_by_vertex("component", &self.0, &other.0))
     }
 }
 
@@ -86,10 +87,25 @@ impl Problem<Labels> for Components {
     }
 
     fn on_cpu(&self, executor: &Executor, options: &RunOptions) -> Result<cpu::Report<Labels>> {
-        let forest = Forest { graph: &self.0, parents: (0..self.0.vertices()).map(AtomicU32::new).collect() };
+        let forest = Forest { graph: &self.0, parents: cells(0..self.0.vertices()) };
         let report =
             executor.tree(&forest).run_range((), self.0.edges().div_ceil(PIECE)).options(options).wait()?;
-        Ok(report.map(|_| Labels::of_forest(forest.parents.into_iter().map(AtomicU32::into_inner).collect())))
+        Ok(report.map(|_| Labels::of_forest(words(forest.parents))))
+    }
+
+    fn on_team(&self, team: &Team, options: &RunOptions) -> Result<team::Report<Labels>> {
+        let [(_, sources), (_, targets), (_, parents)] = self.buffers();
+        let arcs = Arcs {
+            forest: Forest { graph: &self.0, parents: cells(parents.into_owned()) },
+            sources: &sources,
+        };
+        let run = team.task::<(), ()>("visit")?.run_range((), self.0.edges()).named(self).options(options);
+        let run = run
+            .bind("sources", &sources)
+            .bind("targets", &targets)
+            .bind_writable("parents", &arcs.forest.parents);
+        let report = run.cpu_form(&arcs).wait()?;
+        Ok(report.map(|_| Labels::of_forest(words(arcs.forest.parents))))
     }
 
     fn serially(&self, options: &RunOptions) -> Result<(Labels, u64)> {
@@ -117,7 +133,7 @@ impl Problem<Labels> for Components {
     }
 }
 
-/// The tasks of `components.wgsl` on the CPU.
+/// The union-find of `components.wgsl` on the CPU. As a tree, it has a task for each piece of the arcs.
 struct Forest<'a> {
     graph: &'a Graph,
     parents: Vec<AtomicU32>,
@@ -152,6 +168,46 @@ impl TaskTree for Forest<'_> {
                 source += 1;
             }
             self.unite(source as u32, targets[arc as usize]);
+        }
+    }
+}
+
+/// The same with the program's own tasks, so that a run can move between devices.
+struct Arcs<'a> {
+    forest: Forest<'a>,
+    sources: &'a [u32],
+}
+
+#[derive(Clone, Copy)]
+enum Call {
+    Visit,
+    Unite([u32; 2]),
+}
+
+impl Migrant for Call {
+    fn to_task(&self) -> (Option<&str>, &[u8]) {
+        if let Self::Unite(ends) = self {
+            (Some("unite"), bytemuck::bytes_of(ends))
+        } else {
+            (Some("visit"), &[])
+        }
+    }
+
+    fn from_task(task: &str, arguments: &[u8]) -> Option<Self> {
+        if task == "visit" { Some(Self::Visit) } else { Migrant::from_task(task, arguments).map(Self::Unite) }
+    }
+}
+
+impl TaskTree for Arcs<'_> {
+    type Arguments = Call;
+    type Value = ();
+
+    fn task(&self, call: Call, arc: u32, _: &mut Spawner<Self>) {
+        match call {
+            Call::Visit => {
+                self.forest.unite(self.sources[arc as usize], self.forest.graph.targets[arc as usize])
+            }
+            Call::Unite([a, b]) => self.forest.unite(a, b),
         }
     }
 }

@@ -6,16 +6,17 @@ use taskfront::{
     Program, Report, RunOptions, Source,
     cpu::{self, Executor},
     include_wgsl,
+    team::{self, Team},
 };
 
-use super::{Graph, buckets, paths_cpu};
-use crate::{Comparable, Error, Problem, Result, reduction};
+use super::{
+    Graph, buckets,
+    paths_cpu::{GPU_PIECES, Levels, PIECE, Search},
+};
+use crate::{Comparable, Error, Problem, Result, bindable, cells, problem, reduction, words};
 
 /// The distance of a vertex to which there is no path.
 pub const UNREACHED: u32 = u32::MAX;
-
-/// As in `bfs.wgsl` and `sssp.wgsl`.
-const PIECES: [u32; 2] = [32, 8];
 
 /// A graph and a source.
 #[derive(Clone, Debug)]
@@ -44,8 +45,8 @@ impl Distances {
 }
 
 impl Comparable for Distances {
-    fn agrees_with(&self, other: &Self) -> Result<bool> {
-        Ok(self.of == other.of)
+    fn difference(&self, other: &Self) -> Result<Option<String>> {
+        Ok(problem::difference_by_vertex("distance", &self.of, &other.of))
     }
 }
 
@@ -70,7 +71,7 @@ impl Paths {
 
     /// The arguments of the task `relax`, and the size of its first range.
     pub fn roots(&self) -> ([u32; 2], u32) {
-        let piece = PIECES[usize::from(self.graph.is_weighted())];
+        let piece = GPU_PIECES[usize::from(self.graph.is_weighted())] as u32;
         ([self.source, 0], (self.graph.row(self.source).len() as u32).div_ceil(piece))
     }
 
@@ -80,14 +81,14 @@ impl Paths {
         let mut buffers = vec![
             ("bucket_bits", vec![self.bucket_bits].into()),
             ("offsets", offsets.into()),
-            ("targets", crate::bindable(targets).into()),
+            ("targets", bindable(targets).into()),
         ];
-        buffers.extend(weights.iter().map(|weights| ("weights", crate::bindable(weights).into())));
+        buffers.extend(weights.iter().map(|weights| ("weights", bindable(weights).into())));
         buffers.push(("distances", self.first_distances().into()));
         buffers
     }
 
-    pub(super) fn first_distances(&self) -> Vec<u32> {
+    fn first_distances(&self) -> Vec<u32> {
         let mut distances = vec![UNREACHED; self.graph.vertices() as usize];
         distances[self.source as usize] = 0;
         distances
@@ -123,10 +124,34 @@ impl Problem<Distances> for Paths {
     }
 
     fn on_cpu(&self, executor: &Executor, options: &RunOptions) -> Result<cpu::Report<Distances>> {
-        let report = paths_cpu::search(self, executor, options)?;
-        let (relaxed, mut distances) = (reduction(&report, "relaxed"), Vec::new());
-        let report = report.map(|found| distances = found);
-        self.checked(distances, relaxed).map(|distances| report.map(|()| distances))
+        let (distances, root) = (cells(self.first_distances()), [self.source, 0]);
+        let count = self.graph.row(self.source).len().div_ceil(PIECE) as u32;
+        let (weighted, plain) =
+            (Search::<true, PIECE>::new(self, &distances), Search::<false, PIECE>::new(self, &distances));
+        let run = match self.graph.is_weighted() {
+            true => executor.tree(&weighted).run_range(root, count),
+            false => executor.tree(&plain).run_range(root, count),
+        };
+        let report = run.options(options).wait()?;
+        self.checked(words(distances), reduction(&report, "relaxed"))
+            .map(|distances| report.map(|_| distances))
+    }
+
+    fn on_team(&self, team: &Team, options: &RunOptions) -> Result<team::Report<Distances>> {
+        let (distances, (root, count), graph) = (cells(self.first_distances()), self.roots(), &self.graph);
+        let (search, levels) =
+            (Search::<true, { GPU_PIECES[1] }>::new(self, &distances), Levels(self, &distances));
+        let run = team.task::<_, ()>("relax")?.run_range(root, count).named(self).options(options);
+        // The buckets' width changes no answer, so a checkpoint does not depend on it.
+        let run = run.bind_with("bucket_bits", |gpu| Ok((&gpu.buffer(&[self.bucket_bits])?).into()));
+        let run = run.bind("offsets", &graph.offsets).bind("targets", bindable(&graph.targets));
+        let run = match &graph.weights {
+            Some(weights) => run.bind("weights", bindable(weights)).cpu_form(&search),
+            None => run.cpu_form(&levels),
+        };
+        let report = run.bind_writable("distances", &distances).wait()?;
+        self.checked(words(distances), reduction(&report, "relaxed"))
+            .map(|distances| report.map(|_| distances))
     }
 
     /// By a queue, or by Dijkstra's algorithm.

@@ -1,42 +1,36 @@
-//! The task of `sssp.wgsl` on the CPU, with longer pieces. It serves for a graph with no weights too.
+//! The tasks of `sssp.wgsl` and `bfs.wgsl` on the CPU.
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use taskfront::{
-    RunOptions,
-    cpu::{Executor, Order, Reduction, Report, Spawner, TaskTree},
-};
+use taskfront::cpu::{Order, Reduction, Spawner, TaskTree};
 
 use super::{Graph, Paths, buckets};
-use crate::Result;
 
-const PIECE: usize = 1024;
+/// As in `bfs.wgsl` and `sssp.wgsl`.
+pub(super) const GPU_PIECES: [usize; 2] = [32, 8];
+/// For tasks that stay on the CPU.
+pub(super) const PIECE: usize = 1024;
 
-struct Search<'a, const WEIGHTED: bool> {
+/// As `sssp.wgsl`. It serves for a graph with no weights too.
+pub(super) struct Search<'a, const WEIGHTED: bool, const PIECE: usize> {
     graph: &'a Graph,
     weights: &'a [u32],
     distances: &'a [AtomicU32],
     bucket_bits: u32,
 }
 
-pub(super) fn search(paths: &Paths, executor: &Executor, options: &RunOptions) -> Result<Report<Vec<u32>>> {
-    let owned: Vec<_> = paths.first_distances().into_iter().map(AtomicU32::new).collect();
-    let (graph, distances, bucket_bits) = (&*paths.graph, &owned[..], paths.bucket_bits);
-    let (root, pieces) = ([paths.source, 0], graph.row(paths.source).len().div_ceil(PIECE) as u32);
-    let report = match &graph.weights {
-        Some(weights) => {
-            let search = Search::<true> { graph, weights, distances, bucket_bits };
-            executor.tree(&search).run_range(root, pieces).options(options).wait()?
+impl<'a, const WEIGHTED: bool, const PIECE: usize> Search<'a, WEIGHTED, PIECE> {
+    pub fn new(Paths { graph, bucket_bits, .. }: &'a Paths, distances: &'a [AtomicU32]) -> Self {
+        Self {
+            graph,
+            weights: graph.weights.as_deref().unwrap_or_default(),
+            distances,
+            bucket_bits: *bucket_bits,
         }
-        None => {
-            let search = Search::<false> { graph, weights: &[], distances, bucket_bits };
-            executor.tree(&search).run_range(root, pieces).options(options).wait()?
-        }
-    };
-    Ok(report.map(|_| owned.into_iter().map(AtomicU32::into_inner).collect()))
+    }
 }
 
-impl<const WEIGHTED: bool> TaskTree for Search<'_, WEIGHTED> {
+impl<const WEIGHTED: bool, const PIECE: usize> TaskTree for Search<'_, WEIGHTED, PIECE> {
     type Arguments = [u32; 2];
     type Value = ();
     const REDUCTIONS: &'static [Reduction] = &[Reduction::Sum("relaxed")];
@@ -65,5 +59,36 @@ impl<const WEIGHTED: bool> TaskTree for Search<'_, WEIGHTED> {
 
     fn width(&self) -> usize {
         32
+    }
+}
+
+/// As `bfs.wgsl`, whose arguments are another kind.
+pub(super) struct Levels<'a>(pub &'a Paths, pub &'a [AtomicU32]);
+
+impl TaskTree for Levels<'_> {
+    type Arguments = [u32; 2];
+    type Value = ();
+    const REDUCTIONS: &'static [Reduction] = &[Reduction::Sum("relaxed")];
+    const ORDER: Order = Order::OldestFirst;
+
+    fn task(&self, [place, found]: [u32; 2], number: u32, spawner: &mut Spawner<Self>) {
+        let &Self(Paths { graph, bucket_bits, .. }, distances) = self;
+        let (vertex, pieces) = if found == 0 {
+            (place, number as usize..number as usize + 1)
+        } else {
+            let arc = (0..number).fold(found, |bits, _| bits & (bits - 1)).trailing_zeros();
+            (graph.targets[(place + arc) as usize], 0..usize::MAX)
+        };
+        let (row, depth) = (graph.row(vertex), distances[vertex as usize].load(Relaxed) + 1);
+        for first in row.clone().step_by(GPU_PIECES[0]).take(pieces.end).skip(pieces.start) {
+            let targets = &graph.targets[first..row.end.min(first + GPU_PIECES[0])];
+            let lowers = |&next: &u32| {
+                let known = &distances[next as usize];
+                depth < known.load(Relaxed) && depth < known.fetch_min(depth, Relaxed)
+            };
+            let found = targets.iter().rfold(0, |bits, next| bits << 1 | u32::from(lowers(next)));
+            spawner.reduce("relaxed", targets.len() as u64);
+            spawner.defer_range(depth >> bucket_bits, [first as u32, found], found.count_ones());
+        }
     }
 }

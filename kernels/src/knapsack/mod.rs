@@ -18,7 +18,7 @@ use self::{
     core::Core,
     search::{FLIPS, GAIN, INNER, OUTER, SLACK, Search},
 };
-use crate::{Comparable, Error, Problem, Result};
+use crate::{Comparable, Error, Problem, Result, problem};
 
 /// The most items.
 pub const MOST_ITEMS: u32 = 1_000_000;
@@ -58,8 +58,8 @@ pub struct Packing {
 }
 
 impl Comparable for Packing {
-    fn agrees_with(&self, other: &Self) -> Result<bool> {
-        self.doubt.clone().map_or(Ok(self.value == other.value), Err)
+    fn difference(&self, other: &Self) -> Result<Option<String>> {
+        self.doubt.clone().map_or(Ok(problem::difference("the value", &self.value, &other.value)), Err)
     }
 }
 
@@ -194,7 +194,7 @@ impl Problem<Packing> for Knapsack {
         let (items, options) = (self.searched(), self.seeded(options).keep_partial_results());
         let report = with_node_size!(self, {
             let run = team.task::<[i32; N], ()>("flip")?.run_range(self.root_of(), self.first_flips());
-            run.bind("items", &items).cpu_form(&Search::<N>(&items)).options(&options).wait()?
+            run.named(self).bind("items", &items).cpu_form(&Search::<N>(&items)).options(&options).wait()?
         });
         self.packing(&report).map(|packing| report.map(|_| packing))
     }

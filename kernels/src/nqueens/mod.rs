@@ -104,6 +104,7 @@ impl Problem for Queens {
         let report = team
             .task::<_, ()>("place")?
             .run_range(attacked, choices)
+            .named(self)
             .cpu_form(self)
             .options(options)
             .wait()?;

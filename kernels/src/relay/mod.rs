@@ -2,9 +2,12 @@
 //!
 //! Each task writes its own cell of a buffer with an ordinary store, and reads the cells of all its ancestors.
 
-use taskfront::{CompileOptions, Gpu, Program, Report, RunOptions, Source, include_wgsl};
+use taskfront::{
+    CompileOptions, Gpu, Program, Report, Results, RunOptions, Source, include_wgsl,
+    team::{self, Team},
+};
 
-use crate::{Error, Result, reduction};
+use crate::{Error, Result, cells, reduction, words};
 
 /// The most tasks: their cells fill the 128 MiB that every adapter can bind.
 pub const MOST_TASKS: u32 = 1 << 24;
@@ -33,14 +36,20 @@ impl Relay {
 
     /// Runs a tree of this many `tasks`. Returns how many did not see an ancestor's store, which must be 0.
     pub fn run(&self, tasks: u32, options: &RunOptions) -> Result<(u64, Report)> {
-        if !(1..=MOST_TASKS).contains(&tasks) {
-            return Err(Error::Parameter(format!("a relay has 1 to {MOST_TASKS} tasks, not {tasks}")));
-        }
         let gpu = self.program.gpu();
-        let cells = gpu.zeroed_buffer(8 * u64::from(tasks))?;
+        let cells = gpu.zeroed_buffer(4 * cell_words(tasks)? as u64)?;
         let run = self.program.task("relay")?.run(Self::root(tasks));
         let report = run.bind("cells", &cells).options(options).wait()?;
-        Ok((Self::stale(tasks, &report, &gpu.read(&cells)?)?, report))
+        Ok((Self::stale(tasks, (report.tasks, &report), &gpu.read(&cells)?)?, report))
+    }
+
+    /// The same with a `team` of one GPU, whose program is [`Self::source`].
+    pub fn on_team(team: &Team, tasks: u32, options: &RunOptions) -> Result<team::Report<u64>> {
+        let cells = cells(vec![0; cell_words(tasks)?]);
+        let run = team.task::<_, ()>("relay")?.run(Self::root(tasks)).named(format_args!("relay({tasks})"));
+        let report = run.bind_writable("cells", &cells).options(options).wait()?;
+        let stale = Self::stale(tasks, (report.tasks, &report), words(cells).as_chunks().0)?;
+        Ok(report.map(|()| stale))
     }
 
     /// The root's arguments, for a tree of this many `tasks`.
@@ -48,16 +57,21 @@ impl Relay {
         [0, tasks, 0, 0]
     }
 
-    /// The stale tasks of a run that left these `cells`, after checking the rest of it against the CPU.
-    pub fn stale(tasks: u32, report: &Report, cells: &[[u32; 2]]) -> Result<u64> {
+    /// The stale tasks of a run that `ran` this many and left these `cells`, after checking the rest of it against the CPU.
+    pub fn stale(tasks: u32, (ran, report): (u64, &Results), cells: &[[u32; 2]]) -> Result<u64> {
         let (stale, (expected_cells, ancestors)) = (reduction(report, "stale"), relay_serially(tasks));
-        let is_exact = report.tasks == u64::from(tasks)
+        let is_exact = ran == u64::from(tasks)
             && (stale > 0 || reduction(report, "ancestors_seen") == ancestors)
             && cells == expected_cells;
         is_exact
             .then_some(stale)
             .ok_or_else(|| Error::WrongAnswer("the relay's tree differs from the CPU's".into()))
     }
+}
+
+fn cell_words(tasks: u32) -> Result<usize> {
+    let refusal = || Error::Parameter(format!("a relay has 1 to {MOST_TASKS} tasks, not {tasks}"));
+    (1..=MOST_TASKS).contains(&tasks).then_some(2 * tasks as usize).ok_or_else(refusal)
 }
 
 /// The cells that `relay.wgsl` leaves, and the sum of its tasks' depths.

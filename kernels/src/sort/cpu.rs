@@ -1,46 +1,66 @@
-//! The tasks of `sort.wgsl` on the CPU, with longer leaves and pieces.
+//! The tasks of `sort.wgsl` on the CPU, with longer leaves.
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use taskfront::cpu::{Spawner, TaskTree};
+use taskfront::{
+    cpu::{Spawner, TaskTree},
+    team::Migrant,
+};
 
-const LEAF: usize = 1 << 16;
-const PIECE: usize = 1 << 16;
+const LEAF: u32 = 1 << 16;
+/// As in `sort.wgsl`, for tasks that may move to a GPU.
+pub(super) const GPU_PIECE: u32 = 128;
+pub(super) const CPU_PIECE: u32 = 1 << 16;
 
-/// The two halves. Joins order every access, so relaxed atomics serve as ordinary words.
-pub(super) struct Halves(pub Vec<AtomicU32>);
-
-/// The keys from `first` that are to end up sorted in the half that starts at `half`.
-#[derive(Clone, Copy)]
-pub(super) struct Span {
-    pub first: usize,
-    pub count: usize,
-    pub half: usize,
+/// Joins order every access, so relaxed atomics serve as ordinary words.
+pub(super) struct Halves<'a> {
+    pub keys: &'a [AtomicU32],
+    pub piece: u32,
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Kind {
-    Sort,
-    Merge,
-    Piece,
+pub(super) enum Call {
+    Sort([u32; 3]),
+    Merge([u32; 4]),
+    Piece([u32; 4]),
+    Add([u32; 2]),
 }
 
-impl Halves {
-    fn other(&self, half: usize) -> usize {
-        self.0.len() / 2 - half
+impl Migrant for Call {
+    fn to_task(&self) -> (Option<&str>, &[u8]) {
+        let (task, words): (_, &[u32]) = match self {
+            Self::Sort(words) => ("sort", words),
+            Self::Merge(words) => ("merge", words),
+            Self::Piece(words) => ("piece", words),
+            Self::Add(words) => ("add", words),
+        };
+        (Some(task), bytemuck::cast_slice(words))
     }
 
-    fn run(&self, Span { first, count, half }: Span) -> &[AtomicU32] {
-        &self.0[half + first..][..count]
+    fn from_task(task: &str, arguments: &[u8]) -> Option<Self> {
+        match task {
+            "sort" => Migrant::from_task(task, arguments).map(Self::Sort),
+            "merge" => Migrant::from_task(task, arguments).map(Self::Merge),
+            "piece" => Migrant::from_task(task, arguments).map(Self::Piece),
+            _ => Migrant::from_task(task, arguments).map(Self::Add),
+        }
+    }
+}
+
+impl Halves<'_> {
+    fn other(&self, half: u32) -> u32 {
+        self.keys.len() as u32 / 2 - half
     }
 
-    fn parts(&self, Span { first, count, half }: Span) -> [Span; 2] {
-        let (left, half) = (count / 2, self.other(half));
-        [Span { first, count: left, half }, Span { first: first + left, count: count - left, half }]
+    fn run(&self, start: u32, count: u32) -> &[AtomicU32] {
+        &self.keys[start as usize..][..count as usize]
     }
 
-    fn piece(&self, span: Span, start: usize) -> usize {
-        let [a, b] = self.parts(span).map(|part| self.run(part));
+    fn piece(&self, [first, half, left, right]: [u32; 4], number: u32) -> u32 {
+        let (a, b) = self.run(self.other(half) + first, left + right).split_at(left as usize);
+        let start = number * self.piece;
+        let piece = self.run(half + first + start, self.piece.min(left + right - start));
+        let start = start as usize;
         let (mut low, mut high) = (start.saturating_sub(b.len()), start.min(a.len()));
         while low < high {
             let middle = low.midpoint(high);
@@ -50,49 +70,54 @@ impl Halves {
                 high = middle
             }
         }
-        let piece = &self.run(span)[start..span.count.min(start + PIECE)];
         let key = |run: &[AtomicU32], at: usize| run.get(at).map_or(u64::MAX, |key| key.load(Relaxed).into());
         for (place, cell) in (start..).zip(piece) {
             let (from_a, from_b) = (key(a, low), key(b, place - low));
             cell.store(from_a.min(from_b) as u32, Relaxed);
             low += usize::from(from_a <= from_b);
         }
-        piece.len()
+        piece.len() as u32
     }
 }
 
-impl TaskTree for Halves {
-    type Arguments = (Kind, Span);
-    type Value = usize;
+impl TaskTree for Halves<'_> {
+    type Arguments = Call;
+    type Value = u32;
 
-    fn task(&self, (kind, span): (Kind, Span), index: u32, spawner: &mut Spawner<Self>) {
-        match kind {
-            Kind::Sort if span.count > LEAF => {
-                spawner.join((Kind::Merge, span), &self.parts(span).map(|part| (Kind::Sort, part)))
+    fn task(&self, call: Call, index: u32, spawner: &mut Spawner<Self>) {
+        match call {
+            Call::Sort([first, count, half]) if count > LEAF => {
+                let (left, source) = (count / 2, self.other(half));
+                let parts = [[first, left, source], [first + left, count - left, source]];
+                spawner.join(Call::Merge([first, half, 0, 0]), &parts.map(Call::Sort));
             }
-            Kind::Sort => {
-                let mut keys: Vec<_> =
-                    self.run(Span { half: 0, ..span }).iter().map(|key| key.load(Relaxed)).collect();
+            Call::Sort([first, count, half]) => {
+                let mut keys: Vec<_> = self.run(first, count).iter().map(|key| key.load(Relaxed)).collect();
                 keys.sort_unstable();
-                self.run(span).iter().zip(keys).for_each(|(cell, key)| cell.store(key, Relaxed));
-                spawner.finish(span.count);
+                self.run(half + first, count)
+                    .iter()
+                    .zip(keys)
+                    .for_each(|(cell, key)| cell.store(key, Relaxed));
+                spawner.finish(count);
             }
-            Kind::Merge | Kind::Piece => spawner.finish(self.piece(span, index as usize * PIECE)),
+            Call::Merge(runs @ [.., left, right]) => {
+                spawner.join_range(Call::Add([0; 2]), Call::Piece(runs), (left + right).div_ceil(self.piece));
+            }
+            Call::Piece(runs) => spawner.finish(self.piece(runs, index)),
+            Call::Add([a, b]) => spawner.finish(a + b),
         }
     }
 
-    fn resume(&self, (kind, span): (Kind, Span), values: &[usize], spawner: &mut Spawner<Self>) {
-        match kind {
-            Kind::Merge => spawner.join_range(
-                (Kind::Piece, span),
-                (Kind::Piece, span),
-                span.count.div_ceil(PIECE) as u32,
-            ),
-            Kind::Sort | Kind::Piece => spawner.finish(values[0]),
+    fn resume(&self, call: Call, values: &[u32], spawner: &mut Spawner<Self>) {
+        match call {
+            Call::Merge([first, half, ..]) => {
+                self.task(Call::Merge([first, half, values[0], values[1]]), 0, spawner)
+            }
+            _ => spawner.finish(values[0]),
         }
     }
 
-    fn combine(&self, left: usize, right: usize) -> usize {
+    fn combine(&self, left: u32, right: u32) -> u32 {
         left + right
     }
 }

@@ -2,12 +2,17 @@
 
 mod cpu;
 
-use std::{fmt, sync::atomic::AtomicU32};
+use std::fmt;
 
-use taskfront::{Program, Report, RunOptions, Source, cpu::Executor, include_wgsl};
+use taskfront::{
+    Program, Report, RunOptions, Source,
+    cpu::Executor,
+    include_wgsl,
+    team::{self, Team},
+};
 
-use self::cpu::{Halves, Kind, Span};
-use crate::{Error, Problem, Result};
+use self::cpu::{CPU_PIECE, Call, GPU_PIECE, Halves};
+use crate::{Error, Problem, Result, cells, words};
 
 /// The most keys: twice that many fill the 128 MiB that every adapter can bind.
 pub const MOST_KEYS: u32 = 1 << 24;
@@ -86,11 +91,19 @@ impl Problem for Sort {
     }
 
     fn on_cpu(&self, executor: &Executor, options: &RunOptions) -> Result<taskfront::cpu::Report<u64>> {
-        let halves = Halves(self.halves().into_iter().map(AtomicU32::new).collect());
-        let root = (Kind::Sort, Span { first: 0, count: self.keys.len(), half: 0 });
-        let report = executor.tree(&halves).run(root).options(options).wait()?.map(|placed| placed as u64);
-        let halves: Vec<_> = halves.0.into_iter().map(AtomicU32::into_inner).collect();
-        self.checked(report.value, &halves).map(|_| report)
+        let keys = cells(self.halves());
+        let halves = Halves { keys: &keys, piece: CPU_PIECE };
+        let report =
+            executor.tree(&halves).run(Call::Sort(self.root())).options(options).wait()?.map(u64::from);
+        self.checked(report.value, &words(keys)).map(|_| report)
+    }
+
+    fn on_team(&self, team: &Team, options: &RunOptions) -> Result<team::Report<u64>> {
+        let keys = cells(self.halves());
+        let halves = Halves { keys: &keys, piece: GPU_PIECE };
+        let run = team.task::<_, u32>("sort")?.run(self.root()).named(self).bind_writable("keys", &keys);
+        let report = run.cpu_form(&halves).options(options).wait()?.map(u64::from);
+        self.checked(report.value, &words(keys)).map(|_| report)
     }
 
     /// By the standard library, which cannot be interrupted.

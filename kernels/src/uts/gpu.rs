@@ -40,15 +40,18 @@ impl GpuSearch {
 
     /// Searches `tree`. A published tree is checked against its published counts.
     pub fn run(&self, tree: &Tree, options: &RunOptions) -> Result<(Counts, Report)> {
-        let visit = self.program.task::<[u32; 6], ()>("visit")?;
-        let report = with_deepening_rules(options, |rows, options| {
-            let rules = Rules::new(self.program.gpu(), tree, rows)?;
-            let run =
-                visit.run(rules.root).bind("rules", &rules.uniform).bind("thresholds", &rules.thresholds);
-            Ok(run.options(options).wait()?)
-        })?;
-        Ok((published::checked(tree, Counts::of(report.tasks, &report))?, report))
+        search(&self.program, tree, options)
     }
+}
+
+pub(super) fn search(program: &Program, tree: &Tree, options: &RunOptions) -> Result<(Counts, Report)> {
+    let visit = program.task::<[u32; 6], ()>("visit")?;
+    let report = with_deepening_rules(options, |rows, options| {
+        let rules = Rules::new(program.gpu(), tree, rows)?;
+        let run = visit.run(rules.root).bind("rules", &rules.uniform).bind("thresholds", &rules.thresholds);
+        Ok(run.options(options).wait()?)
+    })?;
+    Ok((published::checked(tree, Counts::of(report.tasks, &report))?, report))
 }
 
 /// Calls `search` with more and more rows to tabulate, until the tree ends within them.

@@ -17,9 +17,9 @@ mod gpu_ceiling;
 mod hash;
 mod published;
 mod rules;
+mod search;
 mod serial;
 mod sha1_wgsl;
-mod shared;
 mod tree;
 
 pub use cpu::CpuSearch;
@@ -29,6 +29,6 @@ pub use gpu_ceiling::GpuCeiling;
 pub use hash::HashPath;
 pub use published::{PUBLISHED, Published};
 pub use rules::{Rules, Tables, node_wgsl};
+pub use search::Search;
 pub use serial::search_serially;
-pub use shared::search_together;
 pub use tree::{Counts, Kind, Shape, Tree};

@@ -158,9 +158,7 @@ impl Writer<'_> {
 
     fn join(&mut self, number: usize, join: &Join) {
         let (tasks, continuation) = (&self.program.tasks, join.continuation.task);
-        for (slot, (parameter, fork)) in join.forks.iter().enumerate() {
-            let earlier = tasks[continuation].arguments.fields[..*parameter].iter();
-            let word: usize = earlier.map(|(.., shape)| shape.numbers().count()).sum();
+        for (slot, ((_, fork), word)) in join.forks.iter().zip(self.program.words_of(join)).enumerate() {
             let action = match tasks[fork.task].is_range {
                 true => format!(
                     "    if tf_count == 0u {{\n{}    }}\n    tf_fork_range{}(tf_entry, 0u, tf_count, {slot}u, {word}u);\n",

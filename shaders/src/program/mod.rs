@@ -49,6 +49,8 @@ pub struct Program {
     pub declared_spawns: u32,
     /// Whether any task defers another.
     pub has_buckets: bool,
+    /// Whether any task reads a bound.
+    pub reads_bounds: bool,
     pub(crate) joins: Vec<Join>,
     /// The range tasks that are forked. Each has one more kind, which splits its ranges.
     pub(crate) forked_ranges: Vec<usize>,
@@ -129,6 +131,9 @@ impl Program {
 
         let defers = |name: &str| tasks.iter().any(|task| name.strip_prefix("defer_") == Some(&task.name));
         let has_buckets = declarations.iter().flat_map(|own| &own.body).any(|token| defers(token.text));
+        let is_bound =
+            |name: &str| outputs.iter().any(|own| name.strip_prefix(glue::BOUND_VERB) == Some(&own.name));
+        let reads_bounds = declarations.iter().flat_map(|own| &own.body).any(|token| is_bound(token.text));
         let groups: Vec<_> =
             module.global_variables.iter().filter_map(|(_, global)| Some(global.binding?.group)).collect();
         let program = Self {
@@ -142,6 +147,7 @@ impl Program {
             reductions,
             bindings,
             has_buckets,
+            reads_bounds,
             joins,
             forked_ranges,
             source,
@@ -171,6 +177,11 @@ impl Program {
     /// The name and goal of each output that has one, in the order of their bounds.
     pub fn goals(&self) -> impl Iterator<Item = (&str, Goal)> + Clone {
         self.outputs.iter().filter_map(|output| Some((&*output.name, output.goal?)))
+    }
+
+    /// Its name, its text, and the values that were given to its overrides.
+    pub fn definition(&self) -> (&str, &str, &std::collections::BTreeMap<String, f64>) {
+        (&self.source.name, &self.source.text, &self.source.overrides)
     }
 
     /// Whether any task joins or has a result.

@@ -31,6 +31,11 @@ impl Values {
         self.offsets.len()
     }
 
+    /// Whether its numbers lie where `other`'s do.
+    pub fn has_layout_of(&self, other: &Self) -> bool {
+        (self.bytes, &self.offsets) == (other.bytes, &other.offsets)
+    }
+
     /// The numbers of the host's struct.
     pub fn pack(&self, bytes: &[u8]) -> impl Iterator<Item = u32> {
         self.offsets.iter().map(|&offset| bytemuck::pod_read_unaligned(&bytes[offset..offset + 4]))

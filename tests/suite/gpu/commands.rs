@@ -104,7 +104,10 @@ fn compare_gives_rows_for_each_tree_and_draws_their_ratios() {
         table["rows"].as_array().unwrap().iter().map(|row| row["name"].clone()).collect::<Vec<_>>()
     };
     let one = run(&mut taskfront("compare uts T1 -d 7 --runs 1 --json")).json();
-    assert_eq!(names(&one), ["serial", "cpu", "cpu-ceiling", "gpu-direct", "gpu-indirect", "gpu-ceiling", "hybrid"]);
+    assert_eq!(
+        names(&one),
+        ["serial", "cpu", "cpu-ceiling", "gpu-direct", "gpu-indirect", "gpu-ceiling", "hybrid"]
+    );
 
     let folder = tempfile::tempdir().unwrap();
     let two = run(taskfront("compare uts T1 T3 --runs 2 --json --svg").current_dir(&folder)).json();

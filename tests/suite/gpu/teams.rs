@@ -2,80 +2,18 @@
 
 use std::time::Duration;
 
-use taskfront::{
-    CompileOptions, Error, Gpu, RunOptions, Source,
-    cpu::{Output, Reduction, Spawner, TaskTree},
-    include_wgsl,
-    team::{Migrant, Team},
-};
+use taskfront::{CompileOptions, Error, Gpu, RunOptions, Source, include_wgsl, team::Team};
 use taskfront_kernels::{
     Problem,
     knapsack::{Item, Knapsack},
     nqueens::Queens,
-    uts::{GpuSearch, HashPath, Published, search_together},
+    uts::{GpuSearch, Published, Search},
 };
 
-use crate::support::{GPU, cases, executor, run, taskfront, variants};
-
-#[derive(Clone, Copy)]
-pub enum Step {
-    Climb([u32; 3]),
-    Fan([u32; 2]),
-}
-
-impl Migrant for Step {
-    fn to_task(&self) -> (Option<&str>, &[u8]) {
-        match self {
-            Self::Climb(arguments) => (Some("climb"), bytemuck::bytes_of(arguments)),
-            Self::Fan(arguments) => (Some("fan"), bytemuck::bytes_of(arguments)),
-        }
-    }
-
-    fn from_task(task: &str, arguments: &[u8]) -> Option<Self> {
-        match task {
-            "climb" => Migrant::from_task(task, arguments).map(Self::Climb),
-            _ => Migrant::from_task(task, arguments).map(Self::Fan),
-        }
-    }
-}
-
-pub struct Ladder;
-
-impl TaskTree for Ladder {
-    type Arguments = Step;
-    type Value = ();
-    const REDUCTIONS: &[Reduction] = &[Reduction::Sum("total")];
-    const OUTPUTS: &[Output] = &[Output::of::<u32>("rung"), Output::argmax::<u32, [u32; 2]>("highest")];
-
-    fn task(&self, step: Step, i: u32, spawner: &mut Spawner<Self>) {
-        match step {
-            Step::Climb([0, length, bucket]) => {
-                spawner.emit("rung", bucket);
-                spawner.spawn_range(Step::Fan([bucket, 7]), 5);
-                if bucket < 2 {
-                    spawner.defer(bucket + 1, Step::Climb([length, length, bucket + 1]));
-                }
-            }
-            Step::Climb([left, length, bucket]) => spawner.spawn(Step::Climb([left - 1, length, bucket])),
-            Step::Fan([path, 0]) => {
-                spawner.reduce("total", (5 * path + i).into());
-                spawner.emit("highest", [(5 * path + i).wrapping_mul(2_654_435_761), path]);
-            }
-            Step::Fan([path, depth]) => spawner.spawn_range(Step::Fan([5 * path + i, depth - 1]), 5),
-        }
-    }
-}
-
-/// For chains of this `length`.
-#[track_caller]
-pub fn assert_ladder<T>(report: &taskfront::team::Report<T>, length: u64) {
-    let (leaves, mut rungs) = (0..3 * 5_u32.pow(8), report.output::<u32>("rung").unwrap());
-    rungs.sort_unstable();
-    assert_eq!((report.tasks, rungs), (3 * (length + (5_u64.pow(9) - 1) / 4), vec![0, 1, 2]));
-    assert_eq!(report.reduction("total"), Some(leaves.clone().map(u64::from).sum()));
-    let highest = leaves.map(|own| [own.wrapping_mul(2_654_435_761), own / 5]).max();
-    assert_eq!(report.best("highest").unwrap().record, highest);
-}
+use crate::{
+    ladder::{Ladder, assert_ladder},
+    support::{GPU, cases, executor, run, taskfront, variants},
+};
 
 #[test]
 fn every_reference_tree_is_exact_on_both_devices_together() {
@@ -84,8 +22,8 @@ fn every_reference_tree_is_exact_on_both_devices_together() {
         let team = Team::new(GpuSearch::source()).unwrap().cpu(&executor).gpu(&GPU, options).unwrap();
         let (mut on_gpu, limits) = (0, RunOptions::default());
         for case in cases().iter().step_by(if number == 1 { 1 } else { 4 }) {
-            let (counts, report) = search_together(&team, &case.tree(), HashPath::best(), &limits).unwrap();
-            assert_eq!(counts, case.counts, "{} with {options:?}", case.flags);
+            let report = Search::from(case.tree()).on_team(&team, &limits).unwrap();
+            assert_eq!(report.value, case.counts, "{} with {options:?}", case.flags);
             assert_eq!(report.tasks, report.tasks_by_thread.iter().sum::<u64>() + report.gpus[0].tasks);
             on_gpu += report.gpus[0].tasks;
         }
@@ -107,7 +45,7 @@ fn on_t1l_each_kind_of_worker_runs_a_twentieth_of_the_tasks() {
 #[test]
 fn thin_phases_go_to_the_cpu_and_kinds_buckets_and_outputs_survive_the_moves() {
     let executor = executor(2);
-    let team = Team::new(include_wgsl!("ladder.wgsl")).unwrap().cpu(&executor);
+    let team = Team::new(include_wgsl!("../ladder.wgsl")).unwrap().cpu(&executor);
     let team = team.gpu(&GPU, CompileOptions::default()).unwrap();
     let climb = team.task::<[u32; 3], ()>("climb").unwrap();
     for options in [RunOptions::default(), RunOptions::default().queue_memory(256 << 10)] {
@@ -124,17 +62,19 @@ fn thin_phases_go_to_the_cpu_and_kinds_buckets_and_outputs_survive_the_moves() {
 #[test]
 fn two_devices_on_one_adapter_share_a_search() {
     let (second, options) = (Gpu::new().unwrap(), CompileOptions::default());
-    let team = Team::new(GpuSearch::source()).unwrap().gpu(&GPU, options).unwrap().gpu(&second, options).unwrap();
+    let team =
+        Team::new(GpuSearch::source()).unwrap().gpu(&GPU, options).unwrap().gpu(&second, options).unwrap();
     for Published { tree, counts, .. } in ["T1", "T3"].map(|name| Published::named(name).unwrap()) {
-        let (found, report) = search_together(&team, tree, HashPath::best(), &RunOptions::default()).unwrap();
-        assert!(found == *counts && report.gpus.iter().all(|gpu| gpu.tasks > 0), "{report:?}");
+        let report = Search::from(*tree).on_team(&team, &RunOptions::default()).unwrap();
+        assert!(report.value == *counts && report.gpus.iter().all(|gpu| gpu.tasks > 0), "{report:?}");
     }
 }
 
 #[test]
 fn queens_and_a_knapsack_have_their_serial_answers() {
     let (executor, options, mut random) = (executor(2), RunOptions::default(), fastrand::Rng::with_seed(3));
-    let team = |source| Team::new(source).unwrap().cpu(&executor).gpu(&GPU, CompileOptions::default()).unwrap();
+    let team =
+        |source| Team::new(source).unwrap().cpu(&executor).gpu(&GPU, CompileOptions::default()).unwrap();
     let queens = Queens::new(13).unwrap();
     let report = queens.on_team(&team(queens.source()), &options).unwrap();
     assert!(report.value == 73_712 && report.gpus[0].tasks > 0, "{report:?}");
@@ -142,7 +82,9 @@ fn queens_and_a_knapsack_have_their_serial_answers() {
     let items = (0..55).map(|_| random.u32(1..10_000)).map(|weight| Item { profit: weight + 1000, weight });
     let knapsack = Knapsack::new(items.collect(), 140_000).unwrap();
     let report = knapsack.on_team(&team(knapsack.source()), &options).unwrap();
-    assert!(report.value.doubt.is_none() && report.value.value == knapsack.serially(&options).unwrap().0.value);
+    assert!(
+        report.value.doubt.is_none() && report.value.value == knapsack.serially(&options).unwrap().0.value
+    );
 }
 
 #[test]

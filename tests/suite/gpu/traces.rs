@@ -11,11 +11,13 @@ fn rows(arguments: &str) -> (BTreeMap<String, Vec<Value>>, Value) {
     let folder = tempfile::tempdir().unwrap();
     let arguments = format!("{arguments} --trace t.json --trace t.svg --json");
     let report = run(taskfront(&arguments).current_dir(&folder)).json();
-    let [json, svg] = ["t.json", "t.svg"].map(|name| std::fs::read_to_string(folder.path().join(name)).unwrap());
+    let [json, svg] =
+        ["t.json", "t.svg"].map(|name| std::fs::read_to_string(folder.path().join(name)).unwrap());
     let events = serde_json::from_str::<Value>(&json).unwrap()["traceEvents"].as_array().unwrap().clone();
     let mut rows = BTreeMap::<_, Vec<_>>::new();
     for event in events.iter().filter(|event| event["ph"] != "M") {
-        let track = events.iter().find(|own| own["name"] == "thread_name" && own["tid"] == event["tid"]).unwrap();
+        let track =
+            events.iter().find(|own| own["name"] == "thread_name" && own["tid"] == event["tid"]).unwrap();
         let name = if event["ph"] == "C" { &event["name"] } else { &track["args"]["name"] };
         rows.entry(name.as_str().unwrap().to_owned()).or_default().push(event.clone());
     }
@@ -34,7 +36,9 @@ fn rows(arguments: &str) -> (BTreeMap<String, Vec<Value>>, Value) {
 #[test]
 fn a_hybrid_search_has_a_track_for_each_worker_and_accounts_for_every_task() {
     let (rows, report) = rows("uts T1 --device hybrid --threads 2");
-    for name in ["GPU 0 transfers", "GPU 0 pending tasks", "GPU 0 busy work-groups", "CPU tasks in the host store"] {
+    for name in
+        ["GPU 0 transfers", "GPU 0 pending tasks", "GPU 0 busy work-groups", "CPU tasks in the host store"]
+    {
         assert!(rows.contains_key(name), "{name} is not in {:?}", rows.keys());
     }
     let workers = rows.iter().filter(|(name, _)| name.starts_with("CPU worker") || *name == "GPU 0");

@@ -9,17 +9,21 @@ use slab::Slab;
 
 use super::{
     Spawner, TaskTree,
+    outlet::orders,
     pending::Range,
+    recall::{self, Ground},
     search::{Search, recharge},
 };
 use crate::{
     Error, Result, RunOptions,
     cpu::{
         Executor, Report,
+        crew::Crew,
         job::Job,
-        sync::{Mutex, lock},
+        sync::{Arc, Mutex, lock},
         worker::Worker,
     },
+    forest::Target,
 };
 
 /// A step that `is_wanted` pushes one value, once it and all the steps that it pushes have run.
@@ -42,6 +46,13 @@ pub(super) enum Step<A> {
         first: usize,
         count: usize,
     },
+    /// Runs these seeds of the ground, of which there is at least one, and delivers their values.
+    Seeds {
+        first: usize,
+        count: usize,
+    },
+    /// Pops a value for the ground.
+    Deliver(Target),
     /// Pops two values.
     Combine,
     /// Pops a value for each of its forks.
@@ -72,16 +83,17 @@ impl<A> Step<A> {
         match *self {
             Self::Task { is_wanted, .. } | Self::Range { is_wanted, .. } => Some(is_wanted),
             Self::Roots { .. } => Some(true),
+            Self::Seeds { .. } => Some(false),
             _ => None,
         }
     }
 }
 
-struct Strand<T: TaskTree> {
-    steps: Vec<Step<T::Arguments>>,
+pub(super) struct Strand<T: TaskTree> {
+    pub steps: Vec<Step<T::Arguments>>,
     /// None of the steps below this can be given away.
     oldest: usize,
-    values: Vec<T::Value>,
+    pub values: Vec<T::Value>,
     /// Where its values go.
     meeting: Option<usize>,
     /// Its bytes that count against the memory limit.
@@ -89,7 +101,7 @@ struct Strand<T: TaskTree> {
 }
 
 /// What has come to a meeting first.
-enum Early<T: TaskTree> {
+pub(super) enum Early<T: TaskTree> {
     Values(Vec<T::Value>),
     Strand(Strand<T>),
 }
@@ -101,6 +113,9 @@ pub(super) struct Joins<'a, T: TaskTree> {
     each: usize,
     /// Strands name each other by their place here, so that a chain of any length is dropped without recursion.
     meetings: Mutex<Slab<Option<Early<T>>>>,
+    /// Of a team's run, with the strands that have been recalled.
+    ground: Option<&'a dyn Ground<T::Arguments, T::Value>>,
+    recalled: Mutex<Vec<Strand<T>>>,
 }
 
 impl<T: TaskTree> Strand<T> {
@@ -119,7 +134,8 @@ impl<'a, T: TaskTree> Joins<'a, T> {
     ) -> Result<Report<Vec<T::Value>>> {
         let (mut meetings, count) = (Slab::new(), roots.len() * each as usize);
         let last = meetings.insert(None);
-        let joins = Self { search, roots, each: each as usize, meetings: Mutex::new(meetings) };
+        let (meetings, recalled) = (Mutex::new(meetings), Mutex::new(Vec::new()));
+        let joins = Self { search, roots, each: each as usize, meetings, ground: None, recalled };
         let first =
             Strand::new(if count > 0 { Step::Roots { first: 0, count } } else { Step::Gone }, Some(last));
         let report = executor.lead(|worker| joins.work(first, worker), options)?;
@@ -130,6 +146,38 @@ impl<'a, T: TaskTree> Joins<'a, T> {
             Vec::new()
         };
         Ok(report.map(|()| values))
+    }
+
+    /// Runs what `ground` has, and puts back what is left if it is recalled.
+    pub fn run_on(
+        ground: &'a dyn Ground<T::Arguments, T::Value>,
+        search: &'a Search<'a, T>,
+        executor: &Executor,
+        started: &(dyn Fn(&Arc<Crew>) + Sync),
+        options: &RunOptions,
+    ) -> Result<Report> {
+        let (meetings, recalled) = (Mutex::new(Slab::new()), Mutex::new(Vec::new()));
+        let joins = Self { search, roots: &[], each: 0, meetings, ground: Some(ground), recalled };
+        let start = |worker: &mut Worker| {
+            started(worker.crew());
+            joins.work(Strand::new(Step::Seeds { first: 0, count: ground.seeds() }, None), worker);
+        };
+        let report = executor.lead(start, options)?;
+        if !search.has(orders::STOP) {
+            let of_strand = |strand: Strand<T>| (strand.meeting, Early::Strand(strand));
+            let met =
+                std::mem::take(&mut *lock(&joins.meetings)).into_iter().filter_map(|(meeting, early)| {
+                    Some(match early? {
+                        Early::Strand(mut strand) => {
+                            strand.steps.push(Step::Await { meeting });
+                            of_strand(strand)
+                        }
+                        values => (Some(meeting), values),
+                    })
+                });
+            recall::put_back(lock(&joins.recalled).drain(..).map(of_strand).chain(met), ground)?;
+        }
+        Ok(report)
     }
 
     /// Runs a strand, and then each one that was waiting for the last.
@@ -144,6 +192,7 @@ impl<'a, T: TaskTree> Joins<'a, T> {
             let (meeting, arrival) = match (awaited, strand.meeting) {
                 _ if !self.search.goes_on(worker) => break,
                 (Some(meeting), _) => (meeting, Early::Strand(strand)),
+                _ if !strand.steps.is_empty() => break lock(&self.recalled).push(strand),
                 (None, Some(meeting)) => {
                     worker.pool.charge(size_of_val(&*strand.values));
                     (meeting, Early::Values(strand.values))
@@ -181,7 +230,7 @@ impl<'a, T: TaskTree> Joins<'a, T> {
         worker: &mut Worker,
     ) -> Option<usize> {
         let (Strand { oldest, values, charged, .. }, tree) = (strand, self.search.tree);
-        while self.search.goes_on(worker) {
+        while !worker.is_stopped() && (!self.search.has(!0) || self.obey(worker)) {
             let step = spawner.steps.pop()?;
             *oldest = spawner.steps.len().min(*oldest);
             if worker.queued() < self.search.stock && !matches!(step, Step::Await { .. }) {
@@ -200,7 +249,9 @@ impl<'a, T: TaskTree> Joins<'a, T> {
                 }
                 Step::Await { meeting } => return Some(meeting),
                 other => {
-                    self.expand(other, &mut spawner.steps, values);
+                    if let Err(error) = self.expand(other, &mut spawner.steps, values) {
+                        worker.fail(error);
+                    }
                     continue;
                 }
             }
@@ -223,14 +274,41 @@ impl<'a, T: TaskTree> Joins<'a, T> {
         None
     }
 
+    /// Returns whether the strand goes on.
+    #[cold]
+    fn obey(&self, worker: &Worker) -> bool {
+        self.search.wait(0, worker);
+        !self.search.has(orders::STOP | orders::RECALL)
+    }
+
     /// Runs a step that is no task. Ranges are halved as on a GPU, so both combine their values in the same order.
     fn expand(
         &self,
         step: Step<T::Arguments>,
         steps: &mut Vec<Step<T::Arguments>>,
         values: &mut Vec<T::Value>,
-    ) {
+    ) -> Result<()> {
+        let ground = || self.ground.expect("only a ground has seeds");
+        let mut sow = |Range { arguments, first, count }, target| {
+            let is_wanted = target != Target::Nowhere;
+            steps.extend(is_wanted.then_some(Step::Deliver(target)));
+            steps.push(Step::of_range(arguments, first, count, is_wanted));
+        };
         match step {
+            Step::Seeds { first, count: 1 } => {
+                ground().seed(first).map(|(tasks, target)| sow(tasks, target))?
+            }
+            Step::Seeds { first, count } => {
+                steps.push(Step::Seeds { first: first + count / 2, count: count - count / 2 });
+                steps.push(Step::Seeds { first, count: count / 2 });
+            }
+            Step::Deliver(target) => {
+                if let Some((arguments, target)) =
+                    ground().deliver(target, values.pop().expect("it was wanted"))?
+                {
+                    sow(Range { arguments, first: 0, count: 1 }, target);
+                }
+            }
             Step::Range { arguments, first, count, is_wanted } => {
                 steps.extend(is_wanted.then_some(Step::Combine));
                 steps.push(Step::of_range(arguments, first + count / 2, count - count / 2, is_wanted));
@@ -254,6 +332,7 @@ impl<'a, T: TaskTree> Joins<'a, T> {
             }
             _ => {}
         }
+        Ok(())
     }
 
     #[cold]

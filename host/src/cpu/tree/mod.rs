@@ -6,6 +6,7 @@ mod front;
 mod joins;
 mod outlet;
 mod pending;
+mod recall;
 mod search;
 mod spawner;
 mod tally;
@@ -17,7 +18,8 @@ pub use bounds::Score;
 pub use front::Front;
 pub(crate) use outlet::{Outlet, orders};
 pub(crate) use pending::Range;
-pub(crate) use search::run_share;
+pub(crate) use recall::Ground;
+pub(crate) use search::{run_forest, run_share};
 pub use spawner::Spawner;
 pub use tally::{Output, Reduction};
 

@@ -13,6 +13,7 @@ use super::{
     joins::Joins,
     outlet::{Outlet, orders},
     pending::{Pending, Range},
+    recall::Ground,
     spawner::Halt,
     tally::Tally,
 };
@@ -73,13 +74,25 @@ pub(crate) fn run_share<T: TaskTree>(
     outlet: &Outlet<T::Arguments>,
     options: &RunOptions,
 ) -> Result<Report> {
-    let search =
-        Search { outlet: Some(outlet), ..Search::new(executor, tree, outlet.bounds.clone(), outlet.orders)? };
+    let search = Search::in_team(executor, tree, outlet)?;
     let start = |worker: &mut Worker| {
         (outlet.started)(worker.crew());
         search.work(bucket, ranges.into(), 0, worker);
     };
     let report = executor.lead(start, options)?;
+    Ok(Report { results: search.results()?, ..report })
+}
+
+/// The same for a tree with values, all of which it has.
+pub(crate) fn run_forest<T: TaskTree>(
+    executor: &Executor,
+    tree: &T,
+    ground: &dyn Ground<T::Arguments, T::Value>,
+    outlet: &Outlet<T::Arguments>,
+    options: &RunOptions,
+) -> Result<Report> {
+    let search = Search::in_team(executor, tree, outlet)?;
+    let report = Joins::run_on(ground, &search, executor, outlet.started, options)?;
     Ok(Report { results: search.results()?, ..report })
 }
 
@@ -108,9 +121,13 @@ impl<'a, T: TaskTree> Search<'a, T> {
         })
     }
 
+    fn in_team(executor: &Executor, tree: &'a T, outlet: &'a Outlet<T::Arguments>) -> Result<Self> {
+        Ok(Self { outlet: Some(outlet), ..Self::new(executor, tree, outlet.bounds.clone(), outlet.orders)? })
+    }
+
     fn results(&self) -> Result<Results> {
         let tally = std::mem::replace(&mut *lock(&self.tally), Tally::new::<T>());
-        tally.into_results::<T>(self.orders.load(Ordering::Relaxed) & orders::STOP != 0)
+        tally.into_results::<T>(self.has(orders::STOP))
     }
 
     /// Runs `pending`, which has been `charged` with this many bytes, and its descendants in the same `bucket`.
@@ -170,19 +187,35 @@ impl<'a, T: TaskTree> Search<'a, T> {
     /// Does what the orders say with a job's `tasks`. Returns whether the job goes on.
     #[cold]
     fn obey(&self, bucket: u32, mut tasks: [&mut Pending<T::Arguments>; 2], worker: &Worker) -> bool {
-        let (has, mut waited) = (|order| self.orders.load(Ordering::Relaxed) & order != 0, None);
-        while has(orders::WAIT) && !has(orders::STOP | orders::RECALL | orders::SHARE) && !worker.is_stopped()
-        {
-            waited = waited.or_else(|| worker.start_of_span());
-            std::thread::sleep(Duration::from_micros(250));
-        }
-        worker.trace(|| "parked".into(), waited);
-        if has(orders::RECALL) {
-            tasks.iter_mut().for_each(|tasks| self.hand_over(bucket, tasks, worker));
-        } else if let Some(tasks) = tasks.iter_mut().find(|tasks| tasks.tasks() >= 2 && has(orders::SHARE)) {
+        let can_share = |tasks: &Pending<_>| tasks.tasks() >= 2 * self.width as u64;
+        if let Some(tasks) = tasks.iter_mut().find(|tasks| self.has(orders::SHARE) && can_share(tasks)) {
             self.hand_over(bucket, &mut tasks.halve(), worker);
         }
-        !has(orders::STOP)
+        self.wait(if tasks.iter().any(|tasks| can_share(tasks)) { orders::SHARE } else { 0 }, worker);
+        if self.has(orders::RECALL) {
+            tasks.iter_mut().for_each(|tasks| self.hand_over(bucket, tasks, worker));
+        }
+        !self.has(orders::STOP)
+    }
+
+    /// Whether any of these `orders` holds.
+    #[inline]
+    pub fn has(&self, orders: u32) -> bool {
+        self.orders.load(Ordering::Relaxed) & orders != 0
+    }
+
+    /// For as long as it is ordered to, or until one of the orders `unless` is given.
+    #[cold]
+    pub fn wait(&self, unless: u32, worker: &Worker) {
+        let mut started = None;
+        while self.has(orders::WAIT)
+            && !self.has(orders::STOP | orders::RECALL | unless)
+            && !worker.is_stopped()
+        {
+            started = started.or_else(|| worker.start_of_span());
+            std::thread::sleep(Duration::from_micros(500));
+        }
+        worker.trace(|| "parked".into(), started);
     }
 
     fn hand_over(&self, bucket: u32, tasks: &mut Pending<T::Arguments>, worker: &Worker) {
@@ -209,7 +242,7 @@ impl<'a, T: TaskTree> Search<'a, T> {
 
     #[inline]
     pub fn goes_on(&self, worker: &Worker) -> bool {
-        !(worker.is_stopped() | (self.orders.load(Ordering::Relaxed) & orders::STOP != 0))
+        !(worker.is_stopped() | self.has(orders::STOP))
     }
 
     /// Follows a task. Its job now holds this many `bytes`.

@@ -49,6 +49,8 @@ pub(super) struct Estimates {
     kinds: HashMap<(Cow<'static, str>, usize), usize>,
     /// By kind and place.
     pub histories: Vec<[History; 2]>,
+    /// The threads' time that trials on a software adapter have lost, less what has been earned since.
+    pub trial_debt: f64,
     latency: Samples,
     per_byte: Samples,
 }

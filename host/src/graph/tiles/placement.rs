@@ -8,7 +8,7 @@ use super::{Place, estimates::History};
 /// A kind is measured this often at each place before it is trusted, so that one outlier cannot shut a place out.
 const TRIALS: usize = 2;
 /// A place that keeps losing is tried again, for at most one part in this many of the time.
-const RETRY: f64 = 50.0;
+pub(super) const RETRY: f64 = 50.0;
 /// The GPU is given this much work ahead, which hides the trips to it.
 const GPU_LEAD: f64 = 2e-3;
 
@@ -30,6 +30,8 @@ pub(super) struct Forecast {
     pub latency: f64,
     /// Whether time on the GPU is time taken from every thread.
     pub shares_cores: bool,
+    /// If so, a trial there is not free, and this says whether the last has been paid for.
+    pub can_try_gpu: bool,
 }
 
 impl Forecast {
@@ -63,10 +65,10 @@ impl Forecast {
     fn trial(&self, offer: &Offer) -> Option<Place> {
         [Place::Cpu, Place::Gpu].into_iter().find(|&place| {
             let History { samples, under_way, passed_over } = &offer.histories[place as usize];
-            let is_idle = self.given[place as usize] < if place == Place::Cpu { self.cpu.len() } else { 1 };
+            let room = if place == Place::Cpu { self.cpu.len() } else { self.can_try_gpu.into() };
             let is_stale =
                 samples.typical().is_some_and(|seconds| *passed_over > RETRY * self.cost(place, seconds));
-            is_idle && (samples.count() + under_way < TRIALS || is_stale)
+            self.given[place as usize] < room && (samples.count() + under_way < TRIALS || is_stale)
         })
     }
 
@@ -77,7 +79,7 @@ impl Forecast {
     fn earliest(&self, Offer { histories, transfers, is_clear }: &Offer) -> Option<Place> {
         let [on_cpu, on_gpu] = match histories.each_ref().map(|own| own.samples.typical()) {
             [Some(on_cpu), Some(on_gpu)] => [on_cpu + transfers[0], on_gpu + transfers[1]],
-            [None, Some(_)] => return Some(Place::Gpu),
+            [None, Some(_)] if !self.shares_cores => return Some(Place::Gpu),
             // Nothing is queued behind a job whose length is not known.
             _ => return (self.shares_cores || self.given[0] < self.cpu.len()).then_some(Place::Cpu),
         };
@@ -107,8 +109,14 @@ mod tests {
         while left > 0 || !ends.is_empty() {
             let given = histories.each_ref().map(|own| own.under_way);
             let [first, second, gpu] = free.map(|free| (free - now).max(0.0));
-            let mut forecast =
-                Forecast { cpu: vec![first, second], gpu, given, latency: 0.0, shares_cores: false };
+            let mut forecast = Forecast {
+                cpu: vec![first, second],
+                gpu,
+                given,
+                latency: 0.0,
+                shares_cores: false,
+                can_try_gpu: true,
+            };
             for _ in 0..left.min(64) {
                 let offer = Offer { histories: &histories, transfers: [0.0; 2], is_clear: true };
                 let Some(place) = forecast.enter(&offer) else { continue };

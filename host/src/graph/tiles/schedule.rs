@@ -7,7 +7,7 @@ use super::{
     estimates::Estimates,
     jobs::{JobId, Jobs, Rank},
     memory::{Memory, Ticket},
-    placement::{Forecast, Offer},
+    placement::{Forecast, Offer, RETRY},
     sequence::Walk,
 };
 use crate::{
@@ -178,9 +178,14 @@ impl Schedule {
             (self.given[0] - cpu.len(), self.backlog[0] - running.map(|job| job.expected).sum::<f64>());
         cpu.resize(self.threads, 0.0);
         let gpu = if self.given[1] == 0 { 0.0 } else { left(self.gpu_since, self.backlog[1]) };
-        let (given, latency, shares_cores) = (self.given, self.estimates.latency(), self.shares_cores);
+        // Those that wait for their data keep no thread busy, so a few of them do not count against the room.
+        let fetching =
+            self.in_transit.iter().filter(|&&(.., has_run)| !has_run).take(2 * self.threads).count();
+        let (given, latency, shares_cores) =
+            ([self.given[0] - fetching, self.given[1]], self.estimates.latency(), self.shares_cores);
+        let can_try_gpu = !shares_cores || self.estimates.trial_debt <= 0.0;
         let (mut forecast, parts) =
-            (Forecast { cpu, gpu, given, latency, shares_cores }, queued.min(2 * self.threads));
+            (Forecast { cpu, gpu, given, latency, shares_cores, can_try_gpu }, queued.min(2 * self.threads));
         (0..parts).for_each(|_| forecast.add_on_cpu(seconds.max(0.0) / parts as f64));
         forecast
     }
@@ -237,6 +242,12 @@ impl Schedule {
         let history = self.estimates.history(self.kinds[codelet], place);
         history.under_way -= 1;
         seconds.into_iter().for_each(|seconds| history.samples.add(seconds));
+        let debt = match place {
+            Place::Cpu => -1.0 / RETRY,
+            Place::Gpu if net.tiles.codelets[codelet].pin.is_none() => self.threads as f64,
+            Place::Gpu => 0.0,
+        };
+        self.estimates.trial_debt = (self.estimates.trial_debt + debt * seconds.unwrap_or(0.0)).max(0.0);
         if place == Place::Gpu {
             self.gpu_since = Instant::now();
             self.memory.traffic.gpu_codelets += 1;

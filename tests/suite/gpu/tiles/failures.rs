@@ -13,7 +13,11 @@ use crate::support::{GPU, compile, executor};
 fn assert_refused(expected: &str, add: impl FnOnce(&mut Builder<()>, &Wire<()>, [&Buffer<u32>; 2])) {
     let machine = Machine::builder().gpu(&*GPU).gpu_memory(600).build();
     let (mut graph, start) = Builder::on(&machine);
-    add(&mut graph, &start, ["source", "cells"].map(|name| machine.zeroed_buffer(name, 100).unwrap()).each_ref());
+    add(
+        &mut graph,
+        &start,
+        ["source", "cells"].map(|name| machine.zeroed_buffer(name, 100).unwrap()).each_ref(),
+    );
     let error = graph.build(start).unwrap_err();
     assert!(matches!(error, Error::IllFormed { .. }) && error.to_string().contains(expected), "{error}");
 }
@@ -65,8 +69,10 @@ fn a_codelet_that_fails_or_is_cancelled_is_named_and_the_graph_runs_again() {
          /// @task
          fn tree(mode: u32) { if mode == 3 { fail(9); } if mode == 4 { spawn_tree(mode); } }",
     );
-    let (tree, (machine, [source, cells])) = (program.task::<u32, ()>("tree").unwrap(), machine_with_buffers());
-    let (cancel, executor, (mut graph, mode)) = (Cancel::default(), executor(2), Builder::<u32>::on(&machine));
+    let (tree, (machine, [source, cells])) =
+        (program.task::<u32, ()>("tree").unwrap(), machine_with_buffers());
+    let (cancel, executor, (mut graph, mode)) =
+        (Cancel::default(), executor(2), Builder::<u32>::on(&machine));
     let on_cpu = |mode, _: &[u32]| if mode == 1 { Err("no good") } else { Ok(()) };
     let first = graph.on_tiles("on the cpu", &mode, cells.read()).try_cpu(on_cpu).add();
     let start = |(mode, ()), _: &[_]| {
@@ -86,7 +92,8 @@ fn a_codelet_that_fails_or_is_cancelled_is_named_and_the_graph_runs_again() {
         (3, ["a tree", "code 9"]),
         (4, ["a tree", "cancelled"]),
     ] {
-        let error = graph.run(&executor, mode).options(&RunOptions::default().cancel(&cancel)).wait().unwrap_err();
+        let error =
+            graph.run(&executor, mode).options(&RunOptions::default().cancel(&cancel)).wait().unwrap_err();
         assert!(causes.iter().all(|cause| error.to_string().contains(cause)), "{error}");
         graph.run(&executor, 0).wait().unwrap();
         assert_eq!(cells.to_vec().unwrap(), mixed(mode));
@@ -96,7 +103,8 @@ fn a_codelet_that_fails_or_is_cancelled_is_named_and_the_graph_runs_again() {
 #[test]
 fn what_only_a_lost_gpu_had_cannot_be_read() {
     let gpu = Gpu::new().unwrap();
-    let (kernel, machine) = (gpu.kernel(include_wgsl!("mix.wgsl")).unwrap(), Machine::builder().gpu(&gpu).build());
+    let (kernel, machine) =
+        (gpu.kernel(include_wgsl!("mix.wgsl")).unwrap(), Machine::builder().gpu(&gpu).build());
     let [source, cells] = ["source", "cells"].map(|name| machine.buffer(name, &[7_u32; 100]).unwrap());
     let (mut graph, start) = Builder::on(&machine);
     let tiles = (source.read(), source.read(), cells.update());

@@ -108,7 +108,8 @@ fn a_task_tree_writes_a_tile_that_the_cpu_then_reads() {
         .on_tiles("add", amount, cells.tile(90..).update())
         .task_tree(|amount, tiles| add.run_range(amount, 10).bind("cells", &tiles[0]), |report| report.tasks)
         .add();
-    let sum = graph.on_tiles("sum", tasks, cells.read()).cpu(|tasks, cells| (tasks, cells.iter().sum())).add();
+    let sum =
+        graph.on_tiles("sum", tasks, cells.read()).cpu(|tasks, cells| (tasks, cells.iter().sum())).add();
     let mut sums = Vec::new();
     graph.build(sum).unwrap().stream(&executor(2), [1, 10], |sum| sums.push(sum)).wait().unwrap();
     assert_eq!(sums, [(10, 745_u32), (10, 1195)]);

@@ -17,7 +17,12 @@ type Tile = (usize, Range<usize>);
 #[derive(Debug)]
 enum Step {
     /// With a factor of 0 it only writes.
-    Mix { read: [Tile; 2], written: Tile, factor: u32, pin: Option<Place> },
+    Mix {
+        read: [Tile; 2],
+        written: Tile,
+        factor: u32,
+        pin: Option<Place>,
+    },
     /// Adds a tile's sum to the value.
     Sum(Tile),
     If([Vec<Step>; 2]),
@@ -78,7 +83,8 @@ fn build(
     let of = |(buffer, cells): &Tile| buffers[*buffer].tile(cells.clone());
     steps.iter().fold(value, |value, step| match step {
         &Step::Mix { read: [ref a, ref b], ref written, factor, pin } => {
-            let (len, written) = (written.1.len(), [Buffer::write, Buffer::update][factor.min(1) as usize](&of(written)));
+            let (len, written) =
+                (written.1.len(), [Buffer::write, Buffer::update][factor.min(1) as usize](&of(written)));
             let done = graph
                 .on_tiles("mix", &value, (of(a).read(), of(b).read(), written))
                 .cpu(move |value, (a, b, cells)| mix(a, b, cells, [value, factor]))
@@ -88,7 +94,9 @@ fn build(
             graph.set_priority(&done, random.i32(-2..3));
             value
         }
-        Step::Sum(tile) => graph.on_tiles("sum", value, of(tile).read()).cpu(sum).add().buffered(random.u16(1..4)),
+        Step::Sum(tile) => {
+            graph.on_tiles("sum", value, of(tile).read()).cpu(sum).add().buffered(random.u16(1..4))
+        }
         Step::If(sides) => {
             let is_even = graph.codelet("even", &value, |value| value % 2 == 0);
             let (even, odd) = graph.split("split", &is_even, value);
@@ -113,8 +121,10 @@ fn agrees_with_the_interpreter(coherence: Coherence) {
     let (executors, mut evictions, mut on_gpu) = ([1, 2, 8].map(executor), 0, 0);
     for seed in 0..120 {
         let mut random = Rng::with_seed(seed);
-        let (steps, budget) = (block(&mut random, seed as u32 % 3, 24), [600, 1000, 1 << 20][random.usize(..3)]);
-        let machine = Machine::builder().gpu(&*GPU).coherence(coherence).gpu_memory(budget).as_if_hardware().build();
+        let (steps, budget) =
+            (block(&mut random, seed as u32 % 3, 24), [600, 1000, 1 << 20][random.usize(..3)]);
+        let machine =
+            Machine::builder().gpu(&*GPU).coherence(coherence).gpu_memory(budget).as_if_hardware().build();
         let mut expected = [(); 2].map(|()| (0..CELLS).map(|_| random.u32(..)).collect::<Vec<_>>());
         let buffers = expected.each_ref().map(|cells| machine.buffer("cells", cells).unwrap());
         let (mut graph, value) = Builder::on(&machine);
@@ -122,14 +132,20 @@ fn agrees_with_the_interpreter(coherence: Coherence) {
         let mut graph = graph.build(end).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
 
         for executor in &executors {
-            let (inputs, mut values) = (Vec::from_iter((0..random.u8(..4)).map(|_| random.u32(..))), Vec::new());
+            let (inputs, mut values) =
+                (Vec::from_iter((0..random.u8(..4)).map(|_| random.u32(..))), Vec::new());
             let result = graph.stream(executor, inputs.clone(), |value| values.push(value)).wait();
             result.unwrap_or_else(|error| panic!("seed {seed}: {error}"));
-            let wanted: Vec<_> = inputs.iter().map(|&input| interpret(&steps, &mut expected, input)).collect();
+            let wanted: Vec<_> =
+                inputs.iter().map(|&input| interpret(&steps, &mut expected, input)).collect();
             assert_eq!(values, wanted, "seed {seed}");
             // The rest stays where the run has left it.
             let [(read, seen), (written, cells)] = [(); 2].map(|()| tile(&mut random));
-            assert_eq!(buffers[read].tile(seen.clone()).to_vec().unwrap(), expected[read][seen], "seed {seed}");
+            assert_eq!(
+                buffers[read].tile(seen.clone()).to_vec().unwrap(),
+                expected[read][seen],
+                "seed {seed}"
+            );
             expected[written][cells.clone()].fill(seed as u32);
             buffers[written].tile(cells.clone()).copy_from_slice(&expected[written][cells]).unwrap();
         }

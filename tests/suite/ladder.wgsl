@@ -1,4 +1,4 @@
-// A thin chain that opens into a wide tree, and then does so again in a later bucket. As `Ladder` in `teams.rs`.
+// A thin chain that opens into a wide tree, and then does so again in a later bucket. As `Ladder` in `ladder.rs`.
 
 /// @sum
 fn total(part: u32) {}

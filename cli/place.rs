@@ -1,0 +1,133 @@
+//! The choice of devices that follows from a workload's options.
+
+use taskfront::{Adapter, Gpu, cpu::Executor};
+
+use crate::{
+    failure::Failure,
+    options::{Device, LaunchOptions, WorkloadOptions},
+    terminal::Terminal,
+};
+
+/// Where a workload runs.
+pub enum Place {
+    Gpu(Vec<Gpu>),
+    Cpu(Executor),
+    Hybrid(Vec<Gpu>, Executor),
+    Serial,
+}
+
+impl Place {
+    pub fn gpus(&self) -> &[Gpu] {
+        if let Self::Gpu(gpus) | Self::Hybrid(gpus, _) = self { gpus } else { &[] }
+    }
+
+    pub fn executor(&self) -> Option<&Executor> {
+        if let Self::Cpu(executor) | Self::Hybrid(_, executor) = self { Some(executor) } else { None }
+    }
+
+    /// For a second opinion: a hardware GPU that this has not, or else the CPU, or else the same devices.
+    pub fn other(
+        self,
+        has_cpu_form: bool,
+        launch: &LaunchOptions,
+        terminal: &Terminal,
+    ) -> Result<Self, Failure> {
+        // The other GPUs of a machine belong to its other ranks.
+        let is_free = |adapter: &Adapter| {
+            let is_taken = self.gpus().iter().any(|gpu| gpu.adapter().is_same_device(adapter));
+            !(adapter.is_software() || is_taken || terminal.cluster().is_some())
+        };
+        Ok(match (Adapter::alike().unwrap_or_default().into_iter().find(is_free), self) {
+            (Some(adapter), _) => Self::Gpu(vec![Gpu::open(adapter)?]),
+            (None, Self::Cpu(executor) | Self::Hybrid(_, executor)) => Self::Cpu(executor),
+            _ if has_cpu_form => Self::Cpu(launch.executor(terminal)?),
+            (None, same) => same,
+        })
+    }
+}
+
+impl WorkloadOptions {
+    /// The place for a task tree that has every form.
+    pub fn choose(&self, terminal: &Terminal) -> Result<Place, Failure> {
+        let mut needs = self.long.team_flags();
+        needs.extend(terminal.cluster().filter(|cluster| cluster.ranks() > 1).map(|_| "mpirun"));
+        if self.device == Device::Serial && !needs.is_empty() {
+            return Err(Failure::bad_input(format!(
+                "--device serial has no scheduler, which {} needs",
+                needs[0]
+            )));
+        }
+        self.choose_by(&self.gpu_flags(), terminal)
+    }
+
+    /// The place for a graph of tiles, of whose `own` flags each needs a GPU if it is given.
+    pub fn choose_for_graph(
+        &self,
+        own: &[(&'static str, bool)],
+        terminal: &Terminal,
+    ) -> Result<Place, Failure> {
+        if let Some(flag) =
+            self.long.team_flags().into_iter().chain(self.long.verify.then_some("--verify")).next()
+        {
+            return Err(Failure::bad_input(format!("{flag} is for task trees, and this is a graph")));
+        }
+        let (mut flags, idle): (Vec<_>, Vec<_>) =
+            self.gpu_flags().into_iter().partition(|flag| ["--adapter", "--without"].contains(flag));
+        if !idle.is_empty() {
+            terminal.notice(format!("only a task tree has {}: ignored", idle.join(", ")));
+        }
+        flags.extend(own.iter().filter_map(|&(flag, is_given)| is_given.then_some(flag)));
+        let place = self.choose_by(&flags, terminal)?;
+        if place.gpus().len() > 1 {
+            Err(Failure::bad_input("--adapter: a graph has one GPU"))
+        } else {
+            Ok(place)
+        }
+    }
+
+    /// The place for a workload that has no CPU form.
+    pub fn choose_gpu(&self, workload: &str, terminal: &Terminal) -> Result<Place, Failure> {
+        if !matches!(self.device, Device::Auto | Device::Gpu) {
+            let problem = format!("--device: `{workload}` runs only on a GPU, since it has no CPU form");
+            return Err(Failure::bad_input(problem));
+        }
+        self.open(Device::Gpu, &[], terminal)
+    }
+
+    fn choose_by(&self, gpu_flags: &[&str], terminal: &Terminal) -> Result<Place, Failure> {
+        let device = match self.device {
+            Device::Auto if gpu_flags.is_empty() => automatic_device(terminal),
+            Device::Auto => Device::Gpu,
+            device => device,
+        };
+        self.open(device, gpu_flags, terminal)
+    }
+
+    fn open(&self, device: Device, gpu_flags: &[&str], terminal: &Terminal) -> Result<Place, Failure> {
+        let launch = &self.launch;
+        if launch.threads.is_some() && matches!(device, Device::Gpu | Device::Serial) && !self.long.verify {
+            terminal.notice("--threads is ignored: it is for --device cpu");
+        }
+        if matches!(device, Device::Cpu | Device::Serial) && !gpu_flags.is_empty() {
+            terminal.notice(format!("only a GPU has {}: ignored", gpu_flags.join(", ")));
+        }
+        Ok(match device {
+            Device::Gpu => Place::Gpu(launch.adapter.open_all(terminal)?),
+            Device::Hybrid => Place::Hybrid(launch.adapter.open_all(terminal)?, launch.executor(terminal)?),
+            Device::Auto | Device::Cpu => Place::Cpu(launch.executor(terminal)?),
+            Device::Serial => Place::Serial,
+        })
+    }
+}
+
+fn automatic_device(terminal: &Terminal) -> Device {
+    let reason = match Adapter::best() {
+        Ok(adapter) if adapter.is_software() => {
+            format!("the only adapter, {}, is software (--device gpu uses it)", adapter.name())
+        }
+        Ok(_) => return Device::Gpu,
+        Err(error) => error.to_string(),
+    };
+    terminal.notice(format!("running on the CPU: {reason}"));
+    Device::Cpu
+}

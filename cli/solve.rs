@@ -1,0 +1,117 @@
+//! Running a task tree where the options say: once, or twice with `--verify`.
+
+use std::time::Instant;
+
+use taskfront::{
+    RunOptions, Source,
+    team::{self, Team},
+};
+use taskfront_kernels::{Comparable, Error, Problem};
+
+use crate::{
+    failure::{Exit, Failure},
+    options::WorkloadOptions,
+    outcome::Outcome,
+    place::Place,
+    terminal::Terminal,
+};
+
+/// One run of a command's tree.
+pub struct Attempt<'a> {
+    place: Place,
+    pub limits: RunOptions,
+    is_verifying: bool,
+    options: &'a WorkloadOptions,
+    started: Instant,
+    terminal: &'a Terminal,
+}
+
+impl<'a> Attempt<'a> {
+    /// For a command that `started` then.
+    pub fn new(place: Place, options: &'a WorkloadOptions, started: Instant, terminal: &'a Terminal) -> Self {
+        let limits = options.launch.run_options(terminal);
+        Self { place, limits, is_verifying: false, options, started, terminal }
+    }
+
+    pub fn on_team<T>(
+        &self,
+        source: Source,
+        run: impl FnOnce(&Team) -> Result<team::Report<T>, Failure>,
+    ) -> Result<(team::Report<T>, Outcome), Failure> {
+        let (cluster, gpus) = (self.terminal.cluster(), self.place.gpus());
+        let team = self.options.long.apply(Team::new(source)?, self.is_verifying);
+        let team = cluster.into_iter().fold(team.on_warning(self.terminal.warner()), Team::cluster);
+        let sharing = [
+            ("mpirun", cluster.is_some_and(|cluster| cluster.ranks() > 1)),
+            ("--device hybrid", matches!(self.place, Place::Hybrid(..))),
+            ("--adapter", gpus.len() > 1),
+        ];
+        if let Some((cause, _)) = sharing.iter().find(|(_, is_shared)| *is_shared) {
+            team.can_share().map_err(|error| Failure::bad_input(format!("{cause}: {error}")))?;
+        }
+        let team = self.place.executor().into_iter().fold(team, Team::cpu);
+        let team = gpus.iter().try_fold(team, |team, gpu| team.gpu(gpu, self.options.compile_options()))?;
+        let report = run(&team)?;
+        let outcome = Outcome::on_team(&team, &report, self.started);
+        Ok((report, outcome))
+    }
+
+    /// Makes the attempt, and with `--verify` another. `difference` compares two answers, and fails if the first of
+    /// them has nothing that is fixed.
+    pub fn verified<A>(
+        self,
+        has_cpu_form: bool,
+        run: impl Fn(&Attempt) -> Result<(A, Outcome), Failure>,
+        difference: impl Fn(&A, &A) -> Result<Option<String>, Failure>,
+    ) -> Result<(A, Outcome), Failure> {
+        let (limits, terminal) = (self.limits.clone(), self.terminal);
+        let watch = limits.watch();
+        let (answer, mut outcome) = run(&self)?;
+        outcome.caveat().into_iter().for_each(|caveat| terminal.notice(caveat));
+        if !self.options.long.verify {
+            return Ok((answer, outcome));
+        }
+        if let Err(failure) = difference(&answer, &answer) {
+            terminal.notice(format!("--verify: NOT VERIFIED: {}", failure.message));
+            return Ok((answer, outcome));
+        }
+        let place = self.place.other(has_cpu_form, &self.options.launch, terminal)?;
+        let (again, second) = run(&Self { place, limits: watch.remaining(), is_verifying: true, ..self })?;
+        if let Some(place) = difference(&again, &answer)? {
+            let (first, second) = (outcome.devices(), second.devices());
+            let problem = format!("--verify: the runs on {second} and on {first} differ in {place}");
+            return Err(Failure::new(Exit::Failed, problem));
+        }
+        outcome.verified_on = Some(second.devices());
+        Ok((answer, outcome))
+    }
+}
+
+/// Solves `problem` for a command that `started` then. `explain` is for the run's errors.
+pub fn solve<Answer: Comparable>(
+    problem: &dyn Problem<Answer>,
+    options: &WorkloadOptions,
+    started: Instant,
+    terminal: &Terminal,
+    explain: impl Fn(Error) -> Failure,
+) -> Result<(Answer, Outcome), Failure> {
+    let needs_team = !options.long.team_flags().is_empty() || terminal.cluster().is_some();
+    let run = |attempt: &Attempt| match (&attempt.place, &attempt.limits) {
+        (Place::Serial, limits) => {
+            Outcome::serial(started, || terminal.serially(|| problem.serially(limits))).map_err(&explain)
+        }
+        // A form that need not move has coarser tasks.
+        (Place::Cpu(executor), limits) if !needs_team => {
+            let report = problem.on_cpu(executor, limits).map_err(&explain)?;
+            let outcome = Outcome::on_cpu(&report, started);
+            Ok((report.value, outcome))
+        }
+        (_, limits) => {
+            let solved =
+                attempt.on_team(problem.source(), |team| problem.on_team(team, limits).map_err(&explain));
+            solved.map(|(report, outcome)| (report.value, outcome))
+        }
+    };
+    let attempt = Attempt::new(options.choose(terminal)?, options, started, terminal);
+    attempt.verified(true, run, |own, other| Ok(own.difference(other)?))
+}

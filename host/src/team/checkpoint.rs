@@ -1,0 +1,109 @@
+//! A snapshot in a file. `docs/long-runs.md` states the format.
+
+use std::{
+    fmt::Display,
+    fs::{self, File},
+    io::{self, Read, Write},
+    path::{Path, PathBuf},
+};
+
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::{
+    identity::{Identity, encode},
+    snapshot::Snapshot,
+};
+use crate::{Error, Result};
+
+const MAGIC: &[u8] = b"taskfront checkpoint\n";
+const VERSION: u32 = 1;
+
+pub(super) fn refusal(path: &Path, problem: impl Display) -> Error {
+    Error::BadCheckpoint { path: path.into(), problem: problem.to_string() }
+}
+
+pub(super) fn read(path: &Path) -> Result<(Identity, Snapshot)> {
+    let unreadable = |error| refusal(path, format!("cannot be read: {error}"));
+    let file = File::open(path).map_err(unreadable)?;
+    let next = |count: u64| {
+        let mut bytes = Vec::new();
+        (&file).take(count).read_to_end(&mut bytes).map(|_| bytes).map_err(unreadable)
+    };
+    let exactly = |count: u64| {
+        Some(next(count)?)
+            .filter(|bytes| bytes.len() as u64 == count)
+            .ok_or_else(|| refusal(path, "is truncated"))
+    };
+    let number = |bytes: u64| {
+        Ok::<_, Error>(exactly(bytes)?.iter().rfold(0, |high, &low| high << 8 | u128::from(low)))
+    };
+
+    if !MAGIC.starts_with(&next(MAGIC.len() as u64)?) {
+        return Err(refusal(path, "is some other kind of file"));
+    }
+    let version = number(4)?;
+    if version != VERSION.into() {
+        return Err(refusal(
+            path,
+            format!("has format version {version}, and this release reads version {VERSION}"),
+        ));
+    }
+    let (length, checksum) = (number(8)?, number(16)?);
+    let body = exactly(length as u64)?;
+    if xxh3_128(&body) != checksum || !next(1)?.is_empty() {
+        return Err(refusal(path, "has been altered: its checksum does not match"));
+    }
+    postcard::from_bytes(&body).map_err(|error| refusal(path, format!("is malformed: {error}")))
+}
+
+/// Fails if writing `snapshot` at `path` would lose anything.
+pub(super) fn check_replaceable(path: &Path, identity: &Identity, snapshot: &Snapshot) -> Result<()> {
+    let Ok(metadata) = path.metadata() else { return Ok(()) };
+    let problem = match metadata.len() {
+        _ if !metadata.is_file() => "is not a regular file".into(),
+        0 => return Ok(()),
+        _ => match read(path) {
+            Ok((_, old)) if old.is_finished() || old.tasks == 0 => return Ok(()),
+            Ok((of, old)) => match identity.difference(&of) {
+                None if old.tasks <= snapshot.tasks => return Ok(()),
+                None => format!(
+                    "is {} tasks further on in this run: resume it, or delete it",
+                    old.tasks - snapshot.tasks
+                ),
+                Some(other) => format!("holds an unfinished run of {other}, so it is left as it is"),
+            },
+            Err(Error::BadCheckpoint { problem, .. }) => format!("{problem}, so it is left as it is"),
+            Err(error) => return Err(error),
+        },
+    };
+    Err(refusal(path, problem))
+}
+
+/// Whatever happens, `path` then holds either all of this or what it held before.
+pub(super) fn write(path: &Path, identity: &Identity, snapshot: &Snapshot) -> Result<()> {
+    let body = encode(&(identity, snapshot));
+    let (length, checksum) = ((body.len() as u64).to_le_bytes(), xxh3_128(&body).to_le_bytes());
+    // A link stays a link.
+    let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path));
+    target
+        .and_then(|target| replace(&target, &[MAGIC, &VERSION.to_le_bytes(), &length, &checksum, &body]))
+        .map_err(|error| Error::CheckpointNotWritten { path: path.into(), cause: error.to_string() })
+}
+
+/// The draft has one name, so that killed runs leave at most one behind.
+fn replace(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
+    let draft: PathBuf = path.with_added_extension("taskfront-draft");
+    let mut file = File::options().write(true).create(true).truncate(false).open(&draft)?;
+    // Some network file systems have no locks.
+    if let Err(fs::TryLockError::WouldBlock) = file.try_lock() {
+        return Err(io::Error::other("another run is writing it"));
+    }
+    file.set_len(0)
+        .and_then(|()| parts.iter().try_for_each(|part| file.write_all(part)))
+        .and_then(|()| file.sync_all())
+        .and_then(|()| fs::rename(&draft, path))
+        .inspect_err(|_| _ = fs::remove_file(&draft))?;
+    // This makes the new name durable, where a folder can be opened.
+    _ = path.parent().map(|folder| File::open(folder)?.sync_all());
+    Ok(())
+}

@@ -1,0 +1,87 @@
+//! The search on any devices.
+
+use std::fmt;
+
+use taskfront::{
+    Program, Report, RunOptions, Source,
+    cpu::{self, Executor},
+    team::{self, Team},
+};
+
+use super::{
+    Counts, CpuSearch, GpuSearch, HashPath, Published, Tables, Tree, gpu, published, search_serially,
+};
+use crate::{Comparable, Problem, Result, problem};
+
+/// The search of a tree. A published one is checked against its published counts.
+#[derive(Clone, Copy, Debug)]
+pub struct Search {
+    /// The tree.
+    pub tree: Tree,
+    /// How the CPU executor hashes.
+    pub path: HashPath,
+}
+
+impl From<Tree> for Search {
+    fn from(tree: Tree) -> Self {
+        Self { tree, path: HashPath::best() }
+    }
+}
+
+impl Comparable for Counts {
+    fn difference(&self, other: &Self) -> Result<Option<String>> {
+        Ok(problem::difference("the counts", self, other))
+    }
+}
+
+impl Problem<Counts> for Search {
+    fn source(&self) -> Source {
+        GpuSearch::source()
+    }
+
+    fn on_gpu(&self, program: &Program, options: &RunOptions) -> Result<Report<Counts>> {
+        gpu::search(program, &self.tree, options).map(|(counts, report)| report.map(|()| counts))
+    }
+
+    fn on_cpu(&self, executor: &Executor, options: &RunOptions) -> Result<cpu::Report<Counts>> {
+        CpuSearch::new(&self.tree, self.path)?
+            .run(executor, options)
+            .map(|(counts, report)| report.map(|()| counts))
+    }
+
+    fn on_team(&self, team: &Team, options: &RunOptions) -> Result<team::Report<Counts>> {
+        let (visit, on_cpu) = (team.task::<[u32; 6], ()>("visit")?, CpuSearch::new(&self.tree, self.path)?);
+        let report = gpu::with_deepening_rules(options, |rows, options| {
+            let Tables { rules, thresholds, root } = &Tables::new(&self.tree, rows)?;
+            // The name says all that the tables do, and a checkpoint must outlive their growth.
+            let run = visit.run(*root).named(self).bind_with("rules", |gpu| Ok((&gpu.buffer(rules)?).into()));
+            let run = run.bind_with("thresholds", |gpu| Ok((&gpu.buffer(thresholds)?).into()));
+            Ok(run.cpu_form(&on_cpu).options(options).wait()?)
+        })?;
+        published::checked(&self.tree, Counts::of(report.tasks, &report))
+            .map(|counts| report.map(|()| counts))
+    }
+
+    fn serially(&self, options: &RunOptions) -> Result<(Counts, u64)> {
+        search_serially(&self.tree, options).map(|counts| (counts, counts.nodes))
+    }
+
+    fn unit(&self) -> &'static str {
+        "nodes"
+    }
+}
+
+/// Checkpoints are known by this, so it has every parameter that shapes the tree.
+impl fmt::Display for Search {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Tree { kind, branching, seed, shape, depth, chance, children, shift, .. } = self.tree;
+        let (kind, shape) = (kind as u8, shape as u8);
+        match Published::matching(&self.tree) {
+            Some(published) => write!(f, "uts {}", published.name),
+            None => write!(
+                f,
+                "uts -t {kind} -b {branching} -r {seed} -a {shape} -d {depth} -q {chance} -m {children} -f {shift}"
+            ),
+        }
+    }
+}

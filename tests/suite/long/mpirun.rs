@@ -1,0 +1,104 @@
+//! The binary under Open MPI's `mpirun`, over shared memory and loopback only.
+
+use std::{
+    fs,
+    os::unix::{fs::PermissionsExt, process::CommandExt},
+    process::Command,
+};
+
+use tempfile::TempDir;
+
+use super::start_until_checkpoint;
+use crate::support::{Ran, cases, published, run, table};
+
+const NOBODY: u32 = 65_534;
+
+/// A folder with a copy of the binary, which anyone can use: `mpirun` refuses to run as root.
+struct Job(TempDir);
+
+impl Job {
+    fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        fs::set_permissions(&folder, fs::Permissions::from_mode(0o777)).unwrap();
+        // A file that this process had open for writing could not be run while another test was forking.
+        assert!(
+            Command::new("cp")
+                .arg(env!("CARGO_BIN_EXE_taskfront"))
+                .arg(folder.path())
+                .status()
+                .unwrap()
+                .success()
+        );
+        Self(folder)
+    }
+
+    fn mpirun(&self, ranks: u32, arguments: &str) -> Command {
+        let mut command = Command::new("mpirun");
+        let flags =
+            "--oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo";
+        command
+            .args(flags.split(' '))
+            .args(["-n", &ranks.to_string(), "./taskfront"])
+            .args(arguments.split(' '));
+        command.current_dir(&self.0).env("HOME", self.0.path()).env("TMPDIR", self.0.path());
+        // SAFETY: `geteuid` has no preconditions.
+        if unsafe { libc::geteuid() } == 0 {
+            command.uid(NOBODY).gid(NOBODY);
+        }
+        command
+    }
+}
+
+#[test]
+fn one_two_three_and_eight_ranks_are_exact() {
+    let (job, degenerate) = (Job::new(), table(include_str!("../../data/degenerate.tsv")));
+    let named = published().into_iter().filter(|case| ["T1", "T3"].contains(&case.name));
+    let lone = cases().into_iter().chain(degenerate).filter(|case| case.counts.leaves == 1);
+    let mut lone = Vec::from_iter(lone);
+    lone.sort_by_key(|case| case.counts.nodes);
+    let (single, chain) = (lone.remove(0), lone.pop().unwrap());
+    assert!(single.counts.nodes == 1 && chain.counts.nodes > 100);
+    for case in named.chain([single, chain]) {
+        for ranks in [1, 2, 3, 8] {
+            let ran = run(&mut job.mpirun(ranks, &format!("uts {} --device cpu --json", case.flags)));
+            assert_eq!((ran.counts(), &ran.json()["ranks"]), (case.counts, &ranks.into()), "{}", case.flags);
+        }
+    }
+    let refused = run(&mut job.mpirun(2, "fib 9 --device cpu"));
+    assert!(
+        refused.code == Some(2) && refused.stderr.matches("its tasks join").count() == 1,
+        "{}",
+        refused.stderr
+    );
+}
+
+#[test]
+fn a_killed_rank_ends_the_job_and_fewer_ranks_resume_it() {
+    let job = Job::new();
+    let mut command =
+        job.mpirun(3, "uts T1L --device cpu --json --share 10% --checkpoint run --checkpoint-every 50ms");
+    let child = start_until_checkpoint(&mut command, &job.0.path().join("run"));
+    let ranks = fs::read_to_string(format!("/proc/{0}/task/{0}/children", child.id())).unwrap();
+    // SAFETY: `kill` has no preconditions, and the number is that of a rank of this job.
+    unsafe { libc::kill(ranks.split_whitespace().nth(1).unwrap().parse().unwrap(), libc::SIGKILL) };
+    let ended = Ran::from(child.wait_with_output().unwrap());
+    assert!(ended.code != Some(0) && ended.stdout.is_empty(), "{}{}", ended.stdout, ended.stderr);
+
+    let json = run(&mut job.mpirun(2, "uts T1L --device cpu --json --resume run")).json();
+    assert!(json["nodes"] == 102_181_082 && json["resumed_tasks"] != 0, "{json}");
+    assert!(json["workers"].as_array().unwrap().iter().all(|worker| worker["tasks"] != 0), "{json}");
+}
+
+/// Its outputs take several of MPI's messages.
+#[test]
+fn each_rank_can_use_a_gpu() {
+    let job = Job::new();
+    let wgsl = "/// @emit\nfn found(x: u32) {}\n/// @range\nfn t(path: u32, i: u32) {
+        if path < 1u << 18 { spawn_t(4 * path + i, 4); } else { found(4 * path + i); } }";
+    fs::write(job.0.path().join("t.wgsl"), wgsl).unwrap();
+    let json = run(&mut job.mpirun(2, "run t.wgsl path=1 --count 4 --save found=found.bin --json")).json();
+    let mut found =
+        bytemuck::pod_collect_to_vec::<_, u32>(&fs::read(job.0.path().join("found.bin")).unwrap());
+    found.sort_unstable();
+    assert!(found.into_iter().eq(1 << 20..1 << 21) && json["workers"][1]["tasks"] != 0, "{json}");
+}
