@@ -237,7 +237,10 @@ impl TeamOutcome {
             }),
             (*resumed_tasks > 0).then(|| format!("Resumed:   after {resumed_tasks} tasks")),
             (*checkpoints > 0).then(|| {
-                format!("Saved:     {checkpoints} checkpoints, the longest pause {longest_pause:.1?}")
+                format!(
+                    "Saved:     checkpoints written {checkpoints}, longest pause {:.3} s",
+                    longest_pause.as_secs_f64()
+                )
             }),
             (*rollbacks > 0).then(|| format!("Rollbacks: {rollbacks}")),
         ]

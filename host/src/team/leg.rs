@@ -44,7 +44,7 @@ pub(super) enum Trouble {
 pub(super) struct Runner<'a> {
     pub job: &'a Job<'a>,
     pub devices: Devices<'a>,
-    pub watch: Watch<'a>,
+    pub watch: Option<Watch<'a>>,
     pub gate: Gate<'a>,
     pub link: Option<Link<'a>>,
     /// Each GPU's statistics.
@@ -58,7 +58,7 @@ impl<'a> Runner<'a> {
         Self {
             job,
             devices: Devices::new(job),
-            watch: job.options.watch(),
+            watch: None,
             gate: Gate::new(&job.team.governor),
             link: job.team.cluster.filter(|cluster| cluster.ranks() > 1).map(Link::new),
             reports: vec![Report::blank(); job.team.programs.len()],

@@ -15,8 +15,9 @@ const TICK: Duration = Duration::from_millis(2);
 pub(super) struct Supervisor<'s, 'a> {
     pub depot: &'s Depot<'a>,
     pub from: &'s Snapshot,
-    pub watch: &'s Watch<'a>,
-    pub options: &'s RunOptions,
+    /// It starts when the first leg opens, since set-up does not count.
+    pub watch: &'s mut Option<Watch<'a>>,
+    pub options: &'a RunOptions,
     pub gate: &'s mut Gate<'a>,
     pub link: Option<&'s mut Link<'a>>,
 }
@@ -24,13 +25,15 @@ pub(super) struct Supervisor<'s, 'a> {
 impl Supervisor<'_, '_> {
     /// Returns when the members must be recalled: with when the leg opened and ended, and what interrupted it.
     pub fn supervise(mut self, is_due: &dyn Fn(Duration) -> bool) -> ([Instant; 2], Option<Error>) {
-        let (depot, mut opened, mut checked) = (self.depot, None, None::<Instant>);
+        let (depot, mut opened, mut checked) = (self.depot, None::<Instant>, None::<Instant>);
         let interruption = loop {
-            if checked.is_none_or(|last| last.elapsed() >= TICK) {
+            if let Some(opened) = opened
+                && checked.is_none_or(|last| last.elapsed() >= TICK)
+            {
                 let passed = checked.replace(Instant::now()).map_or(Duration::ZERO, |last| last.elapsed());
                 match self.keep_limits(passed) {
                     Err(error) => break Some(error),
-                    Ok(1..) if opened.is_some_and(|opened: Instant| is_due(opened.elapsed())) => break None,
+                    Ok(1..) if is_due(opened.elapsed()) => break None,
                     Ok(_) => {}
                 }
             }
@@ -41,6 +44,7 @@ impl Supervisor<'_, '_> {
             if !state.is_open && state.count(Status::Starting) == 0 {
                 (state.is_open, opened) = (true, Some(Instant::now()));
                 depot.announce(&state);
+                continue;
             }
             // On several ranks, each bucket is a leg of its own.
             if state.is_recalled || (self.link.is_none() && state.is_open && !go_on(depot, &mut state)) {
@@ -64,8 +68,9 @@ impl Supervisor<'_, '_> {
         if let Some(trace) = &self.options.trace {
             trace.reading(Track::Cpu(0), "tasks in the host store", stored);
         }
-        self.watch.check_memory(bytes + self.from.findings.bytes())?;
-        self.watch.check(self.from.tasks + self.link.as_mut().map_or(tasks, |link| link.progress(tasks)))?;
+        let watch = self.watch.get_or_insert_with(|| self.options.watch());
+        watch.check_memory(bytes + self.from.findings.bytes())?;
+        watch.check(self.from.tasks + self.link.as_mut().map_or(tasks, |link| link.progress(tasks)))?;
         if self.gate.pass(passed, is_gpu_busy)? != was_gated {
             self.depot.change(|state| state.is_gated = !was_gated);
         }

@@ -190,7 +190,7 @@ fn a_version_1_file_of_a_users_program_resumes_on_its_own_inputs_only() {
     };
     let json = resume("--count 3 last=100000 --zero counts=12 --verify").json();
     assert!(json["resumed_tasks"] != 0 && json["resumed_tasks"] != json["tasks"] && json["verified"] == true);
-    assert!(json["results"]["halves"] == 88_573.5 && json["outputs"]["round"]["count"] == 17, "{json}");
+    assert!(json["results"]["halves"] == 70_475.5 && json["outputs"]["round"]["count"] == 14, "{json}");
     resume("--count 3 last=100001 --zero counts=12").assert_failed(2, "with other arguments, data or bounds");
 }
 

@@ -181,7 +181,7 @@ fn a_forged_file_is_refused_or_runs_but_never_panics() {
             0 => search.on_team(&teams[0], &options).err(),
             _ => fib.on_team(&teams[1], &options).err(),
         };
-        let error = error.unwrap().to_string();
+        let error = error.map(|error| error.to_string()).unwrap_or_default();
         assert!(!error.contains("panicked"), "{error}");
         refused += u32::from(error.contains("the checkpoint"));
     }

@@ -40,7 +40,9 @@ impl Job {
             .args(flags.split(' '))
             .args(["-n", &ranks.to_string(), "./taskfront"])
             .args(arguments.split(' '));
-        command.current_dir(&self.0).env("HOME", self.0.path()).env("TMPDIR", self.0.path());
+        command
+            .current_dir(&self.0)
+            .envs(["HOME", "TMPDIR", "XDG_RUNTIME_DIR"].map(|name| (name, self.0.path())));
         // SAFETY: `geteuid` has no preconditions.
         if unsafe { libc::geteuid() } == 0 {
             command.uid(NOBODY).gid(NOBODY);
