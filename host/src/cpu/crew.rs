@@ -44,6 +44,8 @@ pub(crate) struct Crew {
 pub(super) struct Seat {
     /// Written only by the seat's thread.
     pub tasks: crossbeam_utils::CachePadded<AtomicU64>,
+    /// Set when a job is stolen from it or the run stops, so that a tight loop has one word to watch.
+    pub has_news: AtomicBool,
     pub stealer: Stealer<Job>,
     pub ranked: Ranked,
     pub parking: Arc<Parking>,
@@ -55,6 +57,7 @@ impl Crew {
             let deques: Vec<_> = (0..threads).map(|_| Deque::new_lifo()).collect();
             let seat = |deque: &Deque<Job>| Seat {
                 tasks: Default::default(),
+                has_news: AtomicBool::new(false),
                 stealer: deque.stealer(),
                 ranked: Ranked::new(),
                 parking: Arc::new(Parking::new(crew.clone())),
@@ -191,6 +194,7 @@ impl Crew {
         let mut error = Some(error);
         lock(&self.error).get_or_insert_with(|| error.take().expect("it was just set"));
         self.is_stopped.store(true, Ordering::Relaxed);
+        self.seats.iter().for_each(|seat| _ = seat.has_news.swap(true, Ordering::Release));
         self.roster.wake_lead();
     }
 

@@ -3,7 +3,7 @@
 use std::{
     borrow::Cow,
     hint::spin_loop,
-    sync::atomic::Ordering,
+    sync::atomic::{AtomicBool, AtomicU64, Ordering},
     time::{Duration, Instant},
 };
 
@@ -116,7 +116,10 @@ impl Worker {
 
     fn steal(&mut self) -> Option<Job> {
         let first = self.random.usize(..self.crew.seats.len());
-        self.seats_from(first).find_map(|seat| seat.stealer.steal().success())
+        let (seat, job) =
+            self.seats_from(first).find_map(|seat| Some((seat, seat.stealer.steal().success()?)))?;
+        seat.has_news.swap(true, Ordering::Release);
+        Some(job)
     }
 
     fn seats_from(&self, first: usize) -> impl Iterator<Item = &Seat> {
@@ -173,6 +176,21 @@ impl Worker {
     #[inline]
     pub fn is_stopped(&self) -> bool {
         self.crew.is_stopped()
+    }
+
+    /// The seat's news, and the word behind [`Self::count`], for a loop to keep in registers.
+    #[inline]
+    pub fn gauges(&self) -> (&AtomicBool, &AtomicU64) {
+        (&self.seat.has_news, &self.seat.tasks)
+    }
+
+    /// Clears the news. Whatever it was now shows in [`Self::queued`] or [`Self::is_stopped`].
+    #[inline]
+    pub fn heed_news(&self) {
+        // Pairs with the stores in `steal` and `Crew::fail`.
+        if self.seat.has_news.load(Ordering::Relaxed) {
+            self.seat.has_news.swap(false, Ordering::Acquire);
+        }
     }
 
     pub(crate) fn crew(&self) -> &Arc<Crew> {

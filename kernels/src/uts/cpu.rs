@@ -9,7 +9,7 @@ use taskfront::{
 
 use super::{
     Counts, HashPath, Tree,
-    hash::{self, LANES, WithHash, Words},
+    hash::{self, LANES, SPLAT, WithHash, Words},
     published,
     rules::{self, ROW, Uniform},
     tree::RANDOM_RANGE,
@@ -172,10 +172,30 @@ impl WithHash for Visit<'_> {
     #[inline(always)]
     fn run(self, hash: impl Fn(&Words<6>, usize, &mut Words<5>)) {
         let Self { search, front, spawner, words: (messages, states, Words([depths, leaf_below])) } = self;
-        let lanes = front.lanes().min(LANES);
-        for (lane, (&[a, b, c, d, e, depth], index)) in (0..lanes).zip(front.tasks()) {
-            messages.0.iter_mut().zip([a, b, c, d, e, index]).for_each(|(words, word)| words[lane] = word);
-            (depths[lane], leaf_below[lane]) = (depth, search.leaf_below[depth.min(TABLE_ROWS) as usize]);
+        let (lanes, mut start) = (front.lanes().min(LANES), 0);
+        // A family is stored to a whole vector of lanes, and the next overwrites those that are not its own.
+        for (&[a, b, c, d, e, depth], indices) in front.ranges() {
+            let (end, below) = (start + indices.len(), search.leaf_below[depth.min(TABLE_ROWS) as usize]);
+            let (mut lane, mut first) = (start, indices.start);
+            loop {
+                let put = |words: &mut [u32; LANES + SPLAT], row: [u32; SPLAT]| {
+                    words[lane % LANES..][..SPLAT].copy_from_slice(&row);
+                };
+                let [into_a, into_b, into_c, into_d, into_e, into_index] = &mut messages.0;
+                put(into_a, [a; SPLAT]);
+                put(into_b, [b; SPLAT]);
+                put(into_c, [c; SPLAT]);
+                put(into_d, [d; SPLAT]);
+                put(into_e, [e; SPLAT]);
+                put(into_index, std::array::from_fn(|next| first.wrapping_add(next as u32)));
+                put(depths, [depth; SPLAT]);
+                put(leaf_below, [below; SPLAT]);
+                (lane, first) = (lane + SPLAT, first.wrapping_add(SPLAT as u32));
+                if lane >= end {
+                    break;
+                }
+            }
+            start = end;
         }
         for _ in 0..search.rules.repeats.max(1) {
             hash(black_box(messages), lanes, black_box(states));

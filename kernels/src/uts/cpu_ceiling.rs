@@ -29,7 +29,7 @@ impl CpuCeiling {
     /// Hashes on every thread at once, and checks each thread's last front against the `sha1` crate.
     pub fn run(&self) -> Result<Timing> {
         let hash = || {
-            let (started, mut states) = (Instant::now(), Words([[0; LANES]; 5]));
+            let (started, mut states) = (Instant::now(), Words([[0; _]; 5]));
             match self.path {
                 HashPath::Single => Fronts(&mut states).run(one_by_one),
                 path => path.run(Fronts(&mut states)),
@@ -64,7 +64,7 @@ struct Fronts<'a>(&'a mut Words<5>);
 impl WithHash for Fronts<'_> {
     #[inline(always)]
     fn run(self, hash: impl Fn(&Words<6>, usize, &mut Words<5>)) {
-        let mut messages = Words([[0; LANES]; 6]);
+        let mut messages = Words([[0; _]; 6]);
         messages.0[5] = std::array::from_fn(|lane| lane as u32);
         for _ in 0..FRONTS {
             hash(black_box(&messages), LANES, black_box(&mut *self.0));

@@ -5,6 +5,8 @@
 //! of the two strands comes to their *meeting* second goes on with both, so no thread waits. All tasks older than a
 //! meeting have been given away, so a strand that is left at one holds up no work.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use slab::Slab;
 
 use super::{
@@ -13,9 +15,10 @@ use super::{
     pending::Range,
     recall::{self, Ground},
     search::{Search, recharge},
+    spawner::Deeds,
 };
 use crate::{
-    Error, Result, RunOptions,
+    Result, RunOptions,
     cpu::{
         Executor, Report,
         crew::Crew,
@@ -25,6 +28,9 @@ use crate::{
     },
     forest::Target,
 };
+
+/// A strand grows or shrinks by about this much before the memory limit hears of it.
+const UNCHARGED_STEPS: usize = 64;
 
 /// A step that `is_wanted` pushes one value, once it and all the steps that it pushes have run.
 #[derive(Clone, Copy)]
@@ -229,23 +235,21 @@ impl<'a, T: TaskTree> Joins<'a, T> {
         spawner: &mut Spawner<T>,
         worker: &mut Worker,
     ) -> Option<usize> {
-        let (Strand { oldest, values, charged, .. }, tree) = (strand, self.search.tree);
-        while !worker.is_stopped() && (!self.search.has(!0) || self.obey(worker)) {
+        let Strand { oldest, values, charged, .. } = strand;
+        loop {
+            worker.heed_news();
+            if worker.is_stopped() || (self.search.has(!0) && !self.obey(worker)) {
+                return None;
+            }
             let step = spawner.steps.pop()?;
             *oldest = spawner.steps.len().min(*oldest);
             if worker.queued() < self.search.stock && !matches!(step, Step::Await { .. }) {
                 self.give_oldest(&mut spawner.steps, oldest, worker);
             }
             match step {
-                Step::Task { arguments, index, is_wanted } => {
-                    spawner.is_wanted = is_wanted;
-                    tree.task(arguments, index, spawner);
-                }
-                Step::Resume { arguments, forks, is_wanted } => {
-                    let first = values.len() - forks;
-                    spawner.is_wanted = is_wanted;
-                    tree.resume(arguments, &values[first..], spawner);
-                    values.truncate(first);
+                Step::Task { .. } | Step::Resume { .. } => {
+                    spawner.steps.push(step);
+                    *oldest = self.sprint(spawner, values, worker).min(*oldest);
                 }
                 Step::Await { meeting } => return Some(meeting),
                 other => {
@@ -255,15 +259,6 @@ impl<'a, T: TaskTree> Joins<'a, T> {
                     continue;
                 }
             }
-            worker.count(1);
-            match (std::mem::take(&mut spawner.endings), spawner.value.take()) {
-                (1, Some(value)) if spawner.is_wanted => values.push(value),
-                (0, _) if spawner.is_wanted && spawner.halt.is_none() => {
-                    misuse("ended with neither `finish` nor a join", worker)
-                }
-                (0 | 1, _) => {}
-                _ => misuse("called `finish` or joined more than once", worker),
-            }
             if spawner.pending.tasks() > 0 {
                 let step = |Range { arguments, first, count }| Step::of_range(arguments, first, count, false);
                 spawner.steps.extend(spawner.pending.drain().map(step));
@@ -271,7 +266,53 @@ impl<'a, T: TaskTree> Joins<'a, T> {
             let bytes = size_of_val(&*spawner.steps) + size_of_val(&**values);
             self.search.account(spawner, bytes, charged, worker);
         }
-        None
+    }
+
+    /// Runs the task or continuation on top, and more for as long as [`Self::advance`] would have nothing else to do.
+    /// Returns the lowest place from which it took a continuation.
+    #[inline(never)]
+    fn sprint(&self, spawner: &mut Spawner<T>, values: &mut Vec<T::Value>, worker: &Worker) -> usize {
+        static ALWAYS: AtomicBool = AtomicBool::new(true);
+        let (&Search { tree, stock, orders, .. }, (news, count)) = (self.search, worker.gauges());
+        let (news, mut tasks) = (if worker.queued() < stock { &ALWAYS } else { news }, count.load(Relaxed));
+        let mut fewest = spawner.steps.len();
+        let (floor, ceiling) = (fewest.saturating_sub(UNCHARGED_STEPS), fewest + UNCHARGED_STEPS);
+        while let Some((&step, below)) = spawner.steps.split_last() {
+            let height = below.len();
+            // Each kind has the rest of the loop to itself, so that the compiler knows what its task has done.
+            macro_rules! conclude {
+                ($is_wanted:expr, $goes_on:expr) => {{
+                    tasks += 1;
+                    count.store(tasks, Relaxed);
+                    if !(spawner.deeds.conclude($is_wanted, values, worker)
+                        && $goes_on
+                        && !news.load(Relaxed)
+                        && orders.load(Relaxed) == 0)
+                    {
+                        break;
+                    }
+                }};
+            }
+            match step {
+                Step::Task { arguments, index, is_wanted } => {
+                    spawner.steps.truncate(height);
+                    spawner.deeds = Deeds::new(is_wanted);
+                    tree.task(arguments, index, spawner);
+                    conclude!(is_wanted, spawner.steps.len() < ceiling);
+                }
+                Step::Resume { arguments, forks, is_wanted } => {
+                    let first = values.len() - forks;
+                    spawner.steps.truncate(height);
+                    spawner.deeds = Deeds::new(is_wanted);
+                    tree.resume(arguments, &values[first..], spawner);
+                    values.truncate(first);
+                    fewest = fewest.min(height);
+                    conclude!(is_wanted, (floor..ceiling).contains(&spawner.steps.len()));
+                }
+                _ => break,
+            }
+        }
+        fewest
     }
 
     /// Returns whether the strand goes on.
@@ -350,9 +391,4 @@ impl<'a, T: TaskTree> Joins<'a, T> {
             return worker.push(job);
         }
     }
-}
-
-#[cold]
-fn misuse(problem: &str, worker: &Worker) {
-    worker.fail(Error::Invalid(format!("a task {problem}")));
 }

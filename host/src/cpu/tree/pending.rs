@@ -77,7 +77,7 @@ impl<A: Copy> Pending<A> {
         // The oldest range that is reached may keep its first tasks.
         let (whole, kept) = (self.ranges[oldest], found.saturating_sub(width as u64) as u32);
         self.ranges[oldest] = Range { first: whole.first + kept, count: whole.count - kept, ..whole };
-        front.fill(&self.ranges[oldest..]);
+        front.fill(&self.ranges[oldest..], width.min(found as usize));
         self.ranges[oldest] = Range { count: kept, ..whole };
         self.ranges.truncate(oldest + usize::from(kept > 0));
         self.tasks -= front.lanes() as u64;

@@ -37,7 +37,7 @@ pub(super) struct Search<'a, T: TaskTree> {
     buckets: Buckets<T::Arguments>,
     /// A job adds its own as it ends.
     tally: Mutex<Tally>,
-    orders: &'a AtomicU32,
+    pub orders: &'a AtomicU32,
     outlet: Option<&'a Outlet<'a, T::Arguments>>,
 }
 

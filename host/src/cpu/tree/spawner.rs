@@ -7,6 +7,7 @@ use bytemuck::Pod;
 use super::{
     Score, TaskTree, bounds::Bounds, buckets::Deferred, joins::Step, pending::Pending, tally::Tally,
 };
+use crate::{Error, cpu::worker::Worker};
 
 /// What a task can do besides compute. Only bounds are shared with another thread.
 pub struct Spawner<T: TaskTree> {
@@ -14,15 +15,49 @@ pub struct Spawner<T: TaskTree> {
     pub(super) deferred: Deferred<T::Arguments>,
     /// What the job has yet to do, if its tree has values.
     pub(super) steps: Vec<Step<T::Arguments>>,
-    /// Whether anything waits for the running task's value, and what the task has done about it.
-    pub(super) is_wanted: bool,
-    pub(super) value: Option<T::Value>,
-    pub(super) endings: u32,
+    pub(super) deeds: Deeds<T::Value>,
     pub(super) tally: Tally,
     bounds: Bounds,
     /// Those that have yet to count against the memory limit.
     pub(super) emitted_bytes: usize,
     pub(super) halt: Option<Halt>,
+}
+
+/// What the running task of a tree with values has done.
+pub(super) struct Deeds<V> {
+    /// Whether anything waits for its value.
+    is_wanted: bool,
+    endings: u8,
+    /// Whether it has spawned or emitted, and whether it has ended the run.
+    has_more: bool,
+    has_halted: bool,
+    value: Option<V>,
+}
+
+impl<V: Copy> Deeds<V> {
+    #[inline(always)]
+    pub fn new(is_wanted: bool) -> Self {
+        Self { is_wanted, endings: 0, has_more: false, has_halted: false, value: None }
+    }
+
+    /// Pushes its value, if that `is_wanted`. Returns whether there is nothing more to see to.
+    #[inline(always)]
+    pub fn conclude(&self, is_wanted: bool, values: &mut Vec<V>, worker: &Worker) -> bool {
+        match (self.endings, self.value) {
+            (1, Some(value)) if is_wanted => values.push(value),
+            (0, _) if is_wanted && !self.has_halted => {
+                misuse("ended with neither `finish` nor a join", worker)
+            }
+            (0 | 1, _) => {}
+            _ => misuse("called `finish` or joined more than once", worker),
+        }
+        !(self.has_more | self.has_halted)
+    }
+}
+
+#[cold]
+fn misuse(problem: &str, worker: &Worker) {
+    worker.fail(Error::Invalid(format!("a task {problem}")));
 }
 
 /// How a task has ended its run.
@@ -39,9 +74,7 @@ impl<T: TaskTree> Spawner<T> {
             deferred: Deferred::new(bucket),
             bounds: bounds.clone(),
             steps: Vec::new(),
-            is_wanted: false,
-            value: None,
-            endings: 0,
+            deeds: Deeds::new(false),
             tally: Tally::new::<T>(),
             emitted_bytes: 0,
             halt: None,
@@ -57,6 +90,7 @@ impl<T: TaskTree> Spawner<T> {
     /// Queues a task for each index below `count`, as one entry.
     #[inline]
     pub fn spawn_range(&mut self, arguments: T::Arguments, count: u32) {
+        self.deeds.has_more |= size_of::<T::Value>() > 0 && count > 0;
         self.pending.push(arguments, count);
     }
 
@@ -82,34 +116,35 @@ impl<T: TaskTree> Spawner<T> {
     /// unless the tree's value is `()`.
     #[inline]
     pub fn finish(&mut self, value: T::Value) {
-        self.value = Some(value);
-        self.endings = self.endings.saturating_add(1);
+        self.deeds.value = Some(value);
+        self.deeds.endings = self.deeds.endings.saturating_add(1);
     }
 
     /// Forks a task for each of `forks`. [`TaskTree::resume`] gets `then` and their values, and gives this task's.
     #[inline]
     pub fn join(&mut self, then: T::Arguments, forks: &[T::Arguments]) {
-        self.resume_after(then, forks.len());
-        self.steps.extend(forks.iter().rev().map(|&arguments| Step::Task {
+        let (resume, fork) = (self.resumption(then, forks.len()), |&arguments| Step::Task {
             arguments,
             index: 0,
             is_wanted: true,
-        }));
+        });
+        self.steps.extend(std::iter::once(resume).chain(forks.iter().rev().map(fork)));
     }
 
     /// Forks a task for each index below `count`. [`TaskTree::resume`] gets `then` and the one value that
     /// [`TaskTree::combine`] makes of theirs, or none if `count` is 0.
     #[inline]
     pub fn join_range(&mut self, then: T::Arguments, arguments: T::Arguments, count: u32) {
-        self.resume_after(then, usize::from(count > 0));
+        let resume = self.resumption(then, usize::from(count > 0));
+        self.steps.push(resume);
         self.steps.extend((count > 0).then(|| Step::of_range(arguments, 0, count, true)));
     }
 
     #[inline]
-    fn resume_after(&mut self, arguments: T::Arguments, forks: usize) {
+    fn resumption(&mut self, arguments: T::Arguments, forks: usize) -> Step<T::Arguments> {
         const { assert!(size_of::<T::Value>() > 0, "a tree that joins needs a `Value`") };
-        self.endings = self.endings.saturating_add(1);
-        self.steps.push(Step::Resume { arguments, forks, is_wanted: self.is_wanted });
+        self.deeds.endings = self.deeds.endings.saturating_add(1);
+        Step::Resume { arguments, forks, is_wanted: self.deeds.is_wanted }
     }
 
     /// Folds `value` into the integer reduction of this name. A constant name costs no search.
@@ -138,6 +173,7 @@ impl<T: TaskTree> Spawner<T> {
     #[inline(always)]
     #[track_caller]
     pub fn emit<R: Pod>(&mut self, name: &str, record: R) {
+        self.deeds.has_more |= size_of::<T::Value>() > 0;
         self.emitted_bytes += self.tally.emit::<T>(name, bytemuck::bytes_of(&record), &self.bounds);
     }
 
@@ -155,11 +191,13 @@ impl<T: TaskTree> Spawner<T> {
 
     /// Ends the run early, with the reductions and outputs so far. The task itself goes on to its end.
     pub fn stop(&mut self) {
+        self.deeds.has_halted = true;
         self.halt = self.halt.max(Some(Halt::Stop));
     }
 
     /// Ends the run with [`Error::Task`](crate::Error::Task). The task itself goes on to its end.
     pub fn fail(&mut self, code: u32) {
+        self.deeds.has_halted = true;
         self.halt = self.halt.max(Some(Halt::Fail(code)));
     }
 }

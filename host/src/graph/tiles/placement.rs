@@ -11,6 +11,8 @@ const TRIALS: usize = 2;
 pub(super) const RETRY: f64 = 50.0;
 /// The GPU is given this much work ahead, which hides the trips to it.
 const GPU_LEAD: f64 = 2e-3;
+/// Or the time of this many trips, if that is more.
+const LEAD_TRIPS: f64 = 20.0;
 
 /// What a job would cost, by place.
 pub(super) struct Offer<'a> {
@@ -43,7 +45,7 @@ impl Forecast {
     pub fn has_room(&self, place: Place) -> bool {
         match place {
             Place::Cpu => self.shares_cores || self.given[0] <= self.cpu.len(),
-            Place::Gpu => self.given[1] < 2 || self.gpu < GPU_LEAD,
+            Place::Gpu => self.given[1] < 2 || self.gpu < GPU_LEAD.max(LEAD_TRIPS * self.latency),
         }
     }
 
