@@ -37,6 +37,13 @@ pub struct LongOptions {
     max_temperature: Option<u8>,
 }
 
+/// Which run of a command it is. The second, for `--verify`, has files of its own.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Turn {
+    First,
+    Second { resumes: bool },
+}
+
 fn share(text: &str) -> Result<f64, &'static str> {
     let (number, whole) = text.strip_suffix('%').map_or((text, 1.0), |percent| (percent, 100.0));
     let share = number.trim().parse().ok().map(|number: f64| number / whole);
@@ -78,10 +85,10 @@ impl LongOptions {
         self.file().filter(|_| is_lead).map_or(Ok(()), |path| Failure::unless_writable("--checkpoint", path))
     }
 
-    /// The run that `is_verifying` has files of its own, and may not have started yet.
-    pub fn apply<'a>(&self, team: Team<'a>, is_verifying: bool) -> Team<'a> {
-        let own = |path: &Path| if is_verifying { path.with_added_extension("verify") } else { path.into() };
-        let resume = self.resume.as_deref().map(own).filter(|path| !is_verifying || path.exists());
+    pub fn apply<'a>(&self, team: Team<'a>, turn: Turn) -> Team<'a> {
+        let own =
+            |path: &Path| if turn == Turn::First { path.into() } else { path.with_added_extension("verify") };
+        let resume = self.resume.as_deref().map(own).filter(|_| turn != Turn::Second { resumes: false });
         let team = resume.into_iter().fold(team, Team::resume);
         let team = self.file().map(own).into_iter().fold(team, Team::checkpoint);
         let team = self.checkpoint_every.into_iter().fold(team, Team::checkpoint_every);

@@ -26,7 +26,7 @@ mod uts;
 
 use std::{process::ExitCode, sync::Arc, time::Duration};
 
-use clap::{Parser, Subcommand, error::ErrorKind};
+use clap::{CommandFactory, Parser, Subcommand, error::ErrorKind};
 use taskfront::team::Cluster;
 
 use crate::{
@@ -73,6 +73,8 @@ enum Command {
     Devices,
     /// Check a GPU against known answers, in a minute or so
     Selftest(options::AdapterOptions),
+    /// Print a script that completes commands and options in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 fn main() -> ExitCode {
@@ -165,6 +167,12 @@ impl Command {
             Self::Litmus(args) => litmus::run(args, terminal),
             Self::Devices => devices::run(terminal),
             Self::Selftest(adapter) => selftest::run(adapter, terminal),
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(*shell, &mut Cli::command(), "taskfront", &mut script);
+                let script = String::from_utf8_lossy(&script);
+                terminal.text(&script).and_then(|()| terminal.json(&serde_json::json!({ "script": script })))
+            }
         }
     }
 }

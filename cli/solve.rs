@@ -10,6 +10,7 @@ use taskfront_kernels::{Comparable, Error, Problem};
 
 use crate::{
     failure::{Exit, Failure},
+    long_runs::Turn,
     options::WorkloadOptions,
     outcome::Outcome,
     place::Place,
@@ -20,7 +21,7 @@ use crate::{
 pub struct Attempt<'a> {
     place: Place,
     pub limits: RunOptions,
-    is_verifying: bool,
+    turn: Turn,
     options: &'a WorkloadOptions,
     started: Instant,
     terminal: &'a Terminal,
@@ -30,7 +31,7 @@ impl<'a> Attempt<'a> {
     /// For a command that `started` then.
     pub fn new(place: Place, options: &'a WorkloadOptions, started: Instant, terminal: &'a Terminal) -> Self {
         let limits = options.launch.run_options(terminal);
-        Self { place, limits, is_verifying: false, options, started, terminal }
+        Self { place, limits, turn: Turn::First, options, started, terminal }
     }
 
     pub fn on_team<T>(
@@ -39,7 +40,7 @@ impl<'a> Attempt<'a> {
         run: impl FnOnce(&Team) -> Result<team::Report<T>, Failure>,
     ) -> Result<(team::Report<T>, Outcome), Failure> {
         let (cluster, gpus) = (self.terminal.cluster(), self.place.gpus());
-        let team = self.options.long.apply(Team::new(source)?, self.is_verifying);
+        let team = self.options.long.apply(Team::new(source)?, self.turn);
         let team = cluster.into_iter().fold(team.on_warning(self.terminal.warner()), Team::cluster);
         let sharing = [
             ("mpirun", cluster.is_some_and(|cluster| cluster.ranks() > 1)),
@@ -76,7 +77,14 @@ impl<'a> Attempt<'a> {
             return Ok((answer, outcome));
         }
         let place = self.place.other(has_cpu_form, &self.options.launch, terminal)?;
-        let (again, second) = run(&Self { place, limits: watch.remaining(), is_verifying: true, ..self })?;
+        let attempt = Self { place, limits: watch.remaining(), turn: Turn::Second { resumes: true }, ..self };
+        let (again, second) = match run(&attempt) {
+            // The second run may not have started, and then its file is missing, or is an earlier command's.
+            Err(Failure { exit: Exit::BadArguments, .. }) => {
+                run(&Self { turn: Turn::Second { resumes: false }, ..attempt })?
+            }
+            other => other?,
+        };
         if let Some(place) = difference(&again, &answer)? {
             let (first, second) = (outcome.devices(), second.devices());
             let problem = format!("--verify: the runs on {second} and on {first} differ in {place}");

@@ -9,7 +9,9 @@ use std::{
 
 use clap::{Parser, Subcommand};
 use taskfront::{Adapter, Gpu};
-use taskfront_bench::{cpu, footprint, graphs, hybrid, long_runs, problems, stealing, sweep, throughput};
+use taskfront_bench::{
+    cpu, footprint, graphs, hybrid, long_runs, model, problems, stealing, sweep, throughput,
+};
 use taskfront_kernels::uts::Published;
 
 #[derive(Subcommand)]
@@ -38,6 +40,14 @@ enum Measurement {
     Ranks(Trees),
     /// Stealing and termination, on 1,024 simulated ranks
     Stealing,
+    /// The scheduler on the checker's model of a hardware GPU
+    Model {
+        #[arg(long, default_value_t = 256, value_parser = clap::value_parser!(u32).range(1..=2048))]
+        workgroups: u32,
+
+        #[command(flatten)]
+        trees: Trees,
+    },
     /// Cholesky on the CPU, beside faer
     CpuCholesky,
     /// UTS on the CPU, beside the ceiling and rayon
@@ -106,6 +116,7 @@ fn measure(Args { measurement, seconds, adapter, threads }: Args) -> Result<(), 
         Measurement::Governor(Trees { trees }) => long_runs::report_governor(&gpu()?, &trees)?,
         Measurement::Ranks(Trees { trees }) => long_runs::report_ranks(threads, &trees, allowed)?,
         Measurement::Stealing => stealing::report()?,
+        Measurement::Model { workgroups, trees } => model::report(workgroups, &trees.trees)?,
         Measurement::CpuCholesky => hybrid::report_cpu(threads, allowed)?,
         Measurement::Graphs => graphs::report_gpu(&gpu()?, allowed)?,
         Measurement::CpuGraphs => graphs::report_cpu(threads, allowed)?,

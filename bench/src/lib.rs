@@ -8,6 +8,7 @@ pub mod footprint;
 pub mod graphs;
 pub mod hybrid;
 pub mod long_runs;
+pub mod model;
 pub mod per_level;
 pub mod problems;
 mod rivals;

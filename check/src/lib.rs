@@ -27,4 +27,6 @@ mod model;
 mod shader;
 
 pub use model::Model;
+#[doc(hidden)]
+pub use shader::Profile;
 pub use shader::{Check, Fault, Findings, Finished, Verdict};

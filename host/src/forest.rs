@@ -72,6 +72,13 @@ impl Forest {
         words[..result.len()].copy_from_slice(result);
     }
 
+    /// About what it takes on the host.
+    pub fn bytes(&self) -> u64 {
+        let nodes = self.tasks.iter().chain(&self.frames);
+        (nodes.map(|node| size_of::<Node>() + 4 * node.arguments.len()).sum::<usize>()
+            + 4 * self.values.len()) as u64
+    }
+
     /// By frame: the results that it waits for.
     pub fn awaited(&self) -> Vec<u32> {
         let mut awaited = vec![0; self.frames.len()];

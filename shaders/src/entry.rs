@@ -123,9 +123,9 @@ impl Program {
         Some((task as u32, self.splitter_word(task)))
     }
 
-    /// The task that combines the results of its first forked range.
-    pub fn combining_task(&self) -> Option<u32> {
-        self.tasks[*self.forked_ranges.first()?].combine.map(|task| task as u32)
+    /// For each forked range, the task that combines its results.
+    pub fn combining_tasks(&self) -> impl Iterator<Item = u32> {
+        self.forked_ranges.iter().filter_map(|&range| Some(self.tasks[range].combine? as u32))
     }
 
     /// The word of its continuation's arguments to which each of a join's forks gives its result.

@@ -87,3 +87,22 @@ fn an_endless_serial_search_stops_at_its_limits() {
         .assert_failed(1, "memory limit of 4.0 MiB");
     run(&mut taskfront(&format!("{endless} --timeout 20ms --json"))).assert_failed(3, "--timeout of 20ms");
 }
+
+#[test]
+fn bash_completes_commands_and_options() {
+    let script = run(&mut taskfront("completions bash")).stdout;
+    for (line, completion) in
+        [("taskfront nq", "nqueens"), ("taskfront uts --checkpoint-e", "--checkpoint-every")]
+    {
+        let words: Vec<_> = line.split(' ').collect();
+        let (last, ask) = (words.len() - 1, "echo ${COMPREPLY[*]}");
+        let call = format!(
+            "COMP_WORDS=({line}) COMP_CWORD={last}; _taskfront taskfront {} {}",
+            words[last],
+            words[last - 1]
+        );
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, format!("{script}\n{call}; {ask}")).unwrap();
+        assert_eq!(run(std::process::Command::new("bash").arg(file.path())).stdout.trim(), completion);
+    }
+}

@@ -147,7 +147,7 @@ impl<'a> Device<'a> {
 
 impl Backend for Device<'_> {
     fn write(&mut self, memory: internals::Memory, offset: usize, words: &[u32]) -> Result<()> {
-        self.memory.buffers[binding(memory)][offset..offset + words.len()].copy_from_slice(words);
+        self.memory.write(memory, offset, words);
         Ok(())
     }
 
@@ -177,26 +177,15 @@ impl Backend for Device<'_> {
     }
 
     fn read(&mut self, memory: internals::Memory, ranges: &[Range<usize>]) -> Result<Vec<u32>> {
-        Ok(ranges
-            .iter()
-            .flat_map(|range| &self.memory.buffers[binding(memory)][range.clone()])
-            .copied()
-            .collect())
+        Ok(self.memory.read(memory, ranges))
     }
 
     fn grow_frames(&mut self, words: usize) -> Result<()> {
-        let frames = binding(internals::Memory::Frames);
-        self.memory.buffers[frames].resize(words, 0);
-        self.memory.detector.resize(frames, words);
+        self.memory.grow_frames(words);
         Ok(())
     }
 
     fn largest_buffer(&self) -> u64 {
         u32::MAX.into()
     }
-}
-
-/// `params` comes first.
-fn binding(memory: internals::Memory) -> usize {
-    1 + memory as usize
 }

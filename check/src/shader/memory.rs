@@ -1,5 +1,8 @@
 //! The interpreter's memory. It is sequentially consistent, and tells the detector of each access that could race.
 
+use std::ops::Range;
+
+use taskfront::internals;
 use taskfront_shaders::{Order, Scope, layout::RUNTIME_BINDINGS};
 
 use super::{
@@ -8,6 +11,10 @@ use super::{
     task_order::TaskOrder,
 };
 use crate::Model;
+
+/// The bindings of the scheduler's buffers. `params` comes first.
+const CONTROL: u32 = 1 + internals::Memory::Control as u32;
+pub(super) const ENTRIES: u32 = 1 + internals::Memory::Entries as u32;
 
 /// One lane's access to one word.
 pub(super) struct Access {
@@ -20,6 +27,14 @@ pub(super) struct Access {
     pub site: Site,
 }
 
+/// Who hears of accesses.
+pub(super) enum Listener {
+    Detector,
+    TaskOrder(TaskOrder),
+    /// By word of `control`: its reads and its changes.
+    Meter(Vec<[u64; 2]>),
+}
+
 pub(super) struct Memory {
     /// By binding, and then each work-group's own memory.
     pub buffers: Vec<Vec<u32>>,
@@ -27,8 +42,7 @@ pub(super) struct Memory {
     pub is_writable: Vec<bool>,
     pub waves_per_group: usize,
     pub detector: Detector,
-    /// If set, it is told of accesses in place of the detector.
-    pub task_order: Option<TaskOrder>,
+    pub listener: Listener,
     pub random: fastrand::Rng,
     /// The first write whose index was out of bounds.
     pub stray_write: Option<Site>,
@@ -48,16 +62,31 @@ impl Memory {
         buffers.resize(is_writable.len() + workgroups, vec![0; shared_words as usize]);
         let detector =
             Detector::new(model, workgroups * waves_per_group, waves_per_group, buffers.iter().map(Vec::len));
-        Self { buffers, is_writable, waves_per_group, detector, task_order: None, random, stray_write: None }
+        Self {
+            buffers,
+            is_writable,
+            waves_per_group,
+            detector,
+            listener: Listener::Detector,
+            random,
+            stray_write: None,
+        }
     }
 
     /// Returns whether the detector is to hear of the access.
-    fn unless_walking(&mut self, access: &Access, writes: bool, is_atomic: bool) -> bool {
+    fn tell(&mut self, access: &Access, writes: bool, is_atomic: bool) -> bool {
         let buffer = self.buffer_of(access);
-        if let (Some(order), Space::Buffer(RUNTIME_BINDINGS..)) = (&mut self.task_order, access.space) {
-            order.access(buffer, access, writes, is_atomic);
+        match (&mut self.listener, access.space) {
+            (Listener::Detector, _) => return true,
+            (Listener::TaskOrder(order), Space::Buffer(RUNTIME_BINDINGS..)) => {
+                order.access(buffer, access, writes, is_atomic)
+            }
+            (Listener::Meter(words), Space::Buffer(CONTROL)) => {
+                words[access.word as usize][usize::from(writes)] += 1
+            }
+            _ => {}
         }
-        self.task_order.is_none()
+        false
     }
 
     fn buffer_of(&self, access: &Access) -> usize {
@@ -76,7 +105,7 @@ impl Memory {
         // Nothing is promised of the value that a clamped index reads, so it cannot race either.
         if self.is_writable.get(buffer) != Some(&false)
             && !access.is_outside
-            && self.unless_walking(access, false, false)
+            && self.tell(access, false, false)
         {
             self.detector.access(buffer, access, Kind { writes: false, scope: None });
         }
@@ -84,17 +113,32 @@ impl Memory {
     }
 
     pub fn store(&mut self, access: &Access, value: u32) {
-        if self.unless_walking(access, true, false) {
+        if self.tell(access, true, false) {
             self.detector.access(self.buffer_of(access), access, Kind { writes: true, scope: None });
         }
         self.poke(access, value);
     }
 
     pub fn atomic(&mut self, access: &Access, reads: bool, wrote: Option<u32>, order: Order, scope: Scope) {
-        if self.unless_walking(access, wrote.is_some(), true) {
+        if self.tell(access, wrote.is_some(), true) {
             self.detector.atomic(self.buffer_of(access), access, reads, wrote.is_some(), (order, scope));
         }
         wrote.into_iter().for_each(|value| self.poke(access, value));
+    }
+
+    /// This and the next two are the host's.
+    pub fn write(&mut self, memory: internals::Memory, offset: usize, words: &[u32]) {
+        self.buffers[1 + memory as usize][offset..offset + words.len()].copy_from_slice(words);
+    }
+
+    pub fn read(&self, memory: internals::Memory, ranges: &[Range<usize>]) -> Vec<u32> {
+        ranges.iter().flat_map(|range| &self.buffers[1 + memory as usize][range.clone()]).copied().collect()
+    }
+
+    pub fn grow_frames(&mut self, words: usize) {
+        let frames = 1 + internals::Memory::Frames as usize;
+        self.buffers[frames].resize(words, 0);
+        self.detector.resize(frames, words);
     }
 
     fn poke(&mut self, access: &Access, value: u32) {

@@ -10,6 +10,7 @@ mod lower;
 mod memory;
 #[cfg(test)]
 mod mutants;
+mod profile;
 mod runs;
 mod schedule;
 mod task_graph;
@@ -20,6 +21,8 @@ use std::{collections::HashMap, fmt};
 
 use bytemuck::Pod;
 pub use findings::{Fault, Findings, Verdict};
+#[doc(hidden)]
+pub use profile::Profile;
 use taskfront::{
     Layer, Policy, Report, Result, RunOptions, Source,
     internals::{self, Roots},

@@ -49,7 +49,7 @@ impl Check<'_> {
     }
 
     /// By binding: each one's name, whether it is writable, and what it starts with.
-    fn buffers(&self, [control, entries]: [usize; 2]) -> Result<Vec<(&str, bool, Vec<u32>)>> {
+    pub(super) fn buffers(&self, [control, entries]: [usize; 2]) -> Result<Vec<(&str, bool, Vec<u32>)>> {
         let runtime = [("params", 0), ("control", control), ("entries", entries), ("frames", 1)]
             .map(|(name, words)| (name, name != "params", vec![0; words]));
         let contents = self.program.bindings.iter().zip(internals::in_order(&self.program, &self.buffers)?);

@@ -55,6 +55,7 @@ impl Schedule {
             workgroups: fixed.workgroups.unwrap_or(random.u32(2..=4)),
             all_resident: order == Order::Random || random.bool(),
             fronts_of_room: [2, 16, 64, 256][random.usize(..4)],
+            most_bytes: 32 << 20,
             epoch_rounds: 1 << random.u32(4..9),
             patience: random.u32(8..64),
             shortest_step: random.u32(1..=2),

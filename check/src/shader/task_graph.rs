@@ -13,7 +13,7 @@ use taskfront_shaders::{
 
 use super::{
     code::Code,
-    memory::Memory,
+    memory::{Listener, Memory},
     task_order::{Bag, Conflict, TaskOrder},
     wave::{Pause, Place, Wave},
 };
@@ -60,7 +60,7 @@ pub(super) fn walk(
         vec![0],
     ];
     memory.buffers.splice(..runtime.len(), runtime);
-    memory.task_order = Some(TaskOrder::default());
+    memory.listener = Listener::TaskOrder(TaskOrder::default());
 
     // Nobody wants a root's result.
     let root = |entry: &[u32]| {
@@ -71,7 +71,7 @@ pub(super) fn walk(
     let (mut wave, mut tasks, watch) = (Wave::new(code, 0, 1), 0, options.watch());
     let (mut horizon, mut later) = (0, BTreeMap::<u32, Vec<Step>>::new());
     while tasks < most_tasks && memory.buffers[CONTROL][layout::FAULTS as usize] == 0 {
-        let order = memory.task_order.as_mut().expect("it was set");
+        let order = order_of(&mut memory.listener);
         let Some(step) = steps.pop() else {
             let Some(bucket) = later.pop_first() else { break };
             (horizon, steps) = bucket;
@@ -106,8 +106,7 @@ pub(super) fn walk(
         let (continuation, staged) = made.split_at_mut(size);
         let has_tasks =
             |entry: &[u32]| entry[next] != entry[next + 1] && program.kind_of(entry) < program.kinds();
-        let (forks, new_frame) =
-            (memory.task_order.as_mut().expect("it was set").new_bag(), memory.buffers[FRAMES].len());
+        let (forks, new_frame) = (order_of(&mut memory.listener).new_bag(), memory.buffers[FRAMES].len());
         if has_tasks(continuation) {
             memory.buffers[FRAMES].resize(new_frame + arguments.start, 0);
             memory.buffers[FRAMES].extend(&continuation[..arguments.len()]);
@@ -130,5 +129,9 @@ pub(super) fn walk(
         // They run first: the forks are not before them.
         steps.extend(spawns);
     }
-    Ok(memory.task_order.map(|order| order.conflicts).unwrap_or_default())
+    Ok(std::mem::take(&mut order_of(&mut memory.listener).conflicts))
+}
+
+fn order_of(listener: &mut Listener) -> &mut TaskOrder {
+    if let Listener::TaskOrder(order) = listener { order } else { unreachable!("the walk has set it") }
 }

@@ -4,8 +4,8 @@ use naga::BuiltIn;
 use taskfront_shaders::{Order, Scope};
 
 use super::{
-    code::{Address, Change, Classes, Code, Op, Register, Site},
-    memory::{Access, Memory},
+    code::{Address, Change, Classes, Code, Op, Register, Site, Space},
+    memory::{Access, ENTRIES, Listener, Memory},
 };
 
 /// A bit for each lane.
@@ -25,6 +25,33 @@ pub(super) struct Wave {
     next: usize,
     active: Mask,
     constructs: Vec<Construct>,
+    pub cost: Cost,
+}
+
+/// What a wave has done, for a profile.
+#[derive(Default)]
+pub(super) struct Cost {
+    pub operations: u64,
+    /// Those on a buffer.
+    pub far_atomics: u64,
+    pub has_queued: bool,
+}
+
+impl Cost {
+    fn add(&mut self, op: Op) {
+        match op {
+            Op::Atomic { address, .. } => self.far_atomics += u64::from(address.space != Space::Workgroup),
+            Op::Store { address, .. } => self.has_queued |= address.space == Space::Buffer(ENTRIES),
+            Op::Copy { .. }
+            | Op::Open { .. }
+            | Op::Skip { .. }
+            | Op::Leave { .. }
+            | Op::Resume { .. }
+            | Op::Close => return,
+            _ => {}
+        }
+        self.operations += 1;
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -67,7 +94,16 @@ impl Wave {
             code.constants.iter().rev().flat_map(|&value| vec![value; lanes]).collect();
         let origin = registers.len() as isize;
         registers.resize(registers.len() + code.registers * lanes, 0);
-        Self { actor, lanes, registers, origin, next: 0, active: 0, constructs: Vec::new() }
+        Self {
+            actor,
+            lanes,
+            registers,
+            origin,
+            next: 0,
+            active: 0,
+            constructs: Vec::new(),
+            cost: Cost::default(),
+        }
     }
 
     pub fn start(&mut self, code: &Code, Place { workgroup, subgroup, subgroups }: Place) {
@@ -90,9 +126,14 @@ impl Wave {
     }
 
     pub fn run(&mut self, code: &Code, memory: &mut Memory) -> Pause {
+        let is_metered = matches!(memory.listener, Listener::Meter(_));
         while let Some(&op) = code.ops.get(self.next) {
             self.next += 1;
+            if is_metered {
+                self.cost.add(op);
+            }
             match op {
+                Op::Fence { .. } | Op::Barrier { scope: Scope::Subgroup, .. } if is_metered => {}
                 Op::Compute { to, function, from } => {
                     let (start, starts) = (self.start_of(to), from.map(|register| self.start_of(register)));
                     let (below, rest) = self.registers.split_at_mut(start);

@@ -12,7 +12,7 @@ const FEWEST_FRONTS: u32 = 2;
 /// One full queue stops the whole device, so a default launch shrinks before its queues fall below this.
 const FAIR_FRONTS: u32 = 16;
 /// By default it has room for this many: a depth-first search queues about one for each level.
-const USUAL_FRONTS: u32 = 64;
+pub const USUAL_FRONTS: u32 = 64;
 /// A worker's rings grow to at most this many rows in all, which the audit walks.
 const MOST_ROWS: u32 = 2048;
 /// Few workers get longer queues, up to this much in all.

@@ -10,7 +10,12 @@ pub use super::{
     resource::{check_size, in_order},
     roots::{Roots, check_layout, find_task},
 };
-use super::{epochs::Epochs, geometry::Geometry, pacing::Pacer, pipelines};
+use super::{
+    epochs::Epochs,
+    geometry::{Geometry, USUAL_FRONTS},
+    pacing::Pacer,
+    pipelines,
+};
 use crate::{Error, Gpu, Layer, Report, Result, Results, RunOptions, Source, Tuning, team};
 pub use crate::{
     agreement::{best_values, compare},
@@ -37,8 +42,9 @@ pub fn output_bytes<'a>(results: &'a Results, name: &str) -> Result<&'a [u8]> {
 pub struct Miniature {
     pub workgroups: u32,
     pub all_resident: bool,
-    /// A queue has room for the spawns of this many taskfronts, if that takes no more than 32 MiB in all.
+    /// A queue has room for the spawns of this many taskfronts, if that takes no more bytes than this in all.
     pub fronts_of_room: u32,
+    pub most_bytes: u64,
     /// About the most rounds in a submission.
     pub epoch_rounds: u32,
     /// The most polls of an idle work-group.
@@ -49,11 +55,34 @@ pub struct Miniature {
 }
 
 impl Miniature {
+    /// Not scaled down at all.
+    pub fn as_on_hardware(workgroups: u32) -> Self {
+        let Tuning { shortest_step, longest_step, popped_fronts, .. } = Tuning::default_for(false);
+        let (fronts_of_room, most_bytes, epoch_rounds, patience) =
+            (USUAL_FRONTS, 512 << 20, 1 << 13, u32::MAX);
+        let all_resident = true;
+        Self {
+            workgroups,
+            all_resident,
+            fronts_of_room,
+            most_bytes,
+            epoch_rounds,
+            patience,
+            shortest_step,
+            longest_step,
+            popped_fronts,
+        }
+    }
+
     fn geometry(&self, program: &Program, target: &Target) -> Geometry {
         let geometry = Geometry::without_queues(program, target, self.workgroups);
         let with =
             |fronts: u32| Geometry { capacity: (fronts * geometry.front).next_power_of_two(), ..geometry };
-        (2..=self.fronts_of_room).rev().map(with).find(|own| own.bytes() <= 32 << 20).unwrap_or(with(2))
+        (2..=self.fronts_of_room)
+            .rev()
+            .map(with)
+            .find(|own| own.bytes() <= self.most_bytes)
+            .unwrap_or(with(2))
     }
 
     /// The sizes of `control` and `entries`.

@@ -63,7 +63,7 @@ pub(super) fn check_replaceable(path: &Path, identity: &Identity, snapshot: &Sna
         _ if !metadata.is_file() => "is not a regular file".into(),
         0 => return Ok(()),
         _ => match read(path) {
-            Ok((_, old)) if old.is_finished() || old.tasks == 0 => return Ok(()),
+            Ok((_, old)) if old.is_finished() => return Ok(()),
             Ok((of, old)) => match identity.difference(&of) {
                 None if old.tasks <= snapshot.tasks => return Ok(()),
                 None => format!(

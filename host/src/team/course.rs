@@ -60,7 +60,11 @@ fn follow(runner: &mut Runner, identity: Result<Identity>) -> Result<Record> {
     let mut order = runner.link.as_mut().expect("it is not rank 0").enlist(identity);
     loop {
         let horizon = match order {
-            Order::Leg { horizon } => horizon,
+            Order::Leg { horizon, is_retry: true } => horizon,
+            Order::Leg { horizon, .. } => {
+                runner.devices.forgive();
+                horizon
+            }
             Order::End(record) => return record.map(|record| *record).map_err(|Fault(error)| error),
         };
         let haul = runner.leg(&Snapshot { horizon, ..Snapshot::default() }, &|_| false);
@@ -90,6 +94,7 @@ fn lead(runner: &mut Runner, first: Snapshot, identity: Option<&Identity>) -> Re
     let is_wanted = file.is_some() || !team.programs.is_empty() || runner.link.is_some();
     let period = if is_wanted { team.snapshot_period } else { Duration::MAX };
     let (mut started, mut paused, mut saved) = (None, None::<Instant>, Instant::now());
+    let mut is_retry = false;
     loop {
         let from = &record.snapshot;
         let (hauls, written) = thread::scope(|scope| {
@@ -97,7 +102,7 @@ fn lead(runner: &mut Runner, first: Snapshot, identity: Option<&Identity>) -> Re
             let before = saved.elapsed();
             let is_due =
                 |time| before + time >= period && writer.as_ref().is_none_or(|own| own.is_finished());
-            runner.link.iter_mut().for_each(|link| link.start(from.horizon));
+            runner.link.iter_mut().for_each(|link| link.start(from.horizon, is_retry));
             let mut hauls = vec![runner.leg(from, &is_due)];
             runner.link.iter_mut().for_each(|link| link.gather(&mut hauls));
             (hauls, writer.and_then(|writer| writer.join().ok()?))
@@ -107,9 +112,13 @@ fn lead(runner: &mut Runner, first: Snapshot, identity: Option<&Identity>) -> Re
         record.longest_pause =
             paused.take().map_or(Duration::ZERO, |at| opened - at).max(record.longest_pause);
         record.note_writing(written, job);
-        if !record.add(hauls, job)? {
+        is_retry = !record.add(hauls, job)?;
+        if is_retry {
             saved = Instant::now();
-        } else if record.snapshot.is_finished() || record.interruption.is_some() {
+            continue;
+        }
+        runner.devices.forgive();
+        if record.snapshot.is_finished() || record.interruption.is_some() {
             break;
         } else if saved.elapsed() >= period {
             (paused, saved) = (Some(recalled), Instant::now());

@@ -108,8 +108,11 @@ impl<A: Migrant, V: Pod> Ground<A, V> for Plot<'_> {
                 (node, words.ok_or_else(|| mismatch(format!("no join gives `{name}` {forks} forks")))?)
             }
             None => {
-                let task =
-                    self.program.combining_task().ok_or_else(|| mismatch("no task forks a range".into()))?;
+                let task = self
+                    .program
+                    .combining_tasks()
+                    .next()
+                    .ok_or_else(|| mismatch("no task forks a range".into()))?;
                 let words = self.program.tasks[task as usize].result.words();
                 (Node::new(self.program, task, &vec![0; 2 * words], target), vec![0, words as u32])
             }

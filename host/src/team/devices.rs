@@ -29,7 +29,7 @@ impl<'a> Devices<'a> {
         self.gpus.iter().flatten().count() + usize::from(self.executor().is_some())
     }
 
-    /// They have all come through a leg.
+    /// Every rank has come through a leg.
     pub fn forgive(&mut self) {
         self.reopenings.fill(0);
     }

@@ -14,7 +14,7 @@ const SHARED_EPOCH: Duration = Duration::from_millis(10);
 const TASKS_IN_A_ROUND: u64 = 64;
 /// A software adapter takes the CPU's own cores, and does less with them. So they take turns, and the CPU runs this
 /// many tasks for each of the adapter's.
-const SOFTWARE_RATIO: u64 = 17;
+const SOFTWARE_RATIO: u64 = 18;
 const SHORTEST_REST: Duration = Duration::from_micros(100);
 const LONGEST_REST: Duration = Duration::from_millis(200);
 

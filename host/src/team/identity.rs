@@ -10,7 +10,7 @@ use super::{run::Job, snapshot::Snapshot};
 pub(super) struct Identity {
     /// For messages.
     title: String,
-    /// Of the run's name, or else of the program's text and overrides.
+    /// Of the run's name or else the program's text, and of the overrides.
     program: u128,
     /// Of the roots, the buffers and the seeds of the bounds.
     inputs: u128,
@@ -33,7 +33,10 @@ impl Identity {
     pub fn new(job: &Job, first: &Snapshot) -> Self {
         let (name, text, overrides) = job.team.parsed.definition();
         let (title, program) = match &job.name {
-            Some(name) => (name.clone(), digest([name.as_bytes()].into_iter())),
+            Some(name) => {
+                let overrides = (!overrides.is_empty()).then(|| encode(overrides));
+                (name.clone(), digest([name.as_bytes()].into_iter().chain(overrides.as_deref())))
+            }
             // An editor may change a file's line endings.
             None => (name.into(), digest(text.lines().map(str::as_bytes).chain([&*encode(overrides)]))),
         };

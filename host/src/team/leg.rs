@@ -94,8 +94,11 @@ impl<'a> Runner<'a> {
         let (job, executor) = (*job, devices.executor());
         let depot = &Depot::new(job, devices, from, link.is_some()).map_err(|error| (None, error))?;
         // Members are stopped by a recall, and so lose nothing.
+        let (limit, mut held) = (job.options.memory_limit, from.findings.bytes());
+        // A GPU counts the forest among its own frames, but the CPU leaves it on the host.
+        held += executor.map_or(0, |_| from.forest.bytes());
         let memory_limit =
-            job.options.memory_limit.saturating_sub(from.findings.bytes()) / devices.count() as u64;
+            limit.checked_sub(held).ok_or((None, Error::MemoryLimit { limit }))? / devices.count() as u64;
         let options = &RunOptions { memory_limit, ..job.options.unwatched() };
         let is_alone = devices.count() == 1 && link.is_none();
 
@@ -126,7 +129,6 @@ impl<'a> Runner<'a> {
         let interruption;
         (self.span, interruption) = supervised.map_err(|error| (None, error))?;
         state.failure.take().map_or(Ok(()), Err)?;
-        self.devices.forgive();
         self.reports.iter_mut().zip(&gpus).for_each(|(total, leg)| leg.iter().for_each(|leg| total.add(leg)));
         let tasks_by_gpu =
             gpus.iter().map(|report| report.as_ref().map_or(0, |report| report.tasks)).collect();

@@ -63,6 +63,9 @@ pub(super) fn check<T: TaskTree<Arguments: Migrant, Value: Pod>>(program: &Progr
             return Err(mismatch(format!("`to_task` does not undo `from_task` for `{}`", task.name)));
         }
     }
+    if program.combining_tasks().min() != program.combining_tasks().max() {
+        return Err(mismatch("it has one `combine`, but the forked ranges have different ones".into()));
+    }
     if let Some(name) = program.ambiguous_continuation() {
         return Err(mismatch(format!("joins give `{name}` as many forks, but for different parameters")));
     }

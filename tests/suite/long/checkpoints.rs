@@ -132,6 +132,7 @@ fn a_full_disk_keeps_the_last_checkpoint_and_is_reported() {
         .assert_failed(1, "cannot write the checkpoint");
     let finished = limited("uts T1 --share 20% --checkpoint-every 5ms --resume", 200);
     finished.assert_failed(2, "is of uts T1L");
+    fs::remove_file(file).unwrap();
     let finished = limited("uts T1 --share 20% --checkpoint-every 5ms --checkpoint", 200);
     assert!(
         finished.json()["nodes"] == 4_130_071
@@ -162,6 +163,10 @@ fn verify_catches_a_wrong_result() {
     forge(file, |body| body[body.windows(2).rposition(|bytes| bytes == [0x9a, 0x08]).unwrap()] += 1);
     assert_eq!(run(&mut on_cpu("uts --resume", file)).json()["leaves"], 1051);
     run(&mut on_cpu("uts --verify --resume", file)).assert_failed(1, "1051 leaves");
+
+    // Another command's second run has left its file.
+    run(&mut on_cpu("nqueens 6 --checkpoint", file)).json();
+    assert_eq!(run(&mut on_cpu("nqueens 6 --verify --resume", file)).json()["verified"], true);
 }
 
 #[test]
@@ -186,4 +191,21 @@ fn a_forged_file_is_refused_or_runs_but_never_panics() {
         refused += u32::from(error.contains("the checkpoint"));
     }
     assert!(refused > 100, "{refused}");
+}
+
+#[test]
+fn a_name_stands_for_the_text_but_not_for_the_overrides() {
+    let (folder, executor) = (tempfile::tempdir().unwrap(), executor(1));
+    let (file, queens) = (folder.path().join("run"), taskfront_kernels::nqueens::Queens::new(5).unwrap());
+    let team = |comment: &str, limit: f64| {
+        let text = format!(
+            "override LIMIT = 0u; // {comment}\n{}",
+            include_str!("../../../kernels/src/nqueens/nqueens.wgsl")
+        );
+        Team::new(taskfront::Source::new("t", text).with_override("LIMIT", limit)).unwrap().cpu(&executor)
+    };
+    let count = |team: Team| queens.on_team(&team, &RunOptions::default());
+    count(team("first", 1.0).checkpoint(&file)).unwrap();
+    assert!(count(team("edited", 1.0).resume(&file)).unwrap().resumed_tasks > 0);
+    assert!(count(team("first", 2.0).resume(&file)).unwrap_err().to_string().contains("other overrides"));
 }

@@ -99,3 +99,21 @@ fn a_build_without_mpi_says_so_under_mpirun() {
     use crate::support::{run, taskfront};
     run(taskfront("uts").env("OMPI_COMM_WORLD_SIZE", "4")).assert_failed(2, "this build has no MPI");
 }
+
+#[test]
+fn a_rank_that_leaves_early_fails_the_others_runs() {
+    let (queens, executor) = (Queens::new(6).unwrap(), &executor(1));
+    for absent in [0, 2] {
+        let mut clusters = Cluster::of_threads(3);
+        clusters.remove(absent);
+        thread::scope(|scope| {
+            for cluster in clusters {
+                scope.spawn(move || {
+                    let team = Team::new(queens.source()).unwrap().cpu(executor).cluster(&cluster);
+                    let error = queens.on_team(&team, &RunOptions::default()).unwrap_err();
+                    assert_eq!(error.to_string(), format!("rank {absent}: it left before this run"));
+                });
+            }
+        });
+    }
+}

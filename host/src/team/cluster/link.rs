@@ -10,7 +10,7 @@ use std::{
 };
 
 use super::{
-    Cluster, Fault, Network, Order,
+    Cluster, Endpoint, Fault, Order,
     messages::{Message, Peer},
     thief::{self, Thief},
 };
@@ -45,7 +45,7 @@ pub(in crate::team) struct Link<'a> {
 }
 
 struct Wire<'a> {
-    network: MutexGuard<'a, Box<dyn Network>>,
+    endpoint: MutexGuard<'a, Endpoint>,
     leg: u64,
     /// This leg's `Peer` messages that were sent, less those that were heard.
     balance: i64,
@@ -55,7 +55,7 @@ struct Wire<'a> {
 impl Wire<'_> {
     fn send(&mut self, to: impl IntoIterator<Item = u32>, message: &Message) {
         let bytes = encode(message);
-        to.into_iter().for_each(|to| self.network.send(to, bytes.clone()));
+        to.into_iter().for_each(|to| self.endpoint.network.send(to, bytes.clone()));
         self.last_used = Instant::now();
     }
 
@@ -65,9 +65,11 @@ impl Wire<'_> {
     }
 
     fn receive(&mut self) -> Option<(u32, Message)> {
-        let (from, bytes) = self.network.receive()?;
+        let (from, bytes) = self.endpoint.network.receive()?;
         self.last_used = Instant::now();
-        Some((from, postcard::from_bytes(&bytes).expect("every rank is the same build")))
+        let message = postcard::from_bytes(&bytes).expect("every rank is the same build");
+        self.endpoint.gone.extend(matches!(message, Message::Gone).then_some(from));
+        Some((from, message))
     }
 
     /// Polling takes a core from the workers, so it slows down with the silence.
@@ -89,7 +91,7 @@ impl<'a> Link<'a> {
     pub fn new(cluster: &'a Cluster) -> Self {
         let (rank, ranks, now) = (cluster.rank(), cluster.ranks(), Instant::now());
         Self {
-            wire: Wire { network: lock(&cluster.network), leg: 0, balance: 0, last_used: now },
+            wire: Wire { endpoint: lock(&cluster.endpoint), leg: 0, balance: 0, last_used: now },
             rank,
             ranks,
             thief: Thief::new(rank, ranks, 0),
@@ -99,6 +101,17 @@ impl<'a> Link<'a> {
             progress: Vec::new(),
             hauls: Vec::new(),
             late: Packed::default(),
+        }
+    }
+
+    pub fn leave(mut self) {
+        let others = if self.rank == 0 { 1..self.ranks } else { 0..1 };
+        self.wire.send(others.clone(), &Message::Gone);
+        if self.wire.endpoint.network.is_strict() && !std::thread::panicking() {
+            while self.wire.endpoint.gone.len() < others.len() {
+                self.wire.wait();
+            }
+            self.wire.endpoint.network.flush();
         }
     }
 
@@ -157,25 +170,29 @@ impl<'a> Link<'a> {
     }
 }
 
+fn departure(rank: u32) -> Error {
+    Error::Rank { rank, message: "it left before this run".into() }
+}
+
 /// Rank 0's side.
 impl Link<'_> {
     /// Waits for every rank to come to the run. Fails unless theirs is this one.
     pub fn muster(&mut self, own: Option<&Identity>) -> Result<()> {
         let mut result = Ok(());
-        for _ in 1..self.ranks {
-            let (rank, Message::Ready(theirs)) = self.wire.wait() else { unreachable!("no leg has started") };
+        for _ in 1 + self.wire.endpoint.gone.len() as u32..self.ranks {
+            let (rank, Message::Ready(theirs)) = self.wire.wait() else { continue };
             let difference =
                 theirs.map(|theirs| own?.difference(&theirs)).map_err(|fault| fault.of_rank(rank).0);
             let stranger = |other| Err(Error::Rank { rank, message: format!("its run is of {other}") });
             result = result.and(difference.and_then(|difference| difference.map_or(Ok(()), stranger)));
         }
-        result
+        self.wire.endpoint.gone.first().map_or(result, |&rank| Err(departure(rank)))
     }
 
-    pub fn start(&mut self, horizon: u32) {
+    pub fn start(&mut self, horizon: u32, is_retry: bool) {
         self.open_leg();
         (self.progress, self.hauls) = (0..self.ranks).map(|_| (0, None)).unzip();
-        self.wire.send(1..self.ranks, &Message::Order(Order::Leg { horizon }));
+        self.wire.send(1..self.ranks, &Message::Order(Order::Leg { horizon, is_retry }));
     }
 
     /// Adds the other ranks' `hauls` to its own.
@@ -206,7 +223,7 @@ impl Link<'_> {
     pub fn end(&mut self, record: &Result<Record>) {
         self.wire
             .send(1..self.ranks, &Message::Order(Order::End(record.clone().map(Box::new).map_err(Fault))));
-        self.wire.network.flush();
+        self.wire.endpoint.network.flush();
     }
 }
 
@@ -227,14 +244,14 @@ impl Link<'_> {
     }
 
     fn await_order(&mut self) -> Order {
-        loop {
+        while self.wire.endpoint.gone.is_empty() {
             match self.wire.wait() {
                 (from, Message::Peer(leg, peer)) if leg > self.wire.leg => self.early.push((from, peer)),
                 (_, Message::Peer(_, peer)) => self.wire.send([0], &Message::Late(peer.into_tasks())),
                 (_, Message::Order(order)) => {
                     match order {
                         Order::Leg { .. } => self.open_leg(),
-                        Order::End(_) => self.wire.network.flush(),
+                        Order::End(_) => self.wire.endpoint.network.flush(),
                     }
                     return order;
                 }
@@ -242,5 +259,6 @@ impl Link<'_> {
                 _ => {}
             }
         }
+        Order::End(Err(Fault(departure(0))))
     }
 }

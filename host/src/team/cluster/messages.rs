@@ -16,6 +16,9 @@ pub(super) enum Message {
     /// From any rank to any, in the leg of this number.
     Peer(u64, Peer),
 
+    /// Between rank 0 and another: the sender has dropped its cluster.
+    Gone,
+
     // From rank 0.
     Order(Order),
     Recall,
@@ -39,7 +42,7 @@ pub(super) enum Peer {
 
 #[derive(Serialize, Deserialize)]
 pub(in crate::team) enum Order {
-    Leg { horizon: u32 },
+    Leg { horizon: u32, is_retry: bool },
     End(Result<Box<Record>, Fault>),
 }
 

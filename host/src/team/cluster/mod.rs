@@ -21,6 +21,16 @@ trait Network: Send {
     fn receive(&mut self) -> Option<(u32, Vec<u8>)>;
     /// Waits until what has been sent needs no more calls to arrive.
     fn flush(&mut self) {}
+    /// Whether every message must be received before it closes.
+    fn is_strict(&self) -> bool {
+        false
+    }
+}
+
+struct Endpoint {
+    network: Box<dyn Network>,
+    /// The ranks that it knows to have left.
+    gone: Vec<u32>,
 }
 
 /// The processes of a job, each of which is a *rank*. With the cargo feature `mpi`, `Cluster::world` gives those that
@@ -29,13 +39,21 @@ trait Network: Send {
 /// Each rank gives it to a [`Team`](super::Team::cluster) of its own devices, and all make the same runs in the same
 /// order, one at a time. Only rank 0 reads and writes checkpoints.
 pub struct Cluster {
-    network: Mutex<Box<dyn Network>>,
+    endpoint: Mutex<Endpoint>,
     /// Each is this process's number and their count.
     in_job: [u32; 2],
     on_machine: [u32; 2],
 }
 
 impl Cluster {
+    fn new(network: impl Network + 'static, in_job: [u32; 2], on_machine: [u32; 2]) -> Self {
+        Self {
+            endpoint: Mutex::new(Endpoint { network: Box::new(network), gone: Vec::new() }),
+            in_job,
+            on_machine,
+        }
+    }
+
     /// This process's number, from 0.
     pub fn rank(&self) -> u32 {
         self.in_job[0]
@@ -59,12 +77,17 @@ impl Cluster {
     /// This many `ranks` that are threads of one process, to test a program's distributed form without MPI.
     pub fn of_threads(ranks: u32) -> Vec<Self> {
         let (outboxes, inboxes): (Vec<_>, Vec<_>) = (0..ranks).map(|_| mpsc::channel()).unzip();
-        let cluster = |(rank, inbox)| Self {
-            network: Mutex::new(Box::new(Channels { rank, outboxes: outboxes.clone(), inbox })),
-            in_job: [rank, ranks],
-            on_machine: [rank, ranks],
+        let cluster = |(rank, inbox)| {
+            Self::new(Channels { rank, outboxes: outboxes.clone(), inbox }, [rank, ranks], [rank, ranks])
         };
         (0..).zip(inboxes).map(cluster).collect()
+    }
+}
+
+/// A run that the other ranks start after this fails, where it would have waited for ever.
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        Link::new(self).leave();
     }
 }
 
@@ -82,7 +105,7 @@ struct Channels {
 
 impl Network for Channels {
     fn send(&mut self, to: u32, message: Vec<u8>) {
-        self.outboxes[to as usize].send((self.rank, message)).expect("no rank leaves during a run");
+        _ = self.outboxes[to as usize].send((self.rank, message));
     }
 
     fn receive(&mut self) -> Option<(u32, Vec<u8>)> {

@@ -1,6 +1,6 @@
 //! A cluster's messages over MPI.
 
-use std::{collections::HashMap, sync::Mutex};
+use std::collections::HashMap;
 
 use mpi::{
     Threading,
@@ -50,7 +50,7 @@ impl Cluster {
             (place(&communicator), place(&communicator.split_shared(communicator.rank())));
         let network =
             Mpi { sends: Vec::new(), unfinished: HashMap::new(), communicator, _universe: universe };
-        Ok(Self { network: Mutex::new(Box::new(network)), in_job, on_machine })
+        Ok(Self::new(network, in_job, on_machine))
     }
 }
 
@@ -90,6 +90,10 @@ impl Network for Mpi {
 
     fn flush(&mut self) {
         self.sends.drain(..).for_each(|send| free(send.wait_for_data()));
+    }
+
+    fn is_strict(&self) -> bool {
+        true
     }
 }
 

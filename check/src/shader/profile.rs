@@ -1,0 +1,156 @@
+//! The scheduler at a hardware GPU's size, on a model of one: what it executes, what it contends for, and how soon it
+//! spreads. It finds no races, and its time is no device's.
+//!
+//! Every wave is resident and has its own clock, on which an operation takes 1 and an atomic operation on a buffer
+//! [`LATENCY`] more. The wave that is furthest behind goes next.
+
+use std::{cmp::Reverse, collections::BinaryHeap, ops::Range, time::Duration};
+
+use taskfront::{
+    Layer, Report, Result,
+    internals::{self, Backend, Dispatched, Miniature},
+};
+use taskfront_shaders::{Target, Worker, layout::Params};
+
+use super::{
+    Check,
+    code::Code,
+    device::Kernels,
+    memory::{Listener, Memory},
+    wave::{Pause, Place, Wave},
+};
+use crate::Model;
+
+const LATENCY: u64 = 100;
+const LANES: u32 = 32;
+const WORKERS_PER_GROUP: u32 = 4;
+
+/// What a run has cost.
+#[derive(Debug)]
+pub struct Profile {
+    /// As a GPU would give it, but for the times.
+    pub report: Report<Vec<u8>>,
+    /// Those of every wave, but for copies and control flow, which compilers mostly remove.
+    pub operations: u64,
+    /// The sum over the dispatches of their slowest waves' clocks.
+    pub time: u64,
+    /// When each worker that ever had a task first queued one, earliest first.
+    pub first_work: Vec<u64>,
+    /// By word of `control`: how many lanes have read it, and how many have changed it.
+    pub traffic: Vec<[u64; 2]>,
+    /// A work-group's own memory.
+    pub shared_bytes: u32,
+}
+
+struct Clocked<'a> {
+    kernels: &'a Kernels,
+    memory: Memory,
+    waves: Vec<Wave>,
+    operations: u64,
+    time: u64,
+    first_work: Vec<Option<u64>>,
+}
+
+impl Check<'_> {
+    /// Runs one root on this many `workgroups` of four sub-groups of 32 lanes.
+    #[doc(hidden)]
+    pub fn profile<A: bytemuck::Pod>(&self, task: &str, arguments: A, workgroups: u32) -> Result<Profile> {
+        let (roots, worker) =
+            (self.roots(task, arguments, None)?, Worker::Subgroup { per_group: WORKERS_PER_GROUP });
+        let layer = self.fixed.layer.unwrap_or(Layer::Scoped);
+        let target = Target { policy: self.fixed.policy, layer, worker, lanes: LANES };
+        let (kernels, run) = (self.compile(&target)?, Miniature::as_on_hardware(workgroups));
+        let buffers = self.buffers(run.buffer_words(&self.program, &target, &self.options)?)?;
+        let buffers = Vec::from_iter(buffers.into_iter().map(|(_, is_writable, words)| (is_writable, words)));
+        let (size, listener) =
+            (WORKERS_PER_GROUP as usize, Listener::Meter(vec![[0; 2]; buffers[1].1.len()]));
+        let (shared_words, random) = (kernels.epoch.shared_words, fastrand::Rng::with_seed(self.seed));
+        let memory = Memory::new(buffers, shared_words, workgroups as usize, size, Model::Indirect, random);
+        let mut device = Clocked {
+            kernels: &kernels,
+            memory: Memory { listener, ..memory },
+            waves: Vec::new(),
+            operations: 0,
+            time: 0,
+            first_work: vec![None; workgroups as usize * size],
+        };
+        let report = run.run(&mut device, &self.program, &target, &roots, &self.options)?;
+        let Clocked { operations, time, first_work, memory, .. } = device;
+        let (Listener::Meter(traffic), mut first_work) =
+            (memory.listener, Vec::from_iter(first_work.into_iter().flatten()))
+        else {
+            unreachable!("it was given one")
+        };
+        first_work.sort_unstable();
+        Ok(Profile { report, operations, time, first_work, traffic, shared_bytes: 4 * shared_words })
+    }
+}
+
+impl Clocked<'_> {
+    fn run_dispatch(&mut self, code: &Code) {
+        let (size, count) = (WORKERS_PER_GROUP as usize, self.first_work.len());
+        self.waves = (0..count).map(|actor| Wave::new(code, actor, LANES as usize)).collect();
+        for (number, wave) in (0..).zip(&mut self.waves) {
+            let (workgroup, subgroup) = (number / WORKERS_PER_GROUP, number % WORKERS_PER_GROUP);
+            wave.start(code, Place { workgroup, subgroup, subgroups: WORKERS_PER_GROUP });
+        }
+        // By work-group: the waves at its barrier, and when the last came.
+        let (mut barriers, mut end) = (vec![(0, 0); count / size], self.time);
+        let mut ready: BinaryHeap<_> = (0..count).map(|wave| Reverse((self.time, wave))).collect();
+        while let Some(Reverse((before, number))) = ready.pop() {
+            let (wave, group) = (&mut self.waves[number], number / size);
+            let (pause, cost) = (wave.run(code, &mut self.memory), std::mem::take(&mut wave.cost));
+            let now = before + cost.operations + LATENCY * cost.far_atomics;
+            self.first_work[number] = self.first_work[number].or(cost.has_queued.then_some(now));
+            (self.operations, end) = (self.operations + cost.operations, end.max(now));
+            match pause {
+                Pause::Yield | Pause::Trip(_) => ready.push(Reverse((now, number))),
+                Pause::Barrier(..) => {
+                    barriers[group] = (barriers[group].0 + 1, barriers[group].1.max(now));
+                    if let (waiting, last) = barriers[group]
+                        && waiting == size
+                    {
+                        barriers[group].0 = 0;
+                        ready.extend((group * size..(group + 1) * size).map(|wave| Reverse((last, wave))));
+                    }
+                }
+                // The host's checks find a wave that has not finished.
+                Pause::Diverged(_) | Pause::Ended => {}
+            }
+        }
+        self.time = end;
+    }
+}
+
+impl Backend for Clocked<'_> {
+    fn write(&mut self, memory: internals::Memory, offset: usize, words: &[u32]) -> Result<()> {
+        self.memory.write(memory, offset, words);
+        Ok(())
+    }
+
+    fn dispatch(&mut self, epochs: &[Params]) -> Result<Dispatched> {
+        for params in epochs {
+            self.memory.buffers[0] = bytemuck::pod_collect_to_vec(&[*params]);
+            self.run_dispatch(&self.kernels.epoch);
+        }
+        self.run_dispatch(&self.kernels.audit);
+        Ok(Dispatched {
+            control: self.memory.buffers[1].clone(),
+            took: Duration::from_millis(1),
+            device_time: None,
+        })
+    }
+
+    fn read(&mut self, memory: internals::Memory, ranges: &[Range<usize>]) -> Result<Vec<u32>> {
+        Ok(self.memory.read(memory, ranges))
+    }
+
+    fn grow_frames(&mut self, words: usize) -> Result<()> {
+        self.memory.grow_frames(words);
+        Ok(())
+    }
+
+    fn largest_buffer(&self) -> u64 {
+        u32::MAX.into()
+    }
+}
