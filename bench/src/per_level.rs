@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use taskfront::{Capability, Gpu, RunOptions, wgpu};
 use taskfront_kernels::{
-    Error, Kernel, Result,
+    Error, PlainShader, Result,
     measure::Timing,
     uts::{Counts, Published, Rules, node_wgsl},
 };
@@ -18,7 +18,7 @@ const PARENT_BYTES: u64 = 32;
 
 /// The search, set up for one published tree.
 pub struct PerLevel {
-    kernel: Kernel,
+    kernel: PlainShader,
     rules: Rules,
     levels: [wgpu::Buffer; 3],
     /// Two of (nodes, parents).
@@ -45,7 +45,7 @@ impl PerLevel {
             |bytes: u64| gpu.zeroed_buffer((bytes / share).next_multiple_of(PARENT_BYTES).min(limit));
         let frontier = || Ok::<_, Error>([buffer(4 * nodes)?, buffer(PARENT_BYTES * (nodes - leaves))?]);
         Ok(Self {
-            kernel: Kernel::new(gpu, &[include_str!("per_level.wgsl"), &node_wgsl()].concat()),
+            kernel: PlainShader::new(gpu, &[include_str!("per_level.wgsl"), &node_wgsl()].concat()),
             rules: Rules::new(gpu, &tree.tree, 256)?,
             levels: level_buffers(gpu),
             frontiers: [frontier()?, frontier()?],
@@ -109,7 +109,7 @@ pub(crate) fn level_buffers(gpu: &Gpu) -> [wgpu::Buffer; 3] {
 /// Records this many `cycles` of levels.
 pub(crate) fn record_levels(
     pass: &mut wgpu::ComputePass,
-    kernel: &Kernel,
+    kernel: &PlainShader,
     common: &wgpu::BindGroup,
     per_level: &[wgpu::BindGroup; CYCLE],
     levels: &[wgpu::Buffer; 3],

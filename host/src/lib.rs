@@ -42,8 +42,8 @@ pub use error::{Error, Result, Stall};
 #[doc(hidden)]
 pub use gpu::internals;
 pub use gpu::{
-    Adapter, Capability, CompileOptions, Computed, Dispatch, Gpu, Kernel, Program, Receipt, Recorder,
-    Resource, Run, Running, Task, Tuning, Variant, WorkerKind,
+    Adapter, Bindable, Capability, CompileOptions, Computed, Dispatch, Gpu, Kernel, Program, Receipt,
+    Recorder, Run, Running, Task, Tuning, Variant, WorkerKind,
 };
 pub use options::RunOptions;
 pub use report::{Report, SyncOps};

@@ -118,6 +118,7 @@ impl RunOptions {
     }
 
     /// Replaces the scheduler's parameters, which [`Program::tuning`](crate::Program::tuning) gives.
+    #[doc(hidden)]
     pub fn tuning(self, tuning: Tuning) -> Self {
         Self { tuning: Some(tuning), ..self }
     }

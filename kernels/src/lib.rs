@@ -1,4 +1,6 @@
-//! Workloads for [Taskfront](taskfront), written on its public API alone.
+//! The workloads of the `taskfront` command, written on [Taskfront](taskfront)'s public API.
+//!
+//! Read them as examples. This crate's own items serve that command, and may change in any release.
 
 // Only `uts::hash` has any, to call the instructions that it has found the processor to have.
 #![deny(unsafe_code)]
@@ -7,10 +9,10 @@ pub mod dense;
 pub mod fib;
 pub mod grain;
 pub mod graphs;
-mod kernel;
 pub mod knapsack;
 pub mod measure;
 pub mod nqueens;
+mod plain_shader;
 mod problem;
 pub mod relay;
 pub mod sort;
@@ -19,7 +21,7 @@ pub mod uts;
 
 use std::{borrow::Cow, sync::atomic::AtomicU32};
 
-pub use kernel::Kernel;
+pub use plain_shader::PlainShader;
 pub use problem::{Comparable, Problem, Verified};
 use taskfront::{Program, Report, Run};
 

@@ -1,8 +1,8 @@
 //! Taskfront's GPU scheduler: its WGSL, its composition with a user's tasks, and the SPIR-V pass that gives
 //! its atomics their order and scope.
 //!
-//! This crate is an implementation detail of `taskfront`, which re-exports what
-//! users need. A [`Program`] is parsed once, composed with the scheduler for a [`Target`] into a [`Shader`],
+//! This crate is an implementation detail of `taskfront`, which re-exports what users need. The rest may change in any
+//! release. A [`Program`] is parsed once, composed with the scheduler for a [`Target`] into a [`Shader`],
 //! and in the scoped layer lowered by [`Shader::to_spirv`].
 
 #![forbid(unsafe_code)]

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use taskfront::{Capability, Gpu, wgpu};
 use taskfront_kernels::{
-    Error, Kernel, Result,
+    Error, PlainShader, Result,
     graphs::{Distances, Paths},
     measure::Timing,
 };
@@ -12,7 +12,7 @@ use taskfront_kernels::{
 use crate::per_level::{CYCLE, MOST_CYCLES, level_buffers, record_levels};
 
 pub struct PerLevel<'a> {
-    kernel: Kernel,
+    kernel: PlainShader,
     paths: &'a Paths,
     graph: [wgpu::Buffer; 2],
     levels: [wgpu::Buffer; 3],
@@ -31,7 +31,7 @@ impl<'a> PerLevel<'a> {
         let [offsets, targets] = [1, 2].map(|place| gpu.buffer(&buffers[place].1));
         let frontier = || gpu.zeroed_buffer(4 * u64::from(paths.graph().vertices()));
         Ok(Self {
-            kernel: Kernel::new(gpu, &[include_str!("per_level.wgsl"), &constants].concat()),
+            kernel: PlainShader::new(gpu, &[include_str!("per_level.wgsl"), &constants].concat()),
             paths,
             graph: [offsets?, targets?],
             levels: level_buffers(gpu),

@@ -75,6 +75,7 @@ impl Adapter {
     }
 
     /// Whether both are one piece of hardware, as far as their drivers tell.
+    #[doc(hidden)]
     pub fn is_same_device(&self, other: &Self) -> bool {
         (self.name(), &self.info.device_pci_bus_id) == (other.name(), &other.info.device_pci_bus_id)
     }

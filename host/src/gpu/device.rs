@@ -6,7 +6,7 @@ use bytemuck::Pod;
 use bytesize::ByteSize;
 use wgpu::{BufferUsages, ErrorFilter, Features};
 
-use super::{resource, submit::Readback, vulkan};
+use super::{bindable, submit::Readback, vulkan};
 use crate::{Adapter, Error, Layer, Result};
 
 /// An open GPU. Clones share the device, and any thread may use one.
@@ -138,7 +138,7 @@ impl Gpu {
         let problem = match buffer.size() {
             _ if !buffer.usage().contains(usage) => format!("lacks the usage {usage:?}"),
             bytes if bytes > limit => format!("is past this adapter's limit of {}", ByteSize(limit)),
-            bytes => return resource::check_holds(what, bytes, least),
+            bytes => return bindable::check_holds(what, bytes, least),
         };
         Err(Error::Invalid(format!("{what} {problem}")))
     }

@@ -6,8 +6,8 @@ use taskfront_shaders::{Mark, Program, Quirks, Shader, Target};
 
 pub use super::{
     backend::{Backend, Dispatched, Memory},
+    bindable::{check_size, in_order},
     control::seeded_header,
-    resource::{check_size, in_order},
     roots::{Roots, check_layout, find_task},
 };
 use super::{

@@ -5,7 +5,7 @@ use std::{borrow::Cow, sync::Arc};
 use bytemuck::Pod;
 use taskfront_shaders::{Binding, BindingKind};
 
-use super::{pipelines, resource};
+use super::{bindable, pipelines};
 use crate::{Error, Gpu, Result, Source};
 
 /// A compiled compute shader with no scheduler: the GPU form of a [tile codelet](crate::graph::TileCodelet).
@@ -50,7 +50,7 @@ impl Gpu {
         let entry = |(binding, own): &(u32, Binding)| wgpu::BindGroupLayoutEntry {
             binding: *binding,
             // No binding but the scheduler's first has a dynamic offset.
-            ..resource::layout_entry(own.kind, 1)
+            ..bindable::layout_entry(own.kind, 1)
         };
         let (device, entries) = (self.device(), &bindings.iter().map(entry).collect::<Vec<_>>());
         self.checked(|| {

@@ -2,6 +2,7 @@
 
 mod adapter;
 mod backend;
+pub(crate) mod bindable;
 mod control;
 mod device;
 pub(crate) mod epochs;
@@ -17,7 +18,6 @@ mod pipelines;
 mod program;
 mod queues;
 mod recording;
-pub(crate) mod resource;
 pub(crate) mod roots;
 mod run;
 mod start;
@@ -28,12 +28,12 @@ mod variant;
 mod vulkan;
 
 pub use adapter::{Adapter, Capability};
+pub use bindable::Bindable;
 pub use device::Gpu;
 pub use kernel::{Dispatch, Kernel};
 pub use pacing::Tuning;
 pub use program::{CompileOptions, Program};
 pub use recording::{Receipt, Recorder};
-pub use resource::Resource;
 pub use run::{Run, Running};
 pub use submit::Computed;
 pub use task::Task;

@@ -9,11 +9,12 @@ use taskfront_shaders::{
 
 use super::geometry::Geometry;
 
-/// The scheduler's parameters. They change a run's speed and never its results.
+/// The scheduler's parameters. They change a run's speed and never its results. They are for the benchmark and the tests.
 ///
 /// Start from [`Program::tuning`](crate::Program::tuning). A value out of range counts as the nearest in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Tuning {
     /// Rounds between a work-group's exchanges while tasks are changing hands. At least 1.
     pub shortest_step: u32,
@@ -32,7 +33,7 @@ impl Tuning {
     /// exchange costs several rounds.
     pub(super) fn default_for(is_software: bool) -> Self {
         let (shortest_step, longest_step, popped_fronts, kept_fronts) =
-            if is_software { (64, 256, 8, 4) } else { (2, 64, 2, 1) };
+            if is_software { (64, 256, 8, 4) } else { (1, 64, 2, 1) };
         Self { shortest_step, longest_step, popped_fronts, kept_fronts, epoch: Duration::from_millis(25) }
     }
 }

@@ -6,7 +6,7 @@ use taskfront_shaders::{
     AUDIT_ENTRY_POINT, BindingKind, EPOCH_ENTRY_POINT, Program, Shader, SpirvOptions, Target,
 };
 
-use super::resource;
+use super::bindable;
 use crate::{Gpu, Layer, Result};
 
 #[derive(Debug)]
@@ -119,6 +119,6 @@ pub(super) fn bind_group_layout(
     let kinds =
         [BindingKind::Uniform, BindingKind::Writable, BindingKind::Writable].into_iter().chain(others);
     let entries: Vec<_> =
-        kinds.zip(0..).map(|(kind, binding)| resource::layout_entry(kind, binding)).collect();
+        kinds.zip(0..).map(|(kind, binding)| bindable::layout_entry(kind, binding)).collect();
     gpu.device().create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries })
 }

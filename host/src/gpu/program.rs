@@ -19,7 +19,7 @@ use super::{
     roots::Roots,
     variant,
 };
-use crate::{Error, Gpu, Layer, Policy, Report, Resource, Result, RunOptions, Source, Tuning, Variant};
+use crate::{Bindable, Error, Gpu, Layer, Policy, Report, Result, RunOptions, Source, Tuning, Variant};
 
 /// More work-groups than any GPU runs at once.
 const ROLL_CALL_WORKGROUPS: u32 = 8192;
@@ -51,6 +51,7 @@ impl CompileOptions {
     }
 
     /// The most workers that share a work-group queue: 1 to 8. The default is 4.
+    #[doc(hidden)]
     pub fn subgroups_per_workgroup(self, count: u32) -> Self {
         Self { subgroups_per_workgroup: count, ..self }
     }
@@ -119,6 +120,7 @@ impl Program {
     }
 
     /// The scheduler's default parameters on this adapter.
+    #[doc(hidden)]
     pub fn tuning(&self) -> Tuning {
         Tuning::default_for(self.gpu().adapter().is_software())
     }
@@ -172,7 +174,7 @@ impl Program {
     pub(super) fn launch(
         &self,
         roots: &Roots,
-        resources: &[&Resource],
+        resources: &[&Bindable],
         options: &RunOptions,
     ) -> Result<Report<Vec<u8>>> {
         let program = self.parsed();
@@ -183,7 +185,7 @@ impl Program {
     pub(crate) fn with_epochs<'p, T>(
         &self,
         parsed: &'p taskfront_shaders::Program,
-        resources: &[&Resource],
+        resources: &[&Bindable],
         result_words: u64,
         options: &RunOptions,
         work: impl FnOnce(Epochs<'_, 'p>) -> Result<T>,
@@ -209,7 +211,7 @@ impl Compiled {
     fn roll_call(&self, workgroups: u32) -> Result<Option<u32>> {
         let geometry = Geometry::without_queues(&self.parsed, &self.target, workgroups);
         let queues = Queues::new(&self.gpu, geometry)?;
-        let stand_ins = self.parsed.bindings.iter().map(|binding| Resource::stand_in(&self.gpu, binding));
+        let stand_ins = self.parsed.bindings.iter().map(|binding| Bindable::stand_in(&self.gpu, binding));
         let stand_ins = stand_ins.collect::<Result<Vec<_>>>()?;
         let stand_ins: Vec<_> = stand_ins.iter().collect();
         let mut backend = queues.bind(&self.gpu, &self.pipelines, &stand_ins)?;

@@ -9,7 +9,7 @@ use super::{
     geometry::Geometry,
     pipelines::Pipelines,
 };
-use crate::{Computed, Gpu, Resource, Result};
+use crate::{Bindable, Computed, Gpu, Result};
 
 /// The largest alignment that an adapter may ask of a uniform's offset.
 const PARAMS_STRIDE: usize = 256;
@@ -50,7 +50,7 @@ impl Queues {
         &'a self,
         gpu: &'a Gpu,
         pipelines: &'a Pipelines,
-        resources: &'a [&Resource],
+        resources: &'a [&Bindable],
     ) -> Result<impl Backend + use<'a>> {
         let group = self.group(gpu, pipelines, &self.params, &self.no_frames, resources)?;
         Ok(Bound { gpu, pipelines, queues: self, resources, frames: self.no_frames.clone(), group })
@@ -62,7 +62,7 @@ impl Queues {
         pipelines: &Pipelines,
         params: &wgpu::Buffer,
         frames: &wgpu::Buffer,
-        resources: &[&Resource],
+        resources: &[&Bindable],
     ) -> Result<wgpu::BindGroup> {
         let size = wgpu::BufferSize::new(size_of::<Params>().next_multiple_of(16) as u64);
         let params = wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer: params, offset: 0, size });
@@ -109,7 +109,7 @@ struct Bound<'a> {
     gpu: &'a Gpu,
     pipelines: &'a Pipelines,
     queues: &'a Queues,
-    resources: &'a [&'a Resource],
+    resources: &'a [&'a Bindable],
     frames: wgpu::Buffer,
     group: wgpu::BindGroup,
 }

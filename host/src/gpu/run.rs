@@ -9,8 +9,8 @@ use std::{
 use futures_channel::oneshot;
 use taskfront_shaders::BindingKind;
 
-use super::{resource, start::Start};
-use crate::{Cancel, Error, Gpu, Program, Report, Resource, Result, RunOptions};
+use super::{bindable, start::Start};
+use crate::{Bindable, Cancel, Error, Gpu, Program, Report, Result, RunOptions};
 
 /// A run whose roots give a `T`. Nothing happens until [`Run::wait`] or `.await`, or until it is
 /// [recorded](crate::Recorder).
@@ -23,7 +23,7 @@ pub struct Run<T = ()> {
     pub(super) start: Result<Start>,
     /// Makes the value from the bytes of the roots' results, and their count.
     value: fn(Vec<u8>, usize) -> T,
-    resources: Vec<(String, Resource)>,
+    resources: Vec<(String, Bindable)>,
     pub(super) options: RunOptions,
 }
 
@@ -33,7 +33,7 @@ impl<T> Run<T> {
     }
 
     /// Binds a buffer, texture view or sampler to the program's variable of this name. Every variable needs one.
-    pub fn bind(mut self, name: &str, resource: impl Into<Resource>) -> Self {
+    pub fn bind(mut self, name: &str, resource: impl Into<Bindable>) -> Self {
         self.resources.push((name.into(), resource.into()));
         self
     }
@@ -70,8 +70,8 @@ impl<T> Run<T> {
     }
 
     /// What is bound to each of the program's variables, if it all fits.
-    pub(super) fn resources(&self) -> Result<Vec<&Resource>> {
-        let resources = resource::in_order(self.program.parsed(), &self.resources)?;
+    pub(super) fn resources(&self) -> Result<Vec<&Bindable>> {
+        let resources = bindable::in_order(self.program.parsed(), &self.resources)?;
         for (resource, binding) in resources.iter().zip(&self.program.parsed().bindings) {
             resource.check(self.program.gpu(), binding)?;
         }

@@ -18,6 +18,7 @@ const TIMESTAMP_BYTES: u64 = 16;
 /// What [`Gpu::compute`] gives back.
 #[derive(Debug)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Computed {
     /// The buffer that was read back.
     pub words: Vec<u32>,
@@ -34,6 +35,7 @@ pub(super) struct Readback {
 
 impl Gpu {
     /// Runs a compute pass of your own, waits for it and reads `result` back, timed as a run's epochs are.
+    #[doc(hidden)]
     pub fn compute(
         &self,
         record: impl FnOnce(&mut wgpu::ComputePass),

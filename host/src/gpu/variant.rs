@@ -30,6 +30,7 @@ pub struct Variant {
 
 /// What owns a queue and runs a taskfront.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum WorkerKind {
     /// Each sub-group.
     Subgroup,

@@ -3,8 +3,9 @@
 use std::time::{Duration, Instant};
 
 use super::{
-    depot::{Depot, Share, Status},
+    depot::{Depot, Share},
     run::Job,
+    state::Status,
 };
 use crate::{Program, Report, Result, RunOptions, Tuning, cpu::Executor, gpu::epochs::Epochs};
 
@@ -145,7 +146,7 @@ impl Member<'_, '_, '_> {
     /// Whether it is a software adapter that has had its share of the tasks. If so, it has waited a little.
     fn is_ahead(&self) -> bool {
         let state = self.depot.lock();
-        let is_behind = |cpu: &super::depot::Member| {
+        let is_behind = |cpu: &super::state::Member| {
             cpu.tasks_so_far() < SOFTWARE_RATIO * state.members[self.number].tasks
         };
         let is_ahead = self.shares_cores && !state.is_recalled && state.cpu().is_some_and(is_behind);

@@ -56,6 +56,7 @@ mod migrant;
 mod report;
 mod run;
 mod snapshot;
+mod state;
 mod supervisor;
 mod translation;
 

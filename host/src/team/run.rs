@@ -10,9 +10,9 @@ use taskfront_shaders::{Binding, BindingKind};
 
 use super::{Migrant, Report, Team, course, cpu_member::CpuForm};
 use crate::{
-    Error, Gpu, Resource, Result, RunOptions,
+    Bindable, Error, Gpu, Result, RunOptions,
     cpu::TaskTree,
-    gpu::{resource, roots::Roots},
+    gpu::{bindable, roots::Roots},
 };
 
 /// A run whose roots give a `T`. Nothing happens until [`Run::wait`].
@@ -32,7 +32,7 @@ pub(super) struct Job<'a> {
     pub options: RunOptions,
 }
 
-type Make<'a> = Box<dyn Fn(&Gpu) -> Result<Resource> + Sync + 'a>;
+type Make<'a> = Box<dyn Fn(&Gpu) -> Result<Bindable> + Sync + 'a>;
 
 enum Bound<'a> {
     Bytes(&'a [u8]),
@@ -64,7 +64,7 @@ impl<'a, T> Run<'a, T> {
 
     /// Binds what `make` makes on each GPU, such as a texture's view. It is called again after each snapshot, and what
     /// it makes is no part of the run's identity.
-    pub fn bind_with(self, name: &str, make: impl Fn(&Gpu) -> Result<Resource> + Sync + 'a) -> Self {
+    pub fn bind_with(self, name: &str, make: impl Fn(&Gpu) -> Result<Bindable> + Sync + 'a) -> Self {
         self.with(|job| job.bound.push((name.into(), Bound::Made(Box::new(make)))))
     }
 
@@ -122,7 +122,7 @@ impl<'a> Job<'a> {
 
     /// For each of the program's variables.
     fn bound(&self) -> Result<impl Iterator<Item = (&Bound<'a>, &Binding)>> {
-        Ok(resource::in_order(&self.team.parsed, &self.bound)?.into_iter().zip(&self.team.parsed.bindings))
+        Ok(bindable::in_order(&self.team.parsed, &self.bound)?.into_iter().zip(&self.team.parsed.bindings))
     }
 
     pub fn constant_bytes(&self) -> impl Iterator<Item = &[u8]> {
@@ -148,13 +148,13 @@ impl<'a> Job<'a> {
     }
 
     /// For each of the program's variables. The writable ones start with `buffers`.
-    pub fn resources(&self, gpu: &Gpu, buffers: &[Vec<u32>]) -> Result<Vec<Resource>> {
+    pub fn resources(&self, gpu: &Gpu, buffers: &[Vec<u32>]) -> Result<Vec<Bindable>> {
         let mut buffers = buffers.iter();
         let make = |(bound, binding): (_, &Binding)| {
             let resource = match bound {
-                &Bound::Bytes(bytes) => gpu.buffer(bytes).map(|buffer| Resource::from(&buffer)),
+                &Bound::Bytes(bytes) => gpu.buffer(bytes).map(|buffer| Bindable::from(&buffer)),
                 Bound::Cells(_) => {
-                    gpu.buffer(buffers.next().expect("it fits")).map(|buffer| Resource::from(&buffer))
+                    gpu.buffer(buffers.next().expect("it fits")).map(|buffer| Bindable::from(&buffer))
                 }
                 Bound::Made(make) => make(gpu),
             };

@@ -4,9 +4,10 @@ use std::time::{Duration, Instant};
 
 use super::{
     cluster::Link,
-    depot::{Depot, State, Status},
+    depot::Depot,
     governor::Gate,
     snapshot::Snapshot,
+    state::{State, Status},
 };
 use crate::{Error, Result, RunOptions, Track, Watch};
 

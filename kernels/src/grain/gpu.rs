@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use taskfront::{CompileOptions, Gpu, Program, RunOptions, Source};
 
 use super::{Work, checked};
-use crate::{Result, kernel::Kernel, reduction};
+use crate::{Result, plain_shader::PlainShader, reduction};
 
 /// As in `dispatch.wgsl`.
 const WORKGROUP_SIZE: u32 = 128;
@@ -36,12 +36,12 @@ impl GpuTasks {
 
 /// Runs each task as a dispatch of its own, after the one before, with its steps spread over the whole GPU.
 #[derive(Debug)]
-pub struct Dispatches(Kernel);
+pub struct Dispatches(PlainShader);
 
 impl Dispatches {
     /// Compiles the kernel.
     pub fn new(gpu: &Gpu) -> Self {
-        Self(Kernel::new(gpu, concat!(include_str!("dispatch.wgsl"), include_str!("step.wgsl"))))
+        Self(PlainShader::new(gpu, concat!(include_str!("dispatch.wgsl"), include_str!("step.wgsl"))))
     }
 
     /// Runs `work`, timed by the host's clock.

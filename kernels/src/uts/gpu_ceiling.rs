@@ -6,7 +6,7 @@ use sha1::{Digest, Sha1};
 use taskfront::{Gpu, wgpu};
 
 use super::sha1_wgsl::sha1_wgsl;
-use crate::{Error, Result, kernel::Kernel, measure::Timing};
+use crate::{Error, Result, measure::Timing, plain_shader::PlainShader};
 
 /// Hashes in each invocation's chain.
 const STEPS: u32 = 2048;
@@ -18,7 +18,7 @@ const DISPATCH_TIME: Duration = Duration::from_millis(40);
 /// A kernel that only hashes, with the search's own SHA-1.
 #[derive(Debug)]
 pub struct GpuCeiling {
-    kernel: Kernel,
+    kernel: PlainShader,
     group: wgpu::BindGroup,
     result: wgpu::Buffer,
     workgroups: u32,
@@ -27,7 +27,7 @@ pub struct GpuCeiling {
 impl GpuCeiling {
     /// Compiles the kernel, and finds a launch size that fills `gpu`.
     pub fn new(gpu: &Gpu) -> Result<Self> {
-        let kernel = Kernel::new(gpu, &[include_str!("gpu_ceiling.wgsl"), &sha1_wgsl()].concat());
+        let kernel = PlainShader::new(gpu, &[include_str!("gpu_ceiling.wgsl"), &sha1_wgsl()].concat());
         let result = gpu.buffer(&[0u32; 6])?;
         let group = kernel.bind(0, &[&gpu.buffer(&[STEPS; 4])?, &result]);
         let mut ceiling = Self { kernel, group, result, workgroups: 2 };

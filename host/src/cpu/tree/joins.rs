@@ -1,11 +1,8 @@
 //! How workers share a tree whose tasks have values.
 //!
-//! A *strand* is a stack of steps and a stack of values, so a join on one thread is a few pushes and pops. To feed
-//! thieves, a worker makes a new strand of its oldest task, and leaves in that place a step that awaits it. Whichever
+//! To feed thieves, a worker makes a new strand of its oldest task, and leaves a step there that awaits it. Whichever
 //! of the two strands comes to their *meeting* second goes on with both, so no thread waits. All tasks older than a
 //! meeting have been given away, so a strand that is left at one holds up no work.
-
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use slab::Slab;
 
@@ -15,7 +12,7 @@ use super::{
     pending::Range,
     recall::{self, Ground},
     search::{Search, recharge},
-    spawner::Deeds,
+    strand::{Early, Step, Strand, sprint},
 };
 use crate::{
     Result, RunOptions,
@@ -29,89 +26,6 @@ use crate::{
     forest::Target,
 };
 
-/// A strand grows or shrinks by about this much before the memory limit hears of it.
-const UNCHARGED_STEPS: usize = 64;
-
-/// A step that `is_wanted` pushes one value, once it and all the steps that it pushes have run.
-#[derive(Clone, Copy)]
-pub(super) enum Step<A> {
-    Task {
-        arguments: A,
-        index: u32,
-        is_wanted: bool,
-    },
-    /// Of two or more tasks.
-    Range {
-        arguments: A,
-        first: u32,
-        count: u32,
-        is_wanted: bool,
-    },
-    /// Pushes a value for each of these roots, of which there is at least one.
-    Roots {
-        first: usize,
-        count: usize,
-    },
-    /// Runs these seeds of the ground, of which there is at least one, and delivers their values.
-    Seeds {
-        first: usize,
-        count: usize,
-    },
-    /// Pops a value for the ground.
-    Deliver(Target),
-    /// Pops two values.
-    Combine,
-    /// Pops a value for each of its forks.
-    Resume {
-        arguments: A,
-        forks: usize,
-        is_wanted: bool,
-    },
-    /// Pushes the values of another strand.
-    Await {
-        meeting: usize,
-    },
-    /// A task that was given away, and whose value is not wanted.
-    Gone,
-}
-
-impl<A> Step<A> {
-    #[inline]
-    pub fn of_range(arguments: A, first: u32, count: u32, is_wanted: bool) -> Self {
-        match count {
-            1 => Self::Task { arguments, index: first, is_wanted },
-            _ => Self::Range { arguments, first, count, is_wanted },
-        }
-    }
-
-    /// Whether its values are wanted. `None` if it needs the steps above it first, and so cannot be given away.
-    fn if_independent(&self) -> Option<bool> {
-        match *self {
-            Self::Task { is_wanted, .. } | Self::Range { is_wanted, .. } => Some(is_wanted),
-            Self::Roots { .. } => Some(true),
-            Self::Seeds { .. } => Some(false),
-            _ => None,
-        }
-    }
-}
-
-pub(super) struct Strand<T: TaskTree> {
-    pub steps: Vec<Step<T::Arguments>>,
-    /// None of the steps below this can be given away.
-    oldest: usize,
-    pub values: Vec<T::Value>,
-    /// Where its values go.
-    meeting: Option<usize>,
-    /// Its bytes that count against the memory limit.
-    charged: usize,
-}
-
-/// What has come to a meeting first.
-pub(super) enum Early<T: TaskTree> {
-    Values(Vec<T::Value>),
-    Strand(Strand<T>),
-}
-
 pub(super) struct Joins<'a, T: TaskTree> {
     search: &'a Search<'a, T>,
     /// Each is a range of `each` tasks.
@@ -122,12 +36,6 @@ pub(super) struct Joins<'a, T: TaskTree> {
     /// Of a team's run, with the strands that have been recalled.
     ground: Option<&'a dyn Ground<T::Arguments, T::Value>>,
     recalled: Mutex<Vec<Strand<T>>>,
-}
-
-impl<T: TaskTree> Strand<T> {
-    fn new(step: Step<T::Arguments>, meeting: Option<usize>) -> Self {
-        Self { steps: vec![step], oldest: 0, values: Vec::new(), meeting, charged: 0 }
-    }
 }
 
 impl<'a, T: TaskTree> Joins<'a, T> {
@@ -249,7 +157,7 @@ impl<'a, T: TaskTree> Joins<'a, T> {
             match step {
                 Step::Task { .. } | Step::Resume { .. } => {
                     spawner.steps.push(step);
-                    *oldest = self.sprint(spawner, values, worker).min(*oldest);
+                    *oldest = sprint(self.search, spawner, values, worker).min(*oldest);
                 }
                 Step::Await { meeting } => return Some(meeting),
                 other => {
@@ -266,53 +174,6 @@ impl<'a, T: TaskTree> Joins<'a, T> {
             let bytes = size_of_val(&*spawner.steps) + size_of_val(&**values);
             self.search.account(spawner, bytes, charged, worker);
         }
-    }
-
-    /// Runs the task or continuation on top, and more for as long as [`Self::advance`] would have nothing else to do.
-    /// Returns the lowest place from which it took a continuation.
-    #[inline(never)]
-    fn sprint(&self, spawner: &mut Spawner<T>, values: &mut Vec<T::Value>, worker: &Worker) -> usize {
-        static ALWAYS: AtomicBool = AtomicBool::new(true);
-        let (&Search { tree, stock, orders, .. }, (news, count)) = (self.search, worker.gauges());
-        let (news, mut tasks) = (if worker.queued() < stock { &ALWAYS } else { news }, count.load(Relaxed));
-        let mut fewest = spawner.steps.len();
-        let (floor, ceiling) = (fewest.saturating_sub(UNCHARGED_STEPS), fewest + UNCHARGED_STEPS);
-        while let Some((&step, below)) = spawner.steps.split_last() {
-            let height = below.len();
-            // Each kind has the rest of the loop to itself, so that the compiler knows what its task has done.
-            macro_rules! conclude {
-                ($is_wanted:expr, $goes_on:expr) => {{
-                    tasks += 1;
-                    count.store(tasks, Relaxed);
-                    if !(spawner.deeds.conclude($is_wanted, values, worker)
-                        && $goes_on
-                        && !news.load(Relaxed)
-                        && orders.load(Relaxed) == 0)
-                    {
-                        break;
-                    }
-                }};
-            }
-            match step {
-                Step::Task { arguments, index, is_wanted } => {
-                    spawner.steps.truncate(height);
-                    spawner.deeds = Deeds::new(is_wanted);
-                    tree.task(arguments, index, spawner);
-                    conclude!(is_wanted, spawner.steps.len() < ceiling);
-                }
-                Step::Resume { arguments, forks, is_wanted } => {
-                    let first = values.len() - forks;
-                    spawner.steps.truncate(height);
-                    spawner.deeds = Deeds::new(is_wanted);
-                    tree.resume(arguments, &values[first..], spawner);
-                    values.truncate(first);
-                    fewest = fewest.min(height);
-                    conclude!(is_wanted, (floor..ceiling).contains(&spawner.steps.len()));
-                }
-                _ => break,
-            }
-        }
-        fewest
     }
 
     /// Returns whether the strand goes on.

@@ -9,6 +9,7 @@ mod pending;
 mod recall;
 mod search;
 mod spawner;
+mod strand;
 mod tally;
 
 use std::fmt;

@@ -4,8 +4,8 @@ use std::{collections::HashMap, ops};
 
 use super::{
     TaskTree,
-    joins::{Early, Step, Strand},
     pending::Range,
+    strand::{Early, Step, Strand},
 };
 use crate::{Result, forest::Target};
 

@@ -5,7 +5,7 @@ use std::fmt;
 use bytemuck::Pod;
 
 use super::{
-    Score, TaskTree, bounds::Bounds, buckets::Deferred, joins::Step, pending::Pending, tally::Tally,
+    Score, TaskTree, bounds::Bounds, buckets::Deferred, pending::Pending, strand::Step, tally::Tally,
 };
 use crate::{Error, cpu::worker::Worker};
 

@@ -5,7 +5,7 @@ use wgpu::BufferUsages;
 
 use super::{Recorder, Room, porter::Errand};
 use crate::{
-    Resource, Result,
+    Bindable, Result,
     gpu::{queues, start::Word},
 };
 
@@ -29,7 +29,7 @@ impl<'a> Commands<'a> {
         recorder: &'a Recorder,
         room: &'a Room,
         mut epochs: Vec<Params>,
-        resources: &[&Resource],
+        resources: &[&Bindable],
         task: usize,
         (roots, copying, root_count): (wgpu::Buffer, Copying, Word),
     ) -> Result<Self> {

@@ -11,7 +11,7 @@ use crate::{Error, Gpu, Result};
 
 /// What [`Run::bind`](crate::Run::bind) takes: a reference to a buffer, a texture view or a sampler.
 #[derive(Clone, Debug)]
-pub struct Resource(Handle);
+pub struct Bindable(Handle);
 
 #[derive(Clone, Debug)]
 enum Handle {
@@ -20,19 +20,19 @@ enum Handle {
     Sampler(wgpu::Sampler),
 }
 
-impl From<&wgpu::Buffer> for Resource {
+impl From<&wgpu::Buffer> for Bindable {
     fn from(buffer: &wgpu::Buffer) -> Self {
         Self(Handle::Buffer(buffer.clone()))
     }
 }
 
-impl From<&wgpu::TextureView> for Resource {
+impl From<&wgpu::TextureView> for Bindable {
     fn from(view: &wgpu::TextureView) -> Self {
         Self(Handle::Texture(view.clone()))
     }
 }
 
-impl From<&wgpu::Sampler> for Resource {
+impl From<&wgpu::Sampler> for Bindable {
     fn from(sampler: &wgpu::Sampler) -> Self {
         Self(Handle::Sampler(sampler.clone()))
     }
@@ -73,7 +73,7 @@ pub(super) fn check_holds(what: &str, bytes: u64, least: u32) -> Result<()> {
     Ok(())
 }
 
-impl Resource {
+impl Bindable {
     pub(crate) fn buffer(&self) -> Option<&wgpu::Buffer> {
         if let Handle::Buffer(buffer) = &self.0 { Some(buffer) } else { None }
     }

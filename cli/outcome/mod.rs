@@ -1,12 +1,17 @@
 //! What every workload reports about how it ran.
 
+mod gpu;
+mod team;
+
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use taskfront::{
-    Adapter, Layer, Policy, Program, Report, Variant, cpu,
-    team::{self, Rank, Team},
+    Adapter, Layer, Policy, Variant, cpu,
+    team::{Report, Team},
 };
+
+use self::{gpu::GpuOutcome, team::TeamOutcome};
 
 pub struct Outcome {
     pub tasks: u64,
@@ -29,24 +34,6 @@ pub enum On {
         gpu_tasks: u64,
     },
     Serial,
-}
-
-pub struct TeamOutcome {
-    /// These two are this process's.
-    gpus: Vec<GpuOutcome>,
-    threads: Vec<u64>,
-    ranks: Vec<Rank>,
-    resumed_tasks: u64,
-    migrated_tasks: u64,
-    checkpoints: u64,
-    longest_pause: Duration,
-    rollbacks: u64,
-}
-
-pub struct GpuOutcome {
-    pub adapter: Adapter,
-    pub variant: Variant,
-    pub report: Report,
 }
 
 /// The adapter's name, and whether it is software.
@@ -80,30 +67,8 @@ impl Outcome {
         Self { tasks, elapsed, setup: started.elapsed().saturating_sub(elapsed), on, verified_on: None }
     }
 
-    pub fn on_team<T>(team: &Team, report: &team::Report<T>, started: Instant) -> Self {
-        let gpus = team.programs().iter().zip(report.gpus.clone()).map(GpuOutcome::new).collect();
-        let &team::Report {
-            tasks,
-            elapsed,
-            resumed_tasks,
-            migrated_tasks,
-            checkpoints,
-            longest_pause,
-            rollbacks,
-            ..
-        } = report;
-        let (threads, ranks) = (report.tasks_by_thread.clone(), report.ranks.clone());
-        let team = TeamOutcome {
-            gpus,
-            threads,
-            ranks,
-            resumed_tasks,
-            migrated_tasks,
-            checkpoints,
-            longest_pause,
-            rollbacks,
-        };
-        Self::new(tasks, elapsed, started, On::Team(Box::new(team)))
+    pub fn on_team<T>(team: &Team, report: &Report<T>, started: Instant) -> Self {
+        Self::new(report.tasks, report.elapsed, started, On::Team(Box::new(TeamOutcome::new(team, report))))
     }
 
     pub fn on_cpu<T>(report: &cpu::Report<T>, started: Instant) -> Self {
@@ -223,92 +188,5 @@ impl Outcome {
             "verified": self.verified_on.is_some(),
         });
         merged(merged(common, own), self.gpu().map_or(json!({}), GpuOutcome::json))
-    }
-}
-
-impl TeamOutcome {
-    fn lines(&self) -> impl Iterator<Item = String> {
-        let Self { ranks, resumed_tasks, checkpoints, longest_pause, rollbacks, .. } = self;
-        let tasks = ranks.iter().map(Rank::tasks);
-        let (least, most) = (tasks.clone().min().unwrap_or(0), tasks.max().unwrap_or(0));
-        [
-            (ranks.len() > 1).then(|| {
-                format!("Ranks:     {}, with {least} to {most} tasks each; the above is rank 0", ranks.len())
-            }),
-            (*resumed_tasks > 0).then(|| format!("Resumed:   after {resumed_tasks} tasks")),
-            (*checkpoints > 0).then(|| {
-                format!(
-                    "Saved:     checkpoints written {checkpoints}, longest pause {:.3} s",
-                    longest_pause.as_secs_f64()
-                )
-            }),
-            (*rollbacks > 0).then(|| format!("Rollbacks: {rollbacks}")),
-        ]
-        .into_iter()
-        .flatten()
-    }
-
-    fn workers(&self) -> Vec<Value> {
-        let mut workers = Vec::new();
-        for (rank, own) in self.ranks.iter().enumerate() {
-            for (kind, tasks) in [("cpu", &own.tasks_by_thread), ("gpu", &own.tasks_by_gpu)] {
-                workers
-                    .extend(tasks.iter().map(|tasks| json!({ "kind": kind, "tasks": tasks, "rank": rank })));
-            }
-        }
-        workers
-    }
-
-    fn json(&self) -> Value {
-        json!({
-            "ranks": self.ranks.len(),
-            "resumed_tasks": self.resumed_tasks,
-            "migrated_tasks": self.migrated_tasks,
-            "checkpoints": self.checkpoints,
-            "longest_pause_seconds": self.longest_pause.as_secs_f64(),
-            "rollbacks": self.rollbacks,
-        })
-    }
-}
-
-impl GpuOutcome {
-    fn new((program, report): (&Program, Report)) -> Self {
-        Self { adapter: program.gpu().adapter().clone(), variant: program.variant(), report }
-    }
-
-    fn text(&self, share: &str, setup: Duration) -> String {
-        let (Self { adapter, variant, report }, ops) = (self, self.report.sync_ops);
-        format!(
-            "Device:    {}{share}\n\
-             Scheduler: {variant}\n\
-             Run:       {} work-groups, {} epochs, lane utilization {:.3}, {} tasks spilled, set-up {:.2} s\n\
-             Sync ops:  {} sub-group, {} work-group, {} device",
-            adapter_label(adapter),
-            report.workgroups,
-            report.epochs,
-            report.lane_utilization,
-            report.spilled_tasks,
-            setup.as_secs_f64(),
-            ops.subgroup,
-            ops.workgroup,
-            ops.device,
-        )
-    }
-
-    fn json(&self) -> Value {
-        let (Self { adapter, variant, report }, ops) = (self, self.report.sync_ops);
-        json!({
-            "adapter": adapter_json(adapter),
-            "policy": variant.policy.to_string(),
-            "sync": variant.layer.to_string(),
-            "chains": variant.chains,
-            "worker": variant.worker.to_string(),
-            "lanes": variant.lanes,
-            "workgroups": report.workgroups,
-            "epochs": report.epochs,
-            "lane_utilization": report.lane_utilization,
-            "spilled_tasks": report.spilled_tasks,
-            "sync_ops": { "subgroup": ops.subgroup, "workgroup": ops.workgroup, "device": ops.device },
-        })
     }
 }

@@ -6,12 +6,12 @@ use crate::Result;
 
 /// A compiled compute shader.
 #[derive(Debug)]
-pub struct Kernel {
+pub struct PlainShader {
     gpu: Gpu,
     pipeline: wgpu::ComputePipeline,
 }
 
-impl Kernel {
+impl PlainShader {
     /// `wgsl` has one entry point.
     pub fn new(gpu: &Gpu, wgsl: &str) -> Self {
         let (device, source) = (gpu.device(), wgpu::ShaderSource::Wgsl(wgsl.into()));
