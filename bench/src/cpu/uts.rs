@@ -50,6 +50,15 @@ pub fn report(threads: u32, trees: &[&Published], allowed: Duration) -> Result<(
             println!("{} {:9.2}", row(path), ratio(path, ceiling));
         }
         println!("  {threads} threads over one: {:.2}", ratio(&entrants[3], &entrants[2]));
+
+        // The slow contestants leave time for few turns, so the default path has more with its ceiling alone.
+        let turns = contest::hold(&mut entrants[3..5], allowed / 2)?;
+        contest::report_failures(&entrants)?;
+        println!(
+            "  {} over its ceiling, in {turns} more turns: {:.2}",
+            paths[0],
+            ratio(&entrants[3], &entrants[4])
+        );
     }
     Ok(())
 }

@@ -16,6 +16,7 @@ const TASKS_IN_A_ROUND: u64 = 64;
 /// A software adapter takes the CPU's own cores, and does less with them. So they take turns, and the CPU runs this
 /// many tasks for each of the adapter's.
 const SOFTWARE_RATIO: u64 = 18;
+const SOFTWARE_POLL: Duration = Duration::from_millis(3);
 const SHORTEST_REST: Duration = Duration::from_micros(100);
 const LONGEST_REST: Duration = Duration::from_millis(200);
 
@@ -84,6 +85,9 @@ impl Member<'_, '_, '_> {
             if !self.rest.is_zero() {
                 self.depot.rest(self.number, self.rest);
             }
+            while self.is_ahead() {
+                self.depot.rest(self.number, SOFTWARE_POLL);
+            }
         }
         Ok(())
     }
@@ -122,8 +126,11 @@ impl Member<'_, '_, '_> {
         if self.epochs.was_stopped() || pending == 0 || is_thin {
             return Ok(false);
         }
-        while !self.is_alone && self.stock_depot()? && self.is_ahead() {}
-        Ok(self.epochs.pending() > 0)
+        while !self.is_alone && self.stock_depot()? && self.is_ahead() {
+            drop(self.depot.wait(self.depot.lock(), SOFTWARE_POLL));
+        }
+        // If it is ahead even so, it has only tasks that cannot be skimmed.
+        Ok(self.epochs.pending() > 0 && !self.is_ahead())
     }
 
     /// Keeps some of its oldest tasks in the depot, so that a member that runs dry need not wait for a submission to
@@ -143,16 +150,12 @@ impl Member<'_, '_, '_> {
         Ok(has_some)
     }
 
-    /// Whether it is a software adapter that has had its share of the tasks. If so, it has waited a little.
+    /// Whether it is a software adapter that has had its share of the tasks.
     fn is_ahead(&self) -> bool {
         let state = self.depot.lock();
         let is_behind = |cpu: &super::state::Member| {
             cpu.tasks_so_far() < SOFTWARE_RATIO * state.members[self.number].tasks
         };
-        let is_ahead = self.shares_cores && !state.is_recalled && state.cpu().is_some_and(is_behind);
-        if is_ahead {
-            drop(self.depot.wait(state, Duration::from_millis(1)));
-        }
-        is_ahead
+        self.shares_cores && !state.is_recalled && state.cpu().is_some_and(is_behind)
     }
 }

@@ -9,7 +9,7 @@ use taskfront::{
 
 use super::{
     Counts, HashPath, Tree,
-    hash::{self, LANES, SPLAT, WithHash, Words},
+    hash::{self, LANES, ROOM, SPLAT, WithHash, Words},
     published,
     rules::{self, ROW, Uniform},
     tree::RANDOM_RANGE,
@@ -178,7 +178,7 @@ impl WithHash for Visit<'_> {
             let (end, below) = (start + indices.len(), search.leaf_below[depth.min(TABLE_ROWS) as usize]);
             let (mut lane, mut first) = (start, indices.start);
             loop {
-                let put = |words: &mut [u32; LANES + SPLAT], row: [u32; SPLAT]| {
+                let put = |words: &mut [u32; ROOM], row: [u32; SPLAT]| {
                     words[lane % LANES..][..SPLAT].copy_from_slice(&row);
                 };
                 let [into_a, into_b, into_c, into_d, into_e, into_index] = &mut messages.0;

@@ -123,12 +123,13 @@ impl<T: TaskTree> Spawner<T> {
     /// Forks a task for each of `forks`. [`TaskTree::resume`] gets `then` and their values, and gives this task's.
     #[inline]
     pub fn join(&mut self, then: T::Arguments, forks: &[T::Arguments]) {
-        let (resume, fork) = (self.resumption(then, forks.len()), |&arguments| Step::Task {
-            arguments,
-            index: 0,
-            is_wanted: true,
-        });
-        self.steps.extend(std::iter::once(resume).chain(forks.iter().rev().map(fork)));
+        let resume = self.resumption(then, forks.len());
+        self.steps.reserve(1 + forks.len());
+        self.steps.push(resume);
+        // `extend` is not always inlined, and a call here costs a third of a join.
+        for &arguments in forks.iter().rev() {
+            self.steps.push(Step::Task { arguments, index: 0, is_wanted: true });
+        }
     }
 
     /// Forks a task for each index below `count`. [`TaskTree::resume`] gets `then` and the one value that

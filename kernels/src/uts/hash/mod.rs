@@ -17,12 +17,14 @@ pub(super) const MESSAGE_BITS: u32 = 6 * 32;
 /// The most hashes in one call.
 pub(super) const LANES: usize = 128;
 
-/// Words past the last lane, so that any lane can start a store of this many.
-pub(super) const SPLAT: usize = 16;
+/// The lanes that one store fills. A wider one would always straddle two cache lines.
+pub(super) const SPLAT: usize = 8;
+/// Any lane can start such a store, and each row starts a line.
+pub(super) const ROOM: usize = (LANES + SPLAT).next_multiple_of(16);
 
 /// `N` words for each lane, word by word so that neighbouring lanes make a vector.
 #[repr(align(64))]
-pub(super) struct Words<const N: usize>(pub [[u32; LANES + SPLAT]; N]);
+pub(super) struct Words<const N: usize>(pub [[u32; ROOM]; N]);
 
 /// A way to compute the hashes of a search on the CPU. All give the same tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
