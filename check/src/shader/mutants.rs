@@ -123,7 +123,7 @@ fn survivors(workload: Workload, mutants: BTreeSet<(String, Weakening)>) -> Vec<
 fn only_the_orderings_that_define_a_policy_survive() {
     assert!(!is_caught(relay, &|_| {}) && !is_caught(fib, &|_| {}));
     let mutants = mutants(relay);
-    assert_eq!(mutants.len(), 34, "docs/protocol.md has this count");
+    assert_eq!(mutants.len(), 34, "docs/memory-model.md has this count");
     let expected = ["worker_queue_release();", "worker_queue_acquire();"]
         .map(|statement| [Weakening::Relaxed, Weakening::Narrower].map(|way| (statement.to_owned(), way)));
     assert_eq!(survivors(relay, mutants), expected.concat());
@@ -132,7 +132,7 @@ fn only_the_orderings_that_define_a_policy_survive() {
 #[test]
 fn joins_need_all_their_orderings() {
     let mutants = &mutants(fib) - &mutants(relay);
-    assert_eq!(mutants.len(), 10, "docs/protocol.md has this count");
+    assert_eq!(mutants.len(), 10, "docs/memory-model.md has this count");
     assert_eq!(survivors(fib, mutants), []);
 }
 
