@@ -42,8 +42,10 @@ ensure_adapter() {
 
 ensure_mpi() {
   local packages=(openmpi-bin libopenmpi-dev libclang-dev)
-  command -v mpirun >/dev/null && mpicc --showme:version &>/dev/null && compgen -G '/usr/lib/llvm-*/lib/libclang.so' >/dev/null ||
-    install_debian "the feature mpi needs Open MPI and libclang" "${packages[@]}"
+  if command -v mpirun >/dev/null && mpicc --showme:version &>/dev/null; then
+    compgen -G '/usr/lib/llvm-*/lib/libclang.so' >/dev/null && return
+  fi
+  install_debian "the feature mpi needs Open MPI and libclang" "${packages[@]}"
 }
 
 ensure_tools() {
