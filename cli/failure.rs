@@ -68,6 +68,7 @@ impl From<RuntimeError> for Failure {
             RuntimeError::MemoryLimit { .. } => {
                 Self::new(Exit::Failed, format!("{error} (see --memory-limit)"))
             }
+            RuntimeError::OutOfFuel { .. } => Self::new(Exit::Failed, format!("{error} (see --fuel)")),
             RuntimeError::Compile(_)
             | RuntimeError::Invalid(_)
             | RuntimeError::IllFormed { .. }

@@ -125,7 +125,7 @@ impl Inputs {
         if let Some((name, _)) = self.values.iter().find(|(name, _)| !is_parameter(name) && !is_buffer(name))
         {
             return Err(Failure::bad_input(format!(
-                "`{name}` is neither a buffer nor an argument of `{task_name}`"
+                "`{name}` is neither a buffer nor an argument of `{task_name}`; an `override` takes --override"
             )));
         }
         let mut sources = self

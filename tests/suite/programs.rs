@@ -21,6 +21,8 @@ fn a_mistake_is_named_at_its_own_line_and_column() {
         ("fn t() {}", "p.wgsl: no function is tagged"),
         ("/// @tsak\nfn t() {}", "p.wgsl:1:1: unknown tag `@tsak`"),
         ("/// @task\nfn t() {}\n// @fail\nfn f(code: u32) {}", "p.wgsl:4:4: `f` is empty and has no tag"),
+        ("// @task\n/// @spawns 2\nfn t() {}", "p.wgsl:2:1: this function has no role"),
+        ("/// @task\n/// @range\nfn t(i: u32) {}", "p.wgsl:1:1: a function can have only one role"),
         ("/// @task\nconst t = 1;", "p.wgsl:1:1: only a function"),
         ("/// @range\nfn t(x: f32) {}", "p.wgsl:2:4: `t` is a `@range` task, so its last parameter"),
         ("/// @task\nfn t(b: bool) {}", "`b` is not made of"),

@@ -222,7 +222,8 @@ impl Control {
             self_check("the driver changed the width of its sub-groups")
         } else if raised(layout::FAULT_LOOP_CUT) {
             self_check(
-                "the driver cut a task's loop short (old versions of lavapipe allow 65,535 trips in all)",
+                "the driver cut a task's loop short: old versions of lavapipe allow 65,535 trips in all, \
+                 and `taskfront check` shows whether the loop ever ends",
             )
         } else if raised(layout::FAULT_DIVERGED) {
             self_check("the lanes of a sub-group did not meet again after a task")

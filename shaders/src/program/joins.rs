@@ -116,7 +116,8 @@ impl Finder<'_> {
         forks.first().map_or(Ok(()), |(_, fork)| {
             self.refuse(
                 fork,
-                "must be an argument of a `join_…` in the same block, with no way out between the two",
+                "must be an argument of a `join_…` in the same block, with no way out between the two; \
+                 for a varying number of children, fork a `@range` with `@combine`, or spawn them and use `@sum`",
             )
         })
     }

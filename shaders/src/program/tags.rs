@@ -115,7 +115,8 @@ fn read_one<'a>(function: &'a Declaration<'a>) -> Result<Tagged<'a>, (usize, Str
             "`@oldest_first` belongs on a task"
         }
         [role] => return Ok(Tagged { function, role, spawns, combine, is_oldest_first }),
-        _ => "a function has exactly one role, such as `@task`",
+        [] => "this function has no role: write one with three slashes, as in `/// @task`",
+        _ => "a function can have only one role",
     };
     Err((function.tags[0].start, problem.into()))
 }
