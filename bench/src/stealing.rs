@@ -125,7 +125,8 @@ mod tests {
             simulate(ranks, seed as u32 % 4, [1, 30, 3000][seed as usize % 3], seed).unwrap();
         }
         for (seed, delay) in [(1, 10), (2, 5000)] {
-            assert!(simulate(1024, 7, delay, seed).unwrap().messages > 10_000);
+            // Each rank asks for work, and is asked whether it is idle.
+            assert!(simulate(1024, 7, delay, seed).unwrap().messages > 3 * 1024);
         }
     }
 }

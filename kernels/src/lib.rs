@@ -5,6 +5,7 @@
 // Only `uts::hash` has any, to call the instructions that it has found the processor to have.
 #![deny(unsafe_code)]
 
+#[cfg(feature = "dense")]
 pub mod dense;
 pub mod fib;
 pub mod grain;

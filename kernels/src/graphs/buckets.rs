@@ -1,6 +1,8 @@
 //! How wide a search's buckets are. That changes its speed, and never its answer.
 
-use foldhash::HashSet;
+use std::collections::HashSet;
+
+use foldhash::fast::RandomState;
 
 use super::Graph;
 
@@ -35,7 +37,8 @@ pub(super) fn bits(graph: &Graph, source: u32) -> u32 {
 }
 
 fn probed_levels(graph: &Graph, source: u32) -> u32 {
-    let (mut seen, mut frontier, mut arcs) = (HashSet::from_iter([source]), vec![source], 0);
+    let (mut seen, mut frontier, mut arcs) =
+        (HashSet::<_, RandomState>::from_iter([source]), vec![source], 0);
     for level in 1..MOST_LEVELS {
         arcs += frontier.iter().map(|&vertex| graph.row(vertex).len()).sum::<usize>();
         if arcs > PROBED_ARCS || frontier.is_empty() {

@@ -15,7 +15,7 @@ fn uts_reports_its_counts_and_how_it_ran() {
     );
     assert_eq!(
         (&json["tasks"], &json["workers"]),
-        (&json!(nodes), &json!([{ "kind": "gpu", "tasks": nodes }]))
+        (&json!(nodes), &json!([{ "kind": "gpu", "tasks": nodes, "rank": 0 }]))
     );
     assert_eq!(
         json["adapter"],

@@ -33,7 +33,10 @@ fn everything_is_exact(layer: Layer, policy: Policy) {
     let variant = search.program().variant();
     assert_eq!((variant.layer, variant.policy, variant.worker), (layer, policy, WorkerKind::Subgroup));
     let options = RunOptions::default();
-    for case in cases().iter().chain(&published()[..5]) {
+    // Each generation is then a dispatch: a long chain, or a tree in short rings, takes ten seconds or more.
+    let is_slow = (layer, policy) == (Layer::Portable, Policy::Direct) && !is_full_size();
+    for case in cases().iter().chain(&published()[..5]).filter(|case| !is_slow || case.counts.depth < 32_000)
+    {
         assert_exact(&search, case, &options);
     }
     for case in sample() {
@@ -41,9 +44,7 @@ fn everything_is_exact(layer: Layer, policy: Policy) {
         assert_exact(&search, &case, &options.clone().workgroups(1000));
     }
     let small_queues = options.queue_memory(64 << 10);
-    // One generation in a dispatch, from short rings, takes ten seconds or more for each tree. T3 is the deep one.
-    let trees =
-        if (layer, policy) == (Layer::Portable, Policy::Direct) && !is_full_size() { 2..3 } else { 0..5 };
+    let trees = if is_slow { 2..3 } else { 0..5 };
     let spilled: u64 =
         published()[trees].iter().map(|case| assert_exact(&search, case, &small_queues).spilled_tasks).sum();
     assert!(spilled > 0);

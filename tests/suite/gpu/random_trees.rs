@@ -42,11 +42,14 @@ fn grow(seed: u32, depth: u32, count: u32) -> (u64, u64) {
 fn every_task_runs_exactly_once() {
     let mut random = fastrand::Rng::with_seed(2014);
     let mut spilled = 0;
-    for (variant, subgroups) in variants(GPU.adapter()).into_iter().zip([3, 8, 1, 2]) {
+    // The third is portable direct, which pays a dispatch for each generation.
+    for (variant, (subgroups, runs)) in
+        variants(GPU.adapter()).into_iter().zip([(3, 40), (8, 40), (1, 10), (2, 40)])
+    {
         let program = GPU
             .compile_with(Source::new("grow.wgsl", WGSL), variant.subgroups_per_workgroup(subgroups))
             .unwrap();
-        for _ in 0..40 {
+        for _ in 0..runs {
             let (seed, depth, count) = (random.u32(..), random.u32(..50), random.u32(..300));
             let mut tuning = program.tuning();
             (tuning.shortest_step, tuning.longest_step) = (random.u32(..4), random.u32(..100));

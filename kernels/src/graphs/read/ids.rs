@@ -1,6 +1,8 @@
 //! Numbering an edge list's ids, which may be sparse and have 64 bits.
 
-use foldhash::HashMap;
+use std::collections::HashMap;
+
+use foldhash::fast::RandomState;
 
 /// An id below this is its own token, and is renumbered through a bitmap.
 const DENSE: u32 = 1 << 26;
@@ -10,7 +12,7 @@ const DENSE: u32 = 1 << 26;
 pub(super) struct Interner {
     /// One more than the greatest of the ids that are their own tokens.
     dense_end: u32,
-    sparse: HashMap<u64, u32>,
+    sparse: HashMap<u64, u32, RandomState>,
 }
 
 impl Interner {
