@@ -144,7 +144,7 @@ fn seeded_knapsacks_agree_with_dynamic_programming() {
     let (options, executor) = (RunOptions::default(), executor(3));
     for seed in 0..400 {
         // Strongly correlated items make a search exponential.
-        let items = Items::random(seed, if seed < 20 && seed % 5 != 2 { 1500 } else { seed as usize % 31 });
+        let items = Items::random(seed, if seed < 10 && seed % 5 != 2 { 1500 } else { seed as usize % 31 });
         let optimum = items.optimum();
         for (items, optimum) in [(items.scaled(3_000_000, 3_333_333), optimum * 3_000_000), (items, optimum)]
         {

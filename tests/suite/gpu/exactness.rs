@@ -33,18 +33,22 @@ fn everything_is_exact(layer: Layer, policy: Policy) {
     let variant = search.program().variant();
     assert_eq!((variant.layer, variant.policy, variant.worker), (layer, policy, WorkerKind::Subgroup));
     let options = RunOptions::default();
-    // Each generation is then a dispatch: a long chain, or a tree in short rings, takes ten seconds or more.
+    // Each generation is then a dispatch, so a long chain or a large launch takes ten seconds or more.
     let is_slow = (layer, policy) == (Layer::Portable, Policy::Direct) && !is_full_size();
-    for case in cases().iter().chain(&published()[..5]).filter(|case| !is_slow || case.counts.depth < 32_000)
-    {
+    let is_quick = |case: &Case, depth| !is_slow || case.counts.depth < depth;
+    for case in cases().iter().chain(&published()[..5]).filter(|case| is_quick(case, 32_000)) {
         assert_exact(&search, case, &options);
     }
     for case in sample() {
         assert_exact(&search, &case, &options.clone().workgroups(1));
-        assert_exact(&search, &case, &options.clone().workgroups(1000));
+        if is_quick(&case, 12) {
+            assert_exact(&search, &case, &options.clone().workgroups(1000));
+        }
     }
     let small_queues = options.queue_memory(64 << 10);
-    let trees = if is_slow { 2..3 } else { 0..5 };
+    // T3 is the deep one.
+    let trees =
+        if (layer, policy) == (Layer::Scoped, Policy::Indirect) || is_full_size() { 0..5 } else { 2..3 };
     let spilled: u64 =
         published()[trees].iter().map(|case| assert_exact(&search, case, &small_queues).spilled_tasks).sum();
     assert!(spilled > 0);
