@@ -5,7 +5,12 @@ use std::fmt;
 use bytemuck::Pod;
 
 use super::{
-    Score, TaskTree, bounds::Bounds, buckets::Deferred, pending::Pending, strand::Step, tally::Tally,
+    Score, TaskTree,
+    bounds::Bounds,
+    buckets::Deferred,
+    pending::Pending,
+    strand::{Step, push_each},
+    tally::Tally,
 };
 use crate::{Error, cpu::worker::Worker};
 
@@ -44,7 +49,7 @@ impl<V: Copy> Deeds<V> {
     #[inline(always)]
     pub fn conclude(&self, is_wanted: bool, values: &mut Vec<V>, worker: &Worker) -> bool {
         match (self.endings, self.value) {
-            (1, Some(value)) if is_wanted => values.push(value),
+            (1, Some(value)) if is_wanted => push_each(values, 1, |_| value),
             (0, _) if is_wanted && !self.has_halted => {
                 misuse("ended with neither `finish` nor a join", worker)
             }
@@ -124,12 +129,8 @@ impl<T: TaskTree> Spawner<T> {
     #[inline]
     pub fn join(&mut self, then: T::Arguments, forks: &[T::Arguments]) {
         let resume = self.resumption(then, forks.len());
-        self.steps.reserve(1 + forks.len());
-        self.steps.push(resume);
-        // `extend` is not always inlined, and a call here costs a third of a join.
-        for &arguments in forks.iter().rev() {
-            self.steps.push(Step::Task { arguments, index: 0, is_wanted: true });
-        }
+        let fork = |place| Step::Task { arguments: forks[forks.len() - place], index: 0, is_wanted: true };
+        push_each(&mut self.steps, 1 + forks.len(), |place| if place == 0 { resume } else { fork(place) });
     }
 
     /// Forks a task for each index below `count`. [`TaskTree::resume`] gets `then` and the one value that

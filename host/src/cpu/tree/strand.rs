@@ -94,6 +94,31 @@ impl<T: TaskTree> Strand<T> {
     }
 }
 
+/// Pushes `item` of each place below `count`. Unlike `Vec::extend` it lends the stack's address to no call, so the
+/// compiler can keep the stack's length, and whatever lies beside it, in registers.
+#[inline(always)]
+pub(super) fn push_each<T>(stack: &mut Vec<T>, count: usize, item: impl Fn(usize) -> T) {
+    #[cold]
+    #[inline(never)]
+    fn with_room<T>(mut stack: Vec<T>, count: usize) -> Vec<T> {
+        stack.reserve(count);
+        stack
+    }
+
+    let height = stack.len();
+    if stack.capacity() - height < count {
+        *stack = with_room(std::mem::take(stack), count);
+    }
+    // SAFETY: there is room for `count` more, and each is written before it is counted.
+    unsafe {
+        let top = stack.as_mut_ptr().add(height);
+        for place in 0..count {
+            top.add(place).write(item(place));
+        }
+        stack.set_len(height + count);
+    }
+}
+
 /// Runs the task or continuation on top, and more for as long as its caller would have nothing else to do.
 /// Returns the lowest place from which it took a continuation.
 #[inline(never)]
