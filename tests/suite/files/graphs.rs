@@ -207,9 +207,11 @@ fn a_guess_or_a_likely_mistake_is_noted() {
         ("4 3\n1 2\n2 3\n3 4", "g:1: this row is read as an arc, though it looks like counts"),
         (MATRIX.trim_end(), "g:9: the last line has no ending"),
         ("0,1,2\n5,6,7", "the numbers of the columns"),
+        ("0,1\n5,6", "the numbers of the columns"),
+        ("\"1\" 5 6\n\"2\" 6 7", "starts with its own number"),
         ("0 1 0 0\n0 0 1 0\n0 0 0 1\n1 0 0 0", "an adjacency matrix"),
     ] {
         assert!(notes(text).contains(expected), "{text}\n{}", notes(text));
     }
-    assert_eq!([MATRIX, DIMACS, LIST].map(notes), ["", "", ""]);
+    assert_eq!([MATRIX, DIMACS, LIST, "source,target\n0,1"].map(notes), [""; 4]);
 }

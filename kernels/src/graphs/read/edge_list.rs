@@ -43,9 +43,13 @@ pub(super) fn read(
             "the file says that it is undirected; a search follows its rows both ways only with --undirected",
         ));
     }
+    let top = lines.number;
     let columns = Columns::read(&mut lines, &preamble.last_comment, metric, sink)?;
-    let (first_line, (first, _), is_numbered) =
-        (lines.number, columns.arc(&lines)?, lines.text() == b"0,1,2");
+    let (first_line, (first, _)) = (lines.number, columns.arc(&lines)?);
+    // As pandas heads columns that have no names, and as R starts a row. After a header they are neither.
+    let is_unheaded = first_line == top;
+    let is_numbered = is_unheaded && matches!(lines.text(), b"0,1" | b"0,1,2");
+    let is_named = is_unheaded && lines.text().starts_with(b"\"1\"") && !lines.text().ends_with(b"\"");
     let rows = read_rows(&mut lines, &columns, sink)?;
     if let Some((promised, line)) = preamble.promise.filter(|&(promised, _)| rows < promised) {
         return Err(lines.error(format!(
@@ -55,7 +59,8 @@ pub(super) fn read(
     // These are sound edge lists too, so they cannot be refused.
     let likeness = match columns.count as u64 {
         2 if first[1] == rows - 1 && first[0] > 1 && rows > 3 => "counts of vertices and edges",
-        3 if is_numbered => "the numbers of the columns",
+        _ if is_numbered => "the numbers of the columns",
+        3.. if is_named => "a row that starts with its own number",
         count if count == rows && count > 3 => "the start of an adjacency matrix",
         _ => return Ok(()),
     };
