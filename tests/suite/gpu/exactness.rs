@@ -46,11 +46,13 @@ fn everything_is_exact(layer: Layer, policy: Policy) {
         }
     }
     let small_queues = options.queue_memory(64 << 10);
-    // T3 is the deep one.
-    let trees =
-        if (layer, policy) == (Layer::Scoped, Policy::Indirect) || is_full_size() { 0..5 } else { 2..3 };
+    let is_default = (layer, policy) == (Layer::Scoped, Policy::Indirect);
+    let trees: Vec<_> = match is_default || is_full_size() {
+        true => published().into_iter().take(5).collect(),
+        false => cases().into_iter().filter(|case| (100_000..300_000).contains(&case.counts.nodes)).collect(),
+    };
     let spilled: u64 =
-        published()[trees].iter().map(|case| assert_exact(&search, case, &small_queues).spilled_tasks).sum();
+        trees.iter().map(|case| assert_exact(&search, case, &small_queues).spilled_tasks).sum();
     assert!(spilled > 0);
 }
 

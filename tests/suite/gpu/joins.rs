@@ -182,10 +182,13 @@ fn the_workloads_are_exact() {
     let (fib, queens) = (Fib::new(size(17, 30)).unwrap(), Queens::new(size(9, 12)).unwrap());
     let groups: [Vec<&dyn Problem>; 3] =
         [vec![&fib], vec![&queens], sorts.iter().map(|sort| sort as _).collect()];
-    for (problems, expected) in
-        groups.iter().zip([size(1597, 832_040), size(352, 14_200), size(3001, 10_000_000)])
-    {
-        for variant in variants_that_write() {
+    let answers = [size(1597, 832_040), size(352, 14_200), size(3001, 10_000_000)];
+    for (number, (problems, expected)) in groups.iter().zip(answers).enumerate() {
+        // A portable form takes ten seconds to compile, so the workloads take the two in turn.
+        let is_left_out = |place| place == 2 + number % 2 && !is_full_size();
+        for (_, variant) in
+            variants_that_write().into_iter().enumerate().filter(|&(place, _)| !is_left_out(place))
+        {
             let program = GPU.compile_with(problems[0].source(), variant).unwrap();
             for (problem, options) in
                 problems.iter().flat_map(|problem| limits().map(|options| (problem, options)))
