@@ -125,8 +125,8 @@ mod tests {
             simulate(ranks, seed as u32 % 4, [1, 30, 3000][seed as usize % 3], seed).unwrap();
         }
         for (seed, delay) in [(1, 10), (2, 5000)] {
-            // Each rank asks for work, and is asked whether it is idle.
-            assert!(simulate(1024, 7, delay, seed).unwrap().messages > 3 * 1024);
+            let simulated = simulate(1024, 9, delay, seed).unwrap();
+            assert!(simulated.messages > 10_000, "{simulated:?}");
         }
     }
 }
