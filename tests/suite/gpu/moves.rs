@@ -183,9 +183,9 @@ fn a_killed_search_goes_from_gpu_to_cpu_to_gpu_and_is_verified() {
 
 #[test]
 fn a_version_1_file_of_a_users_program_resumes_on_its_own_inputs_only() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/checkpoints");
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released/data");
     let resume = |inputs: &str| {
-        run(taskfront(&format!("run digits.wgsl path=1 {inputs} --resume digits.v1 --json"))
+        run(taskfront(&format!("run digits.wgsl path=1 {inputs} --resume ../checkpoints/digits.v1 --json"))
             .current_dir(&folder))
     };
     let json = resume("--count 3 last=100000 --zero counts=12 --verify").json();

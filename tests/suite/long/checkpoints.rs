@@ -20,7 +20,7 @@ use crate::support::{Ran, executor, run, taskfront};
 const HEADER: usize = 21 + 4 + 8 + 16;
 
 fn fixture(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/checkpoints").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released/checkpoints").join(name)
 }
 
 fn on_cpu(arguments: &str, file: &Path) -> Command {
