@@ -5,7 +5,7 @@ use std::{collections::HashSet, fmt, sync::LazyLock};
 use naga::valid::{Capabilities, ModuleInfo};
 
 use crate::{
-    CompileError, Layer, Order, Policy, Program, Queue, Scope, Source,
+    CompileError, Layer, Order, Policy, Program, Queue, Quirks, Scope, Source, ir,
     glue::{self, PREFIX},
     layout::RUNTIME_BINDINGS,
     tokens,
@@ -121,8 +121,8 @@ pub struct Shader {
     pub info: ModuleInfo,
     /// Its orderings. Empty in the portable layer.
     pub marks: Vec<Mark>,
-    /// The program's name, and where in `text` its own part ends.
-    program: (String, usize),
+    /// The user's source, and where in `text` its part ends.
+    program: (Source, usize),
 }
 
 /// A line of a program, or of one of the scheduler's files.
@@ -145,21 +145,22 @@ impl Shader {
     pub fn marked(source: Source, marks: Vec<Mark>) -> Result<Self, CompileError> {
         let module = source.parse(&source.text)?;
         let info = source.validate(&source.text, &module, Capabilities::SUBGROUP)?;
-        Ok(Self {
-            program: (source.name.into(), source.text.len()),
-            text: source.text.into(),
-            module,
-            info,
-            marks,
-        })
+        let text = source.text.to_string();
+        Ok(Self { program: (source, text.len()), text, module, info, marks })
+    }
+
+    /// Shapes [`Self::module`] so that a driver with these `quirks` gets it right.
+    pub fn fit_driver(&mut self, quirks: Quirks) -> Result<(), CompileError> {
+        let (source, users_end) = &self.program;
+        source.fit_driver((&mut self.module, &mut self.info), (&self.text, *users_end), quirks)
     }
 
     /// Where the byte at `offset` of the text was written. `None` if it was generated.
     pub fn line_at(&self, offset: usize) -> Option<Line> {
-        let ((name, end), number) = (&self.program, |before: &str| 1 + before.matches('\n').count());
+        let ((source, end), number) = (&self.program, |before: &str| 1 + before.matches('\n').count());
         if offset < *end {
             return Some(Line {
-                file: name.clone(),
+                file: source.name.to_string(),
                 number: number(&self.text[..offset]),
                 is_the_schedulers: false,
             });
@@ -198,7 +199,7 @@ impl Program {
         );
         let text = format!("{}\n\n// ---- generated ----\n\n{glue}\n{scheduler}", self.instrumented);
 
-        let mut module = self.source.parse(&text)?;
+        let mut module = ir::legalised(self.source.parse_as_written(&text)?);
         self.renumber_bindings(&mut module);
         let info = self.source.validate(&text, &module, capabilities | Capabilities::default())?;
         let (module, info) = self.source.apply_overrides(module, info, |name| self.hidden.renamed(name))?;
@@ -208,7 +209,7 @@ impl Program {
             module,
             info,
             marks,
-            program: (self.source.name.to_string(), self.instrumented.len()),
+            program: (self.source.clone(), self.instrumented.len()),
         })
     }
 

@@ -2,7 +2,7 @@
 
 use naga::{AddressSpace, Module, ShaderStage, StorageAccess, valid::Capabilities};
 
-use crate::{Binding, BindingKind, CompileError, Source};
+use crate::{Binding, BindingKind, CompileError, Quirks, Source};
 
 /// A checked shader with one compute entry point, whose variables are buffers of group 0.
 #[derive(Debug)]
@@ -14,8 +14,8 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    /// Whether the device has all that it uses is left for the device to say.
-    pub fn parse(source: &Source) -> Result<Self, CompileError> {
+    /// For a driver with these `quirks`. Whether the device has all that it uses is left for the device to say.
+    pub fn parse(source: &Source, quirks: Quirks) -> Result<Self, CompileError> {
         let text = source.text.trim_start_matches('\u{feff}');
         let module = source.parse(text)?;
         let info = source.validate(text, &module, Capabilities::all())?;
@@ -23,7 +23,8 @@ impl Kernel {
         if !matches!(&module.entry_points[..], [only] if only.stage == ShaderStage::Compute) {
             return Err(source.error("a kernel has one entry point, which is `@compute`"));
         }
-        let (module, _) = source.apply_overrides(module, info, str::to_owned)?;
+        let (mut module, mut info) = source.apply_overrides(module, info, str::to_owned)?;
+        source.fit_driver((&mut module, &mut info), (text, text.len()), quirks)?;
 
         let mut bindings = Vec::<(u32, Binding)>::new();
         for (_, global) in module.global_variables.iter() {

@@ -2,6 +2,8 @@
 
 use crate::Scope;
 
+const LAVAPIPE_NESTING: u32 = 80;
+
 /// What a driver gets wrong. The default is a driver that gets nothing wrong.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Quirks {
@@ -15,6 +17,9 @@ pub struct Quirks {
     /// Old lavapipe gives a sub-group 65,535 loop trips in a dispatch, over all its loops. After that every
     /// loop silently runs once.
     loops_are_limited: bool,
+    /// lavapipe keeps the masks of 80 nested branches, and of as many loops (`LP_MAX_TGSI_NESTING`). Deeper than that it
+    /// silently ignores the conditions, and runs both arms.
+    nesting_is_limited: bool,
 }
 
 impl Quirks {
@@ -27,7 +32,7 @@ impl Quirks {
         // version not known to be new gets them.
         let major = info.strip_prefix("Mesa ").and_then(|rest| rest.split('.').next()?.parse::<u32>().ok());
         let old = major.is_none_or(|major| major < 26);
-        Self { subgroup_barriers_yield: true, workgroup_orderings_yield: old, loops_are_limited: old }
+        Self { subgroup_barriers_yield: true, workgroup_orderings_yield: old, loops_are_limited: old, nesting_is_limited: true }
     }
 
     /// The most ticks that one dispatch may be given. Under a limit on loops, the rest of the limit is left
@@ -40,6 +45,21 @@ impl Quirks {
     pub fn least_exchange_ticks(self, lanes: u32, rings: u32) -> u32 {
         let over_rings = if rings > 1 { lanes + 16 * (rings + 1) } else { 0 };
         if self.loops_are_limited { 2 * lanes + 12 + over_rings } else { 0 }
+    }
+
+    /// The most branches that may be inside each other. Metal's compiler takes 256 brackets, and SPIR-V 1,023 levels.
+    pub(crate) fn deepest_branches(self) -> u32 {
+        if self.nesting_is_limited { LAVAPIPE_NESTING } else { 200 }
+    }
+
+    /// The most loops that may be inside each other, if the driver does not itself refuse too many.
+    pub(crate) fn deepest_loops(self) -> Option<u32> {
+        self.nesting_is_limited.then_some(LAVAPIPE_NESTING)
+    }
+
+    /// The most trips of a loop that unrolling turns into nested branches, where that counts toward a limit.
+    pub(crate) fn most_unrolled_trips(self) -> u32 {
+        if self.nesting_is_limited { 32 } else { 0 }
     }
 
     pub(crate) fn lanes_can_wait(self) -> bool {

@@ -4,6 +4,8 @@ use std::{borrow::Cow, collections::BTreeMap, fmt::Display};
 
 use naga::{Module, valid::ModuleInfo};
 
+use crate::{Quirks, ir::{self, nesting, returns}};
+
 /// The WGSL text of a program, with the name that error messages call it by.
 #[derive(Clone, Debug)]
 pub struct Source {
@@ -35,7 +37,7 @@ impl Source {
         for (handle, own) in module.overrides.iter() {
             let (name, at) = (
                 own.name.as_deref().unwrap_or_default(),
-                module.overrides.get_span(handle).to_range().unwrap_or_default().start,
+                ir::offset(module.overrides.get_span(handle)),
             );
             let fits = |value: f64| match module.types[own.ty].inner.scalar_kind() {
                 Some(naga::ScalarKind::Float) => (value as f32).is_finite(),
@@ -91,9 +93,40 @@ impl Source {
     }
 
     /// Parses `text`, which must have this source's lines where this source has them.
-    pub(crate) fn parse(&self, text: &str) -> Result<naga::Module, CompileError> {
+    pub(crate) fn parse_as_written(&self, text: &str) -> Result<Module, CompileError> {
         naga::front::wgsl::parse_str(text)
             .map_err(|error| CompileError(error.emit_to_string_with_path(text, &self.name)))
+    }
+
+    /// Parses `text`, which starts with this source as the user wrote it. Checks what naga does not.
+    pub(crate) fn parse(&self, text: &str) -> Result<Module, CompileError> {
+        let module = self.parse_as_written(text)?;
+        self.check_inlined_size(&module)?;
+        if let Some((handle, function)) = module.functions.iter().find(|(_, own)| returns::lacks_a_return(own)) {
+            let name = function.name.as_deref().unwrap_or_default();
+            let problem = format!("`{name}` can reach its end without returning a value");
+            return Err(self.error_at(ir::offset(module.functions.get_span(handle)), problem));
+        }
+        Ok(ir::legalised(module))
+    }
+
+    /// Shapes a validated `module` for a driver with these `quirks`. The user's part of its `text` ends at `users_end`.
+    pub(crate) fn fit_driver(
+        &self,
+        (module, info): (&mut Module, &mut ModuleInfo),
+        (text, users_end): (&str, usize),
+        quirks: Quirks,
+    ) -> Result<(), CompileError> {
+        let has_changed = nesting::fit(module, info, users_end, quirks).map_err(|(span, limit)| {
+            let (name, line) = (&self.name, span.location(text).line_number);
+            CompileError(format!(
+                "{name}:{line}: more than {limit} loops are nested from here, which this driver would get wrong"
+            ))
+        })?;
+        if has_changed {
+            *info = self.validate(text, module, naga::valid::Capabilities::all())?;
+        }
+        Ok(())
     }
 
     /// Validates the `module` that was parsed from `text`.

@@ -109,6 +109,12 @@ pub(super) enum Op {
         to: Register,
         binding: u32,
     },
+    /// Reports an active lane whose `index` is not below `length`.
+    CheckIndex {
+        index: Register,
+        length: Register,
+        site: Site,
+    },
     Fence {
         order: Order,
         scope: Scope,

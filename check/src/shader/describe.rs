@@ -31,6 +31,12 @@ impl Describer<'_> {
         Fault::new(verdict, self.schedule, format!("{}: {problem}", self.line(site)), vec![self.line(site)])
     }
 
+    pub fn stray_index(&self, site: Site, [index, length]: [u32; 2]) -> Fault {
+        let signed = index.cast_signed();
+        let index = if signed < 0 { format!("{index}, or {signed} as an `i32`,") } else { index.to_string() };
+        self.at(Verdict::WrongResult, site, &format!("the index {index} is out of range: the length is {length}"))
+    }
+
     pub fn race(&self, Race { accesses: [first, second], space, word, chain }: &Race) -> Fault {
         let (name, start) = match *space {
             Space::Buffer(binding) => (self.names[binding as usize], 0),

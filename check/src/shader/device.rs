@@ -89,9 +89,11 @@ impl<'a> Device<'a> {
 
         let describer = Describer { code, names: &self.names, schedule: self.schedule, model: self.model };
         let races = self.memory.detector.races.drain(..).map(|race| describer.race(&race));
-        let stray = self.memory.stray_write.take();
-        let stray =
-            stray.map(|site| describer.at(Verdict::WrongResult, site, "this write's index is out of bounds"));
+        let write = self.memory.stray_write.take().filter(|&site| code.sites[site as usize].is_the_schedulers);
+        let write =
+            write.map(|site| describer.at(Verdict::WrongResult, site, "this write's index is out of range"));
+        let indices = std::mem::take(&mut self.memory.stray_indices).into_iter();
+        let stray = indices.map(|(site, numbers)| describer.stray_index(site, numbers)).chain(write);
         let interruption = stuck.clone().err();
         let stuck =
             stuck.unwrap_or_default().map(|(site, problem)| describer.at(Verdict::Stuck, site, problem));

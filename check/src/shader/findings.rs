@@ -10,7 +10,7 @@ use super::{code::Code, schedule::Schedule, task_order::Conflict};
 pub enum Verdict {
     /// No schedule had a race, and each ended with the expected result.
     RaceFree,
-    /// A task was lost or doubled, a write was out of bounds, or the result was not the one expected.
+    /// A task was lost or doubled, an index was out of range, or the result was not the one expected.
     WrongResult,
     /// A run could not end.
     Stuck,

@@ -1,6 +1,6 @@
 //! The interpreter's memory. It is sequentially consistent, and tells the detector of each access that could race.
 
-use std::ops::Range;
+use std::{collections::BTreeMap, ops::Range};
 
 use taskfront::internals;
 use taskfront_shaders::{Order, Scope, layout::RUNTIME_BINDINGS};
@@ -46,6 +46,8 @@ pub(super) struct Memory {
     pub random: fastrand::Rng,
     /// The first write whose index was out of bounds.
     pub stray_write: Option<Site>,
+    /// For each line of the program that has used an index out of range: one such index, and the length.
+    pub stray_indices: BTreeMap<Site, [u32; 2]>,
 }
 
 impl Memory {
@@ -70,6 +72,7 @@ impl Memory {
             listener: Listener::Detector,
             random,
             stray_write: None,
+            stray_indices: BTreeMap::new(),
         }
     }
 

@@ -30,8 +30,10 @@ impl Check<'_> {
         if self.program.bindings.iter().all(|binding| binding.kind != BindingKind::Writable) {
             return Ok(());
         }
-        let code =
-            lower::entry_point(&self.program.compose_lone_task()?, Layer::Portable, LONE_TASK_ENTRY_POINT)?;
+        let program = &self.program;
+        let code = program.source().compiling(|| {
+            lower::entry_point(&program.compose_lone_task()?, Layer::Portable, LONE_TASK_ENTRY_POINT)
+        })?;
         let (names, buffers): (Vec<_>, _) = self
             .buffers([0; 2])?
             .into_iter()
@@ -110,9 +112,12 @@ impl Check<'_> {
     }
 
     pub(super) fn compile(&self, target: &Target) -> Result<Kernels> {
-        let shader = self.program.compose(target)?;
+        let program = &self.program;
+        program.source().compiling(|| {
+        let shader = program.compose(target)?;
         let lower = |entry_point| lower::entry_point(&shader, target.layer, entry_point);
         Ok(Kernels { epoch: lower(EPOCH_ENTRY_POINT)?, audit: lower(AUDIT_ENTRY_POINT)? })
+        })
     }
 
     fn run_schedule(

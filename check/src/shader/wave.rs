@@ -133,6 +133,11 @@ impl Wave {
                 self.cost.add(op);
             }
             match op {
+                Op::CheckIndex { index, length, site } => {
+                    let mut lanes = each(self.active).map(|lane| [index, length].map(|own| self.get(own, lane)));
+                    let stray = lanes.find(|[index, length]| index >= length);
+                    memory.stray_indices.extend(stray.map(|numbers| (site, numbers)));
+                }
                 Op::Fence { .. } | Op::Barrier { scope: Scope::Subgroup, .. } if is_metered => {}
                 Op::Compute { to, function, from } => {
                     let (start, starts) = (self.start_of(to), from.map(|register| self.start_of(register)));

@@ -135,12 +135,9 @@ impl<'a> OrderedKernel<'a> {
                 gpu.adapter().name()
             )));
         }
-        let module = pipelines::scoped_module(
-            gpu,
-            &Shader::marked(Source::new("kernel", wgsl), marks)?,
-            &["main"],
-            invocations,
-        )?;
+        let mut shader = Shader::marked(Source::new("kernel", wgsl), marks)?;
+        shader.fit_driver(gpu.adapter().quirks())?;
+        let module = pipelines::scoped_module(gpu, &shader, &["main"], invocations)?;
         gpu.checked(|| {
             let bindings = pipelines::bind_group_layout(gpu, []);
             Self { gpu, pipeline: pipelines::pipeline(gpu, &bindings, &module, "main"), bindings }

@@ -46,7 +46,11 @@ impl Dispatch {
 impl Gpu {
     /// Compiles a shader that has one `@compute` entry point.
     pub fn kernel(&self, source: Source) -> Result<Kernel> {
-        let taskfront_shaders::Kernel { module, bindings } = taskfront_shaders::Kernel::parse(&source)?;
+        source.compiling(|| self.kernel_of(taskfront_shaders::Kernel::parse(&source, self.adapter().quirks())?))
+    }
+
+    fn kernel_of(&self, parsed: taskfront_shaders::Kernel) -> Result<Kernel> {
+        let taskfront_shaders::Kernel { module, bindings } = parsed;
         let entry = |(binding, own): &(u32, Binding)| wgpu::BindGroupLayoutEntry {
             binding: *binding,
             // No binding but the scheduler's first has a dynamic offset.

@@ -20,7 +20,12 @@ pub(super) struct Pipelines {
 
 impl Pipelines {
     pub fn new(gpu: &Gpu, program: &Program, target: &Target) -> Result<Self> {
-        let shader = program.compose(target)?;
+        program.source().compiling(|| Self::compile(gpu, program, target))
+    }
+
+    fn compile(gpu: &Gpu, program: &Program, target: &Target) -> Result<Self> {
+        let mut shader = program.compose(target)?;
+        shader.fit_driver(gpu.adapter().quirks())?;
         let entry_points = [EPOCH_ENTRY_POINT, AUDIT_ENTRY_POINT];
         let module = match target.layer {
             Layer::Scoped => {

@@ -2,8 +2,7 @@
 
 use naga::{AddressSpace, ImageClass, ImageDimension, Module, StorageAccess, TypeInner, valid::ModuleInfo};
 
-use super::rules::offset;
-use crate::{CompileError, Shape, Source};
+use crate::{CompileError, Shape, Source, ir::offset};
 
 /// A resource that the program declares.
 #[derive(Clone, Debug)]

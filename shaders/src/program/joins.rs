@@ -5,11 +5,8 @@ use std::ops::Range;
 
 use naga::{Block, Expression, Function, Handle, Module, Statement, valid::FunctionInfo};
 
-use super::{
-    Task,
-    rules::{blocks_of, offset},
-};
-use crate::{CompileError, Source};
+use super::Task;
+use crate::{CompileError, Source, ir::{Exits, blocks_of, offset}};
 
 /// The most forks of one join.
 const MAX_FORKS: usize = 16;
@@ -57,19 +54,6 @@ pub(super) fn find(
     Ok(joins)
 }
 
-/// Whether control can leave `statement` other than by its end.
-fn escapes(statement: &Statement, by_break: bool, by_continue: bool) -> bool {
-    let (by_break, by_continue) = match statement {
-        Statement::Return { .. } => return true,
-        Statement::Break => return by_break,
-        Statement::Continue => return by_continue,
-        Statement::Loop { .. } => (false, false),
-        Statement::Switch { .. } => (false, by_continue),
-        _ => (by_break, by_continue),
-    };
-    blocks_of(statement).into_iter().flatten().any(|inner| escapes(inner, by_break, by_continue))
-}
-
 impl Finder<'_> {
     /// The task that `function` is the `verb` of.
     fn call(&self, function: Handle<Function>, verb: &str, at: usize) -> Option<Call> {
@@ -105,7 +89,7 @@ impl Finder<'_> {
                     return self.refuse(&task, "joins, so it cannot be called; fork it, or spawn it");
                 }
             }
-            if !forks.is_empty() && escapes(statement, true, true) {
+            if !forks.is_empty() && Exits::of(statement).count() > 0 {
                 break;
             }
             let is_loop = matches!(statement, Statement::Loop { .. });

@@ -7,6 +7,7 @@ mod roles;
 mod rules;
 mod signature;
 mod tags;
+mod wide_types;
 
 use std::ops::Range;
 
@@ -72,12 +73,16 @@ impl Program {
         if let Some(text) = source.text.strip_prefix('\u{feff}') {
             source.text = text.to_owned().into();
         }
+        source.compiling(|| Self::read(source.clone())).map_err(|error| wide_types::explain(&source).unwrap_or(error))
+    }
+
+    fn read(source: Source) -> Result<Self, CompileError> {
         let text = &*source.text;
         let declarations = tokens::declarations(text);
         let (hidden, tagged) = (Hidden::find(&source, &declarations)?, tags::read(&source, &declarations)?);
 
         // The bodies call functions whose signatures are not known until the rest is parsed.
-        let signatures = Signatures::new(&source, source.parse(&without_bodies(text, &declarations))?)?;
+        let signatures = Signatures::new(&source, source.parse_as_written(&without_bodies(text, &declarations))?)?;
         check_supplied_names(&source, &tagged, &declarations)?;
         let mut tasks = read_tasks(&source, &signatures, &tagged)?;
         let mut edits = fuel_checks(&declarations);
@@ -182,6 +187,11 @@ impl Program {
     /// Its name, its text, and the values that were given to its overrides.
     pub fn definition(&self) -> (&str, &str, &std::collections::BTreeMap<String, f64>) {
         (&self.source.name, &self.source.text, &self.source.overrides)
+    }
+
+    /// What it was parsed from.
+    pub fn source(&self) -> &Source {
+        &self.source
     }
 
     /// Whether any task joins or has a result.

@@ -3,22 +3,7 @@
 use naga::{Block, Module, Statement};
 
 use super::tags::{MAX_SPAWNS, Tagged};
-use crate::{CompileError, Source};
-
-pub(super) fn offset(span: naga::Span) -> usize {
-    span.to_range().map_or(0, |range| range.start)
-}
-
-/// The blocks directly inside `statement`.
-pub(super) fn blocks_of(statement: &Statement) -> Vec<&Block> {
-    match statement {
-        Statement::Block(block) => vec![block],
-        Statement::If { accept, reject, .. } => vec![accept, reject],
-        Statement::Switch { cases, .. } => cases.iter().map(|case| &case.body).collect(),
-        Statement::Loop { body, continuing, .. } => vec![body, continuing],
-        _ => Vec::new(),
-    }
-}
+use crate::{CompileError, Source, ir::{self, blocks_of, offset}};
 
 /// Lanes run unrelated tasks, or none, so a task cannot work with its neighbours.
 pub(super) fn check_statements(source: &Source, module: &Module) -> Result<(), CompileError> {
@@ -27,22 +12,16 @@ pub(super) fn check_statements(source: &Source, module: &Module) -> Result<(), C
             source.error(format!("`{}` is an entry point; the runtime supplies those", entry_point.name))
         );
     }
-    let mut blocks: Vec<&Block> = module.functions.iter().map(|(_, function)| &function.body).collect();
-    while let Some(block) = blocks.pop() {
-        for (statement, &span) in block.span_iter() {
-            let refused = match statement {
-                Statement::ControlBarrier(_) | Statement::MemoryBarrier(_) => "a barrier",
-                Statement::SubgroupBallot { .. }
-                | Statement::SubgroupBallotFindBit { .. }
-                | Statement::SubgroupGather { .. }
-                | Statement::SubgroupCollectiveOperation { .. } => "a sub-group operation",
-                _ => {
-                    blocks.extend(blocks_of(statement));
-                    continue;
-                }
-            };
-            return Err(source.error_at(offset(span), format!("a task cannot use {refused}")));
-        }
+    for (statement, span) in ir::functions(module).flat_map(|function| ir::statements(&function.body)) {
+        let refused = match statement {
+            Statement::ControlBarrier(_) | Statement::MemoryBarrier(_) => "a barrier",
+            Statement::SubgroupBallot { .. }
+            | Statement::SubgroupBallotFindBit { .. }
+            | Statement::SubgroupGather { .. }
+            | Statement::SubgroupCollectiveOperation { .. } => "a sub-group operation",
+            _ => continue,
+        };
+        return Err(source.error_at(offset(span), format!("a task cannot use {refused}")));
     }
     Ok(())
 }

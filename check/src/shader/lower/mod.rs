@@ -13,7 +13,7 @@ use naga::{AddressSpace, Binding, Handle, Span, TypeInner, valid::FunctionInfo};
 use taskfront::{Error, Layer, Result};
 use taskfront_shaders::{Line, Mark, Shader};
 
-use self::pointer::{Pointer, Root};
+use self::pointer::{Index, Pointer, Root};
 use super::code::{Code, Function, Op, Register, Site, Space};
 
 const MOST_OPS: usize = 1 << 22;
@@ -36,6 +36,7 @@ struct Lowering<'a> {
     depth: u16,
     globals: Vec<Root>,
     constants: HashMap<u32, Register>,
+    indices: Vec<Index>,
     /// By offset in the text.
     sites: HashMap<usize, Option<Site>>,
 }
@@ -66,7 +67,7 @@ pub(super) fn entry_point(shader: &Shader, layer: Layer, name: &str) -> Result<C
     let entry = &module.entry_points[number];
     let code = Code { invocations: entry.workgroup_size[0], ..Code::default() };
     let (globals, constants, sites) = Default::default();
-    let mut lowering = Lowering { shader, layer, code, free: 0, depth: 0, globals, constants, sites };
+    let mut lowering = Lowering { shader, layer, code, free: 0, depth: 0, indices: Vec::new(), globals, constants, sites };
 
     for (_, global) in module.global_variables.iter() {
         let root = lowering.global(global)?;

@@ -21,6 +21,16 @@ pub(super) struct Pointer {
     offset: u32,
     base: Register,
     is_outside: Register,
+    /// The last of the program's own indices on the way here, as a place in [`Lowering::indices`].
+    last_index: Option<usize>,
+}
+
+/// An index of the program's own. It is checked when its pointer is used, since only that is a fault.
+#[derive(Clone, Copy)]
+pub(super) struct Index {
+    index: Register,
+    length: Register,
+    before: Option<usize>,
 }
 
 impl Pointer {
@@ -86,7 +96,7 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn pointer_to(&mut self, root: Root) -> Pointer {
-        Pointer { root, offset: 0, base: self.constant(0), is_outside: self.constant(0) }
+        Pointer { root, offset: 0, base: self.constant(0), is_outside: self.constant(0), last_index: None }
     }
 
     /// A part of `whole`, which is or points to a `ty`. As in the SPIR-V, an index is clamped.
@@ -106,17 +116,17 @@ impl<'a> Lowering<'a> {
             (Value::Pointer(pointer), Some((_, start))) => {
                 Ok(Value::Pointer(Pointer { offset: pointer.offset + start, ..pointer }))
             }
-            (Value::Pointer(pointer), None) => Ok(Value::Pointer(self.element(pointer, ty, index)?.0)),
+            (Value::Pointer(pointer), None) => Ok(Value::Pointer(self.element(frame, pointer, ty, index)?.0)),
             (Value::Data(data), None) => {
                 let root = Root::Registers(self.copy(&data)?[0]);
                 let pointer = self.pointer_to(root);
-                let (pointer, element) = self.element(pointer, ty, index)?;
+                let (pointer, element) = self.element(frame, pointer, ty, index)?;
                 self.load(frame, pointer, &element).map(Value::Data)
             }
         }
     }
 
-    fn element(&mut self, pointer: Pointer, ty: &TypeInner, index: Register) -> Result<(Pointer, TypeInner)> {
+    fn element(&mut self, frame: &Frame, pointer: Pointer, ty: &TypeInner, index: Register) -> Result<(Pointer, TypeInner)> {
         let (element, stride, _) =
             self.elements(ty, pointer.is_packed()).expect("only these have a variable index");
         let (count, stride) = (self.length(pointer, ty)?, self.constant(stride));
@@ -130,7 +140,20 @@ impl<'a> Lowering<'a> {
             Root::Registers(_) => pointer.is_outside,
             Root::Memory(..) => self.compute(strays, &[pointer.is_outside, index, clamped])?,
         };
-        Ok((Pointer { base, is_outside, ..pointer }, element))
+        let mut last_index = pointer.last_index;
+        if !self.code.sites[frame.site as usize].is_the_schedulers {
+            self.indices.push(Index { index, length: count, before: last_index });
+            last_index = Some(self.indices.len() - 1);
+        }
+        Ok((Pointer { base, is_outside, last_index, ..pointer }, element))
+    }
+
+    fn check_indices(&mut self, frame: &Frame, pointer: Pointer) {
+        let mut next = pointer.last_index;
+        while let Some(Index { index, length, before }) = next.map(|place| self.indices[place]) {
+            self.code.ops.push(Op::CheckIndex { index, length, site: frame.site });
+            next = before;
+        }
     }
 
     pub(super) fn length(&mut self, pointer: Pointer, ty: &TypeInner) -> Result<Register> {
@@ -151,6 +174,7 @@ impl<'a> Lowering<'a> {
         if let TypeInner::Atomic(_) = ty {
             return self.atomic(frame, pointer, Change::None).map(|to| vec![to]);
         }
+        self.check_indices(frame, pointer);
         let registers = self.fresh(self.scalars(ty))?;
         for (&to, offset) in registers.iter().zip(self.offsets(ty, pointer.is_packed())) {
             self.code.ops.push(match self.place(frame, pointer, offset) {
@@ -173,6 +197,7 @@ impl<'a> Lowering<'a> {
             return self.atomic(frame, pointer, Change::Store(value[0])).map(drop);
         }
         fitting(self.scalars(ty))?;
+        self.check_indices(frame, pointer);
         for (&from, offset) in value.iter().zip(self.offsets(ty, pointer.is_packed())) {
             self.code.ops.push(match self.place(frame, pointer, offset) {
                 Ok(address) => Op::Store { address, from },
@@ -186,6 +211,7 @@ impl<'a> Lowering<'a> {
     /// Returns the first of the two registers of its result. As in the SPIR-V, one with no mark is relaxed, and
     /// has device scope.
     pub(super) fn atomic(&mut self, frame: &Frame, pointer: Pointer, change: Change) -> Result<Register> {
+        self.check_indices(frame, pointer);
         let (order, scope) =
             frame.mark.map_or((Order::Relaxed, Scope::Device), |mark| (mark.order, mark.scope));
         let (to, address) =
