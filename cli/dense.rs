@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use bytesize::ByteSize;
 use clap::ValueEnum;
 use serde_json::json;
 use taskfront::{
@@ -12,7 +13,7 @@ use taskfront::{
 use taskfront_kernels::dense::{Dense, Devices, Precision, Solved, TileKernels};
 
 use crate::{
-    failure::Failure,
+    failure::{Exit, Failure},
     options::{self, WorkloadOptions},
     outcome::{On, Outcome, merged},
     place::Place,
@@ -107,6 +108,8 @@ fn run(
         .tile
         .unwrap_or(Dense::usual_tile(args.n, gpu.as_ref().is_some_and(|gpu| !gpu.adapter().is_software())));
     let (dense, options) = (problem(tile, precision)?, args.options.launch.run_options(terminal));
+    // A graph works on a copy of the matrices.
+    check_memory(&dense, dense.bytes() * if executor.is_some() { 2 } else { 1 })?;
 
     let (solved, on) = match &executor {
         None => (terminal.serially(|| dense.serially(&options))?, On::Serial),
@@ -119,7 +122,10 @@ fn run(
             let budget = args.gpu_memory.unwrap_or(Machine::DEFAULT_GPU_MEMORY);
             let machine =
                 &Machine::builder().gpu(gpu.as_ref()).coherence(coherence).gpu_memory(budget).build();
-            let kernels = gpu.as_ref().map(|gpu| TileKernels::new(gpu, precision)).transpose()?;
+            let kernels = gpu
+                .as_ref()
+                .map(|gpu| terminal.compiling(gpu.adapter(), || TileKernels::new(gpu, precision)))
+                .transpose()?;
             let solved =
                 dense.run(&Devices { executor, machine, kernels: kernels.as_ref(), pin }, &options)?;
             let (threads, gpu_tasks) = (solved.tasks_by_thread.clone(), solved.gpu_tasks);
@@ -143,10 +149,24 @@ fn run(
     terminal.text(format!(
         "{}\n\n{dense}: residual {residual:.1e}, {} moved\n{tasks} codelets in {seconds:.3} s: {gflops:.2} GFLOP/s",
         outcome.text(),
-        bytesize::ByteSize(bytes_moved)
+        ByteSize(bytes_moved)
     ))?;
     let own = json!({ "residual": residual, "gflops": gflops, "bytes_moved": bytes_moved, "precision": precision.to_string(), "tile": tile });
-    terminal.json(&merged(own, outcome.json()))
+    terminal.json(merged(own, outcome.json()));
+    Ok(())
+}
+
+/// The system would grant more than it has, and then kill the process as it filled the matrices.
+fn check_memory(dense: &Dense, needed: u64) -> Result<(), Failure> {
+    let mut system = sysinfo::System::new();
+    system.refresh_memory();
+    let in_group = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory + limits.free_swap);
+    let free = (system.available_memory() + system.free_swap()).min(in_group);
+    if needed <= free || !sysinfo::IS_SUPPORTED_SYSTEM {
+        return Ok(());
+    }
+    let (needed, free) = (ByteSize(needed), ByteSize(free));
+    Err(Failure::new(Exit::Failed, format!("{dense} needs {needed} of memory, and {free} is free")))
 }
 
 fn precision(args: &Args, gpu: Option<&Gpu>, terminal: &Terminal) -> Precision {

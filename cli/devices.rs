@@ -24,7 +24,8 @@ pub fn run(terminal: &Terminal) -> Result<(), Failure> {
             abilities(adapter)
         ))?;
     }
-    terminal.json(&json!({ "adapters": adapters.iter().map(to_json).collect::<Vec<_>>() }))
+    terminal.json(json!({ "adapters": adapters.iter().map(to_json).collect::<Vec<_>>() }));
+    Ok(())
 }
 
 fn abilities(adapter: &Adapter) -> String {

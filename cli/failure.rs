@@ -5,6 +5,8 @@ use std::{fmt::Display, io::Write, path::Path, process::ExitCode};
 use taskfront::Error as RuntimeError;
 use taskfront_kernels::Error as WorkloadError;
 
+use crate::json;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
     Failed = 1,
@@ -31,18 +33,18 @@ impl Failure {
         Self::new(Exit::Failed, format!("cannot write {path:?}: {error}"))
     }
 
-    /// For a file that `flag` names, and that will be written only after a long run.
-    pub fn unless_writable(flag: &str, path: &Path) -> Result<(), Self> {
-        match path.parent() {
-            _ if path.is_dir() => Err(Self::bad_input(format!("{flag}: {path:?} is a folder"))),
-            Some(folder) if !(folder.as_os_str().is_empty() || folder.is_dir()) => {
-                Err(Self::bad_input(format!("{flag}: there is no folder {folder:?}")))
+    /// The outcome of printing a result. A reader that has left, as `head` does, is no failure.
+    pub fn unless_printed(printed: std::io::Result<()>) -> Result<(), Self> {
+        match printed {
+            Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+                Err(Self::new(Exit::Failed, format!("cannot write the result: {error}")))
             }
             _ => Ok(()),
         }
     }
 
     pub fn report(self) -> ExitCode {
+        _ = json::print(Some(&self.message));
         _ = writeln!(std::io::stderr(), "error: {}", self.message);
         ExitCode::from(self.exit as u8)
     }
@@ -86,11 +88,15 @@ impl From<WorkloadError> for Failure {
     fn from(error: WorkloadError) -> Self {
         match error {
             WorkloadError::Runtime(error) => error.into(),
-            WorkloadError::Parameter(message) | WorkloadError::Input(message) => {
-                Self::new(Exit::BadArguments, message)
-            }
+            WorkloadError::Parameter(_) | WorkloadError::Input(_) => Self::bad_input(error),
             _ => Self::new(Exit::Failed, error.to_string()),
         }
+    }
+}
+
+impl From<taskfront_files::Error> for Failure {
+    fn from(error: taskfront_files::Error) -> Self {
+        Self::bad_input(error)
     }
 }
 

@@ -2,8 +2,6 @@
 
 use std::{
     fmt::Display,
-    fs::File,
-    io::{BufWriter, Write},
     path::{Path, PathBuf},
     time::Instant,
 };
@@ -16,6 +14,7 @@ use taskfront_kernels::{
 
 use crate::{
     failure::Failure,
+    files::{self, Use},
     from_file::{FromFile, Loaded, Rooted},
     options::WorkloadOptions,
     outcome::{Outcome, merged},
@@ -53,14 +52,14 @@ pub fn options(args: &Args) -> (&WorkloadOptions, Option<&Path>) {
     }
 }
 
+pub fn files(args: &Args) -> Result<Vec<Use>, Failure> {
+    let checked =
+        |path| files::check_format("--output", path, "text").map(|()| Use::output("--output", path));
+    Ok([args.input()].into_iter().chain(options(args).1.map(checked).transpose()?).collect())
+}
+
 pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
     let (options, output) = options(args);
-    if let Some(output) = output {
-        Failure::unless_writable("--output", output)?;
-        if output.is_file() && same_file::is_same_file(output, args.file()).unwrap_or(false) {
-            return Err(Failure::bad_input(format!("--output: {output:?} is the graph's own file")));
-        }
-    }
     let job = Job { args, options, output, started: Instant::now(), terminal };
     match args.load(terminal)? {
         Loaded::Paths(paths) => job.paths(&paths),
@@ -122,7 +121,8 @@ impl Job<'_> {
     fn print(&self, text: &str, own: Value, outcome: &Outcome) -> Result<(), Failure> {
         let (tasks, seconds) = (outcome.tasks, outcome.elapsed.as_secs_f64());
         self.terminal.text(format!("{}\n\n{text}\n{tasks} tasks in {seconds:.3} s", outcome.text()))?;
-        self.terminal.json(&merged(own, outcome.json()))
+        self.terminal.json(merged(own, outcome.json()));
+        Ok(())
     }
 
     fn write<T: Display>(
@@ -132,14 +132,11 @@ impl Job<'_> {
         result: impl Fn(u32) -> T,
     ) -> Result<(), Failure> {
         let Some(path) = self.output else { return Ok(()) };
-        let separator =
-            if path.extension().is_some_and(|own| own.eq_ignore_ascii_case("csv")) { ',' } else { '\t' };
-        let written = File::create(path).map(BufWriter::new).and_then(|mut file| {
+        let separator = if files::has_extension(path, "csv") { ',' } else { '\t' };
+        files::write(path, |file| {
             writeln!(file, "vertex{separator}{column}")?;
             (0..graph.vertices())
-                .try_for_each(|vertex| writeln!(file, "{}{separator}{}", graph.id(vertex), result(vertex)))?;
-            file.flush()
-        });
-        written.map_err(|error| Failure::cannot_write(path, error))
+                .try_for_each(|vertex| writeln!(file, "{}{separator}{}", graph.id(vertex), result(vertex)))
+        })
     }
 }

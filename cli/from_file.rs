@@ -8,13 +8,14 @@ use std::{
 
 use clap::{Args, Subcommand};
 use taskfront::RunOptions;
+use taskfront_files::{graph, knapsack};
 use taskfront_kernels::{
     Error, Problem, Verified,
-    graphs::{self, Components, Graph, Metric, Paths},
+    graphs::{Components, Graph, Metric, Paths},
     knapsack::Knapsack,
 };
 
-use crate::{failure::Failure, terminal::Terminal};
+use crate::{failure::Failure, files::Use, terminal::Terminal};
 
 /// One of them, with a command's options: those for a graph, or those for the knapsack.
 #[derive(Subcommand)]
@@ -30,6 +31,10 @@ pub enum FromFile<OfGraph: Args, Options: Args> {
         /// The count of items, the capacity, and then a profit and a weight for each item
         file: PathBuf,
 
+        /// An item's columns in order, as in weight,profit; `_` skips one [default: by the header, or profit,weight]
+        #[arg(long, value_name = "ROLES", value_delimiter = ',', allow_hyphen_values = true)]
+        columns: Vec<String>,
+
         #[command(flatten)]
         options: Options,
     },
@@ -39,6 +44,10 @@ pub enum FromFile<OfGraph: Args, Options: Args> {
 pub struct GraphFile<Options: Args> {
     /// Matrix Market, DIMACS .gr or an edge list, gzipped or not
     pub file: PathBuf,
+
+    /// An edge list's columns in order, as in _,source,target,weight, or some by their names, as in weight=km
+    #[arg(long, value_name = "ROLES", value_delimiter = ',', allow_hyphen_values = true)]
+    columns: Vec<String>,
 
     #[command(flatten)]
     pub options: Options,
@@ -70,24 +79,34 @@ fn open(path: &Path) -> Result<File, Failure> {
 }
 
 impl<OfGraph: Args, Options: Args> FromFile<OfGraph, Options> {
-    pub fn file(&self) -> &Path {
+    /// The file, and what `--columns` says of it.
+    fn file(&self) -> (&Path, &[String]) {
         match self {
             Self::Bfs(Rooted { graph, .. }) | Self::Sssp(Rooted { graph, .. }) | Self::Components(graph) => {
-                &graph.file
+                (&graph.file, &graph.columns)
             }
-            Self::Knapsack { file, .. } => file,
+            Self::Knapsack { file, columns, .. } => (file, columns),
         }
     }
 
+    pub fn input(&self) -> Use {
+        Use::input("the input", self.file().0)
+    }
+
     pub fn load(&self, terminal: &Terminal) -> Result<Loaded, Failure> {
-        let (name, input) = (self.file().display().to_string(), open(self.file())?);
+        let (path, columns) = self.file();
+        let (name, input) = (&path.display().to_string(), open(path)?);
         let metric = if let Self::Sssp(_) = self { Metric::Weights } else { Metric::Hops };
+        let tell = |notes: &[String]| notes.iter().for_each(|note| terminal.notice(note));
         let read = |input| {
-            Graph::read(&name, input, metric)
-                .inspect(|graph| graph.notes().iter().for_each(|note| terminal.notice(note)))
+            Graph::of_file(graph::Reader { name, metric, columns }.read(input)?)
+                .inspect(|graph| tell(graph.notes()))
         };
         Ok(match self {
-            Self::Knapsack { .. } => Loaded::Knapsack(Knapsack::read(&name, input)?),
+            Self::Knapsack { .. } => {
+                let instance = knapsack::read(name, input, columns).inspect(|own| tell(&own.notes))?;
+                Loaded::Knapsack(Knapsack::of_file(&instance)?)
+            }
             Self::Components(_) => Loaded::Components(Components::new(Arc::new(read(input)?))),
             Self::Bfs(rooted) | Self::Sssp(rooted) => {
                 let graph = if rooted.undirected { read(input)?.undirected()? } else { read(input)? };
@@ -102,12 +121,13 @@ impl<OfGraph: Args, Options: Args> FromFile<OfGraph, Options> {
 
     /// Adds the file and line to an error that an arc has caused.
     pub fn blame(&self, error: Error) -> Failure {
-        let (Error::DistanceOverflow { arc }, name) = (&error, self.file().display().to_string()) else {
-            return error.into();
-        };
+        let Error::DistanceOverflow { arc } = &error else { return error.into() };
+        let (path, columns) = self.file();
+        let name = &path.display().to_string();
         // A pipe cannot be read again.
-        let again = Some(self.file()).filter(|path| path.is_file()).and_then(|path| open(path).ok());
-        let line = again.and_then(|input| graphs::find_arc(&name, input, *arc));
+        let again = Some(path).filter(|path| path.is_file()).and_then(|path| open(path).ok());
+        let line = again
+            .and_then(|input| graph::Reader { name, metric: Metric::Weights, columns }.find_arc(input, *arc));
         Failure::bad_input(format!(
             "{name}{}: {error}",
             line.map(|line| format!(":{line}")).unwrap_or_default()

@@ -89,7 +89,8 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
         results.push(study.json());
     }
     let adapter = gpu.map(|gpu| adapter_json(gpu.adapter()));
-    terminal.json(&json!({ "tests": results, "scope_inclusion": args.scope_inclusion, "adapter": adapter }))
+    terminal.json(json!({ "tests": results, "scope_inclusion": args.scope_inclusion, "adapter": adapter }));
+    Ok(())
 }
 
 fn read(file: &Path) -> Result<Test, Failure> {

@@ -7,7 +7,10 @@ use std::{
 
 use taskfront::team::{Governor, Team};
 
-use crate::failure::{Exit, Failure};
+use crate::{
+    failure::{Exit, Failure},
+    files::Use,
+};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Long runs")]
@@ -44,6 +47,13 @@ pub enum Turn {
     Second { resumes: bool },
 }
 
+impl Turn {
+    /// This run's checkpoint, given the first run's.
+    fn file(self, first: &Path) -> PathBuf {
+        if self == Self::First { first.into() } else { first.with_added_extension("verify") }
+    }
+}
+
 fn share(text: &str) -> Result<f64, &'static str> {
     let (number, whole) = text.strip_suffix('%').map_or((text, 1.0), |percent| (percent, 100.0));
     let share = number.trim().parse().ok().map(|number: f64| number / whole);
@@ -74,20 +84,30 @@ impl LongOptions {
         self.resume.is_some() && self.file().is_none()
     }
 
-    /// Fails now, and not once the devices are ready. Only the rank that `is_lead` has the files.
-    pub fn check(&self, is_lead: bool) -> Result<(), Failure> {
+    /// The checkpoints that are read and written, with those of the second run of `--verify`.
+    pub fn files(&self) -> Vec<Use> {
+        let turns = [Turn::First].into_iter().chain(self.verify.then_some(Turn::Second { resumes: true }));
+        let uses = |(number, turn): (usize, Turn)| {
+            let read = self.resume.as_deref().map(|path| Use::input("--resume", &turn.file(path)));
+            let written = self.file().map(|path| Use::output("--checkpoint", &turn.file(path)));
+            read.into_iter().chain(written).map(move |own| own.holding(format!("checkpoint {number}")))
+        };
+        turns.enumerate().flat_map(uses).collect()
+    }
+
+    /// Fails now, and not once the devices are ready.
+    pub fn check(&self) -> Result<(), Failure> {
         if self.checkpoint_every.is_some() && self.file().is_none() {
             return Err(Failure::bad_input("--checkpoint-every needs --checkpoint FILE"));
         }
         if let Some(Err(error)) = self.max_temperature.map(|_| Governor::temperature()) {
             return Err(Failure::new(Exit::Failed, format!("--max-temperature: {error}")));
         }
-        self.file().filter(|_| is_lead).map_or(Ok(()), |path| Failure::unless_writable("--checkpoint", path))
+        Ok(())
     }
 
     pub fn apply<'a>(&self, team: Team<'a>, turn: Turn) -> Team<'a> {
-        let own =
-            |path: &Path| if turn == Turn::First { path.into() } else { path.with_added_extension("verify") };
+        let own = |path| turn.file(path);
         let resume = self.resume.as_deref().map(own).filter(|_| turn != Turn::Second { resumes: false });
         let team = resume.into_iter().fold(team, Team::resume);
         let team = self.file().map(own).into_iter().fold(team, Team::checkpoint);

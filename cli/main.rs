@@ -6,7 +6,9 @@ mod dense;
 mod devices;
 mod failure;
 mod file_workloads;
+mod files;
 mod from_file;
+mod json;
 mod litmus;
 mod long_runs;
 mod options;
@@ -24,13 +26,21 @@ mod trace;
 mod tree_flags;
 mod uts;
 
-use std::{process::ExitCode, sync::Arc, time::Duration};
+use std::{
+    backtrace::Backtrace,
+    panic::{AssertUnwindSafe, catch_unwind},
+    process::ExitCode,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
 
 use clap::{CommandFactory, Parser, Subcommand, error::ErrorKind};
 use taskfront::team::Cluster;
 
 use crate::{
     failure::{Exit, Failure},
+    files::Use,
+    long_runs::LongOptions,
     terminal::Terminal,
 };
 
@@ -85,12 +95,28 @@ fn main() -> ExitCode {
     }
     env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("off")).init();
 
-    let result = match Cli::try_parse() {
-        Ok(cli) => run_as_rank(cli),
+    // The library turns the panics that it expects, as wgpu's at a lost device, into errors.
+    static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
+    std::panic::set_hook(Box::new(|panic| {
+        log::error!("{panic}\n{}", Backtrace::capture());
+        _ = LAST_PANIC.lock().map(|mut last| *last = panic.to_string().replace('\n', " "));
+    }));
+
+    let parsed = Cli::try_parse();
+    let asks_for_json = || std::env::args_os().take_while(|word| word != "--").any(|word| word == "--json");
+    if parsed.as_ref().map_or_else(|_| asks_for_json(), |cli| cli.json) && ranks::is_first() {
+        json::promise();
+    }
+    let result = match parsed {
+        Ok(cli) => catch_unwind(AssertUnwindSafe(|| run_as_rank(cli))).unwrap_or_else(|_| {
+            let panic = LAST_PANIC.lock().map(|last| last.clone()).unwrap_or_default();
+            Err(Failure::new(Exit::Failed, format!("a bug in taskfront: it {panic}")))
+        }),
         Err(error) if error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => error.exit(),
         Err(error) if !error.use_stderr() => error.exit(),
         Err(error) => Err(error.into()),
     };
+    let result = result.and_then(|()| Failure::unless_printed(json::print(None)));
     result.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }
 
@@ -118,11 +144,10 @@ fn run(Cli { command, json }: Cli, cluster: Option<Arc<Cluster>>) -> Result<(), 
         (options.map_or(&[][..], |options| &options.trace), options.map(|options| &options.long));
     let checkpoint = long.and_then(|long| long.file());
     let terminal = Terminal::new(json, !traces.is_empty(), checkpoint.is_some(), cluster)?;
-    traces
-        .iter()
-        .filter(|_| terminal.is_lead())
-        .try_for_each(|path| Failure::unless_writable("--trace", path))?;
-    long.map_or(Ok(()), |long| long.check(terminal.is_lead()))?;
+    long.map_or(Ok(()), LongOptions::check)?;
+    if terminal.is_lead() {
+        files::check(&command.files()?)?;
+    }
     if long.is_some_and(|long| long.saves_nothing_more()) {
         terminal.notice("--resume only reads: add --checkpoint to save further progress");
     }
@@ -153,6 +178,24 @@ impl Command {
         })
     }
 
+    /// Every file that it reads or writes. Fails if it cannot write the format that a name promises.
+    fn files(&self) -> Result<Vec<Use>, Failure> {
+        let mut uses = match self {
+            Self::Run(args) => args.files()?,
+            Self::FromFile(args) => file_workloads::files(args)?,
+            Self::Compare(workload) => workload.files()?,
+            _ => Vec::new(),
+        };
+        if let Some(options) = self.workload_options() {
+            for path in &options.trace {
+                files::check_format("--trace", path, "JSON, or a picture if the name ends in .svg")?;
+                uses.push(Use::output("--trace", path));
+            }
+            uses.extend(options.long.files());
+        }
+        Ok(uses)
+    }
+
     fn run(&self, terminal: &Terminal) -> Result<(), Failure> {
         match self {
             Self::Uts(args) => uts::run(args, terminal),
@@ -171,7 +214,8 @@ impl Command {
                 let mut script = Vec::new();
                 clap_complete::generate(*shell, &mut Cli::command(), "taskfront", &mut script);
                 let script = String::from_utf8_lossy(&script);
-                terminal.text(&script).and_then(|()| terminal.json(&serde_json::json!({ "script": script })))
+                terminal.json(serde_json::json!({ "script": script }));
+                terminal.text(&script)
             }
         }
     }

@@ -80,5 +80,6 @@ pub fn run(named: &Named<WorkloadOptions>, terminal: &Terminal) -> Result<(), Fa
     };
     let (tasks, seconds) = (outcome.tasks, outcome.elapsed.as_secs_f64());
     terminal.text(format!("{}\n\n{problem} {answer}: {tasks} tasks in {seconds:.3} s", outcome.text()))?;
-    terminal.json(&merged(own, outcome.json()))
+    terminal.json(merged(own, outcome.json()));
+    Ok(())
 }

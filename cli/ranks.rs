@@ -6,9 +6,17 @@ use taskfront::team::Cluster;
 
 use crate::failure::Failure;
 
+fn number(variable: &str) -> Option<u32> {
+    std::env::var(variable).ok()?.parse().ok()
+}
+
+/// Whether this is rank 0, or the only process. It is known before MPI starts.
+pub fn is_first() -> bool {
+    ["OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK"].into_iter().find_map(number).unwrap_or(0) == 0
+}
+
 /// How many processes a launcher has started, if one has. Open MPI, Hydra and PMIx each say so in their own way.
 fn launched() -> Option<u32> {
-    let number = |name| std::env::var(name).ok()?.parse::<u32>().ok();
     let by_pmix = || number("PMIX_RANK").map(|rank| number("SLURM_NTASKS").unwrap_or(rank + 1));
     number("OMPI_COMM_WORLD_SIZE").or_else(|| number("PMI_SIZE")).or_else(by_pmix)
 }

@@ -37,7 +37,7 @@ pub fn run(Args { tasks, options }: &Args, terminal: &Terminal) -> Result<(), Fa
     let (stale, outcome) = attempt.verified(false, run, |own, other| Ok(own.difference(other)?))?;
     let seconds = outcome.elapsed.as_secs_f64();
     terminal.text(format!("{}\n\nRelay: {tasks} tasks, {stale} stale, in {seconds:.3} s", outcome.text()))?;
-    terminal.json(&merged(json!({ "stale": stale }), outcome.json()))?;
+    terminal.json(merged(json!({ "stale": stale }), outcome.json()));
     if stale > 0 {
         return Err(Failure::new(
             Exit::Failed,

@@ -83,7 +83,7 @@ pub fn run(adapter: &AdapterOptions, terminal: &Terminal) -> Result<(), Failure>
         (test.checks.len() - test.failed, test.failed, started.elapsed().as_secs_f64());
     terminal.text(format!("\n{passed} passed, {failed} failed, in {seconds:.1} s"))?;
     let adapter = adapter_json(adapter);
-    terminal.json(&json!({ "passed": passed, "failed": failed, "seconds": seconds, "adapter": adapter, "checks": test.checks }))?;
+    terminal.json(json!({ "passed": passed, "failed": failed, "seconds": seconds, "adapter": adapter, "checks": test.checks }));
     if failed > 0 { Err(Failure::new(Exit::Failed, format!("{failed} checks failed"))) } else { Ok(()) }
 }
 

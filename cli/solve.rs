@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use taskfront::{
-    RunOptions, Source,
+    Gpu, RunOptions, Source,
     team::{self, Team},
 };
 use taskfront_kernels::{Comparable, Error, Problem};
@@ -12,7 +12,7 @@ use crate::{
     failure::{Exit, Failure},
     long_runs::Turn,
     options::WorkloadOptions,
-    outcome::Outcome,
+    outcome::{ONE_DRIVER, Outcome, Verified},
     place::Place,
     terminal::Terminal,
 };
@@ -51,14 +51,21 @@ impl<'a> Attempt<'a> {
             team.can_share().map_err(|error| Failure::bad_input(format!("{cause}: {error}")))?;
         }
         let team = self.place.executor().into_iter().fold(team, Team::cpu);
-        let team = gpus.iter().try_fold(team, |team, gpu| team.gpu(gpu, self.options.compile_options()))?;
+        let team = gpus.iter().try_fold(team, |team, gpu| {
+            self.terminal.compiling(gpu.adapter(), || team.gpu(gpu, self.options.compile_options()))
+        })?;
         let report = run(&team)?;
         let outcome = Outcome::on_team(&team, &report, self.started);
         Ok((report, outcome))
     }
 
-    /// Makes the attempt, and with `--verify` another. `difference` compares two answers, and fails if the first of
-    /// them has nothing that is fixed.
+    /// The most bytes of a buffer that every GPU of the attempt can bind.
+    pub fn largest_buffer(&self) -> u64 {
+        self.place.gpus().iter().map(Gpu::largest_binding).min().unwrap_or(u64::MAX)
+    }
+
+    /// Makes the attempt, and with `--verify` another. `difference` compares two answers, and fails if they have
+    /// nothing that is fixed.
     pub fn verified<A>(
         self,
         has_cpu_form: bool,
@@ -72,8 +79,9 @@ impl<'a> Attempt<'a> {
         if !self.options.long.verify {
             return Ok((answer, outcome));
         }
-        if let Err(failure) = difference(&answer, &answer) {
-            terminal.notice(format!("--verify: NOT VERIFIED: {}", failure.message));
+        let not_verified =
+            |Failure { message, .. }| terminal.notice(format!("--verify: NOT VERIFIED: {message}"));
+        if difference(&answer, &answer).map_err(not_verified).is_err() {
             return Ok((answer, outcome));
         }
         let place = self.place.other(has_cpu_form, &self.options.launch, terminal)?;
@@ -85,12 +93,23 @@ impl<'a> Attempt<'a> {
             }
             other => other?,
         };
-        if let Some(place) = difference(&again, &answer)? {
-            let (first, second) = (outcome.devices(), second.devices());
-            let problem = format!("--verify: the runs on {second} and on {first} differ in {place}");
-            return Err(Failure::new(Exit::Failed, problem));
+        match difference(&again, &answer) {
+            Err(failure @ Failure { exit: Exit::Stopped, .. }) => return Err(failure),
+            Err(failure) => not_verified(failure),
+            Ok(Some(place)) => {
+                let (first, second) = (outcome.devices(), second.devices());
+                let problem = format!("--verify: the runs on {second} and on {first} differ in {place}");
+                return Err(Failure::new(Exit::Failed, problem));
+            }
+            Ok(None) => {
+                let verified =
+                    Verified { devices: second.devices(), same_driver: outcome.shares_a_driver(&second) };
+                if verified.same_driver {
+                    terminal.notice(format!("--verify: {ONE_DRIVER}"));
+                }
+                outcome.verified = Some(verified);
+            }
         }
-        outcome.verified_on = Some(second.devices());
         Ok((answer, outcome))
     }
 }

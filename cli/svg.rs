@@ -7,7 +7,10 @@ use std::{
 
 use plotters::{coord::Shift, prelude::*};
 
-use crate::failure::Failure;
+use crate::{
+    failure::Failure,
+    files::{self, Use},
+};
 
 pub type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 pub type Drawn = Result<(), Box<dyn Error>>;
@@ -23,9 +26,10 @@ pub struct SvgFlag {
 }
 
 impl SvgFlag {
-    /// Fails now, and not after minutes of timing, if there is nowhere to write.
-    pub fn check(&self) -> Result<(), Failure> {
-        self.svg.iter().try_for_each(|path| Failure::unless_writable("--svg", path))
+    pub fn file(&self) -> Result<Option<Use>, Failure> {
+        let checked =
+            |path: &PathBuf| files::check_format("--svg", path, "SVG").map(|()| Use::output("--svg", path));
+        self.svg.as_ref().map(checked).transpose()
     }
 
     /// If a chart is wanted, as the function `write`.
@@ -48,7 +52,7 @@ pub fn write(
     height: u32,
     draw: impl FnOnce(&Area) -> Drawn,
 ) -> Result<(), Failure> {
-    let write = || -> Drawn {
+    let text = || -> Result<String, Box<dyn Error>> {
         let (heading, mut svg) = (48 + LINE * notes.len() as u32, String::new());
         let whole = SVGBackend::with_string(&mut svg, (WIDTH, heading + height)).into_drawing_area();
         whole.fill(&WHITE)?;
@@ -59,9 +63,10 @@ pub fn write(
         draw(&whole.split_vertically(heading).1)?;
         whole.present()?;
         drop(whole);
-        Ok(std::fs::write(path, svg)?)
+        Ok(svg)
     };
-    write().map_err(|error| Failure::cannot_write(path, error))
+    let text = text().map_err(|error| Failure::cannot_write(path, error))?;
+    files::write(path, |file| file.write_all(text.as_bytes()))
 }
 
 pub fn font(size: u32) -> TextStyle<'static> {

@@ -3,21 +3,26 @@
 use std::{
     fmt::Display,
     io::{self, Write},
-    sync::Arc,
+    sync::{Arc, mpsc},
     time::{Duration, Instant},
 };
 
 use indicatif::{HumanCount, ProgressBar, ProgressFinish};
-use serde_json::Value;
-use taskfront::{Cancel, RunOptions, Trace, Track, team::Cluster};
+use serde::Serialize;
+use taskfront::{Adapter, Cancel, RunOptions, Trace, Track, team::Cluster};
 
-use crate::failure::{Exit, Failure};
+use crate::{
+    failure::{Exit, Failure},
+    json,
+};
 
 /// How long a signal waits for the run to stop at its next epoch. A driver that is compiling cannot be stopped.
 const GRACE: Duration = Duration::from_millis(500);
 
 /// The same when there is a checkpoint to write.
 const CHECKPOINT_GRACE: Duration = Duration::from_secs(60);
+
+const SLOW_COMPILE: Duration = Duration::from_secs(3);
 
 pub struct Terminal {
     /// Of its ranks only the first prints, or writes files.
@@ -95,21 +100,34 @@ impl Terminal {
 
     /// A line or more of the result as text. Nothing with `--json`.
     pub fn text(&self, lines: impl Display) -> Result<(), Failure> {
-        if self.json || !self.is_lead() { Ok(()) } else { self.print(lines) }
+        let is_wanted = !self.json && self.is_lead();
+        Failure::unless_printed(if is_wanted {
+            self.aside(|| writeln!(io::stdout(), "{lines}"))
+        } else {
+            Ok(())
+        })
     }
 
-    /// The whole result as JSON. Nothing without `--json`.
-    pub fn json(&self, object: &Value) -> Result<(), Failure> {
-        if self.json && self.is_lead() { self.print(object) } else { Ok(()) }
+    /// The whole result, as the fields of the JSON object. Nothing without `--json`.
+    pub fn json(&self, fields: impl Serialize + Send + 'static) {
+        json::set(fields);
     }
 
-    fn print(&self, lines: impl Display) -> Result<(), Failure> {
-        match self.aside(|| writeln!(io::stdout(), "{lines}")) {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-                Err(Failure::new(Exit::Failed, format!("cannot write the result: {error}")))
-            }
-            _ => Ok(()),
-        }
+    /// Does `work`, in which a driver compiles a program, and says so if that takes long.
+    pub fn compiling<T>(&self, adapter: &Adapter, work: impl FnOnce() -> T) -> T {
+        let (done, is_done) = mpsc::channel::<()>();
+        std::thread::scope(|scope| {
+            scope.spawn(move || {
+                if is_done.recv_timeout(SLOW_COMPILE) == Err(mpsc::RecvTimeoutError::Timeout) {
+                    self.notice(format!(
+                        "the driver of {} is still compiling the program; large local arrays and long functions take it longest",
+                        adapter.name()
+                    ));
+                }
+            });
+            let _done = done;
+            work()
+        })
     }
 
     /// Keeps the progress line out of the way of `write`.

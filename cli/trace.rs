@@ -2,8 +2,6 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs::File,
-    io::BufWriter,
     path::Path,
 };
 
@@ -12,6 +10,7 @@ use taskfront::{Event, Trace};
 
 use crate::{
     failure::Failure,
+    files,
     svg::{self, Area, Drawn, font},
 };
 
@@ -30,14 +29,12 @@ const COLOURS: [RGBColor; 8] = [
 ];
 
 pub fn write(trace: &Trace, path: &Path) -> Result<(), Failure> {
-    if path.extension().is_some_and(|own| own.eq_ignore_ascii_case("svg")) {
+    if files::has_extension(path, "svg") {
         let events = trace.events();
         let timeline = Timeline::new(&events);
         return svg::write(path, "Timeline", &[], timeline.height(), |area| timeline.draw(area));
     }
-    File::create(path)
-        .and_then(|file| trace.write_json(BufWriter::new(file)))
-        .map_err(|error| Failure::cannot_write(path, error))
+    files::write(path, |file| trace.write_json(file))
 }
 
 struct Timeline<'a> {

@@ -88,7 +88,8 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
     let own =
         json!({ "nodes": nodes, "depth": depth, "leaves": leaves, "nodes_per_second": outcome.per_second() });
     let on_cpu = hash.map_or(json!({}), |hash| json!({ "hash": hash.to_string() }));
-    terminal.json(&merged(merged(own, outcome.json()), on_cpu))
+    terminal.json(merged(merged(own, outcome.json()), on_cpu));
+    Ok(())
 }
 
 /// What the reference calls processing elements.

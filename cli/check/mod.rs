@@ -17,6 +17,9 @@ use crate::{
     terminal::Terminal,
 };
 
+/// The checker takes about four times a buffer's size.
+const LARGEST_BUFFER: u64 = 1 << 30;
+
 #[derive(clap::Args)]
 #[command(
     subcommand_negates_reqs = true,
@@ -98,7 +101,8 @@ pub fn run(Args { workload, inputs, options }: &Args, terminal: &Terminal) -> Re
         Some(workload) => workloads::check(workload, check, &limits, terminal)?,
         None => {
             let (source, program) = inputs.program()?;
-            let (roots, contents) = inputs.read(&program)?;
+            let roots = inputs.roots(&program)?;
+            let contents = inputs.buffers(&program, ("a check", LARGEST_BUFFER), terminal)?;
             let bound = program.bindings.iter().zip(contents);
             bound
                 .fold(check(source)?, |check, (binding, bytes)| check.bind(&binding.name, &bytes))
@@ -112,7 +116,7 @@ pub fn run(Args { workload, inputs, options }: &Args, terminal: &Terminal) -> Re
         "The {policy} policy under {model}: {epochs} epochs, {spilled_tasks} tasks spilled\n\n{findings}"
     ))?;
     let fault = |fault: &Fault| json!({ "verdict": fault.verdict.to_string(), "seed": fault.seed, "lines": fault.lines, "text": fault.to_string() });
-    terminal.json(&json!({
+    terminal.json(json!({
         "verdict": verdict.to_string(),
         "schedules": schedules,
         "races": faults.iter().filter(|fault| fault.verdict == Verdict::Race).count(),
@@ -121,7 +125,7 @@ pub fn run(Args { workload, inputs, options }: &Args, terminal: &Terminal) -> Re
         "model": options.model.map_or(policy, Policy::from).to_string(),
         "epochs": epochs,
         "spilled_tasks": spilled_tasks,
-    }))?;
+    }));
     faults.iter().find(|fault| fault.verdict == verdict).map_or(Ok(()), |fault| {
         let message =
             format!("the verdict is `{verdict}`; to replay it, use --seed {} --schedules 1", fault.seed);

@@ -24,7 +24,7 @@ pub struct Args {
     runs: u32,
 
     #[command(flatten)]
-    svg: SvgFlag,
+    pub svg: SvgFlag,
 
     #[command(flatten)]
     launch: LaunchOptions,
@@ -38,7 +38,6 @@ struct Row {
 }
 
 pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
-    args.svg.check()?;
     let (gpu, executor) = (args.launch.gpu_if_any(terminal)?, args.launch.executor(terminal)?);
     let (notes, about) = setting(&executor, gpu.as_ref(), args.runs);
     terminal.text(notes.join("\n"))?;
@@ -72,7 +71,7 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
         .collect();
 
     terminal.text(table(&rows))?;
-    terminal.json(&merged(json!({ "rows": rows.iter().map(Row::json).collect::<Value>() }), about))?;
+    terminal.json(merged(json!({ "rows": rows.iter().map(Row::json).collect::<Value>() }), about));
     args.svg.write("Throughput against task size", &notes, 400, |area| draw(area, &rows))
 }
 

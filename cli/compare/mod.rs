@@ -17,6 +17,7 @@ use taskfront_kernels::{
 
 use crate::{
     failure::Failure,
+    files::Use,
     from_file::FromFile,
     outcome::{PORTABLE_DIRECT, adapter_json, adapter_label, cpu_label},
     problems::Named,
@@ -36,6 +37,18 @@ pub enum Workload {
     Problem(Named<problem::Options>),
     #[command(flatten)]
     FromFile(FromFile<problem::Options, problem::Options>),
+}
+
+impl Workload {
+    pub fn files(&self) -> Result<Vec<Use>, Failure> {
+        let (svg, input) = match self {
+            Self::Uts(args) => (&args.svg, None),
+            Self::Grain(args) => (&args.svg, None),
+            Self::Problem(named) => (&named.options().svg, None),
+            Self::FromFile(named) => (&named.options().svg, Some(named.input())),
+        };
+        Ok(input.into_iter().chain(svg.file()?).collect())
+    }
 }
 
 pub fn run(workload: &Workload, terminal: &Terminal) -> Result<(), Failure> {

@@ -21,7 +21,7 @@ pub struct Options {
     runs: u32,
 
     #[command(flatten)]
-    svg: SvgFlag,
+    pub svg: SvgFlag,
 
     #[command(flatten)]
     launch: LaunchOptions,
@@ -32,13 +32,14 @@ pub fn run(
     Options { runs, svg, launch }: &Options,
     terminal: &Terminal,
 ) -> Result<(), Failure> {
-    svg.check()?;
     let options = launch.run_options(terminal);
     let (problem, gpu, executor) =
         (problem(&options)?, launch.gpu_if_any(terminal)?, launch.executor(terminal)?);
+    let source = problem.source();
     let compile = |gpu: &Gpu| {
         [Policy::Direct, Policy::Indirect]
-            .map(|policy| gpu.compile_with(problem.source(), launch.compile_options().policy(policy)))
+            .map(|policy| launch.compile_options().policy(policy))
+            .map(|options| terminal.compiling(gpu.adapter(), || gpu.compile_with(source.clone(), options)))
     };
     let programs = gpu.iter().flat_map(compile).collect::<Result<Vec<_>, _>>()?;
     let team = Some(Team::new(problem.source())?.cpu(&executor)).filter(|team| team.can_share().is_ok());
@@ -75,10 +76,10 @@ pub fn run(
         tables[0],
         caveat.map(|caveat| format!("\n\n{caveat}")).unwrap_or_default()
     ))?;
-    terminal.json(&merged(
+    terminal.json(merged(
         merged(tables[0].json(), about),
         json!({ "sync": layer.map(|layer| layer.to_string()) }),
-    ))?;
+    ));
     notes.extend(caveat.map(String::from));
     let title = format!("{problem}: millions of {} a second", problem.unit());
     svg.write(&title, &notes, throughput_chart::height(&tables), |area| throughput_chart::draw(area, &tables))

@@ -18,9 +18,17 @@ pub struct Outcome {
     pub elapsed: Duration,
     pub setup: Duration,
     pub on: On,
-    /// The devices of a second run that agreed with it.
-    pub verified_on: Option<String>,
+    pub verified: Option<Verified>,
 }
+
+/// A second run that agreed with the first.
+pub struct Verified {
+    pub devices: String,
+    /// Whether one GPU driver compiled the tasks for both.
+    pub same_driver: bool,
+}
+
+pub const ONE_DRIVER: &str = "both runs used one driver, so a fault in its compiler would not show";
 
 pub enum On {
     /// Each thread's tasks.
@@ -64,7 +72,7 @@ pub const PORTABLE_DIRECT: &str = "in the portable layer HRF-direct hands every 
 impl Outcome {
     /// For a command that `started` then, and has just run.
     pub fn new(tasks: u64, elapsed: Duration, started: Instant, on: On) -> Self {
-        Self { tasks, elapsed, setup: started.elapsed().saturating_sub(elapsed), on, verified_on: None }
+        Self { tasks, elapsed, setup: started.elapsed().saturating_sub(elapsed), on, verified: None }
     }
 
     pub fn on_team<T>(team: &Team, report: &Report<T>, started: Instant) -> Self {
@@ -98,6 +106,13 @@ impl Outcome {
     pub fn devices(&self) -> String {
         let cpu = (self.gpus().is_empty() || !self.threads().is_empty()).then_some("the CPU");
         Vec::from_iter(cpu.into_iter().chain(self.gpus().iter().map(|gpu| gpu.adapter.name()))).join(" with ")
+    }
+
+    /// Whether a GPU of this run has the driver of one of `other`'s.
+    pub fn shares_a_driver(&self, other: &Self) -> bool {
+        self.gpus()
+            .iter()
+            .any(|own| other.gpus().iter().any(|gpu| gpu.adapter.driver() == own.adapter.driver()))
     }
 
     pub fn gpu(&self) -> Option<&GpuOutcome> {
@@ -145,9 +160,10 @@ impl Outcome {
                 lines.push(format!("Device:    {}{}", adapter_label(adapter), share(*gpu_tasks)))
             }
         }
-        lines.extend(
-            self.verified_on.iter().map(|devices| format!("Verified:  by a second run, on {devices}")),
-        );
+        if let Some(Verified { devices, same_driver }) = &self.verified {
+            let caveat = if *same_driver { format!("; {ONE_DRIVER}") } else { String::new() };
+            lines.push(format!("Verified:  by a second run, on {devices}{caveat}"));
+        }
         lines.join("\n")
     }
 
@@ -185,7 +201,8 @@ impl Outcome {
             "setup_seconds": self.setup.as_secs_f64(),
             "tasks": self.tasks,
             "workers": workers,
-            "verified": self.verified_on.is_some(),
+            "verified": self.verified.is_some(),
+            "same_driver": self.verified.as_ref().is_some_and(|verified| verified.same_driver),
         });
         merged(merged(common, own), self.gpu().map_or(json!({}), GpuOutcome::json))
     }

@@ -1,6 +1,7 @@
 //! A user's program and what it starts from, as `run` and `check` both take them.
 
 use std::{
+    fmt::Display,
     fs::File,
     io::Read,
     path::{Path, PathBuf},
@@ -11,14 +12,17 @@ use taskfront::{
     RunOptions, Source,
     internals::{self, Roots},
 };
+use taskfront_files::numbers;
 use taskfront_shaders::{Binding, Program};
 
-use super::numbers;
-use crate::{failure::Failure, options};
+use crate::{
+    failure::Failure,
+    files::{self, Use},
+    options,
+    terminal::Terminal,
+};
 
 const LARGEST_PROGRAM: u64 = 4 << 20;
-/// No adapter binds more.
-const LARGEST_BUFFER: u64 = 4 << 30;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Program")]
@@ -43,6 +47,10 @@ pub struct Inputs {
     #[arg(long, value_name = "NAME=FILE", value_parser = pair::<PathBuf>)]
     load: Vec<(String, PathBuf)>,
 
+    /// The member that each column of a buffer's file fills, as in points=y,x; `_` skips one
+    #[arg(long, value_name = "NAME=MEMBERS", value_parser = pair::<String>)]
+    columns: Vec<(String, String)>,
+
     /// Give a buffer this many zero bytes, as in cells=4MiB
     #[arg(long, value_name = "NAME=SIZE", value_parser = pair::<String>)]
     zero: Vec<(String, String)>,
@@ -66,29 +74,37 @@ pub fn pair<T: std::str::FromStr<Err: ToString>>(text: &str) -> Result<(String, 
 }
 
 pub fn is_raw(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("bin"))
+    files::has_extension(path, "bin")
 }
 
-fn read(path: &Path, most: u64) -> Result<Vec<u8>, String> {
-    let too_large = || format!("{} is past the limit of {}", path.display(), ByteSize(most));
+/// Whose limit on a size it is, and its bytes.
+pub type Limit<'a> = (&'a str, u64);
+
+fn past(what: impl Display, (owner, most): Limit) -> String {
+    format!("{what} is past the limit of {} for {owner}", ByteSize(most))
+}
+
+fn unreadable(path: &Path, error: std::io::Error) -> String {
+    format!("cannot read {}: {error}", path.display())
+}
+
+fn read(path: &Path, limit @ (_, most): Limit) -> Result<Vec<u8>, String> {
+    let too_large = || past(path.display(), limit);
     if path.metadata().is_ok_and(|metadata| metadata.len() > most) {
         return Err(too_large());
     }
     let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(most + 1).read_to_end(&mut bytes));
-    match read.map_err(|error| format!("cannot read {}: {error}", path.display()))? as u64 > most {
+    let read = File::open(path).and_then(|file| file.take(most.saturating_add(1)).read_to_end(&mut bytes));
+    match read.map_err(|error| unreadable(path, error))? as u64 > most {
         true => Err(too_large()),
         false => Ok(bytes),
     }
 }
 
-fn read_text(path: &Path, most: u64) -> Result<String, String> {
-    String::from_utf8(read(path, most)?).map_err(|_| format!("{} is not UTF-8 text", path.display()))
-}
-
 impl Inputs {
     pub fn is_given(&self) -> bool {
-        let flags = self.load.len() + self.zero.len() + self.overrides.len() + self.bounds.len();
+        let flags =
+            self.load.len() + self.columns.len() + self.zero.len() + self.overrides.len() + self.bounds.len();
         self.file.is_some() || self.task.is_some() || self.count.or(self.fuel).is_some() || flags > 0
     }
 
@@ -100,24 +116,31 @@ impl Inputs {
 
     pub fn program(&self) -> Result<(Source, Program), Failure> {
         let path = self.file.as_deref().expect("it is required");
-        let source = Source::new(
-            path.display().to_string(),
-            read_text(path, LARGEST_PROGRAM).map_err(Failure::bad_input)?,
-        );
+        let text = read(path, ("a program", LARGEST_PROGRAM)).and_then(|bytes| {
+            String::from_utf8(bytes).map_err(|_| format!("{} is not UTF-8 text", path.display()))
+        });
+        let source = Source::new(path.display().to_string(), text.map_err(Failure::bad_input)?);
         let source =
             self.overrides.iter().fold(source, |source, (name, value)| source.with_override(name, *value));
         Ok((source.clone(), Program::parse(source).map_err(Failure::bad_input)?))
     }
 
-    pub fn task(&self, program: &Program) -> Result<usize, Failure> {
+    fn task(&self, program: &Program) -> Result<usize, Failure> {
         self.task
             .as_ref()
             .map_or(Ok(0), |name| internals::find_task(program, name))
             .map_err(|error| Failure::bad_input(format!("--task: {error}")))
     }
 
-    /// The roots, and the contents of each buffer in the program's order.
-    pub fn read(&self, program: &Program) -> Result<(Roots, Vec<Vec<u8>>), Failure> {
+    pub fn files(&self) -> impl Iterator<Item = Use> {
+        let loaded = |(name, path): &(String, PathBuf)| {
+            Use::input(format!("--load {name}"), path).holding(format!("buffer {name}"))
+        };
+        self.file.iter().map(|path| Use::input("the program", path)).chain(self.load.iter().map(loaded))
+    }
+
+    /// Also fails if a name that is given is not the program's.
+    pub fn roots(&self, program: &Program) -> Result<Roots, Failure> {
         let task = self.task(program)?;
         let (task_name, parameters) = (&program.tasks[task].name, &program.tasks[task].arguments);
         let is_parameter = |name: &str| parameters.fields.iter().any(|(own, ..)| own == name);
@@ -136,18 +159,21 @@ impl Inputs {
         if let Some((flag, name)) = sources.find(|(_, name)| !is_buffer(name)) {
             return Err(Failure::bad_input(format!("{flag}: the program has no buffer `{name}`")));
         }
+        let is_text = |name| named(&self.load, name).is_some_and(|path| !is_raw(path));
+        if let Some((name, _)) = self.columns.iter().find(|(name, _)| !is_text(name)) {
+            return Err(Failure::bad_input(format!("--columns: `{name}` is not loaded from a text file")));
+        }
 
         let mut arguments = vec![0; parameters.bytes as usize];
         for (name, offset, shape) in &parameters.fields {
             let missing = || {
                 format!(
                     "`{task_name}` needs it, as in {name}={}",
-                    vec!["0"; shape.numbers().count()].join(",")
+                    vec!["0"; shape.count() as usize].join(",")
                 )
             };
-            let bytes = named(&self.values, name)
-                .ok_or_else(missing)
-                .and_then(|text| numbers::from_text(text, shape));
+            let bytes =
+                named(&self.values, name).ok_or_else(missing).and_then(|text| numbers::parse(text, shape));
             let bytes =
                 bytes.map_err(|problem| Failure::bad_input(format!("the argument `{name}`: {problem}")))?;
             arguments[*offset as usize..][..bytes.len()].copy_from_slice(&bytes);
@@ -158,45 +184,77 @@ impl Inputs {
             )));
         }
         let roots = Roots::new(program, task, [&*arguments].into_iter(), self.count);
-        let roots = roots.map_err(|error| Failure::bad_input(format!("--count: {error}")))?;
+        roots.map_err(|error| Failure::bad_input(format!("--count: {error}")))
+    }
+
+    /// The contents of each buffer, in the program's order. One past the `limit` is refused before it is allocated.
+    pub fn buffers(
+        &self,
+        program: &Program,
+        limit: Limit,
+        terminal: &Terminal,
+    ) -> Result<Vec<Vec<u8>>, Failure> {
+        let parameters = &program.tasks[self.task(program)?].arguments.fields;
         let buffer = |binding: &Binding| {
-            let bytes = self.contents(binding, is_parameter(&binding.name));
+            let is_hidden = parameters.iter().any(|(name, ..)| *name == binding.name);
+            let bytes = self.contents(binding, is_hidden, limit, terminal);
             let bytes =
                 bytes.map_err(|problem| Failure::bad_input(format!("`{}`: {problem}", binding.name)))?;
             internals::check_size(binding, bytes.len() as u64).map(|()| bytes).map_err(Failure::bad_input)
         };
-        Ok((roots, program.bindings.iter().map(buffer).collect::<Result<_, _>>()?))
+        program.bindings.iter().map(buffer).collect()
     }
 
+    /// `is_hidden` says that an argument of the root has the buffer's name.
     fn contents(
         &self,
-        Binding { name, kind, min_bytes, shape }: &Binding,
+        binding: &Binding,
         is_hidden: bool,
+        limit: Limit,
+        terminal: &Terminal,
     ) -> Result<Vec<u8>, String> {
+        let Binding { name, kind, min_bytes, shape } = binding;
         let (Some(shape), true) = (shape, kind.is_buffer()) else {
             return Err("a texture or sampler can be bound only from Rust".into());
         };
-        let from_text = |text: &str| {
-            let mut bytes = numbers::from_text(text, shape)?;
+        if u64::from(*min_bytes) > limit.1 {
+            return Err(past(format_args!("its type, of {},", ByteSize((*min_bytes).into())), limit));
+        }
+        let padded = |mut bytes: Vec<u8>| {
             bytes.resize(bytes.len().max(*min_bytes as usize), 0);
-            Ok::<_, String>(bytes)
+            bytes
         };
         let bytes = match (
             named(&self.values, name).filter(|_| !is_hidden),
             named(&self.load, name),
             named(&self.zero, name),
         ) {
-            (Some(text), None, None) => from_text(text)?,
-            (None, Some(path), None) if is_raw(path) => read(path, LARGEST_BUFFER)?,
+            (Some(text), None, None) => padded(numbers::parse(text, shape)?),
+            (None, Some(path), None) if is_raw(path) => read(path, limit)?,
+            (None, Some(path), None) if files::has_extension(path, "npy") => {
+                return Err(
+                    "cannot read a .npy file; save it with `tofile`, under a name that ends in .bin".into()
+                );
+            }
             (None, Some(path), None) => {
-                let text = read_text(path, LARGEST_BUFFER).map_err(|problem| {
-                    problem.replace("UTF-8 text", "UTF-8 text, and its name does not end in .bin")
+                let columns = named(&self.columns, name).into_iter().flat_map(|list| list.split(','));
+                let (columns, file) =
+                    (&Vec::from_iter(columns.map(String::from)), &path.display().to_string());
+                let reader =
+                    numbers::Reader { name: file, buffer: name, shape, columns, most_bytes: limit.1 };
+                let read = reader.read(File::open(path).map_err(|error| unreadable(path, error))?);
+                let numbers = read.map_err(|error| {
+                    error
+                        .to_string()
+                        .replace("UTF-8 text", "UTF-8 text, or as bytes under a name that ends in .bin")
                 })?;
-                from_text(&text).map_err(|problem| format!("{}: {problem}", path.display()))?
+                numbers.notes.iter().for_each(|note| terminal.notice(note));
+                padded(numbers.bytes)
             }
             (None, None, Some(size)) => match options::size(size)? {
-                bytes @ ..=LARGEST_BUFFER => vec![0; bytes as usize],
-                _ => return Err(format!("{size} is past the limit of {}", ByteSize(LARGEST_BUFFER))),
+                bytes if bytes <= limit.1 => bytemuck::try_zeroed_vec(bytes as usize)
+                    .map_err(|()| format!("there is no memory for {size}"))?,
+                _ => return Err(past(size, limit)),
             },
             _ => {
                 return Err(format!(

@@ -1,7 +1,7 @@
 //! `taskfront run`
 
 mod inputs;
-mod numbers;
+mod results;
 
 use std::{
     path::{Path, PathBuf},
@@ -10,16 +10,22 @@ use std::{
 };
 
 pub use inputs::Inputs;
-use serde_json::{Map, Value, json};
+use serde_json::json;
 use taskfront::{internals, team::Report};
-use taskfront_shaders::{Binding, Output, Program, Shape, Values};
+use taskfront_files::numbers::Typed;
+use taskfront_shaders::{Binding, Program, Shape};
+
+use self::results::{Results, list_of};
 
 use crate::{
-    failure::Failure, options::WorkloadOptions, outcome::merged, solve::Attempt, terminal::Terminal,
+    failure::{Exit, Failure},
+    files::{self, Use},
+    json::Both,
+    options::WorkloadOptions,
+    solve::Attempt,
+    terminal::Terminal,
 };
 
-/// The most records of one output, or values of a range of roots, in the text.
-const SHOWN: usize = 20;
 /// How far `--verify` lets float reductions differ, over the larger. They are summed in `f32`, in no fixed order.
 const TOLERANCE: f64 = 1e-3;
 
@@ -40,17 +46,30 @@ pub struct Args {
     pub options: WorkloadOptions,
 }
 
+impl Args {
+    pub fn files(&self) -> Result<Vec<Use>, Failure> {
+        let saved = self.save.iter().map(|(name, path)| {
+            files::check_format("--save", path, "text, or bytes if the name ends in .bin")?;
+            Ok(Use::output(format!("--save {name}"), path).holding(format!("buffer {name}")))
+        });
+        self.inputs.files().map(Ok).chain(saved).collect()
+    }
+}
+
 pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
     let (started, (source, parsed)) = (Instant::now(), args.inputs.program()?);
     if args.print_shader {
         let place = args.options.choose_gpu("run", terminal)?;
-        let program = place.gpus()[0].compile_with(source, args.options.compile_options())?;
-        return terminal
-            .text(program.shader_text())
-            .and_then(|()| terminal.json(&json!({ "shader": program.shader_text() })));
+        let gpu = &place.gpus()[0];
+        let program =
+            terminal.compiling(gpu.adapter(), || gpu.compile_with(source, args.options.compile_options()))?;
+        terminal.json(json!({ "shader": program.shader_text() }));
+        return terminal.text(program.shader_text());
     }
-    let (roots, contents) = args.inputs.read(&parsed)?;
-    args.save.iter().try_for_each(|(name, path)| check_saving(&parsed, name, path))?;
+    let roots = args.inputs.roots(&parsed)?;
+    args.save.iter().try_for_each(|(name, _)| check_saving(&parsed, name))?;
+    let attempt = Attempt::new(args.options.choose_gpu("run", terminal)?, &args.options, started, terminal);
+    let contents = args.inputs.buffers(&parsed, ("this adapter", attempt.largest_buffer()), terminal)?;
 
     let run = |attempt: &Attempt| {
         let options = args.inputs.options(attempt.limits.clone());
@@ -68,8 +87,8 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
             Ok(run.wait()?.map(|value| Ran { value, cells }))
         })
     };
-    let attempt = Attempt::new(args.options.choose_gpu("run", terminal)?, &args.options, started, terminal);
-    let (report, outcome) = attempt.verified(false, run, |own, other| difference(&parsed, own, other))?;
+    let (report, outcome) =
+        attempt.verified(false, run, |own, other| difference(&parsed, own, other, terminal))?;
     let interruption = report.interruption().cloned();
 
     for (name, path) in args.save.iter().filter(|_| interruption.is_none() && terminal.is_lead()) {
@@ -84,14 +103,16 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
             save(path, internals::output_bytes(&report, name)?, &list_of(&output.record))?;
         }
     }
-    let (lines, own) = describe(args, &parsed, &report.map(|ran| ran.value))?;
-    terminal.text(format!(
-        "{}\n\n{lines}{} tasks in {:.3} s",
-        outcome.text(),
-        outcome.tasks,
-        outcome.elapsed.as_secs_f64()
-    ))?;
-    terminal.json(&merged(own, outcome.json()))?;
+    let results = Results {
+        task: roots.task,
+        program: parsed,
+        report: report.map(|ran| ran.value),
+        has_range: args.inputs.count.is_some(),
+        saved: args.save.iter().map(|(name, _)| name.clone()).collect(),
+    };
+    let (tasks, seconds) = (outcome.tasks, outcome.elapsed.as_secs_f64());
+    terminal.text(format!("{}\n\n{}{tasks} tasks in {seconds:.3} s", outcome.text(), results.text()))?;
+    terminal.json(Both { first: results, second: outcome.json() });
     interruption.map_or(Ok(()), |error| Err(error.into()))
 }
 
@@ -106,7 +127,13 @@ fn writable_cells((binding, bytes): (&Binding, &Vec<u8>)) -> Option<Vec<AtomicU3
     binding.kind.is_written().then(|| words.collect())
 }
 
-fn difference(program: &Program, own: &Report<Ran>, other: &Report<Ran>) -> Result<Option<String>, Failure> {
+/// Where two runs differ, if they do. It fails if they have nothing to compare.
+fn difference(
+    program: &Program,
+    own: &Report<Ran>,
+    other: &Report<Ran>,
+    terminal: &Terminal,
+) -> Result<Option<String>, Failure> {
     if let Some(interruption) = own.interruption() {
         return Err(interruption.clone().into());
     }
@@ -116,82 +143,44 @@ fn difference(program: &Program, own: &Report<Ran>, other: &Report<Ran>) -> Resu
         false => internals::compare(own, other, TOLERANCE),
     };
     match compared {
-        Err(taskfront::Error::Disagreement(place)) => Ok(Some(place)),
-        other => Ok(other.map(|()| None)?),
+        Err(taskfront::Error::Disagreement(place)) => return Ok(Some(place)),
+        other => other?,
     }
+
+    // A buffer may rightly depend on the order of tasks, so a difference in one is no failure.
+    let cells = program.bindings.iter().zip(own.value.cells.iter().zip(&other.value.cells));
+    let buffers = cells.filter_map(|(binding, (own, other))| {
+        let is_same =
+            own.as_ref()?.iter().zip(other.as_ref()?).all(|(a, b)| a.load(Relaxed) == b.load(Relaxed));
+        Some((&binding.name, is_same))
+    });
+    let (same, different): (Vec<_>, Vec<_>) = buffers.partition(|(_, is_same)| *is_same);
+    for (name, _) in &different {
+        terminal.notice(format!(
+            "--verify: `{name}` differs between the runs, as it may if tasks' order matters to it"
+        ));
+    }
+    let has_results =
+        !(own.value.value.is_empty() && program.reductions.is_empty() && program.outputs.is_empty());
+    let problem = match (has_results, same.is_empty(), different.is_empty()) {
+        _ if own.tasks == 0 => "no task ran",
+        (true, ..) | (_, false, true) => return Ok(None),
+        (_, _, false) => "the program has only its buffers to compare, and they differ",
+        (_, true, true) => "the program has no result, reduction, output or writable buffer to compare",
+    };
+    Err(Failure::new(Exit::Failed, problem))
 }
 
 /// Fails now, and not after the run.
-fn check_saving(program: &Program, name: &str, path: &Path) -> Result<(), Failure> {
-    if program.bindings.iter().all(|binding| binding.name != name)
-        && program.outputs.iter().all(|own| own.name != name)
-    {
-        return Err(Failure::bad_input(format!("--save: the program has no buffer or output `{name}`")));
-    }
-    Failure::unless_writable("--save", path)
+fn check_saving(program: &Program, name: &str) -> Result<(), Failure> {
+    let mut names =
+        program.bindings.iter().map(|own| &own.name).chain(program.outputs.iter().map(|own| &own.name));
+    let unknown = || Failure::bad_input(format!("--save: the program has no buffer or output `{name}`"));
+    names.find(|own| *own == name).map(drop).ok_or_else(unknown)
 }
 
 fn save(path: &Path, bytes: &[u8], shape: &Shape) -> Result<(), Failure> {
-    let written = if inputs::is_raw(path) {
-        std::fs::write(path, bytes)
-    } else {
-        std::fs::write(path, numbers::to_text(bytes, shape))
-    };
-    written.map_err(|error| Failure::cannot_write(path, error))
-}
-
-/// Any number of results or records. One that is a single value has no name.
-fn list_of(values: &Values) -> Shape {
-    let element = if let [(.., only)] = &values.fields[..] {
-        only.clone()
-    } else {
-        Shape::Fields(values.fields.clone())
-    };
-    Shape::List(Box::new(element), values.bytes, None)
-}
-
-/// The run's own lines of text, and fields of JSON.
-fn describe(args: &Args, program: &Program, report: &Report<Vec<u8>>) -> Result<(String, Value), Failure> {
-    let list = |name: &str, bytes: &[u8], values: &Values, most: usize| {
-        let count = bytes.len() / values.bytes as usize;
-        let shown = numbers::to_json(&bytes[..count.min(most) * values.bytes as usize], &list_of(values));
-        let first = Value::from_iter(shown.as_array().into_iter().flatten().take(SHOWN).cloned());
-        (format!("{name} ({count}) = {first}{}\n", if count > SHOWN { " and more" } else { "" }), shown)
-    };
-    let result = &program.tasks[args.inputs.task(program)?].result;
-    let (mut lines, value) = match (result.bytes, args.inputs.count) {
-        (0, _) => (String::new(), Value::Null),
-        (_, Some(_)) => list("values", &report.value, result, usize::MAX),
-        (_, None) => {
-            let value = numbers::to_json(&report.value, &result.fields[0].2);
-            (format!("value = {value}\n"), value)
-        }
-    };
-    let (mut results, mut outputs) = (Map::new(), Map::new());
-    // Of an interrupted run only the best records so far mean anything.
-    let is_whole = report.interruption().is_none();
-    for name in program.reductions.iter().filter(|_| is_whole).map(|reduction| &reduction.name) {
-        let total =
-            report.float_reduction(name).map_or_else(|| json!(report.reduction(name)), numbers::float);
-        lines += &format!("{name} = {total}\n");
-        results.insert(name.clone(), total);
-    }
-    for Output { name, record, .. } in program.outputs.iter().filter(|own| own.goal.is_some()) {
-        let best = numbers::to_json(internals::output_bytes(report, name)?, &list_of(record));
-        let best = best.get(0).cloned().unwrap_or_default();
-        lines += &format!("{name} = {best}{}\n", if report.was_stopped() { ", not proven" } else { "" });
-        results.insert(name.clone(), best);
-    }
-    for Output { name, record, .. } in program.outputs.iter().filter(|own| is_whole && own.goal.is_none()) {
-        let (bytes, is_saved) =
-            (internals::output_bytes(report, name)?, args.save.iter().any(|(own, _)| own == name));
-        let (line, records) = list(name, bytes, record, if is_saved { SHOWN } else { usize::MAX });
-        lines += &line;
-        outputs.insert(name.clone(), json!({ "count": bytes.len() / record.bytes as usize, "records": (!is_saved).then_some(records) }));
-    }
-    lines += if is_whole && report.was_stopped() { "A task stopped the run early.\n" } else { "" };
-    Ok((
-        lines,
-        json!({ "value": value, "results": results, "outputs": outputs, "stopped": report.was_stopped() }),
-    ))
+    files::write(path, |file| {
+        if inputs::is_raw(path) { file.write_all(bytes) } else { Typed { bytes, shape }.write_text(file) }
+    })
 }

@@ -8,7 +8,7 @@ use std::{
 
 use taskfront_shaders::Goal;
 
-use crate::{Cancel, Error, Result, Trace, Tuning, Watch};
+use crate::{Cancel, Error, Result, Trace, Tuning, Watch, watch::Interruption};
 
 /// The limits and settings of one run.
 ///
@@ -66,7 +66,8 @@ impl RunOptions {
         Self { memory_limit: bytes, ..self }
     }
 
-    /// Stops the run once it has taken this long: at the end of an epoch, or of the codelets that are active.
+    /// Stops the run once it has taken this long: at the end of an epoch, or of the codelets that are active. Any
+    /// run that one of those codelets is waiting for then stops too.
     pub fn timeout(self, timeout: impl Into<Option<Duration>>) -> Self {
         Self { timeout: timeout.into(), ..self }
     }
@@ -125,7 +126,7 @@ impl RunOptions {
 
     /// Starts the clock of a run, for an executor outside this crate to keep to the same limits.
     pub fn watch(&self) -> Watch<'_> {
-        Watch::since(self, Instant::now())
+        Watch::since(self, Instant::now(), Interruption::enclosing())
     }
 
     /// Gives `error` back if a run is to keep its results in spite of it, and otherwise fails with it.
@@ -165,7 +166,12 @@ impl RunOptions {
 
     /// Whether a timer has anything to do.
     pub(crate) fn needs_watching(&self) -> bool {
-        self.timeout.is_some() || self.cancel.is_some() || self.progress.is_some() || self.trace.is_some()
+        self.can_be_interrupted() || self.progress.is_some() || self.trace.is_some()
+    }
+
+    /// Whether a run that starts on this thread could time out or be cancelled.
+    pub(crate) fn can_be_interrupted(&self) -> bool {
+        self.timeout.is_some() || self.cancel.is_some() || Interruption::enclosing().is_some()
     }
 }
 

@@ -1,8 +1,9 @@
 //! Keeping a run to its limits.
 
 use std::{
+    cell::RefCell,
     sync::{
-        Arc,
+        Arc, OnceLock,
         atomic::{AtomicBool, Ordering},
     },
     time::{Duration, Instant},
@@ -21,16 +22,50 @@ impl Cancel {
     }
 }
 
+/// Passes a run's timeout or cancellation on to the runs that its codelets start.
+///
+/// It is set only once the outer run has failed. So a codelet that ignores an inner run's error cannot make the outer one
+/// succeed, and one that panics at it does not hide the cause.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Interruption(Arc<OnceLock<Error>>);
+
+thread_local! {
+    /// That of the run whose codelets this thread is running, if the run can be interrupted.
+    static ENCLOSING: RefCell<Option<Interruption>> = const { RefCell::new(None) };
+}
+
+impl Interruption {
+    /// That of the run inside which the calling thread is working.
+    pub fn enclosing() -> Option<Self> {
+        ENCLOSING.with_borrow(Clone::clone)
+    }
+
+    /// Makes `this` the enclosing one while `work` runs, which must not unwind.
+    pub fn within<T>(this: Option<Self>, work: impl FnOnce() -> T) -> T {
+        let (outer, result) = (ENCLOSING.replace(this), work());
+        ENCLOSING.set(outer);
+        result
+    }
+
+    /// Passes `error` on, if it is a timeout or a cancellation.
+    pub fn pass_on(&self, error: &Error) {
+        if matches!(error, Error::TimedOut(_) | Error::Cancelled) {
+            self.0.get_or_init(|| error.clone());
+        }
+    }
+}
+
 /// A run's clock and limits.
 #[derive(Debug)]
 pub struct Watch<'a> {
     options: &'a RunOptions,
     started: Instant,
+    enclosing: Option<Interruption>,
 }
 
 impl<'a> Watch<'a> {
-    pub(crate) fn since(options: &'a RunOptions, started: Instant) -> Self {
-        Self { options, started }
+    pub(crate) fn since(options: &'a RunOptions, started: Instant, enclosing: Option<Interruption>) -> Self {
+        Self { options, started, enclosing }
     }
 
     /// The time since the run started.
@@ -51,8 +86,11 @@ impl<'a> Watch<'a> {
         self.check_time()
     }
 
-    /// Fails if the run has been cancelled, or is past its timeout.
+    /// Fails if the run has been cancelled or is past its timeout, or if that is so of a run that it is inside.
     pub fn check_time(&self) -> Result<()> {
+        if let Some(error) = self.enclosing.as_ref().and_then(|outer| outer.0.get()) {
+            return Err(error.clone());
+        }
         if self
             .options
             .cancel

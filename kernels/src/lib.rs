@@ -17,7 +17,6 @@ mod plain_shader;
 mod problem;
 pub mod relay;
 pub mod sort;
-mod text;
 pub mod uts;
 
 use std::{borrow::Cow, sync::atomic::AtomicU32};
@@ -38,9 +37,9 @@ pub enum Error {
     #[error("{0}")]
     Parameter(String),
 
-    /// A file cannot be read, or is not what it should be. The message names it, and the line.
-    #[error("{0}")]
-    Input(String),
+    /// A file cannot be read, or is not what it should be.
+    #[error(transparent)]
+    Input(#[from] taskfront_files::Error),
 
     /// A vertex is further from the source than 32 bits can say.
     #[error("the distance to {} overflows: by the arc from {} it is past the limit of {}", arc[1], arc[0], u32::MAX - 1)]

@@ -5,8 +5,9 @@ use std::{collections::HashSet, fmt, sync::LazyLock};
 use naga::valid::{Capabilities, ModuleInfo};
 
 use crate::{
-    CompileError, Layer, Order, Policy, Program, Queue, Quirks, Scope, Source, ir,
+    CompileError, Layer, Order, Policy, Program, Queue, Quirks, Scope, Source,
     glue::{self, PREFIX},
+    ir,
     layout::RUNTIME_BINDINGS,
     tokens,
 };
@@ -204,13 +205,7 @@ impl Program {
         let info = self.source.validate(&text, &module, capabilities | Capabilities::default())?;
         let (module, info) = self.source.apply_overrides(module, info, |name| self.hidden.renamed(name))?;
         let marks = if target.layer == Layer::Scoped { marks(&scheduler, target.policy) } else { Vec::new() };
-        Ok(Shader {
-            text,
-            module,
-            info,
-            marks,
-            program: (self.source.clone(), self.instrumented.len()),
-        })
+        Ok(Shader { text, module, info, marks, program: (self.source.clone(), self.instrumented.len()) })
     }
 
     /// wgpu numbers the bindings of a SPIR-V module densely, whatever the module says.

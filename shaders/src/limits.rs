@@ -34,11 +34,14 @@ impl Source {
         let stack = BASE_STACK + STACK_PER_LEVEL * self.most_levels()?;
         let builder = thread::Builder::new().name("taskfront-compile".into()).stack_size(stack);
         let ended = thread::scope(|scope| builder.spawn_scoped(scope, step).map(|thread| thread.join()));
-        ended.map_err(|error| self.error(format!("cannot start the compiler's thread: {error}")))?.unwrap_or_else(|panic| {
-            let message = panic.downcast_ref::<String>().map(String::as_str);
-            let message = message.or(panic.downcast_ref::<&str>().copied()).unwrap_or("it gave no reason");
-            Err(self.error(format!("the shader compiler failed on this program: {message}")).into())
-        })
+        ended
+            .map_err(|error| self.error(format!("cannot start the compiler's thread: {error}")))?
+            .unwrap_or_else(|panic| {
+                let message = panic.downcast_ref::<String>().map(String::as_str);
+                let message =
+                    message.or(panic.downcast_ref::<&str>().copied()).unwrap_or("it gave no reason");
+                Err(self.error(format!("the shader compiler failed on this program: {message}")).into())
+            })
     }
 
     /// An upper bound on the depth of any recursion over the text.
@@ -58,7 +61,8 @@ impl Source {
             }
             longest = longest.max(length);
             if length > LONGEST_EXPRESSION {
-                let problem = format!("an expression has at most {LONGEST_EXPRESSION} tokens; split it with `let`");
+                let problem =
+                    format!("an expression has at most {LONGEST_EXPRESSION} tokens; split it with `let`");
                 return Err(self.error_at(token.start, problem));
             } else if blocks > MOST_BLOCKS {
                 let problem = format!("a program has at most {MOST_BLOCKS} blocks and constants");

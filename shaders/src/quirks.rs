@@ -32,7 +32,12 @@ impl Quirks {
         // version not known to be new gets them.
         let major = info.strip_prefix("Mesa ").and_then(|rest| rest.split('.').next()?.parse::<u32>().ok());
         let old = major.is_none_or(|major| major < 26);
-        Self { subgroup_barriers_yield: true, workgroup_orderings_yield: old, loops_are_limited: old, nesting_is_limited: true }
+        Self {
+            subgroup_barriers_yield: true,
+            workgroup_orderings_yield: old,
+            loops_are_limited: old,
+            nesting_is_limited: true,
+        }
     }
 
     /// The most ticks that one dispatch may be given. Under a limit on loops, the rest of the limit is left

@@ -83,6 +83,26 @@ impl Shape {
         }
     }
 
+    /// How many numbers it has, leaving out a list with no count.
+    pub fn count(&self) -> u64 {
+        match self {
+            Self::Number(_) => 1,
+            Self::List(element, _, count) => element.count() * u64::from(count.unwrap_or(0)),
+            Self::Fields(fields) => fields.iter().map(|(.., shape)| shape.count()).sum(),
+        }
+    }
+
+    /// The offset, stride and element of the list with no count that it ends with, if it has one.
+    pub fn open_end(&self) -> Option<(u64, u64, &Self)> {
+        match self {
+            Self::List(element, stride, None) => Some((0, (*stride).into(), element)),
+            Self::Fields(fields) => fields.last().and_then(|(_, offset, last)| {
+                last.open_end().map(|(start, stride, element)| (start + u64::from(*offset), stride, element))
+            }),
+            _ => None,
+        }
+    }
+
     /// The WGSL that reaches each number of `value`.
     pub(crate) fn paths(&self, value: &str) -> Vec<String> {
         match self {

@@ -4,7 +4,10 @@ use std::{borrow::Cow, collections::BTreeMap, fmt::Display};
 
 use naga::{Module, valid::ModuleInfo};
 
-use crate::{Quirks, ir::{self, nesting, returns}};
+use crate::{
+    Quirks,
+    ir::{self, nesting, returns},
+};
 
 /// The WGSL text of a program, with the name that error messages call it by.
 #[derive(Clone, Debug)]
@@ -35,10 +38,8 @@ impl Source {
             return Err(self.error(format!("the program has no override `{name}`")));
         }
         for (handle, own) in module.overrides.iter() {
-            let (name, at) = (
-                own.name.as_deref().unwrap_or_default(),
-                ir::offset(module.overrides.get_span(handle)),
-            );
+            let (name, at) =
+                (own.name.as_deref().unwrap_or_default(), ir::offset(module.overrides.get_span(handle)));
             let fits = |value: f64| match module.types[own.ty].inner.scalar_kind() {
                 Some(naga::ScalarKind::Float) => (value as f32).is_finite(),
                 Some(naga::ScalarKind::Uint) => f64::from(value as u32) == value,
@@ -102,7 +103,9 @@ impl Source {
     pub(crate) fn parse(&self, text: &str) -> Result<Module, CompileError> {
         let module = self.parse_as_written(text)?;
         self.check_inlined_size(&module)?;
-        if let Some((handle, function)) = module.functions.iter().find(|(_, own)| returns::lacks_a_return(own)) {
+        if let Some((handle, function)) =
+            module.functions.iter().find(|(_, own)| returns::lacks_a_return(own))
+        {
             let name = function.name.as_deref().unwrap_or_default();
             let problem = format!("`{name}` can reach its end without returning a value");
             return Err(self.error_at(ir::offset(module.functions.get_span(handle)), problem));

@@ -35,6 +35,9 @@ mod files {
     mod fuzz;
     mod graphs;
     mod knapsacks;
+    mod numbers;
+    #[cfg(target_os = "linux")]
+    mod outputs;
 }
 
 mod graph {
@@ -44,15 +47,21 @@ mod graph {
 }
 
 mod gpu {
+    mod branches;
     mod checker;
     mod commands;
     mod dense;
     mod exactness;
     mod guide;
+    #[cfg(target_os = "linux")]
+    mod inputs;
     mod joins;
     mod limits;
+    #[cfg(target_os = "linux")]
+    mod lost_device;
     mod moves;
     mod order;
+    mod ordinary;
     mod own_programs;
     mod random_trees;
     mod recording;

@@ -60,6 +60,37 @@ fn a_mistake_is_named_at_its_own_line_and_column() {
         ),
         ("/// @task\nfn t() -> u32 { defer_t(1); return 0; }", "defers tasks to buckets cannot have results"),
         ("/// @task\nfn t() { for (;;) { defer_t(1); } }", "bound it with"),
+        (
+            "/// @task\nfn t(n: u32) -> u32 { loop { if n > 0 { break; } } }",
+            "p.wgsl:2:1: `t` can reach its end",
+        ),
+        ("/// @task\nfn t(n: u32) -> u32 { if n > 0 { return 1; } }", "`t` can reach its end"),
+        ("/// @task\nfn t(n: u32) { let x = u64(n); }", "p.wgsl:2:24: a task cannot use `u64`"),
+        ("/// @task\nfn t(n: u32) { var x = 1li; }", "p.wgsl:2:24: a task cannot use `i64`"),
+        ("/// @task\nfn t(x: f64) {}", "p.wgsl:2:9: a task cannot use `f64`"),
+        ("enable f16;\n/// @task\nfn t(x: f32) { var y = vec2h(); }", "p.wgsl:3:24: a task cannot use `f16`"),
+        (
+            "@group(0) @binding(0) var<storage, read_write> a: atomic<f32>;\n/// @task\nfn t() {}",
+            "p.wgsl:1:51: a task cannot use `atomic<f32>`",
+        ),
+        ("struct u64 { low: u32 }\n/// @task\nfn t(x: u64) { let y = z; }", "p.wgsl:3:24"),
+        ("/// @task\nfn t() { var a: array<u32, 300000>; }", "at most 1024 KiB of variables"),
+        (
+            &format!("/// @task\nfn t(n: u32) {{ _ = n{}; }}", " + n".repeat(20_000)),
+            "an expression has at most",
+        ),
+        (
+            &format!("/// @task\nfn t() {{ if true {{}}{} }}", " else if true {}".repeat(40_000)),
+            "at most 32768 blocks",
+        ),
+        (
+            &String::from_iter(
+                (0..40)
+                    .map(|n| format!("fn g{}() {{ g{n}(); g{n}(); }}\n", n + 1))
+                    .chain(["/// @task\nfn g0() {}".into()]),
+            ),
+            "drivers inline every call",
+        ),
         ("/// @task\nfn t() {}\n/// @max\nfn s(n: i32) {}", "`s` must take one `u32`"),
     ] {
         let message = parse(wgsl).expect_err(wgsl);

@@ -160,6 +160,21 @@ pub fn without_adapter(arguments: &str) -> Command {
     command
 }
 
+/// Holds `command` to this much of a `resource`. Past a limit on the size of files, a write fails as on a full disk.
+#[cfg(target_os = "linux")]
+pub fn with_limit(command: &mut Command, resource: libc::__rlimit_resource_t, most: u64) -> &mut Command {
+    use std::os::unix::process::CommandExt;
+
+    // SAFETY: both calls are safe between `fork` and `exec`.
+    unsafe {
+        command.pre_exec(move || {
+            libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+            libc::setrlimit(resource, &libc::rlimit { rlim_cur: most, rlim_max: most });
+            Ok(())
+        })
+    }
+}
+
 pub struct Ran {
     pub code: Option<i32>,
     pub stdout: String,
@@ -191,7 +206,7 @@ impl Ran {
         Counts { nodes, depth, leaves }
     }
 
-    /// It printed no result, and one line besides notices, which has `cause` in it.
+    /// It printed no result, but for JSON's `error`, and one line besides notices, which has `cause` in it.
     #[track_caller]
     pub fn assert_failed(&self, code: i32, cause: &str) {
         let lines: Vec<_> = self.stderr.lines().filter(|line| !line.starts_with("note: ")).collect();
@@ -199,7 +214,13 @@ impl Ran {
             matches!(lines[..], [line] if line.starts_with("error: ") && line.contains(cause)),
             "{cause}: {lines:?}"
         );
-        assert_eq!((self.code, &*self.stdout), (Some(code), ""), "{cause}");
+        let as_json = format!("{}\n", serde_json::json!({ "error": lines[0]["error: ".len()..] }));
+        assert!(
+            self.code == Some(code) && (self.stdout.is_empty() || self.stdout == as_json),
+            "{cause}: {:?} {}",
+            self.code,
+            self.stdout
+        );
     }
 }
 

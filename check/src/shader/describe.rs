@@ -34,7 +34,11 @@ impl Describer<'_> {
     pub fn stray_index(&self, site: Site, [index, length]: [u32; 2]) -> Fault {
         let signed = index.cast_signed();
         let index = if signed < 0 { format!("{index}, or {signed} as an `i32`,") } else { index.to_string() };
-        self.at(Verdict::WrongResult, site, &format!("the index {index} is out of range: the length is {length}"))
+        self.at(
+            Verdict::WrongResult,
+            site,
+            &format!("the index {index} is out of range: the length is {length}"),
+        )
     }
 
     pub fn race(&self, Race { accesses: [first, second], space, word, chain }: &Race) -> Fault {

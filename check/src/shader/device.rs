@@ -89,7 +89,8 @@ impl<'a> Device<'a> {
 
         let describer = Describer { code, names: &self.names, schedule: self.schedule, model: self.model };
         let races = self.memory.detector.races.drain(..).map(|race| describer.race(&race));
-        let write = self.memory.stray_write.take().filter(|&site| code.sites[site as usize].is_the_schedulers);
+        let write =
+            self.memory.stray_write.take().filter(|&site| code.sites[site as usize].is_the_schedulers);
         let write =
             write.map(|site| describer.at(Verdict::WrongResult, site, "this write's index is out of range"));
         let indices = std::mem::take(&mut self.memory.stray_indices).into_iter();

@@ -114,9 +114,9 @@ impl Check<'_> {
     pub(super) fn compile(&self, target: &Target) -> Result<Kernels> {
         let program = &self.program;
         program.source().compiling(|| {
-        let shader = program.compose(target)?;
-        let lower = |entry_point| lower::entry_point(&shader, target.layer, entry_point);
-        Ok(Kernels { epoch: lower(EPOCH_ENTRY_POINT)?, audit: lower(AUDIT_ENTRY_POINT)? })
+            let shader = program.compose(target)?;
+            let lower = |entry_point| lower::entry_point(&shader, target.layer, entry_point);
+            Ok(Kernels { epoch: lower(EPOCH_ENTRY_POINT)?, audit: lower(AUDIT_ENTRY_POINT)? })
         })
     }
 

@@ -134,7 +134,8 @@ impl Wave {
             }
             match op {
                 Op::CheckIndex { index, length, site } => {
-                    let mut lanes = each(self.active).map(|lane| [index, length].map(|own| self.get(own, lane)));
+                    let mut lanes =
+                        each(self.active).map(|lane| [index, length].map(|own| self.get(own, lane)));
                     let stray = lanes.find(|[index, length]| index >= length);
                     memory.stray_indices.extend(stray.map(|numbers| (site, numbers)));
                 }

@@ -43,7 +43,7 @@ pub struct Args {
     runs: u32,
 
     #[command(flatten)]
-    svg: SvgFlag,
+    pub svg: SvgFlag,
 
     #[command(flatten)]
     hash: HashFlag,
@@ -74,7 +74,6 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
     let names: Vec<_> =
         if args.trees.is_empty() { vec![None] } else { args.trees.iter().map(|t| Some(&**t)).collect() };
     let trees = names.into_iter().map(|name| args.flags.tree(name)).collect::<Result<Vec<_>, _>>()?;
-    args.svg.check()?;
 
     let (gpu, executor) = (args.launch.gpu_if_any(terminal)?, &args.launch.executor(terminal)?);
     let contest = Contest {
@@ -105,7 +104,7 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
         _ => json!({ "trees": tables.iter().map(Table::json).collect::<Vec<_>>() }),
     };
     let own = json!({ "hash": contest.hash.to_string(), "sync": layer.map(|layer| layer.to_string()) });
-    terminal.json(&merged(merged(results, about), own))?;
+    terminal.json(merged(merged(results, about), own));
 
     notes.extend(caveat.map(String::from));
     // The HRF paper's figure sets trees side by side. For one tree, its ratio is in the table.

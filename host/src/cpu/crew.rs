@@ -19,7 +19,7 @@ use super::{
     variable::Parking,
     worker::Worker,
 };
-use crate::{Error, Result, RunOptions, Stall, Trace};
+use crate::{Error, Result, RunOptions, Stall, Trace, watch::Interruption};
 
 pub(crate) struct Crew {
     pub(super) roster: Roster,
@@ -37,6 +37,8 @@ pub(crate) struct Crew {
     /// Whether a GPU has work of the run's, at whose end a job may be injected.
     awaits_gpu: AtomicBool,
     pub(super) trace: Option<Trace>,
+    /// For the runs that this one's codelets start.
+    pub(super) interruption: Option<Interruption>,
 }
 
 /// One thread's place in a run, as the others see it.
@@ -73,6 +75,7 @@ impl Crew {
                 memory_limit: options.memory_limit,
                 awaits_gpu: AtomicBool::new(false),
                 trace: options.trace.clone(),
+                interruption: options.can_be_interrupted().then(Interruption::default),
             }
         })
     }
@@ -192,8 +195,13 @@ impl Crew {
     pub(crate) fn fail(&self, error: Error) {
         // A later error may hold a user's value, which must not be dropped under the lock.
         let mut error = Some(error);
-        lock(&self.error).get_or_insert_with(|| error.take().expect("it was just set"));
+        let mut first = lock(&self.error);
+        let cause = first.get_or_insert_with(|| error.take().expect("it was just set"));
         self.is_stopped.store(true, Ordering::Relaxed);
+        self.interruption
+            .iter()
+            .for_each(|interruption| interruption.pass_on(error.as_ref().unwrap_or(cause)));
+        drop(first);
         self.seats.iter().for_each(|seat| _ = seat.has_news.swap(true, Ordering::Release));
         self.roster.wake_lead();
     }

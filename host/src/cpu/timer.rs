@@ -7,12 +7,12 @@ use super::{
     crew::{Crew, guarded},
     sync::{Arc, Mutex, lock},
 };
-use crate::{RunOptions, Track, Watch};
+use crate::{RunOptions, Track, Watch, watch::Interruption};
 
 const TICK: Duration = Duration::from_millis(5);
 
 /// `None` once the run is over. Locked during a check, so that no callback outlasts its run.
-type Watched = Arc<Mutex<Option<(Arc<Crew>, RunOptions, Instant)>>>;
+type Watched = Arc<Mutex<Option<(Arc<Crew>, RunOptions, Instant, Option<Interruption>)>>>;
 
 pub(super) struct Timer {
     /// `None` once the executor is dropped.
@@ -30,7 +30,12 @@ impl Timer {
         if !options.needs_watching() {
             return run();
         }
-        let watched = Arc::new(Mutex::new(Some((crew.clone(), options.clone(), Instant::now()))));
+        let watched = Arc::new(Mutex::new(Some((
+            crew.clone(),
+            options.clone(),
+            Instant::now(),
+            Interruption::enclosing(),
+        ))));
         check(&watched);
         if let Some(runs) = &mut *lock(&self.runs) {
             runs.push(watched.clone());
@@ -64,9 +69,9 @@ impl Timer {
 }
 
 fn check(watched: &Watched) {
-    if let Some((crew, options, started)) = &*lock(watched) {
+    if let Some((crew, options, started, enclosing)) = &*lock(watched) {
         crew.trace.iter().for_each(|trace| trace.reading(Track::Cpu(0), "queued jobs", crew.queued() as u64));
-        let check = || Watch::since(options, *started).check(crew.tasks_by_thread().sum());
+        let check = || Watch::since(options, *started, enclosing.clone()).check(crew.tasks_by_thread().sum());
         if let Err(error) = guarded(check, || None).flatten() {
             crew.fail(error);
         }

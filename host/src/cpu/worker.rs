@@ -15,7 +15,7 @@ use super::{
     pool::Pool,
     sync::Arc,
 };
-use crate::{Error, Track};
+use crate::{Error, Track, watch::Interruption};
 
 /// How long a thread searches before it rests: about what it costs to be woken.
 const PATIENCE: Duration = Duration::from_micros(100);
@@ -70,6 +70,7 @@ impl Worker {
     /// Ends with the thread no longer busy.
     fn run_jobs(&mut self) {
         let (started, before) = (self.start_of_span(), self.seat.tasks.load(Ordering::Relaxed));
+        let interruption = self.crew.interruption.clone();
         let run = || {
             while !self.is_stopped()
                 && let Some(job) = self.find_job()
@@ -77,7 +78,7 @@ impl Worker {
                 job.run(self);
             }
         };
-        if let Err(error) = guarded(run, || None) {
+        if let Err(error) = Interruption::within(interruption, || guarded(run, || None)) {
             drop_quietly(|| self.fail(error));
         }
         drop_quietly(|| self.next = None);

@@ -105,10 +105,18 @@ impl Gpu {
         &self.0.queue
     }
 
-    /// A buffer holding `contents`, which can be bound as storage or as a uniform, read and written.
+    /// A buffer holding `contents`, which can be bound as storage or as a uniform, read and written. It is
+    /// padded with zeros to a multiple of four bytes.
     pub fn buffer<T: Pod>(&self, contents: &[T]) -> Result<wgpu::Buffer> {
         let buffer = self.zeroed_buffer(size_of_val(contents) as u64)?;
-        self.checked(|| self.queue().write_buffer(&buffer, 0, bytemuck::cast_slice(contents)))?;
+        let (words, rest) = bytemuck::cast_slice::<T, u8>(contents).as_chunks::<4>();
+        self.checked(|| {
+            self.queue().write_buffer(&buffer, 0, words.as_flattened());
+            if !rest.is_empty() {
+                let last: [u8; 4] = std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0));
+                self.queue().write_buffer(&buffer, size_of_val(words) as u64, &last);
+            }
+        })?;
         Ok(buffer)
     }
 
@@ -120,7 +128,7 @@ impl Gpu {
                 "a buffer of {size} is past this adapter's limit of {limit}"
             )));
         }
-        self.checked(|| self.raw_buffer(bytes, Self::BUFFER_USAGES))
+        self.checked(|| self.raw_buffer(bytes.next_multiple_of(4), Self::BUFFER_USAGES))
     }
 
     /// Fails, saying that it is `what`, unless `buffer` has this `usage` and can be bound with at `least` these bytes.
@@ -149,7 +157,8 @@ impl Gpu {
         Ok(bytemuck::pod_collect_to_vec(&words))
     }
 
-    pub(crate) fn largest_binding(&self) -> u64 {
+    /// The most bytes of a storage buffer that a program can have.
+    pub fn largest_binding(&self) -> u64 {
         let limits = self.device().limits();
         limits.max_storage_buffer_binding_size.min(limits.max_buffer_size)
     }

@@ -46,7 +46,8 @@ impl Dispatch {
 impl Gpu {
     /// Compiles a shader that has one `@compute` entry point.
     pub fn kernel(&self, source: Source) -> Result<Kernel> {
-        source.compiling(|| self.kernel_of(taskfront_shaders::Kernel::parse(&source, self.adapter().quirks())?))
+        source
+            .compiling(|| self.kernel_of(taskfront_shaders::Kernel::parse(&source, self.adapter().quirks())?))
     }
 
     fn kernel_of(&self, parsed: taskfront_shaders::Kernel) -> Result<Kernel> {

@@ -10,7 +10,7 @@ use futures_channel::oneshot;
 use taskfront_shaders::BindingKind;
 
 use super::{bindable, start::Start};
-use crate::{Bindable, Cancel, Error, Gpu, Program, Report, Result, RunOptions};
+use crate::{Bindable, Cancel, Error, Gpu, Program, Report, Result, RunOptions, watch::Interruption};
 
 /// A run whose roots give a `T`. Nothing happens until [`Run::wait`] or `.await`, or until it is
 /// [recorded](crate::Recorder).
@@ -94,8 +94,10 @@ impl<T: Send + 'static> IntoFuture for Run<T> {
     fn into_future(mut self) -> Running<T> {
         let ((sender, report), abandoned) = (oneshot::channel(), Cancel::default());
         self.options.abandoned = Some(abandoned.clone());
+        let enclosing = Interruption::enclosing();
         // A thread that cannot start drops the sender, which the future reports.
-        _ = thread::Builder::new().name("taskfront-gpu".into()).spawn(move || _ = sender.send(self.wait()));
+        let run = move || _ = sender.send(Interruption::within(enclosing, || self.wait()));
+        _ = thread::Builder::new().name("taskfront-gpu".into()).spawn(run);
         Running { report, abandoned }
     }
 }

@@ -8,7 +8,7 @@ use std::{
 
 use wgpu::BufferUsages;
 
-use crate::{Error, Gpu, Result};
+use crate::{Error, Gpu, Result, cpu::crew::guarded};
 
 /// Far longer than any epoch, and than a software driver takes to compile at its first dispatch.
 pub(super) const LONGEST_WAIT: Duration = Duration::from_secs(60);
@@ -118,6 +118,20 @@ impl Gpu {
         })
     }
 
+    /// wgpu panics when the driver says that the device is lost, and that becomes an error like any other.
+    pub(super) fn poll(&self, how: wgpu::PollType) -> Result<()> {
+        match guarded(|| self.device().poll(how), || None) {
+            Ok(Ok(_)) => Ok(()),
+            Ok(Err(error)) => {
+                // Dropping the queue would wait for the hung dispatch for ever.
+                std::mem::forget(self.clone());
+                Err(Error::device(format!("the device did not answer: {error}")))
+            }
+            Err(Error::Panicked { message, .. }) => Err(Error::device(message)),
+            Err(error) => Err(error),
+        }
+    }
+
     pub(crate) fn wait_until_mapped(
         &self,
         staging: &wgpu::Buffer,
@@ -129,13 +143,7 @@ impl Gpu {
         // Another thread's poll may be the one to call back. And if another thread has submitted since, the
         // mapping waits for that submission too.
         for submission_index in [submission, None] {
-            if let Err(error) =
-                self.device().poll(wgpu::PollType::Wait { submission_index, timeout: Some(LONGEST_WAIT) })
-            {
-                // Dropping the queue would wait for the hung dispatch for ever.
-                std::mem::forget(self.clone());
-                return Err(Error::device(format!("the device did not answer: {error}")));
-            }
+            self.poll(wgpu::PollType::Wait { submission_index, timeout: Some(LONGEST_WAIT) })?;
             if let Ok(result) = receiver.try_recv() {
                 return result.map_err(Error::device);
             }

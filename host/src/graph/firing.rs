@@ -18,6 +18,9 @@ use crate::{
     cpu::{crew::guarded, job::Job, worker::Worker},
 };
 
+/// The node that draws the graph's inputs.
+pub(super) const INPUT: u32 = 0;
+
 /// One run of a graph. It outlives every job that refers to it.
 pub(super) struct Running<'a> {
     pub net: &'a Net<'a>,
@@ -95,7 +98,7 @@ impl<'a> Running<'a> {
     /// Queues a node whose counter has reached 0. With `is_last`, the present job is about to end.
     #[inline]
     fn enable(&'a self, node: u32, is_last: bool, worker: &mut Worker) {
-        if self.net.resources.has_priorities() || self.net.node(node).has_claims {
+        if node == INPUT || self.net.resources.has_priorities() || self.net.node(node).has_claims {
             return self.enable_constrained(node, worker);
         }
         let job = self.job(node, worker);
@@ -104,7 +107,11 @@ impl<'a> Running<'a> {
 
     #[inline(never)]
     fn enable_constrained(&'a self, node: u32, worker: &mut Worker) {
-        if self.net.resources.acquire(node) {
+        if node == INPUT {
+            // Drawing an input may block, as on a channel. So a thread first does all that it has to do for earlier ones.
+            let job = self.job(node, worker);
+            worker.push_ranked(i32::MIN, job);
+        } else if self.net.resources.acquire(node) {
             self.queue_by_priority(node, worker);
         }
     }

@@ -91,7 +91,7 @@ pub use tiles::{
 pub use wire::{Input, Inputs, Wire};
 
 use self::{
-    firing::{Own, Running},
+    firing::{INPUT, Own, Running},
     net::Net,
     tiles::Session,
 };
@@ -122,7 +122,8 @@ impl<I: Send, O: Send> Graph<'_, I, O> {
     /// A run on each of `inputs`, as a pipeline: codelets work on different inputs at once, and `receive` gets
     /// the outputs in order. An input is drawn only when there is room for it, so memory stays bounded.
     ///
-    /// `inputs` and `receive` run as codelets, so neither may wait for the other.
+    /// `inputs` and `receive` run as codelets, so neither may wait for the other. `inputs` may wait for another
+    /// thread: it is asked only by a thread that has nothing else to do.
     pub fn stream<'a>(
         &'a mut self,
         executor: &'a Executor,
@@ -156,7 +157,7 @@ impl<I: Send, O: Send> Graph<'_, I, O> {
             let running =
                 Running { net: &self.net, input: &input, output: &output, fires_once, session: None };
             let result = match self.net.tiles.is_empty() {
-                true => executor.lead(|worker| running.fire(0, worker), options),
+                true => executor.lead(|worker| running.fire(INPUT, worker), options),
                 false => Session::lead(running, executor, options),
             };
             // A destructor's panic must not skip the reset.

@@ -1,11 +1,6 @@
 //! A snapshot in a file. `docs/long-runs.md` states the format.
 
-use std::{
-    fmt::Display,
-    fs::{self, File},
-    io::{self, Read, Write},
-    path::{Path, PathBuf},
-};
+use std::{fmt::Display, fs::File, io::Read, path::Path};
 
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -83,27 +78,7 @@ pub(super) fn check_replaceable(path: &Path, identity: &Identity, snapshot: &Sna
 pub(super) fn write(path: &Path, identity: &Identity, snapshot: &Snapshot) -> Result<()> {
     let body = encode(&(identity, snapshot));
     let (length, checksum) = ((body.len() as u64).to_le_bytes(), xxh3_128(&body).to_le_bytes());
-    // A link stays a link.
-    let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path));
-    target
-        .and_then(|target| replace(&target, &[MAGIC, &VERSION.to_le_bytes(), &length, &checksum, &body]))
+    let parts: [&[u8]; 5] = [MAGIC, &VERSION.to_le_bytes(), &length, &checksum, &body];
+    taskfront_files::output::write(path, |file| parts.iter().try_for_each(|part| file.write_all(part)))
         .map_err(|error| Error::CheckpointNotWritten { path: path.into(), cause: error.to_string() })
-}
-
-/// The draft has one name, so that killed runs leave at most one behind.
-fn replace(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
-    let draft: PathBuf = path.with_added_extension("taskfront-draft");
-    let mut file = File::options().write(true).create(true).truncate(false).open(&draft)?;
-    // Some network file systems have no locks.
-    if let Err(fs::TryLockError::WouldBlock) = file.try_lock() {
-        return Err(io::Error::other("another run is writing it"));
-    }
-    file.set_len(0)
-        .and_then(|()| parts.iter().try_for_each(|part| file.write_all(part)))
-        .and_then(|()| file.sync_all())
-        .and_then(|()| fs::rename(&draft, path))
-        .inspect_err(|_| _ = fs::remove_file(&draft))?;
-    // This makes the new name durable, where a folder can be opened.
-    _ = path.parent().map(|folder| File::open(folder)?.sync_all());
-    Ok(())
 }

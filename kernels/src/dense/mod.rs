@@ -114,7 +114,7 @@ impl Dense {
     /// A tile that leaves each device enough tiles, and enough work in each.
     pub fn usual_tile(n: u32, has_hardware_gpu: bool) -> u32 {
         let largest = if has_hardware_gpu { 1024 } else { 256 };
-        (n / 8).next_multiple_of(64).clamp(64, largest)
+        (n / 8).min(largest).max(n.div_ceil(MOST_TILES)).next_multiple_of(64).max(64)
     }
 
     /// Its floating-point operations.

@@ -1,14 +1,11 @@
 //! A directed graph in compressed sparse rows.
 
-use std::{fmt, ops::Range};
+use std::{fmt, io::Read, ops::Range};
+
+use taskfront_files::graph::{Arcs, MOST_ENTRIES, MOST_VERTICES, Metric, Reader};
 
 use super::rows;
 use crate::{Error, Result};
-
-/// The most vertices in a graph.
-pub const MOST_VERTICES: u32 = 1 << 28;
-/// The most entries in a file. Each of a symmetric matrix's is two arcs.
-pub const MOST_ENTRIES: u32 = i32::MAX as u32;
 
 /// A directed graph with no self-loops or parallel arcs.
 #[derive(Clone, PartialEq, Eq)]
@@ -45,6 +42,17 @@ impl Graph {
             return Ok(Self { offsets, targets, weights, ids: Ids::From(0), notes: Vec::new() });
         };
         Err(Error::Parameter(problem))
+    }
+
+    /// The graph of a file's arcs.
+    pub fn of_file(Arcs { vertices, ids, ends, weights, notes }: Arcs) -> Result<Self> {
+        let ids = ids.map_or(Ids::From(1), Ids::Listed);
+        Ok(Self { ids, notes, ..Self::new(vertices, &ends, weights.as_deref())? })
+    }
+
+    /// The graph of a file whose columns need no telling. Messages call it `name`.
+    pub fn read(name: &str, input: impl Read, metric: Metric) -> Result<Self> {
+        Self::of_file(Reader { name, metric, columns: &[] }.read(input)?)
     }
 
     /// The same with each arc's mirror too.

@@ -7,10 +7,9 @@ mod components;
 mod graph;
 mod paths;
 mod paths_cpu;
-mod read;
 mod rows;
 
 pub use components::{Components, Labels};
-pub use graph::{Graph, MOST_ENTRIES, MOST_VERTICES};
+pub use graph::Graph;
 pub use paths::{Distances, Paths, UNREACHED};
-pub use read::{Metric, find_arc};
+pub use taskfront_files::graph::Metric;

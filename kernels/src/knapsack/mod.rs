@@ -1,7 +1,6 @@
 //! The 0-1 knapsack by branch and bound, with a bound that all tasks share.
 
 mod core;
-mod read;
 mod search;
 
 use std::fmt;
@@ -13,17 +12,14 @@ use taskfront::{
     team::{self, Team},
 };
 
+use taskfront_files::knapsack::{Instance, LARGEST, MOST_ITEMS};
+
 pub use self::core::MOST_UNDECIDED;
 use self::{
     core::Core,
     search::{FLIPS, GAIN, INNER, OUTER, SLACK, Search},
 };
 use crate::{Comparable, Error, Problem, Result, problem};
-
-/// The most items.
-pub const MOST_ITEMS: u32 = 1_000_000;
-/// The greatest profit or weight of one item. Their sums, and the capacity, have 64 bits.
-pub const LARGEST: u32 = 1_000_000_000;
 
 /// Something that may be packed.
 #[repr(C)]
@@ -80,6 +76,11 @@ macro_rules! with_node_size {
 }
 
 impl Knapsack {
+    /// The knapsack of a file.
+    pub fn of_file(file: &Instance) -> Result<Self> {
+        Self::new(file.items.iter().map(|&[profit, weight]| Item { profit, weight }).collect(), file.capacity)
+    }
+
     /// Fails if there are more than [`MOST_ITEMS`], or one has a number past [`LARGEST`].
     pub fn new(items: Vec<Item>, capacity: u64) -> Result<Self> {
         if items.len() > MOST_ITEMS as usize

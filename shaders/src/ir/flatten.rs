@@ -12,8 +12,8 @@
 //! A flattened function takes its flag as a last parameter, and is called outside any branch. So only loops still nest.
 
 use naga::{
-    BinaryOperator, Block, Expression, Function, FunctionArgument, Handle, Literal, LocalVariable, Module, Scalar,
-    Span, Statement, SwitchCase, SwitchValue, Type, TypeInner, UnaryOperator,
+    BinaryOperator, Block, Expression, Function, FunctionArgument, Handle, Literal, LocalVariable, Module,
+    Scalar, Span, Statement, SwitchCase, SwitchValue, Type, TypeInner, UnaryOperator,
     proc::TypeResolution,
     valid::{FunctionInfo, ModuleInfo},
 };
@@ -36,7 +36,8 @@ pub(super) fn flatten(module: &mut Module, info: &ModuleInfo, depths: &Depths, i
     let mut type_for = |inner| types.insert(Type { name: None, inner }, Span::UNDEFINED);
     let flag_type = type_for(TypeInner::Scalar(Scalar::BOOL));
     let called = functions.iter_mut().map(|(handle, function)| (function, &info[handle], true));
-    let entered = (0..).zip(entry_points).map(|(n, entry)| (&mut entry.function, info.get_entry_point(n), false));
+    let entered =
+        (0..).zip(entry_points).map(|(n, entry)| (&mut entry.function, info.get_entry_point(n), false));
     for (number, (function, info, is_called)) in called.chain(entered).enumerate() {
         if !is_deep[number] {
             call_as_active(function, is_deep);
@@ -44,7 +45,8 @@ pub(super) fn flatten(module: &mut Module, info: &ModuleInfo, depths: &Depths, i
         }
         let (out, guarded) = (Block::new(), Block::new());
         let (result, broke, continued) = (None, None, None);
-        Flattener { function, depths, is_deep, flag_type, out, guarded, result, broke, continued }.run(is_called);
+        Flattener { function, depths, is_deep, flag_type, out, guarded, result, broke, continued }
+            .run(is_called);
         let info: &FunctionInfo = info;
         repair(function, |value| match &info[value].ty {
             TypeResolution::Handle(ty) => *ty,
@@ -123,7 +125,8 @@ impl Flattener<'_> {
             Statement::Break => self.exit(active, self.broke),
             Statement::Continue => self.exit(active, self.continued),
             Statement::Return { value } => {
-                let store = self.result.zip(value).map(|(pointer, value)| Statement::Store { pointer, value });
+                let store =
+                    self.result.zip(value).map(|(pointer, value)| Statement::Store { pointer, value });
                 self.guarded.extend(store.map(|store| (store, span)));
                 self.exit(active, None);
             }

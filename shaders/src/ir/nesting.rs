@@ -51,7 +51,9 @@ pub(crate) fn fit(
             by_function.push(loops_in(&function.body, &by_function));
         }
         let users = by_function.into_iter().zip(&is_users).filter_map(|(loops, &is)| is.then_some(loops));
-        users.into_iter().try_for_each(|(loops, span)| if loops > limit { Err((span, limit)) } else { Ok(()) })?;
+        users
+            .into_iter()
+            .try_for_each(|(loops, span)| if loops > limit { Err((span, limit)) } else { Ok(()) })?;
     }
     let is_deep = depths.by_function.iter().zip(is_users).map(|(depth, is)| is && depth.branches > SHALLOW);
     flatten::flatten(module, info, &depths, &is_deep.collect::<Vec<_>>());
@@ -60,7 +62,8 @@ pub(crate) fn fit(
 
 /// The most loops that are inside each other in `block` and its callees, and the outermost of them.
 fn loops_in(block: &Block, by_function: &[(u32, Span)]) -> (u32, Span) {
-    let deepest = |all: &mut dyn Iterator<Item = (u32, Span)>| all.max_by_key(|own| own.0).unwrap_or_default();
+    let deepest =
+        |all: &mut dyn Iterator<Item = (u32, Span)>| all.max_by_key(|own| own.0).unwrap_or_default();
     deepest(&mut block.span_iter().map(|(statement, &span)| {
         let inner = deepest(&mut blocks_of(statement).into_iter().map(|block| loops_in(block, by_function)));
         match statement {
@@ -75,7 +78,8 @@ impl Depths {
     fn new(module: &Module, is_users: &[bool], quirks: Quirks) -> Self {
         let most = quirks.most_unrolled_trips();
         let variables = functions(module).zip(is_users).filter(|(_, is_users)| **is_users);
-        let types = variables.flat_map(|(function, _)| function.local_variables.iter().map(|(_, own)| own.ty));
+        let types =
+            variables.flat_map(|(function, _)| function.local_variables.iter().map(|(_, own)| own.ty));
         // A loop around another is too large to be unrolled far, unless it goes over the whole of a local array.
         let outer = types.map(|ty| longest_array(module, ty, most)).fold(most.min(4), u32::max);
         let mut depths = Self { by_function: Vec::new(), unrolled: [0; 2] };

@@ -35,7 +35,9 @@ pub(super) fn of_expression(expression: &mut Expression) -> Operands<'_> {
         Expression::ImageLoad { image, coordinate, array_index, sample, level } => {
             with([image, coordinate], [array_index, sample, level])
         }
-        Expression::ImageSample { image, sampler, coordinate, array_index, offset, level, depth_ref, .. } => {
+        Expression::ImageSample {
+            image, sampler, coordinate, array_index, offset, level, depth_ref, ..
+        } => {
             let mut operands = with([image, sampler, coordinate], [array_index, offset, depth_ref]);
             match level {
                 SampleLevel::Auto | SampleLevel::Zero => {}
@@ -51,7 +53,9 @@ pub(super) fn of_expression(expression: &mut Expression) -> Operands<'_> {
 /// What `statement` reads before its blocks run, and the expression that stands for its result.
 pub(super) fn of_statement(statement: &mut Statement) -> (Operands<'_>, Option<&mut Handle<Expression>>) {
     match statement {
-        Statement::If { condition: only, .. } | Statement::Switch { selector: only, .. } => (vec![only], None),
+        Statement::If { condition: only, .. } | Statement::Switch { selector: only, .. } => {
+            (vec![only], None)
+        }
         Statement::Return { value } => (with([], [value]), None),
         Statement::Store { pointer, value } => (vec![pointer, value], None),
         Statement::ImageStore { image, coordinate, array_index, value }

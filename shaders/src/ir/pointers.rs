@@ -7,8 +7,8 @@
 use std::collections::HashMap;
 
 use naga::{
-    AddressSpace, Arena, Expression, Function, FunctionArgument, GlobalVariable, Handle, Module, Scalar, Span,
-    Statement, Type, TypeInner, UniqueArena,
+    AddressSpace, Arena, Expression, Function, FunctionArgument, GlobalVariable, Handle, Module, Scalar,
+    Span, Statement, Type, TypeInner, UniqueArena,
 };
 
 use super::{for_each_statement, functions, repair::repair};
@@ -153,7 +153,9 @@ impl Pass<'_> {
                 _ if steps.is_empty() => return None,
                 Expression::LocalVariable(local) => {
                     let base = function.local_variables[local].ty;
-                    break Root::Local(self.type_for(TypeInner::Pointer { base, space: AddressSpace::Function }));
+                    break Root::Local(
+                        self.type_for(TypeInner::Pointer { base, space: AddressSpace::Function }),
+                    );
                 }
                 Expression::FunctionArgument(number) => {
                     let ty = function.arguments[number as usize].ty;
@@ -164,7 +166,8 @@ impl Pass<'_> {
         };
         steps.reverse();
         let variable = matches!(root, Root::Local(_)).then_some(base);
-        let indices = indices.into_iter().rev().map(|index| function.expressions.append(index, Span::UNDEFINED));
+        let indices =
+            indices.into_iter().rev().map(|index| function.expressions.append(index, Span::UNDEFINED));
         Some((Path { root, steps }, variable.into_iter().chain(indices).collect()))
     }
 

@@ -6,7 +6,10 @@ use std::ops::Range;
 use naga::{Block, Expression, Function, Handle, Module, Statement, valid::FunctionInfo};
 
 use super::Task;
-use crate::{CompileError, Source, ir::{Exits, blocks_of, offset}};
+use crate::{
+    CompileError, Source,
+    ir::{Exits, blocks_of, offset},
+};
 
 /// The most forks of one join.
 const MAX_FORKS: usize = 16;

@@ -73,7 +73,9 @@ impl Program {
         if let Some(text) = source.text.strip_prefix('\u{feff}') {
             source.text = text.to_owned().into();
         }
-        source.compiling(|| Self::read(source.clone())).map_err(|error| wide_types::explain(&source).unwrap_or(error))
+        source
+            .compiling(|| Self::read(source.clone()))
+            .map_err(|error| wide_types::explain(&source).unwrap_or(error))
     }
 
     fn read(source: Source) -> Result<Self, CompileError> {
@@ -82,7 +84,8 @@ impl Program {
         let (hidden, tagged) = (Hidden::find(&source, &declarations)?, tags::read(&source, &declarations)?);
 
         // The bodies call functions whose signatures are not known until the rest is parsed.
-        let signatures = Signatures::new(&source, source.parse_as_written(&without_bodies(text, &declarations))?)?;
+        let signatures =
+            Signatures::new(&source, source.parse_as_written(&without_bodies(text, &declarations))?)?;
         check_supplied_names(&source, &tagged, &declarations)?;
         let mut tasks = read_tasks(&source, &signatures, &tagged)?;
         let mut edits = fuel_checks(&declarations);

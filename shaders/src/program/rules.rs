@@ -3,7 +3,10 @@
 use naga::{Block, Module, Statement};
 
 use super::tags::{MAX_SPAWNS, Tagged};
-use crate::{CompileError, Source, ir::{self, blocks_of, offset}};
+use crate::{
+    CompileError, Source,
+    ir::{self, blocks_of, offset},
+};
 
 /// Lanes run unrelated tasks, or none, so a task cannot work with its neighbours.
 pub(super) fn check_statements(source: &Source, module: &Module) -> Result<(), CompileError> {

@@ -11,10 +11,11 @@ fn wide_type(before: &str, token: &str, after: &str) -> Option<&'static str> {
     if token.starts_with(|first: char| first.is_ascii_digit()) {
         return SUFFIXES.into_iter().find(|(suffix, _)| token.ends_with(suffix)).map(|(_, ty)| ty);
     }
-    let is_half = token.ends_with('h') && naga::keywords::wgsl::BUILTIN_IDENTIFIERS.contains(&token);
+    let is_half =
+        matches!(token.as_bytes(), [b'v', b'e', b'c', _, b'h'] | [b'm', b'a', b't', _, b'x', _, b'h']);
     match token {
         _ if !(matches!(before, ":" | "<" | ">" | "=") || after == "(") => None,
-        _ if is_half && (token.starts_with("vec") || token.starts_with("mat")) => Some("f16"),
+        _ if is_half => Some("f16"),
         _ => ["u64", "i64", "f64", "f16", "u16", "i16"].into_iter().find(|&ty| ty == token),
     }
 }

@@ -82,3 +82,35 @@ fn an_executor_needs_a_sensible_number_of_threads() {
         assert_eq!(error.to_string(), format!("an executor has 1 to 4096 threads, not {threads}"));
     }
 }
+
+/// The innermost run would never end by itself.
+#[test]
+fn a_timeout_or_a_cancellation_reaches_nested_runs() {
+    fn endless(frame: Frame<()>) -> End {
+        frame.invoke(|frame| frame.finish(()), |frame, ()| endless(frame))
+    }
+    let (outer, inner) = (executor(2), executor(1));
+    for is_timed in [true, false] {
+        let (cancel, options) = (Cancel::default(), RunOptions::default());
+        let options =
+            if is_timed { options.timeout(Duration::from_millis(20)) } else { options.cancel(&cancel) };
+        let run = outer.invoke(|frame| {
+            let middle = outer.invoke(|frame| {
+                cancel.cancel();
+                frame.finish(inner.invoke(endless).wait().is_err())
+            });
+            // Neither ignoring the inner error nor panicking at it hides the cause.
+            frame.finish(middle.wait().unwrap().value)
+        });
+        let error = run.options(&options).wait().unwrap_err();
+        assert!(matches!(error, Error::TimedOut(_) | Error::Cancelled), "{error}");
+    }
+    assert!(
+        outer
+            .invoke(|frame| frame.finish(inner.invoke(|frame| frame.finish(1)).wait()))
+            .wait()
+            .unwrap()
+            .value
+            .is_ok()
+    );
+}

@@ -64,8 +64,8 @@ fn a_failure_names_its_cause_and_spoils_no_file() {
     for (arguments, cause) in [
         ("sssp far --output old", "far:4: the distance to 3 overflows"),
         ("bfs g.gr --source 0 --output old", "--source: no vertex has the id 0"),
-        ("bfs g.gr --output ./g.gr", "is the graph's own file"),
-        ("components g.gr --output none/out", "--output: there is no folder"),
+        ("bfs g.gr --output ./g.gr", "the file of the input"),
+        ("components g.gr --output none/out", "there is no folder"),
         ("bfs missing", "cannot read missing"),
         ("knapsack .", "cannot read ."),
     ] {

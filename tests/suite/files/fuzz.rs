@@ -1,4 +1,4 @@
-//! The graph, knapsack and litmus readers on seeded mutations of sound files. `TASKFRONT_FUZZ=N` tries N of each.
+//! The graph, knapsack, buffer and litmus readers on seeded mutations of sound files. `TASKFRONT_FUZZ=N` tries N of each.
 
 use std::{panic::catch_unwind, sync::Arc, time::Duration};
 
@@ -11,7 +11,7 @@ use taskfront_kernels::{
     knapsack::Knapsack,
 };
 
-use super::{graphs, knapsacks};
+use super::{graphs, knapsacks, numbers};
 
 const WORDS: &str = "0 1 -1 2 7 64 999999999 1000000000 2147483648 4294967294 4294967296 18446744073709551615 \
     18446744073709551616 1e400 0.5 nan , ; \" # % c p a e weight source pattern symmetric \u{feff} \u{e9} \0 \
@@ -55,7 +55,10 @@ fn fuzz(seeds: &[Vec<u8>], read: fn(&[u8]) -> bool) {
 fn taken<T>(result: Result<T, Error>) -> Option<T> {
     result
         .inspect_err(|error| {
-            assert!(matches!(error, Error::Input(message) if message.contains("file.txt")), "{error}")
+            assert!(
+                matches!(error, Error::Input(message) if message.to_string().contains("file.txt")),
+                "{error}"
+            )
         })
         .ok()
 }
@@ -87,10 +90,17 @@ fn knapsacks() {
     ];
     fuzz(&seeds.into_iter().flat_map(graphs::as_people_save).collect::<Vec<_>>(), |bytes| {
         let options = RunOptions::default().timeout(Duration::from_secs(1));
-        taken(Knapsack::read("file.txt", bytes))
+        let file = taskfront_files::knapsack::read("file.txt", bytes, &[]);
+        taken(file.map_err(Error::from).and_then(|file| Knapsack::of_file(&file)))
             .map(|knapsack| knapsack.serially(&options).unwrap())
             .is_some()
     });
+}
+
+#[test]
+fn buffers() {
+    let seeds = ["1 2\n-3 4\n", "y x\n1 2\n-3 4\n"].into_iter().flat_map(graphs::as_people_save);
+    fuzz(&seeds.collect::<Vec<_>>(), |bytes| numbers::load("array<Point>", bytes, "").is_ok());
 }
 
 #[test]

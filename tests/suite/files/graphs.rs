@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use taskfront_files::graph::Reader;
 use taskfront_kernels::graphs::{Graph, Metric};
 
 pub const MATRIX: &str = "%%MatrixMarket matrix coordinate integer general\n% four vertices\n4 4 6\n1 2 7\n2 3 0\n1 2 5\n3 3 1\n4 1 12\n3 1 9\n";
@@ -93,6 +94,18 @@ fn a_header_row_names_an_edge_lists_columns() {
         ("# weight source target", "W S T"),
         ("# from a table", "S T W"),
         ("", "S T {'colour': 'red', 'weight': W}"),
+        ("", "S T {'name': 'a, b: #1', 'length': np.float64(W.0), 'lanes': 2}"),
+        ("", "S,T,{\"km\": W}"),
+        ("source,target,data", "S,T,\"{'weight': W, 'x': 1}\""),
+        ("name,source,target,weight", "\"Ashby, \"\"North\"\"\n5,6,7\",S,T,W"),
+        ("source, name, target, weight", "S, \"a, b\", T, W"),
+        ("name,source,target,weight", "12 O'Neil #4,S,T,W"),
+        ("source;colour;target;weight", "S;#ff0000;T;W"),
+        ("source\tname\ttarget\tweight", "S\tHigh St, north\tT\tW"),
+        ("source\tname\ttarget\tweight", "S\t\tT\tW"),
+        ("source name target weight", "S \"High St\" T W"),
+        ("", "S\t\tT\t\tW"),
+        ("", "S T\tW"),
     ] {
         let row = |(s, t, w): (u64, u64, u32)| {
             row.replace('S', &s.to_string()).replace('T', &t.to_string()).replace('W', &w.to_string())
@@ -178,6 +191,13 @@ fn a_bad_file_is_refused_with_its_cause_and_line() {
         ("from,to,cost,length\n1,2,3,4\n", "", "", "g:1: both `cost` and `length` could be the weight"),
         (LIST, "\n", "\r", "g:1: lines end with CR alone"),
         (LIST, " ", "\0 ", "g:1: this is UTF-16 or binary"),
+        ("from,to,name,weight\n1,2,\"a\nb\",1\n3,x,c,1", "", "", "g:4: the target's id `x`"),
+        ("from,to,name,weight\n1,2,\"a,1\n3,4,b,1", "", "", "g:2: a quote that opens here is never closed"),
+        ("from\tto\tweight\tyear\n1\t2\t\t1999", "", "", "g:2: the weight is missing"),
+        ("0,5,6,7\n1,6,7,8", "", "", "g:1: the first column counts the rows"),
+        ("1 2 {'km': 5, 'lanes': 2}", "", "", "g:1: both `km` and `lanes` could be the weight"),
+        ("1 2 {'km': 5}\n2 3 {'weight': 2}", "", "", "g:2: both `km` and `weight` could be the weight"),
+        ("1 2\n2 3 {'weight': 2}", "", "", "g:2: this row has 3 cells"),
         ("a,b\n", "", "", "a header row, but no arcs"),
         ("# nothing\n", "", "", "only comments"),
     ] {
@@ -209,9 +229,50 @@ fn a_guess_or_a_likely_mistake_is_noted() {
         ("0,1,2\n5,6,7", "the numbers of the columns"),
         ("0,1\n5,6", "the numbers of the columns"),
         ("\"1\" 5 6\n\"2\" 6 7", "starts with its own number"),
+        ("0,5,6\n1,6,7\n2,9,5", "a row index"),
+        ("5 6 7 8", "g:1: of the 4 columns, the first are taken"),
+        ("# weight u v\n5 6 7", "the comment above may name the columns"),
+        ("from,to,value,km\n1,2,3,4", "column 4, `km`, is not taken for the weight"),
+        ("from,to,id\n1,2,3", "column 3, `id`, is not taken for the weight"),
+        ("1 2 {'km': 5}", "g:1: no key is named `weight`, so `km` is taken for it"),
+        ("1 2 {'weight': 5, 'cost': 2}", "the key `cost` is not taken"),
+        ("1 2 {'weight': 5}\n2 3 {}", "g:2: an arc with no `weight` counts as 1"),
         ("0 1 0 0\n0 0 1 0\n0 0 0 1\n1 0 0 0", "an adjacency matrix"),
     ] {
         assert!(notes(text).contains(expected), "{text}\n{}", notes(text));
     }
     assert_eq!([MATRIX, DIMACS, LIST, "source,target\n0,1"].map(notes), [""; 4]);
+}
+
+#[test]
+fn the_user_can_say_which_column_is_which() {
+    let read = |text: &str, columns: &str| {
+        let columns = &Vec::from_iter(columns.split(',').map(String::from));
+        let arcs = Reader { name: "g", metric: Metric::Weights, columns }.read(text.as_bytes());
+        arcs.map(|arcs| (arcs.ids, arcs.ends, arcs.weights, arcs.notes)).map_err(|error| error.to_string())
+    };
+    for (text, columns) in [
+        ("0,7,2,1", "index,weight,target,source"),
+        ("a b c d\n1 9 2 7", "from,_,to,weight"),
+        ("from,to,year,km\n1,2,1999,7", "weight=km"),
+        ("Ziel;Start;Zeit\n2;1;7", "source=Start,target=ziel,weight=Zeit"),
+        ("1 2 {'weight': 1, 'km': 7}", "weight=km"),
+    ] {
+        assert_eq!(
+            read(text, columns),
+            Ok((Some(vec![1, 2]), vec![[0, 1]], Some(vec![7]), vec![])),
+            "{text}"
+        );
+    }
+    for (text, columns, expected) in [
+        ("1 2 3", "source,target", "--columns names 2 columns, but the rows have 3"),
+        ("1 2 3", "source,target,wieght", "\"wieght\" is not source, target or weight"),
+        ("1 2 3", "source,_,weight", "with a source and a target"),
+        ("1 2 3", "weight=km", "the file has no header row"),
+        ("a b c\n1 2 3", "weight=km", "no column is named \"km\""),
+        (MATRIX, "source,target,weight", "is for edge lists"),
+    ] {
+        let message = read(text, columns).unwrap_err();
+        assert!(message.contains(expected), "{columns}: {message}");
+    }
 }

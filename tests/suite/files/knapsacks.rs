@@ -1,6 +1,7 @@
 //! Knapsack files.
 
 use taskfront::RunOptions;
+use taskfront_files::knapsack;
 use taskfront_kernels::{Problem, knapsack::Knapsack};
 
 use super::graphs::as_people_save;
@@ -8,7 +9,13 @@ use super::graphs::as_people_save;
 pub const THREE: &str = "3 50\n60 10\n100 20\n120 30\n";
 
 fn solve(bytes: impl AsRef<[u8]>) -> Result<(u64, Vec<usize>), String> {
-    let knapsack = Knapsack::read("k", bytes.as_ref()).map_err(|error| error.to_string())?;
+    solve_with(bytes, &[])
+}
+
+fn solve_with(bytes: impl AsRef<[u8]>, columns: &[&str]) -> Result<(u64, Vec<usize>), String> {
+    let columns = Vec::from_iter(columns.iter().map(|column| column.to_string()));
+    let file = knapsack::read("k", bytes.as_ref(), &columns).map_err(|error| error.to_string())?;
+    let knapsack = Knapsack::of_file(&file).unwrap();
     let (packing, _) = knapsack.serially(&RunOptions::default()).unwrap();
     assert!(packing.doubt.is_none());
     Ok((packing.value, packing.items))
@@ -25,6 +32,11 @@ fn a_file_as_people_save_it_is_the_same_knapsack() {
         "# w v\n3 50\n10 60\n20 100\n30 120",
         "weight limit\n3 50\nprofit,weight\n60,10\n100,20\n120,30",
         "3 50\n60 10\n100 20\n120 30\n0 1 1\n",
+        "3,50\nwt,val,\n10,60\n20,100\n30,120",
+        "3,50\nweight,utility\n10,60\n20,100\n30,120",
+        "3 50\nWeight (kg) Value ($)\n10 60\n20 100\n30 120",
+        "3,50\nitem,weight,price\n\"tent, small\",10,60\n7,20,100\nstove,30,120",
+        "3\t50\n60\t\t10\n100\t\t20\n120\t\t30",
     ];
     for saved in as_people_save(THREE).into_iter().chain(layouts.map(Vec::from)) {
         assert_eq!(solve(&saved), Ok((220, vec![1, 2])), "{}", String::from_utf8_lossy(&saved));
@@ -49,4 +61,24 @@ fn a_bad_file_is_refused_with_its_cause_and_line() {
         let message = solve(THREE.replace(old, new)).unwrap_err();
         assert!(message.contains(expected), "{new}: {message}");
     }
+}
+
+#[test]
+fn a_header_that_is_not_understood_is_not_guessed_at() {
+    let items = "10;60\n20;100\n30;120";
+    for (start, line) in
+        [("3;50\nGewicht;Wert", 2), ("Gewicht;Wert\n3;50", 1), ("3;50\nsize;mass", 2), ("3;50\na;b;c", 2)]
+    {
+        let file = format!("{start}\n{items}");
+        let message = solve(&file).unwrap_err();
+        assert!(
+            message.starts_with(&format!("k:{line}: this header")) && message.contains("--columns"),
+            "{message}"
+        );
+        assert_eq!(solve_with(&file, &["weight", "profit"]), Ok((220, vec![1, 2])));
+    }
+    assert_eq!(solve_with("1 9\ntent 2 5", &["_", "weight", "value"]), Ok((5, vec![0])));
+    assert!(solve_with(THREE, &["weight", "weight"]).unwrap_err().contains("--columns takes"));
+    let noted = knapsack::read("k", &b"1 9\n# Gewicht Wert\n2 5"[..], &[]).unwrap().notes.concat();
+    assert!(noted.starts_with("k:2: this line is not read as a header"), "{noted}");
 }

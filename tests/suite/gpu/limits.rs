@@ -83,3 +83,21 @@ fn a_program_runs_exactly_after_a_run_that_was_stopped() {
     drop(future);
     assert!(receiver.iter().count() < 1000);
 }
+
+#[test]
+fn a_timeout_reaches_a_gpu_run_inside_a_codelet() {
+    let endless = compile("/// @task\nfn t() { spawn_t(); }").task::<(), ()>("t").unwrap();
+    let (executor, options) =
+        (crate::support::executor(1), RunOptions::default().timeout(Duration::from_millis(50)));
+    for is_awaited in [false, true] {
+        let inner = || {
+            if is_awaited {
+                pollster::block_on(endless.run(()).into_future())
+            } else {
+                endless.run(()).wait()
+            }
+        };
+        let error = executor.invoke(|frame| frame.finish(inner())).options(&options).wait().unwrap_err();
+        assert!(matches!(error, Error::TimedOut(_)), "{error}");
+    }
+}

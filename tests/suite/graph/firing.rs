@@ -175,3 +175,23 @@ fn a_procedure_that_loses_its_frame_stalls_the_run_even_off_the_outputs_path() {
     let error = graph.build(input).unwrap().run(&executor, 1).wait().unwrap_err().to_string();
     assert!(error.ends_with("codelet \"careless\" (#1) waits for its procedure to finish"), "{error}");
 }
+
+/// Each input is sent only once the last one's output has arrived, so a stream that held outputs back would never end.
+#[test]
+fn a_stream_from_a_live_channel_gives_each_output_before_it_waits_for_an_input() {
+    for threads in [1, 2] {
+        let (mut graph, number) = Builder::<u32>::new();
+        let double = graph.codelet("double", number.buffered(16), |n| 2 * n);
+        let next = graph.codelet("next", double.buffered(16), |n| n / 2 + 1);
+        let (mut graph, (sender, inputs)) = (graph.build(next).unwrap(), std::sync::mpsc::channel());
+        let (executor, mut last) = (executor(threads), 0);
+        sender.send(0).unwrap();
+        let inputs = std::iter::from_fn(move || inputs.recv_timeout(std::time::Duration::from_secs(20)).ok());
+        let receive = |n| {
+            last = n;
+            _ = sender.send(n);
+        };
+        graph.stream(&executor, inputs.take(50), receive).wait().unwrap();
+        assert_eq!(last, 50);
+    }
+}

@@ -2,7 +2,6 @@
 
 use std::{
     fs,
-    os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::Command,
 };
@@ -111,21 +110,13 @@ fn a_damaged_or_foreign_file_is_refused_by_name_and_left_untouched() {
 }
 
 /// A limit on the size of files fails a write part of the way through, as a full disk does.
+#[cfg(target_os = "linux")]
 #[test]
 fn a_full_disk_keeps_the_last_checkpoint_and_is_reported() {
     let folder = tempfile::tempdir().unwrap();
     let file = &folder.path().join("run");
     let limited = |arguments: &str, bytes: u64| {
-        let mut command = on_cpu(arguments, file);
-        // SAFETY: both calls are safe between `fork` and `exec`.
-        unsafe {
-            command.pre_exec(move || {
-                libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
-                libc::setrlimit(libc::RLIMIT_FSIZE, &libc::rlimit { rlim_cur: bytes, rlim_max: bytes });
-                Ok(())
-            })
-        };
-        run(&mut command)
+        run(crate::support::with_limit(&mut on_cpu(arguments, file), libc::RLIMIT_FSIZE, bytes))
     };
     // There is room for the root, and for the answer, but not for the tasks in between.
     limited("uts T1L --share 5% --timeout 100ms --checkpoint", 200)

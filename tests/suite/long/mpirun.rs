@@ -6,10 +6,15 @@ use std::{
     process::Command,
 };
 
+use taskfront::{
+    RunOptions,
+    team::{Cluster, Team},
+};
+use taskfront_kernels::{Problem, nqueens::Queens};
 use tempfile::TempDir;
 
 use super::start_until_checkpoint;
-use crate::support::{Ran, cases, published, run, table};
+use crate::support::{Ran, cases, executor, published, run, table};
 
 const NOBODY: u32 = 65_534;
 
@@ -18,16 +23,16 @@ struct Job(TempDir);
 
 impl Job {
     fn new() -> Self {
+        Self::of(env!("CARGO_BIN_EXE_taskfront"))
+    }
+
+    /// With another `program` in the binary's place.
+    fn of(program: impl AsRef<std::ffi::OsStr>) -> Self {
         let folder = tempfile::tempdir().unwrap();
         fs::set_permissions(&folder, fs::Permissions::from_mode(0o777)).unwrap();
         // A file that this process had open for writing could not be run while another test was forking.
         assert!(
-            Command::new("cp")
-                .arg(env!("CARGO_BIN_EXE_taskfront"))
-                .arg(folder.path())
-                .status()
-                .unwrap()
-                .success()
+            Command::new("cp").arg(program).arg(folder.path().join("taskfront")).status().unwrap().success()
         );
         Self(folder)
     }
@@ -103,4 +108,31 @@ fn each_rank_can_use_a_gpu() {
         bytemuck::pod_collect_to_vec::<_, u32>(&fs::read(job.0.path().join("found.bin")).unwrap());
     found.sort_unstable();
     assert!(found.into_iter().eq(1 << 20..1 << 21) && json["workers"][1]["tasks"] != 0, "{json}");
+}
+
+/// The test runs itself again, as two ranks.
+#[test]
+fn clusters_work_at_once_and_end_in_any_order_on_any_thread() {
+    if std::env::var_os("OMPI_COMM_WORLD_SIZE").is_none() {
+        let ran = run(&mut Job::of(std::env::current_exe().unwrap()).mpirun(2, "clusters_work_at_once"));
+        return assert!(
+            ran.code == Some(0) && ran.stdout.contains("1 passed"),
+            "{}{}",
+            ran.stdout,
+            ran.stderr
+        );
+    }
+    let search = |cluster: Cluster, n: u32, times: u32| {
+        let (queens, executor) = (Queens::new(n).unwrap(), executor(1));
+        let team = Team::new(queens.source()).unwrap().cpu(&executor).cluster(&cluster);
+        Vec::from_iter((0..times).map(|_| queens.on_team(&team, &RunOptions::default()).unwrap().value))
+    };
+    // The first initialises MPI, on a thread that then ends, and is the first to be dropped.
+    let first = std::thread::spawn(Cluster::world).join().unwrap().unwrap();
+    let second = Cluster::world().unwrap();
+    std::thread::scope(|scope| {
+        scope.spawn(|| assert_eq!(search(first, 8, 3), [92; 3]));
+        scope.spawn(|| assert_eq!(search(second, 10, 30), [724; 30]));
+    });
+    assert!(Cluster::world().unwrap_err().to_string().contains("finalised"));
 }

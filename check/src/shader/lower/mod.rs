@@ -67,7 +67,8 @@ pub(super) fn entry_point(shader: &Shader, layer: Layer, name: &str) -> Result<C
     let entry = &module.entry_points[number];
     let code = Code { invocations: entry.workgroup_size[0], ..Code::default() };
     let (globals, constants, sites) = Default::default();
-    let mut lowering = Lowering { shader, layer, code, free: 0, depth: 0, indices: Vec::new(), globals, constants, sites };
+    let mut lowering =
+        Lowering { shader, layer, code, free: 0, depth: 0, indices: Vec::new(), globals, constants, sites };
 
     for (_, global) in module.global_variables.iter() {
         let root = lowering.global(global)?;

@@ -126,7 +126,13 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn element(&mut self, frame: &Frame, pointer: Pointer, ty: &TypeInner, index: Register) -> Result<(Pointer, TypeInner)> {
+    fn element(
+        &mut self,
+        frame: &Frame,
+        pointer: Pointer,
+        ty: &TypeInner,
+        index: Register,
+    ) -> Result<(Pointer, TypeInner)> {
         let (element, stride, _) =
             self.elements(ty, pointer.is_packed()).expect("only these have a variable index");
         let (count, stride) = (self.length(pointer, ty)?, self.constant(stride));

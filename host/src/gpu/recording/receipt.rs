@@ -69,7 +69,7 @@ impl Receipt {
 
     fn after(&self, poll: wgpu::PollType) -> Option<Result<Report>> {
         let gpu = self.expected.program.gpu();
-        if let Err(error) = gpu.checked(|| gpu.device().poll(poll).map_err(Error::device)).flatten() {
+        if let Err(error) = gpu.checked(|| gpu.poll(poll)).flatten() {
             return Some(Err(error));
         }
         let is_abandoned = Arc::strong_count(&self.mapped) == 1;

@@ -25,7 +25,7 @@ use crate::{
     },
     graph::{
         bodies::Body,
-        firing::{Firing, Running},
+        firing::{Firing, INPUT, Running},
     },
 };
 
@@ -104,7 +104,7 @@ impl Session {
             }
             let start = |worker: &mut Worker| {
                 _ = session.crew.set(worker.crew().clone());
-                running.fire(0, worker);
+                running.fire(INPUT, worker);
             };
             let result = executor.lead(start, options);
             let unfinished = session.end();

@@ -1,10 +1,9 @@
 //! The two formats whose headers count their vertices and entries: Matrix Market, and DIMACS for shortest paths.
 
-use super::{HEAVIEST, Metric, Sink, weight};
+use super::{HEAVIEST, MOST_ENTRIES, MOST_VERTICES, Metric, Sink, weight};
 use crate::{
     Result,
-    graphs::{MOST_ENTRIES, MOST_VERTICES},
-    text::{Cell, Cells, Lines},
+    text::{Cell, Lines, Row},
 };
 
 /// What a header has said.
@@ -26,17 +25,14 @@ enum Symmetry {
     Skew,
 }
 
-fn banner<'a>(lines: &'a Lines) -> Cells<'a> {
-    let text = lines.text();
-    Cells::new(&text[text.iter().take_while(|&&byte| byte == b'%').count()..])
-}
-
 pub(super) fn is_banner(lines: &Lines) -> bool {
-    banner(lines).next().is_some_and(|cell| cell.is("MatrixMarket"))
+    lines.text().starts_with(b"%")
+        && Row::of_comment(lines.text()).words().next().is_some_and(|cell| cell.is("MatrixMarket"))
 }
 
 pub(super) fn matrix_market(mut lines: Lines, metric: Metric, sink: &mut impl Sink) -> Result<()> {
-    let mut words = banner(&lines).skip(1);
+    let banner = Row::of_comment(lines.text());
+    let mut words = banner.words().skip(1);
     let mut choose = |what: &str, choices: &[&str]| {
         let word = words.next().unwrap_or_default();
         let unknown = || {
@@ -57,7 +53,7 @@ pub(super) fn matrix_market(mut lines: Lines, metric: Metric, sink: &mut impl Si
     if !lines.next_row()? {
         return Err(lines.error("the file is truncated: it has no line of sizes"));
     }
-    let mut cells = lines.cells();
+    let mut cells = lines.row.words();
     let (rows, columns) = (vertex_count(&lines, &mut cells)?, vertex_count(&lines, &mut cells)?);
     let entries = entry_count(&lines, cells)?;
     if rows != columns {
@@ -69,7 +65,8 @@ pub(super) fn matrix_market(mut lines: Lines, metric: Metric, sink: &mut impl Si
 
 /// An edge list's header row may start with the same letters, but has no numbers.
 pub(super) fn is_dimacs(lines: &Lines) -> bool {
-    let (first, has_numbers) = (lines.cells().next().unwrap_or_default(), lines.cells().any(Cell::is_number));
+    let (first, has_numbers) =
+        (lines.row.words().next().unwrap_or_default(), lines.row.words().any(Cell::is_number));
     let is_in_columns = lines.text().get(1).is_some_and(|byte| b",;".contains(byte));
     (is_dimacs_comment(lines) && !is_in_columns)
         || (["c", "p", "a"].iter().any(|letter| first.is(letter)) && has_numbers)
@@ -81,7 +78,7 @@ fn is_dimacs_comment(lines: &Lines) -> bool {
 
 pub(super) fn dimacs(mut lines: Lines, metric: Metric, sink: &mut impl Sink) -> Result<()> {
     while is_dimacs_comment(&lines) && lines.next_row()? {}
-    let mut cells = lines.cells();
+    let mut cells = lines.row.words();
     if !(cells.next().is_some_and(|cell| cell.is("p")) && cells.next().is_some_and(|cell| cell.is("sp"))) {
         return Err(
             lines.error("after its `c` lines, a DIMACS file of arcs has the line `p sp VERTICES ARCS`")
@@ -99,19 +96,19 @@ pub(super) fn dimacs(mut lines: Lines, metric: Metric, sink: &mut impl Sink) -> 
     read_entries(lines, &header, metric, sink)
 }
 
-fn vertex_count(lines: &Lines, cells: &mut Cells) -> Result<u64> {
+fn vertex_count<'a>(lines: &Lines, cells: &mut impl Iterator<Item = Cell<'a>>) -> Result<u64> {
     match lines.whole(cells.next().unwrap_or_default(), "the count of vertices", MOST_VERTICES.into())? {
         0 => Err(lines.error("the graph has no vertices")),
         count => Ok(count),
     }
 }
 
-fn entry_count(lines: &Lines, mut cells: Cells) -> Result<u64> {
+fn entry_count<'a>(lines: &Lines, mut cells: impl Iterator<Item = Cell<'a>>) -> Result<u64> {
     let count = lines.whole(cells.next().unwrap_or_default(), "the count of entries", MOST_ENTRIES.into())?;
     expect_end(lines, cells).map(|()| count)
 }
 
-fn expect_end(lines: &Lines, mut cells: Cells) -> Result<()> {
+fn expect_end<'a>(lines: &Lines, mut cells: impl Iterator<Item = Cell<'a>>) -> Result<()> {
     let extra = cells.find(|cell| !cell.text.is_empty());
     extra.map_or(Ok(()), |cell| {
         Err(lines.error(format!("{cell} is one cell more than this line should have")))
@@ -176,7 +173,7 @@ fn add(sink: &mut impl Sink, header: &Header, line: u64, [source, target]: [u64;
 }
 
 fn entry(lines: &Lines, header: &Header, metric: Metric) -> Result<([u64; 2], Option<u32>)> {
-    let mut cells = lines.cells();
+    let mut cells = lines.row.words();
     if let Some(letter) = header.is_dimacs.then(|| cells.next()).flatten().filter(|letter| !letter.is("a")) {
         return Err(lines.error(format!("an arc's line starts with `a`, not {letter}")));
     }

@@ -1,8 +1,9 @@
-//! Reading text files of numbers as people save them: lines here, and their cells in [`cells`].
+//! Reading text files of numbers as people save them: lines here, and their cells in [`row`].
 
-mod cells;
+mod cell;
 mod names;
 mod plain;
+mod row;
 
 use std::{
     fmt::Display,
@@ -10,14 +11,17 @@ use std::{
     ops::Range,
 };
 
-pub(crate) use cells::{Cell, Cells};
+pub(crate) use cell::Cell;
 use flate2::read::MultiGzDecoder;
 pub(crate) use names::Name;
+pub(crate) use row::{Row, Separator};
 
 use crate::{Error, Result};
 
 /// Enough for the largest knapsack on one line.
-const LONGEST_LINE: usize = 32 << 20;
+pub(crate) const LONGEST_LINE: usize = 32 << 20;
+/// A row that goes on for more lines has a stray quote.
+const MOST_INNER_BREAKS: u64 = 10_000;
 const READ_BYTES: u64 = 1 << 16;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
@@ -28,31 +32,45 @@ pub(crate) struct Lines<'a> {
     buffer: Vec<u8>,
     /// Where the buffer has the line, with its ending.
     line: Range<usize>,
-    /// From 1.
+    longest_line: usize,
+    /// The line's number, from 1. A row with a line break inside a cell counts as one line, and has its first's number.
     pub number: u64,
+    /// The line breaks inside the line's cells.
+    inner_breaks: u64,
+    pub row: Row,
 }
 
 impl<'a> Lines<'a> {
     /// Reads the first line. `input` may be gzipped, and `name` is for messages.
-    pub fn new(name: &'a str, mut input: impl Read + 'a) -> Result<Self> {
+    pub fn new(name: &'a str, mut input: impl Read + 'a, longest_line: usize) -> Result<Self> {
         let mut magic = Vec::new();
         let read = input.by_ref().take(2).read_to_end(&mut magic);
-        read.map_err(|error| Error::Input(format!("cannot read {name}: {error}")))?;
+        read.map_err(|error| Error(format!("cannot read {name}: {error}")))?;
         let (is_gzip, input) = (magic == GZIP_MAGIC, io::Cursor::new(magic).chain(input));
         let input: Box<dyn Read> =
             if is_gzip { Box::new(MultiGzDecoder::new(input)) } else { Box::new(input) };
-        let mut lines = Self { name, input, buffer: Vec::new(), line: 0..0, number: 0 };
-        if !lines.advance()? {
-            return Err(Error::Input(format!("{name} is empty")));
-        }
+        let mut lines = Self {
+            name,
+            input,
+            buffer: Vec::new(),
+            line: 0..0,
+            longest_line,
+            number: 0,
+            inner_breaks: 0,
+            row: Row::new(),
+        };
+        lines.read_more()?;
         if lines.buffer.starts_with("\u{feff}".as_bytes()) {
-            lines.line.start += 3;
+            lines.line = 3..3;
+        }
+        if !lines.advance()? {
+            return Err(Error(format!("{name} is empty")));
         }
         match lines.text() {
             first if first.contains(&0) => {
                 Err(lines.error("this is UTF-16 or binary; save it as UTF-8 text"))
             }
-            first if first.contains(&b'\r') => {
+            first if first.contains(&b'\r') && lines.inner_breaks == 0 => {
                 Err(lines.error("lines end with CR alone; save it with LF or CRLF"))
             }
             // Excel's own first line.
@@ -64,10 +82,36 @@ impl<'a> Lines<'a> {
     /// Goes to the next line, if there is one. At the end the line is empty, and its number is that of the last.
     pub fn advance(&mut self) -> Result<bool> {
         self.line.start = self.line.end;
-        self.number += 1;
-        while !self.find_ending() && self.read_more()? {}
+        self.number += 1 + std::mem::take(&mut self.inner_breaks);
+        self.take_line()?;
+        while !self.row.split(&self.buffer[self.line.clone()]) {
+            // The row is split again only for a line that has a quote, and so could close the cell.
+            loop {
+                let before = self.line.len();
+                self.take_line()?;
+                let added = &self.buffer[self.line.start + before..self.line.end];
+                if added.is_empty() {
+                    return Err(self.error("a quote that opens here is never closed"));
+                }
+                self.inner_breaks += 1;
+                if self.inner_breaks > MOST_INNER_BREAKS {
+                    return Err(self.error(format!(
+                        "a quote that opens here is not closed within {MOST_INNER_BREAKS} lines"
+                    )));
+                }
+                if added.contains(&b'"') {
+                    break;
+                }
+            }
+        }
         self.number -= u64::from(self.line.is_empty());
         Ok(!self.line.is_empty())
+    }
+
+    /// Extends the line to the next ending, or to the end of the file.
+    fn take_line(&mut self) -> Result<()> {
+        while !self.find_ending() && self.read_more()? {}
+        Ok(())
     }
 
     /// Extends the line to its ending, or else over the rest of the buffer.
@@ -80,8 +124,8 @@ impl<'a> Lines<'a> {
     fn read_more(&mut self) -> Result<bool> {
         self.buffer.drain(..self.line.start);
         self.line = 0..self.line.len();
-        if self.line.len() > LONGEST_LINE {
-            return Err(self.error(format!("the line is past the limit of {} MiB", LONGEST_LINE >> 20)));
+        if self.line.len() > self.longest_line {
+            return Err(self.error(format!("the line is past the limit of {} MiB", self.longest_line >> 20)));
         }
         match self.input.by_ref().take(READ_BYTES).read_to_end(&mut self.buffer) {
             Ok(bytes) => Ok(bytes > 0),
@@ -93,8 +137,7 @@ impl<'a> Lines<'a> {
     }
 
     pub fn has_cells(&self) -> bool {
-        self.text().first().is_some_and(u8::is_ascii_alphanumeric)
-            || self.cells().any(|cell| !cell.text.is_empty())
+        !self.row.is_blank()
     }
 
     /// Goes to the next line that has a cell.
@@ -111,7 +154,7 @@ impl<'a> Lines<'a> {
     /// those and the line's number. It may stop sooner.
     #[inline(always)]
     pub fn take_plain<const N: usize>(&mut self, lead: &[u8], mut take: impl FnMut([u64; N], u64) -> bool) {
-        let (mut rest, mut number) = (&self.buffer[self.line.end..], self.number);
+        let (mut rest, mut number) = (&self.buffer[self.line.end..], self.number + self.inner_breaks);
         while let Some(window) = rest.first_chunk().filter(|window| window.starts_with(lead))
             && let Some((numbers, length)) = plain::parse(window, lead.len())
             && take(numbers, number + 1)
@@ -119,7 +162,7 @@ impl<'a> Lines<'a> {
             (rest, number) = (&rest[length..], number + 1);
         }
         let end = self.buffer.len() - rest.len();
-        (self.line, self.number) = (end..end, number);
+        (self.line, self.number, self.inner_breaks) = (end..end, number, 0);
     }
 
     /// Only a file's last line can lack one.
@@ -131,10 +174,6 @@ impl<'a> Lines<'a> {
         self.buffer[self.line.clone()].trim_ascii()
     }
 
-    pub fn cells(&self) -> Cells<'_> {
-        Cells::new(self.text())
-    }
-
     /// A message about the line of this `number`.
     pub fn at(&self, number: u64, message: impl Display) -> String {
         format!("{}:{number}: {message}", self.name)
@@ -142,15 +181,13 @@ impl<'a> Lines<'a> {
 
     #[cold]
     pub fn error(&self, problem: impl Display) -> Error {
-        Error::Input(self.at(self.number, problem))
+        Error(self.at(self.number, problem))
     }
 
     /// The number in `cell`, which is `what` and must be whole, from 0 to `most`.
     pub fn whole(&self, cell: Cell, what: &str, most: u64) -> Result<u64> {
         // Where semicolons part the cells, a point may part the thousands.
-        if matches!(cell.text, [_, .., b'.', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9'])
-            && self.text().contains(&b';')
-        {
+        if self.row.separator == Separator::Semicolon && cell.has_thousands(b'.') {
             return Err(self.error(format!("{what} {cell} could be in thousands; write it with no point")));
         }
         cell.whole(most).map_err(|problem| self.error(format!("{what} {problem}")))

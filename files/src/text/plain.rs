@@ -16,7 +16,7 @@ fn eight_digits(word: [u8; 8]) -> (u64, usize) {
     ((fours.wrapping_mul(10_000) + (fours >> 32)) & 0xffff_ffff, count as usize)
 }
 
-/// The numbers from `at` on, and where their line ends, if it is plain and has `N`. [`Cells`](super::Cells) would find the same.
+/// The numbers from `at` on, and where their line ends, if it is plain and has `N`. [`Row`](super::Row) would find the same.
 #[inline(always)]
 pub(super) fn parse<const N: usize>(window: &[u8; WINDOW], mut at: usize) -> Option<([u64; N], usize)> {
     let digits = |at: usize| Some(eight_digits(*window.get(at..)?.first_chunk()?));
@@ -41,7 +41,7 @@ pub(super) fn parse<const N: usize>(window: &[u8; WINDOW], mut at: usize) -> Opt
 
 #[cfg(test)]
 mod tests {
-    use super::{super::Cells, *};
+    use super::{super::Row, *};
 
     #[test]
     fn a_plain_line_has_the_numbers_of_its_cells() {
@@ -62,8 +62,9 @@ mod tests {
             else {
                 continue;
             };
-            let cells: Vec<_> =
-                Cells::new(&window[..end]).map(|cell| cell.whole(u64::MAX).unwrap()).collect();
+            let mut row = Row::new();
+            assert!(row.split(&window[..end]));
+            let cells: Vec<_> = row.cells().map(|cell| cell.whole(u64::MAX).unwrap()).collect();
             assert_eq!(numbers, cells);
             assert_eq!(window.iter().position(|&byte| byte == b'\n'), Some(end - 1));
             plain_lines += 1;

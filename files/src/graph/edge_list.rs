@@ -1,7 +1,7 @@
 //! A row for each arc: its source, its target and perhaps its weight, under a header row or none.
 
-use super::{HEAVIEST, Metric, Sink, columns::Columns};
-use crate::{Result, graphs::MOST_ENTRIES, text::Lines};
+use super::{HEAVIEST, MOST_ENTRIES, Reader, Sink, columns::Columns};
+use crate::{Error, Result, text::Lines};
 
 /// What the comments before the first row have said. SNAP and KONECT describe their graphs there.
 #[derive(Default)]
@@ -31,7 +31,7 @@ impl Preamble {
 pub(super) fn read(
     mut lines: Lines,
     preamble: &Preamble,
-    metric: Metric,
+    reader: Reader,
     sink: &mut impl Sink,
 ) -> Result<()> {
     if let Some(line) = preamble.bipartite {
@@ -44,23 +44,31 @@ pub(super) fn read(
         ));
     }
     let top = lines.number;
-    let columns = Columns::read(&mut lines, &preamble.last_comment, metric, sink)?;
-    let (first_line, (first, _)) = (lines.number, columns.arc(&lines)?);
+    let mut columns = Columns::read(&mut lines, &preamble.last_comment, reader, sink)?;
+    let (first_line, (first, _)) = (lines.number, columns.arc(&lines, sink)?);
     // As pandas heads columns that have no names, and as R starts a row. After a header they are neither.
-    let is_unheaded = first_line == top;
-    let is_numbered = is_unheaded && matches!(lines.text(), b"0,1" | b"0,1,2");
-    let is_named = is_unheaded && lines.text().starts_with(b"\"1\"") && !lines.text().ends_with(b"\"");
-    let rows = read_rows(&mut lines, &columns, sink)?;
+    let is_numbered = first_line == top && matches!(lines.text(), b"0,1" | b"0,1,2" | b"0,1,2,3");
+    let is_named = lines.text().starts_with(b"\"1\"") && !lines.text().ends_with(b"\"");
+    let Rows { rows, numbered } = read_rows(&mut lines, &mut columns, first[0], sink)?;
     if let Some((promised, line)) = preamble.promise.filter(|&(promised, _)| rows < promised) {
         return Err(lines.error(format!(
             "the file is truncated: it has {rows} of the {promised} edges that line {line} promises"
         )));
     }
+    let has_index = columns.are_in_order && first[0] <= 1 && numbered == rows && rows > 1;
+    if has_index && columns.count > 3 {
+        let problem = "the first column counts the rows, so it may be a row index and not the source; \
+            say which, as in --columns index,source,target,weight";
+        return Err(Error(lines.at(first_line, problem)));
+    }
     // These are sound edge lists too, so they cannot be refused.
     let likeness = match columns.count as u64 {
-        2 if first[1] == rows - 1 && first[0] > 1 && rows > 3 => "counts of vertices and edges",
         _ if is_numbered => "the numbers of the columns",
-        3.. if is_named => "a row that starts with its own number",
+        _ if !columns.are_in_order => return Ok(()),
+        2 if first[1] == rows - 1 && first[0] > 1 && rows > 3 => "counts of vertices and edges",
+        3.. if is_named || (has_index && rows > 2) => {
+            "a row that starts with its own number, a row index (see --columns)"
+        }
         count if count == rows && count > 3 => "the start of an adjacency matrix",
         _ => return Ok(()),
     };
@@ -68,19 +76,32 @@ pub(super) fn read(
     Ok(())
 }
 
-/// From the present one on. Returns how many they are.
-fn read_rows(lines: &mut Lines, columns: &Columns, sink: &mut impl Sink) -> Result<u64> {
-    let mut read = 0;
+struct Rows {
+    rows: u64,
+    /// Those whose source is the first row's plus their own number.
+    numbered: u64,
+}
+
+/// Reads the rows from the present one on.
+fn read_rows(
+    lines: &mut Lines,
+    columns: &mut Columns,
+    first_source: u64,
+    sink: &mut impl Sink,
+) -> Result<Rows> {
+    let (mut read, mut numbered) = (0, 0);
+    let is_numbered =
+        |[source, _]: [u64; 2], row: u32| u64::from(source == first_source.wrapping_add(row.into()));
     while read < MOST_ENTRIES {
-        let (ends, weight) = columns.arc(lines)?;
+        let (ends, weight) = columns.arc(lines, sink)?;
         sink.add(lines.number, ends, weight);
-        read += 1;
+        (numbered, read) = (numbered + is_numbered(ends, read), read + 1);
         // Whatever is wrong with a line is left for `arc` to say.
         let mut take = |ends, weight: Option<u64>, line| {
             let is_sound = read < MOST_ENTRIES && weight <= Some(HEAVIEST);
             if is_sound {
                 sink.add(line, ends, weight.map(|weight| weight as u32));
-                read += 1;
+                (numbered, read) = (numbered + is_numbered(ends, read), read + 1);
             }
             is_sound
         };
@@ -91,7 +112,7 @@ fn read_rows(lines: &mut Lines, columns: &Columns, sink: &mut impl Sink) -> Resu
             _ => {}
         }
         if !lines.next_row()? {
-            return Ok(read.into());
+            return Ok(Rows { rows: read.into(), numbered });
         }
     }
     Err(lines.error(format!("the file is past the limit of {MOST_ENTRIES} arcs")))

@@ -1,0 +1,8 @@
+//! Between text and the bytes of a WGSL value, whose type is known only as the program runs.
+
+mod columns;
+mod read;
+mod write;
+
+pub use read::{Numbers, Reader, parse};
+pub use write::{Typed, json_float};
