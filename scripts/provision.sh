@@ -48,15 +48,20 @@ ensure_mpi() {
   install_debian "the feature mpi needs Open MPI and libclang" "${packages[@]}"
 }
 
+# ensure_conda PREFIX PACKAGE...
+ensure_conda() {
+  local prefix=$1 conda
+  shift
+  [[ -f $prefix/complete ]] && return
+  if conda=$(command -v micromamba || command -v mamba || command -v conda); then
+    say "installing $* from conda-forge into $prefix"
+    "$conda" create -y -q -p "$prefix" --override-channels -c conda-forge "$@" >&2 && touch "$prefix/complete" && return
+  fi
+  say "cannot install conda-forge's $*; this takes micromamba, mamba or conda"
+  return 1
+}
+
 ensure_tools() {
   # Debian's SPIRV-Tools and validation layer are too old to know the reconvergence extension.
-  local packages=('mesa-lavapipe=26' spirv-tools vulkan-validation-layers) conda
-  [[ -f $TASKFRONT_TOOLS/complete ]] && return
-  if conda=$(command -v micromamba || command -v mamba || command -v conda); then
-    say "installing ${packages[*]} from conda-forge into $TASKFRONT_TOOLS"
-    "$conda" create -y -q -p "$TASKFRONT_TOOLS" --override-channels -c conda-forge "${packages[@]}" >&2 &&
-      touch "$TASKFRONT_TOOLS/complete" && return
-  fi
-  say "cannot install conda-forge's ${packages[*]}; this takes micromamba, mamba or conda"
-  return 1
+  ensure_conda "$TASKFRONT_TOOLS" mesa-lavapipe=26 spirv-tools vulkan-validation-layers
 }

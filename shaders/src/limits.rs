@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use naga::{Module, Statement};
+use naga::{Module, Statement, valid::ModuleInfo};
 
 use crate::{
     CompileError, Source,
@@ -16,7 +16,7 @@ const LONGEST_EXPRESSION: usize = 1 << 15;
 const MOST_BLOCKS: usize = 1 << 15;
 /// The most expressions in a function, with its calls inlined as a driver does.
 const MOST_INLINED: usize = 1 << 22;
-/// The most bytes of local variables in a function and its callees. WGSL promises 8 KiB.
+/// The most bytes of a value, and of the local variables in a function and its callees. WGSL promises 8 KiB.
 const MOST_LOCAL_BYTES: u64 = 1 << 20;
 
 /// Enough for naga's own limit on nesting, and for each further level, in a build that is not optimised.
@@ -70,6 +70,25 @@ impl Source {
             }
         }
         Ok(blocks + longest)
+    }
+
+    /// Fails if an expression's value is larger than a variable may be. A driver keeps it as one.
+    pub(crate) fn check_value_sizes(&self, module: &Module, info: &ModuleInfo) -> Result<(), CompileError> {
+        let of_entry_points = (0..module.entry_points.len()).map(|number| info.get_entry_point(number));
+        let infos = module.functions.iter().map(|(handle, _)| &info[handle]).chain(of_entry_points);
+        for (function, info) in ir::functions(module).zip(infos) {
+            let bytes = |value: naga::Handle<naga::Expression>| {
+                info[value].ty.inner_with(&module.types).try_size(module.to_ctx()).map(u64::from)
+            };
+            if let Some((value, _)) =
+                function.expressions.iter().find(|&(value, _)| bytes(value) > Some(MOST_LOCAL_BYTES))
+            {
+                let problem =
+                    format!("a value has at most {} KiB; index the buffer itself", MOST_LOCAL_BYTES >> 10);
+                return Err(self.error_at(offset(function.expressions.get_span(value)), problem));
+            }
+        }
+        Ok(())
     }
 
     /// Fails if a function of `module` would be too large with its calls inlined.

@@ -7,6 +7,7 @@ use naga::{Module, valid::ModuleInfo};
 use crate::{
     Quirks,
     ir::{self, nesting, returns},
+    tokens,
 };
 
 /// The WGSL text of a program, with the name that error messages call it by.
@@ -95,7 +96,11 @@ impl Source {
 
     /// Parses `text`, which must have this source's lines where this source has them.
     pub(crate) fn parse_as_written(&self, text: &str) -> Result<Module, CompileError> {
-        naga::front::wgsl::parse_str(text)
+        // `ir::legalised` supplies this extension, which naga lacks. One that it has takes its place, byte for byte.
+        let (wanted, known) = ("unrestricted_pointer_parameters", "pointer_composite_access       ");
+        let required = tokens::tokenize(text).into_iter().take_while(|token| token.text != "{");
+        let edits = required.filter(|token| token.text == wanted).map(|token| (token.span(), known.into()));
+        naga::front::wgsl::parse_str(&tokens::edit(text, edits.collect()))
             .map_err(|error| CompileError(error.emit_to_string_with_path(text, &self.name)))
     }
 
@@ -139,9 +144,10 @@ impl Source {
         module: &naga::Module,
         capabilities: naga::valid::Capabilities,
     ) -> Result<naga::valid::ModuleInfo, CompileError> {
-        naga::valid::Validator::new(naga::valid::ValidationFlags::all(), capabilities)
+        let info = naga::valid::Validator::new(naga::valid::ValidationFlags::all(), capabilities)
             .validate(module)
-            .map_err(|error| CompileError(error.emit_to_string_with_path(text, &self.name)))
+            .map_err(|error| CompileError(error.emit_to_string_with_path(text, &self.name)))?;
+        self.check_value_sizes(module, &info).map(|()| info)
     }
 }
 

@@ -74,6 +74,12 @@ fn a_mistake_is_named_at_its_own_line_and_column() {
             "p.wgsl:1:51: a task cannot use `atomic<f32>`",
         ),
         ("struct u64 { low: u32 }\n/// @task\nfn t(x: u64) { let y = z; }", "p.wgsl:3:24"),
+        (
+            "/// @task\nfn t(n: u32) { _ = array<u32, 300000>()[n]; }",
+            "p.wgsl:2:20: a value has at most 1024 KiB",
+        ),
+        ("/// @task\nfn t() { discard; }", "p.wgsl:2:10: a task cannot use `discard`"),
+        ("/// @task\nfn t(x: f32) { _ = dpdx(x); }", "p.wgsl:2:20: a task cannot use derivatives"),
         ("/// @task\nfn t() { var a: array<u32, 300000>; }", "at most 1024 KiB of variables"),
         (
             &format!("/// @task\nfn t(n: u32) {{ _ = n{}; }}", " + n".repeat(20_000)),

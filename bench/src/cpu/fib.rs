@@ -11,7 +11,7 @@ use taskfront_kernels::{Problem, Result, fib::Fib};
 use super::timed;
 use crate::{
     contest::{self, Entrant},
-    rivals::{chili, rayon},
+    rivals::{chili, rayon, serial},
 };
 
 const N: u32 = 35;
@@ -34,7 +34,7 @@ pub fn report(threads: u32, allowed: Duration) -> Result<()> {
         ("task tree", &|n| Ok(Fib::new(n)?.on_cpu(&executor, &options)?.value)),
         ("threaded procedures", &|n| Ok(executor.invoke(|frame| procedure(frame, n)).wait()?.value)),
         ("chili", &|n| Ok(chili::fib(&mut chili_pool.scope(), n))),
-        ("serial", &|n| Ok(Fib::new(n)?.serially(&options)?.0)),
+        ("serial", &|n| Ok(serial::fib(n))),
     ];
     let mut entrants =
         runs.map(|(name, run)| Entrant::new(name, move || timed(JOINS, ANSWER, || run(black_box(N)))));
@@ -42,14 +42,15 @@ pub fn report(threads: u32, allowed: Duration) -> Result<()> {
     contest::report_failures(&entrants)?;
 
     println!("\nfib({N}) on {threads} threads: medians of {turns} turns; every answer checked");
-    println!("  {:20}      ms  /rayon", "");
+    println!("  {:20}      ms  /rayon /serial", "");
     for entrant in &entrants {
         let (rates, rayon) = (entrant.rates(), entrants[0].rates());
         println!(
-            "  {:20} {:7.1} {:7.2}",
+            "  {:20} {:7.1} {:7.2} {:7.2}",
             entrant.name,
             1e3 * JOINS as f64 / rates.median(),
-            rates.over(&rayon).median()
+            rates.over(&rayon).median(),
+            rates.over(&entrants[4].rates()).median()
         );
     }
     Ok(())

@@ -5,13 +5,13 @@ use std::time::Duration;
 use taskfront::{RunOptions, cpu::Executor};
 use taskfront_kernels::{
     Result,
-    uts::{CpuCeiling, CpuSearch, HashPath, Published, search_serially},
+    uts::{Counts, CpuCeiling, CpuSearch, HashPath, Published},
 };
 
 use super::timed;
 use crate::{
     contest::{self, Entrant},
-    rivals::rayon,
+    rivals::{rayon, serial},
 };
 
 /// Prints a table for each of `trees`, spending about `allowed` on each.
@@ -25,11 +25,18 @@ pub fn report(threads: u32, trees: &[&Published], allowed: Duration) -> Result<(
             move || timed(counts.nodes, counts, || Ok(CpuSearch::new(tree, path)?.run(executor, options)?.0))
         };
         let rules = CpuSearch::new(tree, HashPath::Single)?;
+        let root = (bytemuck::cast::<_, [u32; 5]>(tree.root_state()).map(u32::from_be), 0);
+        // On the pool for the sake of its stack.
+        let serially = || {
+            let mut found = Counts::default();
+            pool.install(|| serial::uts(&rules, root, &mut found));
+            Ok(found)
+        };
         let mut entrants = vec![
             Entrant::new("rayon", || {
-                timed(counts.nodes, counts, || Ok(pool.install(|| rayon::uts(&rules, tree.root_state(), 0))))
+                timed(counts.nodes, counts, || Ok(pool.install(|| rayon::uts(&rules, root))))
             }),
-            Entrant::new("serial", || timed(counts.nodes, counts, || search_serially(tree, options))),
+            Entrant::new("serial", || timed(counts.nodes, counts, serially)),
             Entrant::new(format!("{}, one thread", paths[0]), search(paths[0], alone)),
         ];
         for &path in &paths {
@@ -40,10 +47,11 @@ pub fn report(threads: u32, trees: &[&Published], allowed: Duration) -> Result<(
         contest::report_failures(&entrants)?;
 
         println!("\n{name} on {threads} threads: medians of {turns} turns; every answer checked");
-        println!("  {:20} M nodes/s  /rayon  /ceiling", "");
+        println!("  {:20} M nodes/s  /rayon /serial  /ceiling", "");
         let ratio = |a: &Entrant, b: &Entrant| a.rates().over(&b.rates()).median();
         let row = |own: &Entrant| {
-            format!("  {:20} {:9.1} {:7.2}", own.name, own.rates().median() / 1e6, ratio(own, &entrants[0]))
+            let [over_rayon, over_serial] = [0, 1].map(|rival| ratio(own, &entrants[rival]));
+            format!("  {:20} {:9.1} {over_rayon:7.2} {over_serial:7.2}", own.name, own.rates().median() / 1e6)
         };
         entrants[..3].iter().for_each(|entrant| println!("{}", row(entrant)));
         for [path, ceiling] in entrants[3..].as_chunks().0 {

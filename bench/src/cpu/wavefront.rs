@@ -70,10 +70,20 @@ pub fn report(threads: u32, own_turn: impl Fn(usize) -> Command) -> Result<(), B
         let [own, tbb, larger]: [Sample; 3] =
             turns.each_ref().map(|turns| turns.iter().filter_map(|turn| turn.get(place).copied()).collect());
         let cell = |sample: Sample| {
-            if sample.median().is_nan() { "-".into() } else { format!("{:.1}", sample.median()) }
+            if sample.median().is_nan() { "-".into() } else { format!("{:.2}", sample.median()) }
         };
         let [faster, growth, own, tbb] = [tbb.over(&own), larger.over(&own), own, tbb].map(cell);
         println!("  {measure:18} {own:>9} {tbb:>9} {faster:>17} {growth:>16} ×");
     }
+    let serial: Sample = (0..TURNS).map(|_| serially(SIDE)).collect();
+    println!("  A plain loop that calls each cell's function in turn takes {:.1} ms", serial.median());
     Ok(())
+}
+
+/// The milliseconds that the cells take with no graph.
+fn serially(side: usize) -> f64 {
+    let cells: Vec<Box<dyn Fn()>> = (0..side * side).map(|_| Box::new(|| ()) as _).collect();
+    let started = Instant::now();
+    std::hint::black_box(&cells).iter().for_each(|cell| cell());
+    started.elapsed().as_secs_f64() * 1e3
 }

@@ -4,7 +4,11 @@ mod generate;
 mod per_level;
 mod reading;
 
-use std::{cell::Cell, sync::Arc, time::Duration};
+use std::{
+    cell::Cell,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use taskfront::{Gpu, RunOptions, cpu::Executor};
 use taskfront_kernels::{
@@ -131,6 +135,10 @@ pub fn report_cpu(threads: u32, allowed: Duration) -> Result<()> {
         };
         let entrants = vec![
             search.entrant(format!("{threads} threads"), &relaxed[0], own),
+            Entrant::new("serial, on plain arrays", || {
+                let (started, (found, _)) = (Instant::now(), search.paths.serially(&limits)?);
+                search.timing(&found.of, started.elapsed())
+            }),
             Entrant::new("petgraph", petgraph),
         ];
         search.hold(entrants, &relaxed, allowed)

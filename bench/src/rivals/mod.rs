@@ -4,4 +4,5 @@ pub mod chili;
 pub mod faer;
 pub mod petgraph;
 pub mod rayon;
+pub mod serial;
 pub mod tbb;

@@ -1,33 +1,37 @@
-//! rayon: UTS with the `sha1` crate, and Fibonacci with `join`.
+//! rayon: UTS and Fibonacci with `join`.
 
-use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
-use sha1::{Digest, Sha1};
+use rayon::{ThreadPool, ThreadPoolBuilder};
 use taskfront_kernels::uts::{Counts, CpuSearch};
+
+use super::serial::{Node, child, children};
 
 /// Its recursion is on the stack, and T3L is 17,844 deep.
 pub fn pool(threads: u32) -> ThreadPool {
     ThreadPoolBuilder::new().num_threads(threads as usize).stack_size(1 << 30).build().expect("rayon starts")
 }
 
-/// It counts children with Taskfront's own tables, which are faster than the reference's logarithms.
-pub fn uts(rules: &CpuSearch, state: [u8; 20], depth: u32) -> Counts {
-    let random = u32::from_be_bytes([state[16] & 0x7f, state[17], state[18], state[19]]);
-    let children = rules.children_of(depth, random);
-    let own = Counts { nodes: 1, depth: depth.into(), leaves: u64::from(children == 0) };
-    if children == 0 {
-        return own;
+/// It has the hash and the tables of Taskfront's own `single` path. Halving with `join` is faster than a parallel iterator.
+pub fn uts(rules: &CpuSearch, node: Node) -> Counts {
+    match children(rules, node) {
+        0 => Counts { nodes: 1, depth: node.1.into(), leaves: 1 },
+        count => {
+            let below = siblings(rules, node, 0, count);
+            Counts { nodes: below.nodes + 1, ..below }
+        }
     }
-    let add = |a: Counts, b: Counts| Counts {
-        nodes: a.nodes + b.nodes,
-        depth: a.depth.max(b.depth),
-        leaves: a.leaves + b.leaves,
-    };
-    let child =
-        |index: u32| Sha1::new().chain_update(state).chain_update(index.to_be_bytes()).finalize().into();
-    add(
-        own,
-        (0..children).into_par_iter().map(|i| uts(rules, child(i), depth + 1)).reduce(Counts::default, add),
-    )
+}
+
+/// The trees of `count` children of `parent`, from the `first` on.
+fn siblings(rules: &CpuSearch, parent: Node, first: u32, count: u32) -> Counts {
+    if count == 1 {
+        return uts(rules, child(parent, first));
+    }
+    let half = count / 2;
+    let (a, b) = rayon::join(
+        || siblings(rules, parent, first, half),
+        || siblings(rules, parent, first + half, count - half),
+    );
+    Counts { nodes: a.nodes + b.nodes, depth: a.depth.max(b.depth), leaves: a.leaves + b.leaves }
 }
 
 pub fn fib(n: u32) -> u64 {

@@ -1,5 +1,6 @@
-// A wavefront of empty nodes as a oneTBB flow graph. It builds the graph and runs it twice, and prints the
-// milliseconds that each of the three took. Usage: tbb SIDE THREADS
+// A wavefront of empty nodes as a oneTBB flow graph, with the lightweight policy that is meant for small bodies.
+// It builds the graph and runs it twice, and prints the milliseconds that each of the three took.
+// Usage: tbb SIDE THREADS
 
 #include <oneapi/tbb/flow_graph.h>
 #include <oneapi/tbb/global_control.h>
@@ -10,6 +11,7 @@
 #include <string>
 
 namespace flow = oneapi::tbb::flow;
+using Node = flow::continue_node<flow::continue_msg, flow::lightweight>;
 using Clock = std::chrono::steady_clock;
 using Milliseconds = std::chrono::duration<double, std::milli>;
 
@@ -20,14 +22,14 @@ int main(int, char** arguments) {
 
     auto started = Clock::now();
     flow::graph graph;
-    std::deque<flow::continue_node<flow::continue_msg>> cells;
+    std::deque<Node> cells;
     for (std::size_t cell = 0; cell < side * side; ++cell) {
-        cells.emplace_back(graph, [](const flow::continue_msg&) {});
+        cells.emplace_back(graph, [](const flow::continue_msg&) noexcept {});
         if (cell >= side) flow::make_edge(cells[cell - side], cells.back());
         if (cell % side > 0) flow::make_edge(cells[cell - 1], cells.back());
     }
     int finished = 0;
-    flow::continue_node<flow::continue_msg> last(graph, [&](const flow::continue_msg&) { ++finished; });
+    Node last(graph, [&](const flow::continue_msg&) noexcept { ++finished; });
     flow::make_edge(cells.back(), last);
     std::cout << Milliseconds(Clock::now() - started).count() << std::endl;
 

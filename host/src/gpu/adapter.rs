@@ -2,10 +2,10 @@
 
 use std::ops::RangeInclusive;
 
-use taskfront_shaders::Quirks;
+use taskfront_shaders::{Quirks, Reconvergence};
 use wgpu::{DeviceType, Features};
 
-use super::vulkan::{self, MemoryModel};
+use super::vulkan;
 use crate::{Error, Layer, Result};
 
 /// A GPU, or a software driver that stands in for one.
@@ -15,6 +15,15 @@ pub struct Adapter {
     pub(super) info: wgpu::AdapterInfo,
     pub(super) features: Features,
     pub(super) memory_model: Option<MemoryModel>,
+}
+
+/// What comes with an adapter's Vulkan memory model.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct MemoryModel {
+    pub chains: bool,
+    pub reconvergence: Option<Reconvergence>,
+    /// Whether it has `robustBufferAccess2`, which wgpu then turns on.
+    pub robust_buffers: bool,
 }
 
 /// Something that only some adapters have.

@@ -25,6 +25,7 @@ mod submit;
 mod task;
 mod transplant;
 mod variant;
+#[cfg_attr(target_vendor = "apple", path = "no_vulkan.rs")]
 mod vulkan;
 
 pub use adapter::{Adapter, Capability};

@@ -7,16 +7,8 @@ use ash::{khr, vk};
 use taskfront_shaders::Reconvergence;
 use wgpu::hal::api::Vulkan;
 
+use super::adapter::MemoryModel;
 use crate::{Error, Result};
-
-/// What comes with an adapter's memory model.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct MemoryModel {
-    pub chains: bool,
-    pub reconvergence: Option<Reconvergence>,
-    /// Whether it has `robustBufferAccess2`, which wgpu then turns on.
-    pub robust_buffers: bool,
-}
 
 /// `None` unless `adapter` is Vulkan 1.2 or later, with the memory model.
 pub(super) fn memory_model(adapter: &wgpu::Adapter) -> Option<MemoryModel> {

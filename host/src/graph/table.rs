@@ -27,6 +27,7 @@ fn grow<T>(table: &mut Vec<T>) {
 }
 
 /// For a large table that has yet to be filled.
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables, clippy::ptr_arg))]
 pub(super) fn prefer_huge_pages<T>(table: &mut Vec<T>) {
     #[cfg(target_os = "linux")]
     if let bytes @ 0x40_0000.. = table.capacity() * size_of::<T>() {

@@ -26,7 +26,7 @@ pub use cpu::CpuSearch;
 pub use cpu_ceiling::CpuCeiling;
 pub use gpu::GpuSearch;
 pub use gpu_ceiling::GpuCeiling;
-pub use hash::HashPath;
+pub use hash::{HashPath, single as hash_one};
 pub use published::{PUBLISHED, Published};
 pub use rules::{Rules, Tables, node_wgsl};
 pub use search::Search;

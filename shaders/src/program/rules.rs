@@ -1,6 +1,6 @@
 //! What valid WGSL a task may not contain, and the bound on its spawns.
 
-use naga::{Block, Module, Statement};
+use naga::{Block, Expression, Module, SampleLevel, Statement};
 
 use super::tags::{MAX_SPAWNS, Tagged};
 use crate::{
@@ -22,9 +22,23 @@ pub(super) fn check_statements(source: &Source, module: &Module) -> Result<(), C
             | Statement::SubgroupBallotFindBit { .. }
             | Statement::SubgroupGather { .. }
             | Statement::SubgroupCollectiveOperation { .. } => "a sub-group operation",
+            Statement::Kill => "`discard`",
             _ => continue,
         };
         return Err(source.error_at(offset(span), format!("a task cannot use {refused}")));
+    }
+    for expressions in ir::functions(module).map(|function| &function.expressions) {
+        let needs_neighbours = |expression: &Expression| {
+            matches!(
+                expression,
+                Expression::Derivative { .. }
+                    | Expression::ImageSample { level: SampleLevel::Auto | SampleLevel::Bias(_), .. }
+            )
+        };
+        if let Some(found) = expressions.fetch_if(needs_neighbours) {
+            let problem = "a task cannot use derivatives; to sample a texture, use `textureSampleLevel`";
+            return Err(source.error_at(offset(expressions.get_span(found)), problem));
+        }
     }
     Ok(())
 }

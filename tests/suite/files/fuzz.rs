@@ -1,4 +1,4 @@
-//! The graph, knapsack, buffer and litmus readers on seeded mutations of sound files. `TASKFRONT_FUZZ=N` tries N of each.
+//! The graph, knapsack, buffer, program and litmus readers on seeded mutations of sound files. `TASKFRONT_FUZZ=N` tries N of each.
 
 use std::{panic::catch_unwind, sync::Arc, time::Duration};
 
@@ -10,6 +10,8 @@ use taskfront_kernels::{
     graphs::{Components, Graph, Metric, Paths},
     knapsack::Knapsack,
 };
+
+use taskfront_shaders::{Layer, Policy, Program, Quirks, Source, SpirvOptions, Target, Worker};
 
 use super::{graphs, knapsacks, numbers};
 
@@ -101,6 +103,32 @@ fn knapsacks() {
 fn buffers() {
     let seeds = ["1 2\n-3 4\n", "y x\n1 2\n-3 4\n"].into_iter().flat_map(graphs::as_people_save);
     fuzz(&seeds.collect::<Vec<_>>(), |bytes| numbers::load("array<Point>", bytes, "").is_ok());
+}
+
+/// A panic in the compiler would come back as an error, which says so.
+#[test]
+fn programs() {
+    let seeds = [
+        include_str!("../gpu/ordinary.wgsl"),
+        include_str!("../gpu/forest.wgsl"),
+        include_str!("../gpu/tour.wgsl"),
+    ];
+    fuzz(&seeds.map(Vec::from), |bytes| {
+        let source = Source::new("file.wgsl", String::from_utf8_lossy(bytes).into_owned());
+        let Ok(program) = Program::parse(source)
+            .inspect_err(|error| assert!(!error.to_string().contains("compiler failed"), "{error}"))
+        else {
+            return false;
+        };
+        let (worker, quirks) = (Worker::Subgroup { per_group: 2 }, Quirks::of_driver("llvmpipe", ""));
+        let mut shader = program
+            .compose(&Target { policy: Policy::Indirect, layer: Layer::Scoped, worker, lanes: 8 })
+            .unwrap();
+        shader.fit_driver(quirks).unwrap();
+        shader
+            .to_spirv(&SpirvOptions { chains: true, robust_buffers: false, reconvergence: None, quirks })
+            .is_ok()
+    });
 }
 
 #[test]

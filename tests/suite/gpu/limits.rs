@@ -1,14 +1,10 @@
 //! Runs that do not finish.
 
-use std::{
-    io::{BufRead, BufReader},
-    process::{Command, Stdio},
-    time::Duration,
-};
+use std::time::Duration;
 
 use taskfront::{Cancel, Error, RunOptions};
 
-use crate::support::{Ran, compile, run, taskfront};
+use crate::support::{compile, run, taskfront};
 
 const ENDLESS: &str = "uts -t 0 -b 100 -q 0.9 -m 8 --device gpu";
 
@@ -32,6 +28,13 @@ fn a_launch_that_cannot_fit_is_refused() {
 #[test]
 #[cfg(unix)]
 fn a_signal_stops_a_run_with_no_answer() {
+    use std::{
+        io::{BufRead, BufReader},
+        process::{Command, Stdio},
+    };
+
+    use crate::support::Ran;
+
     for signal in ["-INT", "-TERM"] {
         let mut command = taskfront("uts T1WL --device gpu");
         let mut child = command

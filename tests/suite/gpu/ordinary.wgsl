@@ -1,5 +1,7 @@
 // Valid WGSL that naga does not take as it is. Each case of `t` has its right value in `ordinary.rs`.
 
+requires unrestricted_pointer_parameters;
+
 struct Walker { seed: u32, place: vec2u, trail: array<u32, 4> }
 struct Table { count: atomic<u32>, rows: array<vec2u> }
 

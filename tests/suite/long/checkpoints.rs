@@ -12,8 +12,8 @@ use taskfront_kernels::{
     uts::{Published, Search},
 };
 
-use super::{kill_repeatedly, start_until_checkpoint};
-use crate::support::{Ran, executor, run, taskfront};
+use super::kill_repeatedly;
+use crate::support::{executor, run, taskfront};
 
 /// The magic line, the version, the length and the checksum.
 const HEADER: usize = 21 + 4 + 8 + 16;
@@ -40,6 +40,7 @@ fn a_run_that_is_killed_twenty_times_ends_exact() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_timeout_or_a_signal_leaves_a_checkpoint() {
     let folder = tempfile::tempdir().unwrap();
@@ -48,12 +49,12 @@ fn a_timeout_or_a_signal_leaves_a_checkpoint() {
         .assert_failed(3, "goes on from here");
     for signal in [libc::SIGINT, libc::SIGTERM] {
         let mut command = on_cpu("uts T1L --share 10% --checkpoint-every 100ms --resume", file);
-        let child = start_until_checkpoint(&mut command, file);
+        let child = super::start_until_checkpoint(&mut command, file);
         let periodic = fs::metadata(file).unwrap().modified().unwrap();
         std::thread::sleep(std::time::Duration::from_millis(20));
         // SAFETY: the child has not been waited for, so the number is still its own.
         unsafe { libc::kill(child.id() as i32, signal) };
-        Ran::from(child.wait_with_output().unwrap()).assert_failed(3, "stopped by a signal");
+        crate::support::Ran::from(child.wait_with_output().unwrap()).assert_failed(3, "stopped by a signal");
         assert!(fs::metadata(file).unwrap().modified().unwrap() > periodic);
     }
     let json = run(&mut on_cpu("uts T1L --checkpoint-every 1h --resume", file)).json();

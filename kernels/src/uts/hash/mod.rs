@@ -131,9 +131,9 @@ impl FromStr for HashPath {
     }
 }
 
-/// One hash, by the `sha1` crate.
+/// The state of one child, from its parent's state and its index, by the `sha1` crate.
 #[inline]
-pub(super) fn single(message: [u32; 6]) -> [u32; 5] {
+pub fn single(message: [u32; 6]) -> [u32; 5] {
     let mut block = [0; 16];
     block[..6].copy_from_slice(&message);
     (block[6], block[15]) = (1 << 31, MESSAGE_BITS);

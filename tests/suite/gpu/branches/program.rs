@@ -39,7 +39,7 @@ pub enum Shape {
     NestedHelpers,
     /// Each `if` is inside the one before.
     TrueNesting,
-    /// Guards, and then loops that a driver unrolls into more nesting.
+    /// Guards, and then a loop that a driver unrolls into more nesting.
     UnrolledLoops,
     Mixed,
 }
@@ -180,10 +180,9 @@ impl Generator {
                 vec![Statement::If(Condition::Above(label), inner, self.arm(None)), self.mix()]
             }),
             Shape::UnrolledLoops => {
-                let mut body = self.guards(0..50 + branches % 20, Statement::Return);
-                let leaves = Statement::If(Condition::Is(branches - 1), vec![Statement::Break], Vec::new());
-                body.push(Statement::Loop(Some(32), self.arm(None)));
-                body.push(Statement::Loop(Some(30), vec![leaves, self.mix()]));
+                let mut body = self.guards(0..55 + branches % 10, Statement::Return);
+                let leaves = Statement::If(Condition::Divides(97), vec![Statement::Break], Vec::new());
+                body.push(Statement::Loop(Some(32), vec![leaves, Statement::Mix(1)]));
                 body
             }
             Shape::Mixed => self.block(branches, false, 0),

@@ -1,0 +1,30 @@
+//! Plain code on one thread, with no scheduler: what each parallel form has to beat.
+
+use taskfront_kernels::uts::{self, Counts, CpuSearch};
+
+pub fn fib(n: u32) -> u64 {
+    if n < 2 { n.into() } else { fib(n - 1) + fib(n - 2) }
+}
+
+/// A node's state and depth.
+pub type Node = ([u32; 5], u32);
+
+/// It has the hash and the tables of Taskfront's own `single` path.
+#[inline]
+pub fn child(([a, b, c, d, e], depth): Node, index: u32) -> Node {
+    (uts::hash_one([a, b, c, d, e, index]), depth + 1)
+}
+
+#[inline]
+pub fn children(rules: &CpuSearch, (state, depth): Node) -> u32 {
+    rules.children_of(depth, state[4] & 0x7fff_ffff)
+}
+
+/// Adds the tree below `node` to `counts`.
+pub fn uts(rules: &CpuSearch, node: Node, counts: &mut Counts) {
+    let children = children(rules, node);
+    counts.nodes += 1;
+    counts.leaves += u64::from(children == 0);
+    counts.depth = counts.depth.max(node.1.into());
+    (0..children).for_each(|index| uts(rules, child(node, index), counts));
+}
