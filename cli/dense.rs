@@ -5,20 +5,18 @@ use std::time::Instant;
 use bytesize::ByteSize;
 use clap::ValueEnum;
 use serde_json::json;
-use taskfront::{
-    Capability, Gpu,
-    cpu::Executor,
-    graph::{self, Coherence, Machine},
-};
+use taskfront::cpu::Executor;
+use taskfront::gpu::{Capability, Gpu};
+use taskfront::graph;
+use taskfront::graph::{Coherence, Machine};
 use taskfront_kernels::dense::{Dense, Devices, Precision, Solved, TileKernels};
 
-use crate::{
-    failure::{Exit, Failure},
-    options::{self, WorkloadOptions},
-    outcome::{On, Outcome, merged},
-    place::Place,
-    terminal::Terminal,
-};
+use crate::failure::{Exit, Failure};
+use crate::options;
+use crate::options::WorkloadOptions;
+use crate::outcome::{On, Outcome, merged};
+use crate::place::Place;
+use crate::terminal::Terminal;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -82,7 +80,7 @@ pub fn gemm(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
 pub fn cholesky(CholeskyArgs { diagonal, dense }: &CholeskyArgs, terminal: &Terminal) -> Result<(), Failure> {
     run(dense, terminal, |tile, precision| {
         Dense::cholesky(dense.n, tile, precision)
-            .map(|own| diagonal.iter().copied().fold(own, Dense::with_diagonal))
+            .map(|value| diagonal.iter().copied().fold(value, Dense::with_diagonal))
     })
 }
 
@@ -151,8 +149,8 @@ fn run(
         outcome.text(),
         ByteSize(bytes_moved)
     ))?;
-    let own = json!({ "residual": residual, "gflops": gflops, "bytes_moved": bytes_moved, "precision": precision.to_string(), "tile": tile });
-    terminal.json(merged(own, outcome.json()));
+    let fields = json!({ "residual": residual, "gflops": gflops, "bytes_moved": bytes_moved, "precision": precision.to_string(), "tile": tile });
+    terminal.json(merged(fields, outcome.json()));
     Ok(())
 }
 

@@ -1,13 +1,11 @@
 //! `taskfront devices`
 
 use serde_json::{Value, json};
-use taskfront::{Adapter, Capability, Layer};
+use taskfront::gpu::{Adapter, Capability, Layer};
 
-use crate::{
-    failure::Failure,
-    outcome::{adapter_json, adapter_label, merged},
-    terminal::Terminal,
-};
+use crate::failure::Failure;
+use crate::outcome::{adapter_json, adapter_label, merged};
+use crate::terminal::Terminal;
 
 pub fn run(terminal: &Terminal) -> Result<(), Failure> {
     let adapters = Adapter::all();

@@ -1,6 +1,9 @@
 //! How a command fails: a message on standard error, and an exit code.
 
-use std::{fmt::Display, io::Write, path::Path, process::ExitCode};
+use std::fmt::Display;
+use std::io::Write;
+use std::path::Path;
+use std::process::ExitCode;
 
 use taskfront::Error as RuntimeError;
 use taskfront_kernels::Error as WorkloadError;

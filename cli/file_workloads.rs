@@ -1,26 +1,21 @@
 //! `taskfront bfs`, `sssp`, `components` and `knapsack`
 
-use std::{
-    fmt::Display,
-    path::{Path, PathBuf},
-    time::Instant,
-};
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use serde_json::{Value, json};
-use taskfront_kernels::{
-    graphs::{Components, Graph, Paths, UNREACHED},
-    knapsack::Knapsack,
-};
+use taskfront_kernels::graphs::{Components, Graph, Paths, UNREACHED};
+use taskfront_kernels::knapsack::Knapsack;
 
-use crate::{
-    failure::Failure,
-    files::{self, Use},
-    from_file::{FromFile, Loaded, Rooted},
-    options::WorkloadOptions,
-    outcome::{Outcome, merged},
-    solve::solve,
-    terminal::Terminal,
-};
+use crate::failure::Failure;
+use crate::files;
+use crate::files::Use;
+use crate::from_file::{FromFile, Loaded, Rooted};
+use crate::options::WorkloadOptions;
+use crate::outcome::{Outcome, merged};
+use crate::solve::solve;
+use crate::terminal::Terminal;
 
 #[derive(clap::Args)]
 pub struct GraphOptions {
@@ -81,8 +76,8 @@ impl Job<'_> {
         let (reached, max) = (distances.reached().count(), distances.reached().max().unwrap_or(0));
         let sum: u64 = distances.reached().map(u64::from).sum();
         let text = format!("{paths}: {reached} reached, the furthest at {max}, distances sum to {sum}");
-        let own = json!({ "reached": reached, "max": max, "sum": sum, "relaxed": distances.relaxed });
-        self.print_graph(paths.graph(), &text, own, &outcome)
+        let fields = json!({ "reached": reached, "max": max, "sum": sum, "relaxed": distances.relaxed });
+        self.print_graph(paths.graph(), &text, fields, &outcome)
     }
 
     fn components(&self, components: &Components) -> Result<(), Failure> {
@@ -112,16 +107,22 @@ impl Job<'_> {
         packing.doubt.map_or(Ok(()), |doubt| Err(doubt.into()))
     }
 
-    fn print_graph(&self, graph: &Graph, text: &str, own: Value, outcome: &Outcome) -> Result<(), Failure> {
+    fn print_graph(
+        &self,
+        graph: &Graph,
+        text: &str,
+        fields: Value,
+        outcome: &Outcome,
+    ) -> Result<(), Failure> {
         let (vertices, edges) = (graph.vertices(), graph.edges());
         let sizes = json!({ "vertices": vertices, "edges": edges });
-        self.print(&format!("{vertices} vertices, {edges} edges\n{text}"), merged(sizes, own), outcome)
+        self.print(&format!("{vertices} vertices, {edges} edges\n{text}"), merged(sizes, fields), outcome)
     }
 
-    fn print(&self, text: &str, own: Value, outcome: &Outcome) -> Result<(), Failure> {
+    fn print(&self, text: &str, fields: Value, outcome: &Outcome) -> Result<(), Failure> {
         let (tasks, seconds) = (outcome.tasks, outcome.elapsed.as_secs_f64());
         self.terminal.text(format!("{}\n\n{text}\n{tasks} tasks in {seconds:.3} s", outcome.text()))?;
-        self.terminal.json(merged(own, outcome.json()));
+        self.terminal.json(merged(fields, outcome.json()));
         Ok(())
     }
 

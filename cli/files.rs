@@ -1,9 +1,8 @@
 //! The files that a command reads and writes, checked together before it runs so that none is lost.
 
-use std::{
-    io::{self, Write},
-    path::{Path, PathBuf},
-};
+use std::io;
+use std::io::Write;
+use std::path::{Path, PathBuf};
 
 use taskfront_files::output;
 
@@ -55,7 +54,8 @@ pub fn check_format(flag: &str, path: &Path, writes: &str) -> Result<(), Failure
 
 /// Fails if an output cannot be written, or is also an input or another output.
 pub fn check(uses: &[Use]) -> Result<(), Failure> {
-    for (number, Use { role, path, state, .. }) in uses.iter().enumerate().filter(|(_, own)| own.is_written) {
+    for (number, Use { role, path, state, .. }) in uses.iter().enumerate().filter(|(_, file)| file.is_written)
+    {
         let is_rival = |(other_number, other): &(usize, &Use)| {
             let is_update = !other.is_written && state.is_some() && other.state == *state;
             *other_number != number && !is_update && output::overwrites(path, &other.path)
@@ -67,7 +67,7 @@ pub fn check(uses: &[Use]) -> Result<(), Failure> {
             )));
         }
     }
-    uses.iter().filter(|own| own.is_written).try_for_each(|Use { role, path, .. }| {
+    uses.iter().filter(|file| file.is_written).try_for_each(|Use { role, path, .. }| {
         output::check_writable(path)
             .map_err(|error| Failure::bad_input(format!("{role}: cannot write {path:?}: {error}")))
     })

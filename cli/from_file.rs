@@ -1,21 +1,19 @@
 //! The workloads that read a file, as every command takes them.
 
-use std::{
-    fs::File,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use clap::{Args, Subcommand};
 use taskfront::RunOptions;
 use taskfront_files::{graph, knapsack};
-use taskfront_kernels::{
-    Error, Problem, Verified,
-    graphs::{Components, Graph, Metric, Paths},
-    knapsack::Knapsack,
-};
+use taskfront_kernels::graphs::{Components, Graph, Metric, Paths};
+use taskfront_kernels::knapsack::Knapsack;
+use taskfront_kernels::{Error, Problem, Verified};
 
-use crate::{failure::Failure, files::Use, terminal::Terminal};
+use crate::failure::Failure;
+use crate::files::Use;
+use crate::terminal::Terminal;
 
 /// One of them, with a command's options: those for a graph, or those for the knapsack.
 #[derive(Subcommand)]
@@ -104,7 +102,8 @@ impl<OfGraph: Args, Options: Args> FromFile<OfGraph, Options> {
         };
         Ok(match self {
             Self::Knapsack { .. } => {
-                let instance = knapsack::read(name, input, columns).inspect(|own| tell(&own.notes))?;
+                let instance =
+                    knapsack::read(name, input, columns).inspect(|instance| tell(&instance.notes))?;
                 Loaded::Knapsack(Knapsack::of_file(&instance)?)
             }
             Self::Components(_) => Loaded::Components(Components::new(Arc::new(read(input)?))),

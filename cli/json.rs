@@ -1,9 +1,8 @@
 //! The one object that `--json` prints. It is held until the command ends, since any failure is one of its fields.
 
-use std::{
-    io::{self, BufWriter, Write},
-    sync::{Mutex, PoisonError},
-};
+use std::io;
+use std::io::{BufWriter, Write};
+use std::sync::{Mutex, PoisonError};
 
 use serde::Serialize;
 

@@ -1,26 +1,21 @@
 //! `taskfront litmus`
 
-use std::{
-    collections::BTreeSet,
-    fs::File,
-    io::Read,
-    path::{Path, PathBuf},
-};
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 
 use clap::{ValueEnum, value_parser};
 use serde_json::{Map, Value, json};
-use taskfront::{Gpu, RunOptions};
-use taskfront_check::{
-    Model,
-    litmus::{Error, Machine, Note, Observations, Outcome, Race, Test},
-};
+use taskfront::RunOptions;
+use taskfront::gpu::Gpu;
+use taskfront_check::Model;
+use taskfront_check::litmus::{Error, Machine, Note, Observations, Outcome, Race, Test};
 
-use crate::{
-    failure::{Exit, Failure},
-    options::AdapterOptions,
-    outcome::{adapter_json, adapter_label},
-    terminal::Terminal,
-};
+use crate::failure::{Exit, Failure};
+use crate::options::AdapterOptions;
+use crate::outcome::{adapter_json, adapter_label};
+use crate::terminal::Terminal;
 
 const MODELS: [(Model, &str); 3] =
     [(Model::Drf, "drf"), (Model::Direct, "direct"), (Model::Indirect, "indirect")];

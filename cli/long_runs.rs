@@ -1,16 +1,13 @@
 //! The options for a run that is long: checkpoints, a second opinion and a governor.
 
-use std::{
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use taskfront::team::{Governor, Team};
+use taskfront::RunOptions;
+use taskfront::run::Governor;
 
-use crate::{
-    failure::{Exit, Failure},
-    files::Use,
-};
+use crate::failure::{Exit, Failure};
+use crate::files::Use;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Long runs")]
@@ -63,8 +60,8 @@ fn share(text: &str) -> Result<f64, &'static str> {
 }
 
 impl LongOptions {
-    /// The flags given that need a team.
-    pub fn team_flags(&self) -> Vec<&'static str> {
+    /// The flags given that need the program itself to run, and not a task tree in its place.
+    pub fn flags(&self) -> Vec<&'static str> {
         let flags = [
             ("--checkpoint", self.checkpoint.is_some()),
             ("--checkpoint-every", self.checkpoint_every.is_some()),
@@ -90,7 +87,7 @@ impl LongOptions {
         let uses = |(number, turn): (usize, Turn)| {
             let read = self.resume.as_deref().map(|path| Use::input("--resume", &turn.file(path)));
             let written = self.file().map(|path| Use::output("--checkpoint", &turn.file(path)));
-            read.into_iter().chain(written).map(move |own| own.holding(format!("checkpoint {number}")))
+            read.into_iter().chain(written).map(move |file| file.holding(format!("checkpoint {number}")))
         };
         turns.enumerate().flat_map(uses).collect()
     }
@@ -106,15 +103,15 @@ impl LongOptions {
         Ok(())
     }
 
-    pub fn apply<'a>(&self, team: Team<'a>, turn: Turn) -> Team<'a> {
-        let own = |path| turn.file(path);
-        let resume = self.resume.as_deref().map(own).filter(|_| turn != Turn::Second { resumes: false });
-        let team = resume.into_iter().fold(team, Team::resume);
-        let team = self.file().map(own).into_iter().fold(team, Team::checkpoint);
-        let team = self.checkpoint_every.into_iter().fold(team, Team::checkpoint_every);
+    pub fn apply(&self, options: RunOptions, turn: Turn) -> RunOptions {
+        let of_turn = |path| turn.file(path);
+        let resume = self.resume.as_deref().map(of_turn).filter(|_| turn != Turn::Second { resumes: false });
+        let options = resume.into_iter().fold(options, RunOptions::resume);
+        let options = self.file().map(of_turn).into_iter().fold(options, RunOptions::checkpoint);
+        let options = self.checkpoint_every.into_iter().fold(options, RunOptions::checkpoint_every);
         let governor = self.share.into_iter().fold(Governor::default(), Governor::share);
         let cooled =
             |governor: Governor, degrees: u8| governor.ceiling(degrees.into(), Governor::temperature);
-        team.governor(self.max_temperature.into_iter().fold(governor, cooled))
+        options.governor(self.max_temperature.into_iter().fold(governor, cooled))
     }
 }

@@ -26,23 +26,20 @@ mod trace;
 mod tree_flags;
 mod uts;
 
-use std::{
-    backtrace::Backtrace,
-    panic::{AssertUnwindSafe, catch_unwind},
-    process::ExitCode,
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::backtrace::Backtrace;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::process::ExitCode;
+use std::sync::Mutex;
+use std::time::Duration;
 
-use clap::{CommandFactory, Parser, Subcommand, error::ErrorKind};
-use taskfront::team::Cluster;
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser, Subcommand};
+use taskfront::run::Cluster;
 
-use crate::{
-    failure::{Exit, Failure},
-    files::Use,
-    long_runs::LongOptions,
-    terminal::Terminal,
-};
+use crate::failure::{Exit, Failure};
+use crate::files::Use;
+use crate::long_runs::LongOptions;
+use crate::terminal::Terminal;
 
 /// Runs irregular task trees on a GPU, under the HRF-direct or HRF-indirect policy, and on the CPU.
 #[derive(Parser)]
@@ -138,7 +135,7 @@ fn run_as_rank(cli: Cli) -> Result<(), Failure> {
     result
 }
 
-fn run(Cli { command, json }: Cli, cluster: Option<Arc<Cluster>>) -> Result<(), Failure> {
+fn run(Cli { command, json }: Cli, cluster: Option<Cluster>) -> Result<(), Failure> {
     let options = command.workload_options();
     let (traces, long) =
         (options.map_or(&[][..], |options| &options.trace), options.map(|options| &options.long));

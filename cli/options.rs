@@ -1,12 +1,18 @@
 //! The options that every workload takes.
 
-use std::{path::PathBuf, time::Duration};
+use std::path::PathBuf;
+use std::time::Duration;
 
 use bytesize::ByteSize;
 use clap::{Args, ValueEnum, value_parser};
-use taskfront::{Adapter, Capability, CompileOptions, Gpu, Layer, Policy, RunOptions, cpu::Executor};
+use taskfront::RunOptions;
+use taskfront::cpu::Executor;
+use taskfront::gpu::{Adapter, Capability, CompileOptions, Gpu, Layer, Policy};
 
-use crate::{failure::Failure, long_runs::LongOptions, ranks, terminal::Terminal};
+use crate::failure::Failure;
+use crate::long_runs::LongOptions;
+use crate::ranks;
+use crate::terminal::Terminal;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Device {
@@ -149,7 +155,7 @@ impl AdapterOptions {
             (Some(all), _) if all.eq_ignore_ascii_case("all") => Adapter::alike()?,
             // A name may have a comma in it.
             (Some(list), _) => Adapter::find(list).map(|only| vec![only]).or_else(|_| {
-                list.split(',').map(str::trim).filter(|own| !own.is_empty()).map(Adapter::find).collect()
+                list.split(',').map(str::trim).filter(|name| !name.is_empty()).map(Adapter::find).collect()
             })?,
         };
         let lacking = |adapter: Adapter, capability: &CapabilityName| match capability {

@@ -1,12 +1,12 @@
 //! The choice of devices that follows from a workload's options.
 
-use taskfront::{Adapter, Gpu, cpu::Executor};
+use taskfront::Runtime;
+use taskfront::cpu::Executor;
+use taskfront::gpu::{Adapter, Gpu};
 
-use crate::{
-    failure::Failure,
-    options::{Device, LaunchOptions, WorkloadOptions},
-    terminal::Terminal,
-};
+use crate::failure::Failure;
+use crate::options::{Device, LaunchOptions, WorkloadOptions};
+use crate::terminal::Terminal;
 
 /// Where a workload runs.
 pub enum Place {
@@ -23,6 +23,11 @@ impl Place {
 
     pub fn executor(&self) -> Option<&Executor> {
         if let Self::Cpu(executor) | Self::Hybrid(_, executor) = self { Some(executor) } else { None }
+    }
+
+    pub fn runtime(&self) -> Runtime {
+        let runtime = self.gpus().iter().fold(Runtime::without_devices(), Runtime::gpu);
+        self.executor().into_iter().fold(runtime, Runtime::cpu)
     }
 
     /// For a second opinion: a hardware GPU that this has not, or else the CPU, or else the same devices.
@@ -49,7 +54,7 @@ impl Place {
 impl WorkloadOptions {
     /// The place for a task tree that has every form.
     pub fn choose(&self, terminal: &Terminal) -> Result<Place, Failure> {
-        let mut needs = self.long.team_flags();
+        let mut needs = self.long.flags();
         needs.extend(terminal.cluster().filter(|cluster| cluster.ranks() > 1).map(|_| "mpirun"));
         if self.device == Device::Serial && !needs.is_empty() {
             return Err(Failure::bad_input(format!(
@@ -63,11 +68,10 @@ impl WorkloadOptions {
     /// The place for a graph of tiles, of whose `own` flags each needs a GPU if it is given.
     pub fn choose_for_graph(
         &self,
-        own: &[(&'static str, bool)],
+        graph_flags: &[(&'static str, bool)],
         terminal: &Terminal,
     ) -> Result<Place, Failure> {
-        if let Some(flag) =
-            self.long.team_flags().into_iter().chain(self.long.verify.then_some("--verify")).next()
+        if let Some(flag) = self.long.flags().into_iter().chain(self.long.verify.then_some("--verify")).next()
         {
             return Err(Failure::bad_input(format!("{flag} is for task trees, and this is a graph")));
         }
@@ -76,7 +80,7 @@ impl WorkloadOptions {
         if !idle.is_empty() {
             terminal.notice(format!("only a task tree has {}: ignored", idle.join(", ")));
         }
-        flags.extend(own.iter().filter_map(|&(flag, is_given)| is_given.then_some(flag)));
+        flags.extend(graph_flags.iter().filter_map(|&(flag, is_given)| is_given.then_some(flag)));
         let place = self.choose_by(&flags, terminal)?;
         if place.gpus().len() > 1 {
             Err(Failure::bad_input("--adapter: a graph has one GPU"))
@@ -121,13 +125,8 @@ impl WorkloadOptions {
 }
 
 fn automatic_device(terminal: &Terminal) -> Device {
-    let reason = match Adapter::best() {
-        Ok(adapter) if adapter.is_software() => {
-            format!("the only adapter, {}, is software (--device gpu uses it)", adapter.name())
-        }
-        Ok(_) => return Device::Gpu,
-        Err(error) => error.to_string(),
-    };
-    terminal.notice(format!("running on the CPU: {reason}"));
+    let Err(reason) = Adapter::hardware() else { return Device::Gpu };
+    let hint = if Adapter::best().is_ok() { " (--device gpu uses it)" } else { "" };
+    terminal.notice(format!("running on the CPU: {reason}{hint}"));
     Device::Cpu
 }

@@ -4,14 +4,16 @@ use std::time::Instant;
 
 use clap::{Args, Subcommand, ValueEnum};
 use serde_json::json;
-use taskfront_kernels::{
-    Problem,
-    fib::Fib,
-    nqueens::Queens,
-    sort::{Keys, Sort},
-};
+use taskfront_kernels::Problem;
+use taskfront_kernels::fib::Fib;
+use taskfront_kernels::nqueens::Queens;
+use taskfront_kernels::sort::{Keys, Sort};
 
-use crate::{failure::Failure, options::WorkloadOptions, outcome::merged, solve::solve, terminal::Terminal};
+use crate::failure::Failure;
+use crate::options::WorkloadOptions;
+use crate::outcome::merged;
+use crate::solve::solve;
+use crate::terminal::Terminal;
 
 /// One of them, with a command's `Options`.
 #[derive(Subcommand)]
@@ -74,12 +76,12 @@ pub fn run(named: &Named<WorkloadOptions>, terminal: &Terminal) -> Result<(), Fa
     let (started, problem) = (Instant::now(), named.problem()?);
     let (result, outcome) = solve(&*problem, named.options(), started, terminal, Failure::from)?;
     // A wrong order has failed the run by now.
-    let (answer, own) = match named {
+    let (answer, fields) = match named {
         Named::Sort { .. } => ("is in order".into(), json!({ "sorted": true, "keys": result })),
         _ => (format!("= {result}"), json!({ "result": result })),
     };
     let (tasks, seconds) = (outcome.tasks, outcome.elapsed.as_secs_f64());
     terminal.text(format!("{}\n\n{problem} {answer}: {tasks} tasks in {seconds:.3} s", outcome.text()))?;
-    terminal.json(merged(own, outcome.json()));
+    terminal.json(merged(fields, outcome.json()));
     Ok(())
 }

@@ -1,8 +1,6 @@
 //! The other processes, if `mpirun` has started this one.
 
-use std::sync::Arc;
-
-use taskfront::team::Cluster;
+use taskfront::run::Cluster;
 
 use crate::failure::Failure;
 
@@ -30,12 +28,12 @@ pub fn refuse_several() -> Result<(), Failure> {
 }
 
 #[cfg(feature = "mpi")]
-pub fn join() -> Result<Option<Arc<Cluster>>, Failure> {
-    Ok(launched().map(|_| Cluster::world()).transpose()?.map(Arc::new))
+pub fn join() -> Result<Option<Cluster>, Failure> {
+    Ok(launched().map(|_| Cluster::world()).transpose()?)
 }
 
 #[cfg(not(feature = "mpi"))]
-pub fn join() -> Result<Option<Arc<Cluster>>, Failure> {
+pub fn join() -> Result<Option<Cluster>, Failure> {
     use std::io::Write;
 
     let problem = "started by mpirun, but this build has no MPI (build with `--features mpi`)";
@@ -51,11 +49,11 @@ pub fn join() -> Result<Option<Arc<Cluster>>, Failure> {
 
 /// This rank's part of the machine's cores, or of those that it is bound to if they are fewer.
 pub fn threads(cluster: &Cluster) -> u32 {
-    let own = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
+    let allowed = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
     #[cfg(unix)]
     // SAFETY: `sysconf` has no preconditions.
-    let all = unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) }.try_into().unwrap_or(own);
+    let all = unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) }.try_into().unwrap_or(allowed);
     #[cfg(not(unix))]
-    let all = own;
-    (all / cluster.local_ranks()).clamp(1, own)
+    let all = allowed;
+    (all / cluster.local_ranks()).clamp(1, allowed)
 }

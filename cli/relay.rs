@@ -3,18 +3,14 @@
 use std::time::Instant;
 
 use serde_json::json;
-use taskfront_kernels::{
-    Comparable,
-    relay::{MOST_TASKS, Relay},
-};
+use taskfront_kernels::Comparable;
+use taskfront_kernels::relay::{MOST_TASKS, Relay};
 
-use crate::{
-    failure::{Exit, Failure},
-    options::WorkloadOptions,
-    outcome::merged,
-    solve::Attempt,
-    terminal::Terminal,
-};
+use crate::failure::{Exit, Failure};
+use crate::options::WorkloadOptions;
+use crate::outcome::merged;
+use crate::solve::Attempt;
+use crate::terminal::Terminal;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,11 +26,12 @@ pub struct Args {
 pub fn run(Args { tasks, options }: &Args, terminal: &Terminal) -> Result<(), Failure> {
     let started = Instant::now();
     let run = |attempt: &Attempt| {
-        let ran = attempt.on_team(Relay::source(), |team| Ok(Relay::on_team(team, *tasks, &attempt.limits)?));
+        let ran = attempt
+            .run_program(Relay::source(), |program, options| Ok(Relay::run(program, *tasks, options)?));
         ran.map(|(report, outcome)| (report.value, outcome))
     };
     let attempt = Attempt::new(options.choose_gpu("relay", terminal)?, options, started, terminal);
-    let (stale, outcome) = attempt.verified(false, run, |own, other| Ok(own.difference(other)?))?;
+    let (stale, outcome) = attempt.verified(false, run, |first, other| Ok(first.difference(other)?))?;
     let seconds = outcome.elapsed.as_secs_f64();
     terminal.text(format!("{}\n\nRelay: {tasks} tasks, {stale} stale, in {seconds:.3} s", outcome.text()))?;
     terminal.json(merged(json!({ "stale": stale }), outcome.json()));

@@ -1,30 +1,25 @@
 //! `taskfront selftest`: known answers under every form of the scheduler that an adapter can run.
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use taskfront::{Capability, CompileOptions, Gpu, Layer, Policy, Program, Report, RunOptions};
-use taskfront_kernels::{
-    Error, Problem, Result, Verified,
-    fib::Fib,
-    graphs::{Graph, Paths},
-    knapsack::{Item, Knapsack},
-    nqueens::Queens,
-    relay::Relay,
-    sort::{Keys, Sort},
-    uts::{Counts, GpuSearch, Kind, Published, Shape, Tree, search_serially},
-};
+use taskfront::gpu::{Capability, CompileOptions, Gpu, Layer, Policy};
+use taskfront::{Program, Report, RunOptions};
+use taskfront_kernels::fib::Fib;
+use taskfront_kernels::graphs::{Graph, Paths};
+use taskfront_kernels::knapsack::{Item, Knapsack};
+use taskfront_kernels::nqueens::Queens;
+use taskfront_kernels::relay::Relay;
+use taskfront_kernels::sort::{Keys, Sort};
+use taskfront_kernels::uts::{Counts, GpuSearch, Kind, Published, Shape, Tree, search_serially};
+use taskfront_kernels::{Error, Problem, Result, Verified};
 
-use crate::{
-    failure::{Exit, Failure},
-    options::AdapterOptions,
-    outcome::{adapter_json, adapter_label},
-    terminal::Terminal,
-    tree_flags::describe,
-};
+use crate::failure::{Exit, Failure};
+use crate::options::AdapterOptions;
+use crate::outcome::{adapter_json, adapter_label};
+use crate::terminal::Terminal;
+use crate::tree_flags::describe;
 
 /// Many times what any one check takes on a software adapter.
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -125,7 +120,7 @@ impl Selftest<'_> {
     fn stresses(&self, program: &Program, kibibytes_per_lane: u64) -> Vec<(String, RunOptions)> {
         let launches =
             ODD_LAUNCHES.map(|n| (format!("--workgroups {n}"), self.options.clone().workgroups(n)));
-        let kibibytes = kibibytes_per_lane * u64::from(program.variant().lanes);
+        let kibibytes = kibibytes_per_lane * u64::from(program.gpus()[0].variant().lanes);
         let tiny =
             (format!("--queue-memory {kibibytes}KiB"), self.options.clone().queue_memory(kibibytes << 10));
         launches.into_iter().chain([tiny]).collect()
@@ -136,7 +131,7 @@ impl Selftest<'_> {
             Ok(search) => search,
             Err(error) => return self.record(None, format!("compile uts with {options:?}"), Err(error)),
         };
-        self.terminal.text(format!("\nuts: {}", search.program().variant()))?;
+        self.terminal.text(format!("\nuts: {}", search.program().gpus()[0].variant()))?;
         let published =
             ["T1", "T3"].map(Published::named).into_iter().flatten().map(|known| (known.tree, known.counts));
         let plain =
@@ -153,41 +148,43 @@ impl Selftest<'_> {
     }
 
     fn relay(&mut self, gpu: &Gpu, options: CompileOptions) -> Result<(), Failure> {
-        let relay = match Relay::new(gpu, options) {
+        let relay = match taskfront_kernels::compile_for(gpu, Relay::source(), options) {
             Ok(relay) => relay,
-            Err(error) => return self.record(None, format!("compile relay with {options:?}"), Err(error)),
+            Err(error) => {
+                return self.record(None, format!("compile relay with {options:?}"), Err(error.into()));
+            }
         };
-        self.terminal.text(format!("\nrelay: {}", relay.program().variant()))?;
+        self.terminal.text(format!("\nrelay: {}", relay.gpus()[0].variant()))?;
         // A software adapter shows no stale reads whatever the orderings; hardware shows them only rarely.
         let (tasks, repeats) = if gpu.adapter().is_software() { (50_000, 1) } else { (1 << 20, 8) };
         for (flags, options) in
-            [(String::new(), self.options.clone())].into_iter().chain(self.stresses(relay.program(), 2))
+            [(String::new(), self.options.clone())].into_iter().chain(self.stresses(&relay, 2))
         {
-            let once = || match relay.run(tasks, &options)? {
-                (0, report) => Ok(report),
-                (stale, _) => {
+            let once = || match Relay::run(&relay, tasks, &options)? {
+                report if report.value == 0 => Ok(report.map(drop)),
+                Report { value: stale, .. } => {
                     Err(Error::WrongAnswer(format!("{stale} tasks did not see an ancestor's store")))
                 }
             };
             let repeats = if flags.is_empty() { repeats } else { 1 };
             let result = (1..repeats).try_for_each(|_| once().map(drop)).and_then(|()| once());
-            self.record(Some(relay.program()), format!("relay {tasks} {flags}"), result)?;
+            self.record(Some(&relay), format!("relay {tasks} {flags}"), result)?;
         }
         Ok(())
     }
 
     fn problem(&mut self, problem: &dyn Problem, gpu: &Gpu, options: CompileOptions) -> Result<(), Failure> {
-        let program = match gpu.compile_with(problem.source(), options) {
+        let program = match taskfront_kernels::compile_for(gpu, problem.source(), options) {
             Ok(program) => program,
             Err(error) => {
                 return self.record(None, format!("compile {problem} with {options:?}"), Err(error.into()));
             }
         };
-        self.terminal.text(format!("\n{problem}: {}", program.variant()))?;
+        self.terminal.text(format!("\n{problem}: {}", program.gpus()[0].variant()))?;
         for (flags, options) in
             [(String::new(), self.options.clone())].into_iter().chain(self.stresses(&program, 8))
         {
-            let result = problem.on_gpu(&program, &options).map(|report| report.map(drop));
+            let result = problem.run(&program, &options).map(|report| report.map(drop));
             self.record(Some(&program), format!("{problem} {flags}"), result)?;
         }
         Ok(())
@@ -214,7 +211,7 @@ impl Selftest<'_> {
             Err(error) => format!("  FAIL  {name}: {error}"),
         })?;
         self.failed += usize::from(result.is_err());
-        let scheduler = program.map(|program| program.variant().to_string());
+        let scheduler = program.map(|program| program.gpus()[0].variant().to_string());
         self.checks.push(
             json!({ "name": name, "scheduler": scheduler, "error": result.err().map(|e| e.to_string()) }),
         );

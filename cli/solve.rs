@@ -2,25 +2,22 @@
 
 use std::time::Instant;
 
-use taskfront::{
-    Gpu, RunOptions, Source,
-    team::{self, Team},
-};
+use taskfront::dynamic::Interface;
+use taskfront::gpu::Gpu;
+use taskfront::{Program, Report, RunOptions, Source};
 use taskfront_kernels::{Comparable, Error, Problem};
 
-use crate::{
-    failure::{Exit, Failure},
-    long_runs::Turn,
-    options::WorkloadOptions,
-    outcome::{ONE_DRIVER, Outcome, Verified},
-    place::Place,
-    terminal::Terminal,
-};
+use crate::failure::{Exit, Failure};
+use crate::long_runs::Turn;
+use crate::options::WorkloadOptions;
+use crate::outcome::{ONE_DRIVER, Outcome, Verified};
+use crate::place::Place;
+use crate::terminal::Terminal;
 
 /// One run of a command's tree.
 pub struct Attempt<'a> {
     place: Place,
-    pub limits: RunOptions,
+    limits: RunOptions,
     turn: Turn,
     options: &'a WorkloadOptions,
     started: Instant,
@@ -34,28 +31,34 @@ impl<'a> Attempt<'a> {
         Self { place, limits, turn: Turn::First, options, started, terminal }
     }
 
-    pub fn on_team<T>(
+    /// Compiles `source` for the attempt's devices, and gives it to `run` with the options of the run.
+    pub fn run_program<T>(
         &self,
         source: Source,
-        run: impl FnOnce(&Team) -> Result<team::Report<T>, Failure>,
-    ) -> Result<(team::Report<T>, Outcome), Failure> {
+        run: impl FnOnce(&Program, &RunOptions) -> Result<Report<T>, Failure>,
+    ) -> Result<(Report<T>, Outcome), Failure> {
         let (cluster, gpus) = (self.terminal.cluster(), self.place.gpus());
-        let team = self.options.long.apply(Team::new(source)?, self.turn);
-        let team = cluster.into_iter().fold(team.on_warning(self.terminal.warner()), Team::cluster);
+        let options =
+            self.options.long.apply(self.limits.clone(), self.turn).on_warning(self.terminal.warner());
+        let options = cluster.into_iter().fold(options, RunOptions::cluster);
         let sharing = [
             ("mpirun", cluster.is_some_and(|cluster| cluster.ranks() > 1)),
             ("--device hybrid", matches!(self.place, Place::Hybrid(..))),
             ("--adapter", gpus.len() > 1),
         ];
-        if let Some((cause, _)) = sharing.iter().find(|(_, is_shared)| *is_shared) {
-            team.can_share().map_err(|error| Failure::bad_input(format!("{cause}: {error}")))?;
+        if let Some((cause, _)) = sharing.iter().find(|(_, is_shared)| *is_shared)
+            && let Some(obstacle) =
+                Interface::parse(source.clone()).map_err(Failure::bad_input)?.sharing_obstacle
+        {
+            return Err(Failure::bad_input(format!("{cause}: {obstacle}")));
         }
-        let team = self.place.executor().into_iter().fold(team, Team::cpu);
-        let team = gpus.iter().try_fold(team, |team, gpu| {
-            self.terminal.compiling(gpu.adapter(), || team.gpu(gpu, self.options.compile_options()))
-        })?;
-        let report = run(&team)?;
-        let outcome = Outcome::on_team(&team, &report, self.started);
+        let compile = || self.place.runtime().compile_options(self.options.compile_options()).compile(source);
+        let program = match gpus.first() {
+            Some(gpu) => self.terminal.compiling(gpu.adapter(), compile)?,
+            None => compile()?,
+        };
+        let report = run(&program, &options)?;
+        let outcome = Outcome::of_program(&program, &report, self.started);
         Ok((report, outcome))
     }
 
@@ -122,23 +125,24 @@ pub fn solve<Answer: Comparable>(
     terminal: &Terminal,
     explain: impl Fn(Error) -> Failure,
 ) -> Result<(Answer, Outcome), Failure> {
-    let needs_team = !options.long.team_flags().is_empty() || terminal.cluster().is_some();
+    let needs_program = !options.long.flags().is_empty() || terminal.cluster().is_some();
     let run = |attempt: &Attempt| match (&attempt.place, &attempt.limits) {
         (Place::Serial, limits) => {
             Outcome::serial(started, || terminal.serially(|| problem.serially(limits))).map_err(&explain)
         }
         // A form that need not move has coarser tasks.
-        (Place::Cpu(executor), limits) if !needs_team => {
+        (Place::Cpu(executor), limits) if !needs_program => {
             let report = problem.on_cpu(executor, limits).map_err(&explain)?;
             let outcome = Outcome::on_cpu(&report, started);
             Ok((report.value, outcome))
         }
-        (_, limits) => {
-            let solved =
-                attempt.on_team(problem.source(), |team| problem.on_team(team, limits).map_err(&explain));
+        _ => {
+            let solved = attempt.run_program(problem.source(), |program, options| {
+                problem.run(program, options).map_err(&explain)
+            });
             solved.map(|(report, outcome)| (report.value, outcome))
         }
     };
     let attempt = Attempt::new(options.choose(terminal)?, options, started, terminal);
-    attempt.verified(true, run, |own, other| Ok(own.difference(other)?))
+    attempt.verified(true, run, |first, other| Ok(first.difference(other)?))
 }

@@ -1,16 +1,14 @@
 //! What the charts share: their flag, their file, their colours and their heading.
 
-use std::{
-    error::Error,
-    path::{Path, PathBuf},
-};
+use std::error::Error;
+use std::path::{Path, PathBuf};
 
-use plotters::{coord::Shift, prelude::*};
+use plotters::coord::Shift;
+use plotters::prelude::*;
 
-use crate::{
-    failure::Failure,
-    files::{self, Use},
-};
+use crate::failure::Failure;
+use crate::files;
+use crate::files::Use;
 
 pub type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 pub type Drawn = Result<(), Box<dyn Error>>;

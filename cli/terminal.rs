@@ -1,20 +1,19 @@
 //! Results to standard output; notices and progress to standard error; signals from the user.
 
-use std::{
-    fmt::Display,
-    io::{self, Write},
-    sync::{Arc, mpsc},
-    time::{Duration, Instant},
-};
+use std::fmt::Display;
+use std::io;
+use std::io::Write;
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
 
 use indicatif::{HumanCount, ProgressBar, ProgressFinish};
 use serde::Serialize;
-use taskfront::{Adapter, Cancel, RunOptions, Trace, Track, team::Cluster};
+use taskfront::RunOptions;
+use taskfront::gpu::Adapter;
+use taskfront::run::{Cancel, Cluster, Trace, Track};
 
-use crate::{
-    failure::{Exit, Failure},
-    json,
-};
+use crate::failure::{Exit, Failure};
+use crate::json;
 
 /// How long a signal waits for the run to stop at its next epoch. A driver that is compiling cannot be stopped.
 const GRACE: Duration = Duration::from_millis(500);
@@ -26,7 +25,7 @@ const SLOW_COMPILE: Duration = Duration::from_secs(3);
 
 pub struct Terminal {
     /// Of its ranks only the first prints, or writes files.
-    cluster: Option<Arc<Cluster>>,
+    cluster: Option<Cluster>,
     json: bool,
     cancel: Cancel,
     trace: Option<Trace>,
@@ -39,7 +38,7 @@ impl Terminal {
         json: bool,
         traces: bool,
         checkpoints: bool,
-        cluster: Option<Arc<Cluster>>,
+        cluster: Option<Cluster>,
     ) -> Result<Self, Failure> {
         let cancel = Cancel::default();
         let signalled = cancel.clone();
@@ -58,7 +57,7 @@ impl Terminal {
     }
 
     pub fn cluster(&self) -> Option<&Cluster> {
-        self.cluster.as_deref()
+        self.cluster.as_ref()
     }
 
     pub fn is_lead(&self) -> bool {

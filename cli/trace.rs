@@ -1,18 +1,14 @@
 //! `--trace`: a command's timeline, as JSON for Perfetto or as a picture.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    path::Path,
-};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use plotters::prelude::*;
-use taskfront::{Event, Trace};
+use taskfront::run::{Event, Trace};
 
-use crate::{
-    failure::Failure,
-    files,
-    svg::{self, Area, Drawn, font},
-};
+use crate::failure::Failure;
+use crate::svg::{Area, Drawn, font};
+use crate::{files, svg};
 
 const ROW: i32 = 26;
 const LABELS: i32 = 215;
@@ -76,7 +72,7 @@ impl<'a> Timeline<'a> {
         match name {
             "busy" => RGBColor(0xb4, 0xbc, 0xc6),
             "parked" => RGBColor(0xee, 0xf0, 0xf3),
-            _ => COLOURS[self.names.partition_point(|&own| own < name) % COLOURS.len()],
+            _ => COLOURS[self.names.partition_point(|&known| known < name) % COLOURS.len()],
         }
     }
 
@@ -87,7 +83,7 @@ impl<'a> Timeline<'a> {
             area.draw_text(label, &font(13), (16, top + 6))?;
             // What each column of pixels shows, so that the picture's size does not grow with the trace's.
             let (mut columns, most) =
-                (vec![None; width as usize], events.iter().map(|own| own.amount).max().unwrap_or(0));
+                (vec![None; width as usize], events.iter().map(|event| event.amount).max().unwrap_or(0));
             for event in events {
                 let start = x(event.start.as_secs_f64());
                 if event.duration.is_some() {
@@ -135,7 +131,7 @@ mod tests {
     #[test]
     fn a_name_stays_text_in_the_picture() {
         let (trace, folder) = (Trace::new(), tempfile::tempdir().unwrap());
-        trace.span(taskfront::Track::Cpu(0), "</text><script>&\u{1}", std::time::Instant::now(), 0);
+        trace.span(taskfront::run::Track::Cpu(0), "</text><script>&\u{1}", std::time::Instant::now(), 0);
         write(&trace, &folder.path().join("t.svg")).unwrap();
         let svg = std::fs::read_to_string(folder.path().join("t.svg")).unwrap();
         assert!(svg.contains("&lt;/text&gt;&lt;script&gt;&amp; ") && !svg.contains('\u{1}'), "{svg}");

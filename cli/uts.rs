@@ -5,14 +5,12 @@ use std::time::Instant;
 use serde_json::json;
 use taskfront_kernels::uts::{Counts, HashPath, Published, Search, Tree};
 
-use crate::{
-    failure::Failure,
-    options::WorkloadOptions,
-    outcome::{Outcome, merged},
-    solve::solve,
-    terminal::Terminal,
-    tree_flags::{TreeFlags, describe},
-};
+use crate::failure::Failure;
+use crate::options::WorkloadOptions;
+use crate::outcome::{Outcome, merged};
+use crate::solve::solve;
+use crate::terminal::Terminal;
+use crate::tree_flags::{TreeFlags, describe};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -85,10 +83,10 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
         one_line(&tree, &outcome)
     })?;
     let Counts { nodes, depth, leaves } = counts;
-    let own =
+    let fields =
         json!({ "nodes": nodes, "depth": depth, "leaves": leaves, "nodes_per_second": outcome.per_second() });
     let on_cpu = hash.map_or(json!({}), |hash| json!({ "hash": hash.to_string() }));
-    terminal.json(merged(merged(own, outcome.json()), on_cpu));
+    terminal.json(merged(merged(fields, outcome.json()), on_cpu));
     Ok(())
 }
 

@@ -1,9 +1,9 @@
 //! The 30th Fibonacci number, with one GPU task for each call.
 
-use taskfront::{Gpu, include_wgsl};
+use taskfront::{Runtime, include_wgsl};
 
 fn main() -> taskfront::Result<()> {
-    let program = Gpu::new()?.compile(include_wgsl!("fib.wgsl"))?;
+    let program = Runtime::new().compile(include_wgsl!("fib.wgsl"))?;
     let report = program.task::<u32, u32>("fib")?.run(30).wait()?;
     println!("{}, in {} tasks", report.value, report.tasks);
     Ok(())

@@ -1,18 +1,17 @@
 //! Finds how far a function must be integrated to reach a given area, by Newton's method as a graph: a task tree on the
 //! GPU integrates, a codelet on the CPU moves the limit, and a loop goes round until the area is right.
 
-use taskfront::{
-    Gpu,
-    cpu::Executor,
-    graph::{Builder, Machine},
-    include_wgsl,
-};
+use taskfront::cpu::Executor;
+use taskfront::gpu::Gpu;
+use taskfront::graph::{Builder, Machine};
+use taskfront::{Runtime, include_wgsl};
 
 const AREA: f64 = 1.5;
 
 fn main() -> taskfront::Result<()> {
     let gpu = Gpu::new()?;
-    let integrate = gpu.compile(include_wgsl!("newton.wgsl"))?.task::<(), ()>("start")?;
+    let integrate =
+        Runtime::new().gpu(&gpu).compile(include_wgsl!("newton.wgsl"))?.task::<(), ()>("start")?;
     let machine = Machine::builder().gpu(&gpu).build();
     let limit = machine.buffer("limit", &[1.0_f32])?;
 

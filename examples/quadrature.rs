@@ -1,12 +1,12 @@
 //! Integrates a sharp peak by adaptive quadrature, with one GPU task for each interval, and checks the result.
 
-use taskfront::{Gpu, include_wgsl};
+use taskfront::{Runtime, include_wgsl};
 
 const PEAK_WIDTH: f64 = 1e-5;
 
 fn main() -> taskfront::Result<()> {
     let source = include_wgsl!("quadrature.wgsl").with_override("PEAK_WIDTH", PEAK_WIDTH);
-    let integrate = Gpu::new()?.compile(source)?.task::<[f32; 3], ()>("integrate")?;
+    let integrate = Runtime::new().compile(source)?.task::<[f32; 3], ()>("integrate")?;
     let report = integrate.run([-1.0, 2.0, 1e-7]).wait()?;
     let [integral, narrowest] = ["integral", "narrowest"].map(|name| report.float_reduction(name).unwrap());
 

@@ -1,14 +1,12 @@
 //! Runs one of the benchmark's measurements. It is an example because a workspace with two binaries cannot
 //! be installed by `cargo install --git`.
 
-use std::{
-    error::Error,
-    process::{Command, ExitCode},
-    time::{Duration, Instant},
-};
+use std::error::Error;
+use std::process::{Command, ExitCode};
+use std::time::{Duration, Instant};
 
 use clap::{Parser, Subcommand};
-use taskfront::{Adapter, Gpu};
+use taskfront::gpu::{Adapter, Gpu};
 use taskfront_bench::{
     cpu, footprint, graphs, hybrid, long_runs, model, problems, stealing, sweep, throughput,
 };

@@ -2,12 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use taskfront::{CompileOptions, Gpu, Layer, Policy, Report, RunOptions};
-use taskfront_kernels::{
-    Error, Result,
-    measure::{self, Contestant, Sample, Timing, Turns},
-    uts::{GpuSearch, Published},
-};
+use taskfront::gpu::{CompileOptions, Gpu, Layer, Policy};
+use taskfront::{Report, RunOptions};
+use taskfront_kernels::uts::{GpuSearch, Published};
+use taskfront_kernels::{Error, Result};
+use taskfront_measure::{Contestant, Sample, Timing, Turns};
 
 const MOST_TURNS: u32 = 10;
 
@@ -51,7 +50,7 @@ impl<'a> Entrant<'a> {
         self.turns.wall_rates()
     }
 
-    fn contestant(&mut self) -> Contestant<'_> {
+    fn contestant(&mut self) -> Contestant<'_, taskfront_kernels::Error> {
         let Self { run, report, error, .. } = self;
         Box::new(move || {
             if error.is_none() {
@@ -81,8 +80,10 @@ pub(crate) fn variants(gpu: &Gpu) -> impl Iterator<Item = (String, CompileOption
 /// the device up, and counts only if there is no time for another.
 pub(crate) fn hold(entrants: &mut [Entrant], allowed: Duration) -> Result<u32> {
     let mut take_turns = |count| {
-        let turns =
-            measure::alternate(&mut entrants.iter_mut().map(Entrant::contestant).collect::<Vec<_>>(), count)?;
+        let turns = taskfront_measure::alternate(
+            &mut entrants.iter_mut().map(Entrant::contestant).collect::<Vec<_>>(),
+            count,
+        )?;
         entrants.iter_mut().zip(turns).for_each(|(entrant, turns)| entrant.turns = turns);
         Ok::<_, Error>(count)
     };

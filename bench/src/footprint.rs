@@ -2,11 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use taskfront::{CompileOptions, Gpu, RunOptions};
-use taskfront_kernels::{
-    Result,
-    uts::{GpuSearch, Published, Tree},
-};
+use taskfront::RunOptions;
+use taskfront::gpu::{CompileOptions, Gpu};
+use taskfront_kernels::Result;
+use taskfront_kernels::uts::{GpuSearch, Published, Tree};
 
 /// `opened` is when the process began to look for `gpu`. It must have done nothing else since.
 pub fn report(gpu: &Gpu, opened: Instant, trees: &[&Published], allowed: Duration) -> Result<()> {

@@ -1,40 +1,42 @@
 //! What checkpoints, a governor and ranks cost.
 
-use std::{
-    error::Error,
-    process::Command,
-    time::{Duration, Instant},
-};
+use std::error::Error;
+use std::process::Command;
+use std::time::{Duration, Instant};
 
-use taskfront::{
-    CompileOptions, Gpu, RunOptions,
-    cpu::Executor,
-    team::{Governor, Team},
-};
-use taskfront_kernels::{
-    Problem,
-    measure::Timing,
-    uts::{GpuSearch, Published, Search},
-};
+use taskfront::cpu::Executor;
+use taskfront::gpu::Gpu;
+use taskfront::run::Governor;
+use taskfront::{Program, RunOptions, Runtime};
+use taskfront_kernels::Problem;
+use taskfront_kernels::uts::{GpuSearch, Published, Search};
+use taskfront_measure::Timing;
 
-use crate::contest::{self, Entrant};
+use crate::contest;
+use crate::contest::Entrant;
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
-fn teams<'a>(gpu: &Gpu, executor: &'a Executor) -> Outcome<[(&'static str, Team<'a>); 3]> {
-    let team = Team::new(GpuSearch::source())?;
-    let on_gpu = team.clone().gpu(gpu, CompileOptions::default())?;
-    Ok([("cpu", team.cpu(executor)), ("gpu", on_gpu.clone()), ("hybrid", on_gpu.cpu(executor))])
+fn programs(gpu: &Gpu, executor: &Executor) -> Outcome<[(&'static str, Program); 3]> {
+    let (compile, on_gpu) =
+        (|runtime: Runtime| runtime.compile(GpuSearch::source()), Runtime::new().gpu(gpu));
+    Ok([
+        ("cpu", compile(Runtime::new().cpu(executor))?),
+        ("gpu", compile(on_gpu.clone())?),
+        ("hybrid", compile(on_gpu.cpu(executor))?),
+    ])
 }
 
 /// One search of each tree on each device, with a checkpoint five times a second.
 pub fn report_pauses(gpu: &Gpu, threads: u32, trees: &[&Published]) -> Outcome {
     let (executor, folder) = (Executor::builder().threads(threads).build()?, tempfile::tempdir()?);
     println!("\nTree   device  checkpoints  longest pause  time; every answer checked");
-    for (device, team) in teams(gpu, &executor)? {
-        let team = team.checkpoint(folder.path().join("run")).checkpoint_every(Duration::from_millis(200));
+    for (device, program) in programs(gpu, &executor)? {
+        let options = RunOptions::default()
+            .checkpoint(folder.path().join("run"))
+            .checkpoint_every(Duration::from_millis(200));
         for Published { name, tree, .. } in trees {
-            let report = Search::from(*tree).on_team(&team, &RunOptions::default())?;
+            let report = Search::from(*tree).run(&program, &options)?;
             let (count, pause, time) = (report.checkpoints, report.longest_pause, report.elapsed);
             println!("{name:6} {device:7} {count:11} {pause:14.1?} {time:6.1?}");
         }
@@ -53,16 +55,15 @@ fn processor_seconds() -> Outcome<f64> {
 pub fn report_governor(gpu: &Gpu, trees: &[&Published]) -> Outcome {
     let executor = Executor::new()?;
     println!("\nTree   device  goal  share of the cores' time  share of the GPU's  M nodes/s");
-    for (device, team) in teams(gpu, &executor)? {
+    for (device, program) in programs(gpu, &executor)? {
         for (Published { name, tree, .. }, goal) in
-            trees.iter().flat_map(|own| [1.0, 0.5, 0.25].map(|goal| (own, goal)))
+            trees.iter().flat_map(|tree| [1.0, 0.5, 0.25].map(|goal| (tree, goal)))
         {
-            let team = team.clone().governor(Governor::default().share(goal));
+            let options = RunOptions::default().governor(Governor::default().share(goal));
             let (started, before) = (Instant::now(), processor_seconds()?);
-            let report = Search::from(*tree).on_team(&team, &RunOptions::default())?;
+            let report = Search::from(*tree).run(&program, &options)?;
             let (used, seconds) = (processor_seconds()? - before, started.elapsed().as_secs_f64());
-            let on_gpu = report.gpus.iter().filter_map(|gpu| gpu.device_time).sum::<Duration>().as_secs_f64()
-                / seconds;
+            let on_gpu = report.device_time.unwrap_or_default().as_secs_f64() / seconds;
             let (cores, rate) =
                 (used / seconds / f64::from(executor.threads()), report.tasks as f64 / seconds / 1e6);
             println!("{name:6} {device:7} {goal:4.2} {cores:25.2} {on_gpu:19.2} {rate:10.1}");

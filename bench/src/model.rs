@@ -1,12 +1,10 @@
 //! The scheduler on the checker's model of a hardware GPU: 32 lanes, and hundreds of work-groups.
 
-use taskfront::Layer;
+use taskfront::gpu::Layer;
 use taskfront_check::{Check, Profile};
-use taskfront_kernels::{
-    Error, Problem, Result,
-    fib::Fib,
-    uts::{self, Counts, GpuSearch, Published, Tables, Tree},
-};
+use taskfront_kernels::fib::Fib;
+use taskfront_kernels::uts::{Counts, GpuSearch, Published, Tables, Tree};
+use taskfront_kernels::{Error, Problem, Result, uts};
 use taskfront_shaders::layout;
 
 fn search(tree: &Tree, workgroups: u32, layer: Layer) -> Result<Profile> {
@@ -38,7 +36,7 @@ fn print_row(name: &str, profile: &Profile, unit: f64) {
         first_work.get(count - 1).map_or("never".into(), |&at| format!("{:.0}", at as f64 / unit))
     };
     let sum = |words: &[[u64; 2]], kind: usize| words.iter().map(|word| word[kind]).sum::<u64>();
-    let (device, shelves) = traffic.split_at(layout::SHELF_WORDS as usize);
+    let (device, device_slots) = traffic.split_at(layout::DEVICE_SLOT_WORDS as usize);
     let hottest = |words: &[[u64; 2]], kind: usize| words.iter().map(|word| word[kind]).max().unwrap_or(0);
     let per_task = |count: u64| 1e3 * count as f64 / report.tasks as f64;
     println!(
@@ -51,9 +49,9 @@ fn print_row(name: &str, profile: &Profile, unit: f64) {
         report.epochs,
         per_task(hottest(device, 0)),
         per_task(hottest(device, 1)),
-        per_task(hottest(&shelves[..workers], 0)),
-        per_task(hottest(&shelves[..workers], 1)),
-        per_task(sum(&shelves[..workers], 1)),
+        per_task(hottest(&device_slots[..workers], 0)),
+        per_task(hottest(&device_slots[..workers], 1)),
+        per_task(sum(&device_slots[..workers], 1)),
     );
 }
 
@@ -62,7 +60,8 @@ pub fn report(workgroups: u32, trees: &[&Published]) -> Result<()> {
     let small = Tree { depth: 8, ..Published::named("T1")?.tree };
     let [once, twice] = [1, 2].map(|granularity| search(&Tree { granularity, ..small }, 1, Layer::Scoped));
     let (once, twice, joins) = (once?, twice?, fib(24, 1)?);
-    let [round, with_two, join] = [&once, &twice, &joins].map(|own| own.operations as f64 / rounds(own));
+    let [round, with_two, join] =
+        [&once, &twice, &joins].map(|profile| profile.operations as f64 / rounds(profile));
     let hash = with_two - round;
     println!("A MODEL, not a device. Every answer checked");
     println!(
@@ -73,7 +72,10 @@ pub fn report(workgroups: u32, trees: &[&Published]) -> Result<()> {
     println!(
         "\n{workgroups} work-groups. Times are in hashes, and for fib in rounds. Accesses are for each 1,000 tasks"
     );
-    println!("{:38}{:14}{:14}{:18}{:18}all shelves", "", "until busy", "", "hottest word", "hottest shelf");
+    println!(
+        "{:38}{:14}{:14}{:18}{:18}all device_slots",
+        "", "until busy", "", "hottest word", "hottest device slot"
+    );
     println!(
         "  {:22}   time  ideal  half   all  lanes epochs    reads  changes    reads  changes  changes",
         ""

@@ -2,12 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use taskfront::{Capability, Gpu, RunOptions, wgpu};
-use taskfront_kernels::{
-    Error, PlainShader, Result,
-    measure::Timing,
-    uts::{Counts, Published, Rules, node_wgsl},
-};
+use taskfront::RunOptions;
+use taskfront::gpu::{Capability, Gpu, wgpu};
+use taskfront_kernels::uts::{Counts, Published, Rules, node_wgsl};
+use taskfront_kernels::{Error, PlainShader, Result};
+use taskfront_measure::Timing;
 
 /// Level buffers turn in threes and frontiers in twos, so the bindings repeat after this many levels.
 pub(crate) const CYCLE: usize = 6;

@@ -2,15 +2,15 @@
 
 use std::time::Duration;
 
-use taskfront::{Gpu, Report, RunOptions};
-use taskfront_kernels::{
-    Problem, Result,
-    fib::Fib,
-    nqueens::Queens,
-    sort::{Keys, Sort},
-};
+use taskfront::gpu::Gpu;
+use taskfront::{Report, RunOptions};
+use taskfront_kernels::fib::Fib;
+use taskfront_kernels::nqueens::Queens;
+use taskfront_kernels::sort::{Keys, Sort};
+use taskfront_kernels::{Problem, Result};
 
-use crate::contest::{self, Entrant};
+use crate::contest;
+use crate::contest::Entrant;
 
 /// Prints a table for each workload, spending about `allowed` on each.
 pub fn report(gpu: &Gpu, allowed: Duration) -> Result<()> {
@@ -21,9 +21,11 @@ pub fn report(gpu: &Gpu, allowed: Duration) -> Result<()> {
     let mut result = Ok(());
     for problem in problems {
         let entrant = |(name, options): (String, _)| {
-            let (program, limits) =
-                (gpu.compile_with(problem.source(), options), RunOptions::default().timeout(allowed));
-            Entrant::on_gpu(name, move || Ok(problem.on_gpu(&program.clone()?, &limits)?.map(drop)))
+            let (program, limits) = (
+                taskfront_kernels::compile_for(gpu, problem.source(), options),
+                RunOptions::default().timeout(allowed),
+            );
+            Entrant::on_gpu(name, move || Ok(problem.run(&program.clone()?, &limits)?.map(drop)))
         };
         let mut entrants: Vec<_> = contest::variants(gpu).map(entrant).collect();
         let turns = contest::hold(&mut entrants, allowed)?;

@@ -1,11 +1,9 @@
 //! The ranks' real stealing and termination code, driven by a seeded simulation of many ranks and a slow network.
 
-use std::{
-    cmp::Reverse,
-    collections::{BinaryHeap, HashMap},
-};
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, HashMap};
 
-use taskfront::internals::{Hoard, Note, Thief};
+use taskfront::internals::{LocalQueue, StealMessage, Thief};
 use taskfront_kernels::{Error, Result};
 
 /// A rank looks at the network after this many tasks. Times are in tasks.
@@ -22,8 +20,8 @@ fn expand((seed, depth): Task, stack: &mut Vec<Task>) {
 
 struct Stack(Vec<Task>);
 
-impl Hoard for Stack {
-    type Loot = Vec<Task>;
+impl LocalQueue for Stack {
+    type Tasks = Vec<Task>;
 
     fn is_hungry(&self) -> bool {
         self.0.is_empty()
@@ -36,13 +34,13 @@ impl Hoard for Stack {
     /// A worker's stock is every other one of its tasks.
     fn spare(&mut self, thieves: usize) -> Option<Vec<Task>> {
         let mut places = 0..;
-        let loot: Vec<_> =
+        let stolen: Vec<_> =
             self.0.extract_if(.., |_| places.next().is_some_and(|at| at % (2 * thieves) == 1)).collect();
-        (!loot.is_empty()).then_some(loot)
+        (!stolen.is_empty()).then_some(stolen)
     }
 
-    fn put(&mut self, loot: Vec<Task>) {
-        self.0.extend(loot);
+    fn put(&mut self, stolen: Vec<Task>) {
+        self.0.extend(stolen);
     }
 }
 
@@ -74,20 +72,21 @@ pub fn simulate(ranks: u32, depth: u32, delay: u64, seed: u64) -> Result<Simulat
     let (mut on_the_way, mut inboxes) = (HashMap::new(), Vec::from_iter((0..ranks).map(|_| Vec::new())));
     let (mut has_turn, mut tasks, mut messages) = (vec![true; ranks as usize], 0, 0);
     while let Some(Reverse((now, rank, arrival))) = events.pop() {
-        let own = rank as usize;
+        let index = rank as usize;
         if let Some(number) = arrival {
-            inboxes[own].extend(on_the_way.remove(&number));
-            events
-                .extend((!std::mem::replace(&mut has_turn[own], true)).then_some(Reverse((now, rank, None))));
+            inboxes[index].extend(on_the_way.remove(&number));
+            events.extend(
+                (!std::mem::replace(&mut has_turn[index], true)).then_some(Reverse((now, rank, None))),
+            );
             continue;
         }
-        let (thief, stack) = &mut all[own];
-        let mut send = |to, note: Note<_>| {
+        let (thief, stack) = &mut all[index];
+        let mut send = |to, note: StealMessage<_>| {
             on_the_way.insert(messages, (rank, note));
             events.push(Reverse((now + random.u64(1..=delay), to, Some(messages))));
             messages += 1;
         };
-        inboxes[own].drain(..).for_each(|(from, note)| thief.hear(from, note, stack, &mut send));
+        inboxes[index].drain(..).for_each(|(from, note)| thief.hear(from, note, stack, &mut send));
         if thief.act(stack, &mut send) {
             let efficiency = tasks as f64 / (now * u64::from(ranks)) as f64;
             let wrong = || Error::WrongAnswer(format!("the end was seen after {tasks} of {expected} tasks"));
@@ -97,7 +96,7 @@ pub fn simulate(ranks: u32, depth: u32, delay: u64, seed: u64) -> Result<Simulat
         }
         let run =
             (0..SLICE).map_while(|_| stack.0.pop().map(|task| expand(task, &mut stack.0))).count() as u64;
-        (tasks, has_turn[own]) = (tasks + run, run > 0);
+        (tasks, has_turn[index]) = (tasks + run, run > 0);
         events.extend((run > 0).then_some(Reverse((now + run, rank, None))));
     }
     Err(Error::WrongAnswer(format!("the end was never seen, after {tasks} of {expected} tasks")))

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use taskfront::{CompileOptions, Gpu, RunOptions, Tuning};
-use taskfront_kernels::{
-    Error, Result,
-    uts::{GpuSearch, Published, Tree},
-};
+use taskfront::RunOptions;
+use taskfront::gpu::{CompileOptions, Gpu};
+use taskfront::internals::Tuning;
+use taskfront_kernels::uts::{GpuSearch, Published, Tree};
+use taskfront_kernels::{Error, Result};
 
-use crate::contest::{self, Entrant};
+use crate::contest;
+use crate::contest::Entrant;
 
 /// A setting counts as better than the default only if it is this much faster in every turn.
 const WORTH_CHANGING: f64 = 1.03;
@@ -21,10 +22,10 @@ pub fn report(gpu: &Gpu, trees: &[&Published], allowed: Duration) -> Result<()> 
     let options = RunOptions::default().timeout(allowed / 4);
     let search = default.as_ref().map_err(Error::clone)?;
     let (tuning, resident) =
-        (search.program().tuning(), search.run(&Tree::default(), &options)?.1.workgroups);
+        (search.program().gpus()[0].tuning(), search.run(&Tree::default(), &options)?.1.workgroups);
     println!(
         "\nDefaults: {}, 4 to a work-group, {resident} work-groups, {tuning:?}",
-        search.program().variant()
+        search.program().gpus()[0].variant()
     );
 
     let mut result = Ok(());

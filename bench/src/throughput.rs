@@ -2,16 +2,14 @@
 
 use std::time::Duration;
 
-use taskfront::{Gpu, Report, RunOptions};
-use taskfront_kernels::{
-    Error, Result,
-    uts::{GpuCeiling, GpuSearch, Published, Tree},
-};
+use taskfront::gpu::Gpu;
+use taskfront::{Report, RunOptions};
+use taskfront_kernels::uts::{GpuCeiling, GpuSearch, Published, Tree};
+use taskfront_kernels::{Error, Result};
 
-use crate::{
-    contest::{self, Entrant},
-    per_level::PerLevel,
-};
+use crate::contest;
+use crate::contest::Entrant;
+use crate::per_level::PerLevel;
 
 /// Prints a table for each of `trees`, spending about `allowed` on each.
 pub fn report(gpu: &Gpu, trees: &[&Published], allowed: Duration) -> Result<()> {

@@ -19,7 +19,8 @@
 //! # Ok::<(), taskfront::Error>(())
 //! ```
 
-#![forbid(unsafe_code)]
+// Only the running of a litmus test on a GPU has any.
+#![deny(unsafe_code)]
 
 mod chain;
 pub mod litmus;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use taskfront::Policy;
+use taskfront::gpu::Policy;
 
 /// A definition of happens-before. A race is a conflict that it leaves unordered in some sequentially consistent
 /// execution.

@@ -2,17 +2,16 @@
 
 use std::borrow::Cow;
 
-use taskfront::{RunOptions, Source, internals::Roots};
+use taskfront::dynamic::Interface;
+use taskfront::{RunOptions, Source};
 use taskfront_check::{Check, Findings};
-use taskfront_kernels::{Problem, graphs::Labels};
-use taskfront_shaders::Program;
+use taskfront_kernels::Problem;
+use taskfront_kernels::graphs::Labels;
 
 use super::workloads::{MOST_TASKS, NoOptions};
-use crate::{
-    failure::Failure,
-    from_file::{FromFile, Loaded},
-    terminal::Terminal,
-};
+use crate::failure::Failure;
+use crate::from_file::{FromFile, Loaded};
+use crate::terminal::Terminal;
 
 pub fn check<'a>(
     named: &FromFile<NoOptions, NoOptions>,
@@ -40,21 +39,20 @@ pub fn check<'a>(
             let expected = expect(&knapsack, named, limits)?;
             expected.doubt.map_or(Ok(()), Err)?;
             // The size of its arguments depends on the file.
-            let (program, root) =
-                (Program::parse(knapsack.source()).map_err(Failure::bad_input)?, knapsack.root());
-            let roots = Roots::new(
-                &program,
-                0,
-                [bytemuck::cast_slice(&root)].into_iter(),
-                Some(knapsack.first_flips()),
-            )?;
+            let interface = Interface::parse(knapsack.source()).map_err(Failure::bad_input)?;
+            let (flip, root) = (&interface.tasks[0], knapsack.root());
+            let (gain, before) = root.split_at(1);
+            let arguments: Vec<_> = (flip.parameters.iter().zip([gain, before]))
+                .map(|((name, shape), words)| (&**name, shape.decode(bytemuck::cast_slice(words))))
+                .collect();
+            let count = Some(knapsack.first_flips());
             start(knapsack.source())?
                 .bind("items", &knapsack.searched())
                 .options(&knapsack.seeded(limits))
                 .expect(move |run| {
                     knapsack.packing(&run.report).is_ok_and(|found| found.value == expected.value)
                 })
-                .run_roots(&roots)?
+                .call(&flip.name, &arguments, count)?
         }
     })
 }

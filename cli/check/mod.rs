@@ -7,15 +7,13 @@ use std::time::Duration;
 
 use clap::value_parser;
 use serde_json::{Value, json};
-use taskfront::Policy;
+use taskfront::gpu::Policy;
 use taskfront_check::{Check, Fault, Findings, Model, Verdict};
 
-use crate::{
-    failure::{Exit, Failure},
-    options::{PolicyName, Sync},
-    run::Inputs,
-    terminal::Terminal,
-};
+use crate::failure::{Exit, Failure};
+use crate::options::{PolicyName, Sync};
+use crate::run::Inputs;
+use crate::terminal::Terminal;
 
 /// The checker takes about four times a buffer's size.
 const LARGEST_BUFFER: u64 = 1 << 30;
@@ -101,12 +99,14 @@ pub fn run(Args { workload, inputs, options }: &Args, terminal: &Terminal) -> Re
         Some(workload) => workloads::check(workload, check, &limits, terminal)?,
         None => {
             let (source, program) = inputs.program()?;
-            let roots = inputs.roots(&program)?;
+            let (task, arguments) = inputs.root(&program)?;
             let contents = inputs.buffers(&program, ("a check", LARGEST_BUFFER), terminal)?;
-            let bound = program.bindings.iter().zip(contents);
-            bound
-                .fold(check(source)?, |check, (binding, bytes)| check.bind(&binding.name, &bytes))
-                .run_roots(&roots)?
+            let bound = program.variables.iter().zip(contents);
+            bound.fold(check(source)?, |check, (binding, bytes)| check.bind(&binding.name, &bytes)).call(
+                &task.name,
+                &arguments,
+                inputs.count,
+            )?
         }
     };
 

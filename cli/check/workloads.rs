@@ -1,24 +1,21 @@
 //! The built-in workloads under the checker, each held to its known answer.
 
 use clap::{Subcommand, value_parser};
-use taskfront::{Cancel, RunOptions, Source};
+use taskfront::run::Cancel;
+use taskfront::{RunOptions, Source};
 use taskfront_check::{Check, Findings, Finished};
-use taskfront_kernels::{
-    Error, Problem,
-    fib::Fib,
-    nqueens::Queens,
-    relay::Relay,
-    sort::Sort,
-    uts::{self, Counts, GpuSearch, Tables, Tree},
-};
+use taskfront_kernels::fib::Fib;
+use taskfront_kernels::nqueens::Queens;
+use taskfront_kernels::relay::Relay;
+use taskfront_kernels::sort::Sort;
+use taskfront_kernels::uts::{Counts, GpuSearch, Tables, Tree};
+use taskfront_kernels::{Error, Problem, uts};
 
-use crate::{
-    failure::{Exit, Failure},
-    from_file::FromFile,
-    problems::Named,
-    terminal::Terminal,
-    tree_flags::TreeFlags,
-};
+use crate::failure::{Exit, Failure};
+use crate::from_file::FromFile;
+use crate::problems::Named;
+use crate::terminal::Terminal;
+use crate::tree_flags::TreeFlags;
 
 /// Enough for the trees T1 to T5, each of whose schedules takes up to a minute.
 pub const MOST_TASKS: u32 = 5_000_000;

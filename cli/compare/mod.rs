@@ -9,20 +9,17 @@ mod uts;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use taskfront::{Gpu, Layer, cpu::Executor};
-use taskfront_kernels::{
-    Error,
-    measure::{Contestant, Timing},
-};
+use taskfront::cpu::Executor;
+use taskfront::gpu::{Gpu, Layer};
+use taskfront_kernels::Error;
+use taskfront_measure::{Contestant, Timing};
 
-use crate::{
-    failure::Failure,
-    files::Use,
-    from_file::FromFile,
-    outcome::{PORTABLE_DIRECT, adapter_json, adapter_label, cpu_label},
-    problems::Named,
-    terminal::Terminal,
-};
+use crate::failure::Failure;
+use crate::files::Use;
+use crate::from_file::FromFile;
+use crate::outcome::{PORTABLE_DIRECT, adapter_json, adapter_label, cpu_label};
+use crate::problems::Named;
+use crate::terminal::Terminal;
 
 /// A CPU row takes no more turns once it has had this long.
 const CPU_TIME: Duration = Duration::from_secs(3);
@@ -87,7 +84,9 @@ fn caveat(gpu: Option<&Gpu>, layer: Option<Layer>, terminal: &Terminal) -> Optio
 }
 
 /// Keeps a CPU row to `CPU_TIME`: a problem that suits a large GPU would hold everything else up.
-fn rationed<'a>(run: impl Fn() -> Result<Option<Timing>, Error> + 'a) -> Contestant<'a> {
+fn rationed<'a>(
+    run: impl Fn() -> Result<Option<Timing>, Error> + 'a,
+) -> Contestant<'a, taskfront_kernels::Error> {
     let mut spent = Duration::ZERO;
     Box::new(move || {
         let timing = if spent < CPU_TIME { run()? } else { None };

@@ -1,16 +1,21 @@
 //! `taskfront compare` of any [`Problem`]
 
-use std::{cell::Cell, time::Instant};
+use std::cell::Cell;
+use std::time::Instant;
 
 use serde_json::json;
-use taskfront::{Gpu, Policy, RunOptions, team::Team};
-use taskfront_kernels::{
-    Problem, Result,
-    measure::{self, Contestant, Timing},
-};
+use taskfront::gpu::{Gpu, Policy};
+use taskfront::{RunOptions, Runtime};
+use taskfront_kernels::{Problem, Result};
+use taskfront_measure::{Contestant, Timing};
 
-use super::{caveat, rationed, setting, table::Table, throughput_chart};
-use crate::{failure::Failure, options::LaunchOptions, outcome::merged, svg::SvgFlag, terminal::Terminal};
+use super::table::Table;
+use super::{caveat, rationed, setting, throughput_chart};
+use crate::failure::Failure;
+use crate::options::LaunchOptions;
+use crate::outcome::merged;
+use crate::svg::SvgFlag;
+use crate::terminal::Terminal;
 
 const ROWS: [&str; 5] = ["serial", "cpu", "gpu-direct", "gpu-indirect", "hybrid"];
 
@@ -37,15 +42,18 @@ pub fn run(
         (problem(&options)?, launch.gpu_if_any(terminal)?, launch.executor(terminal)?);
     let source = problem.source();
     let compile = |gpu: &Gpu| {
-        [Policy::Direct, Policy::Indirect]
-            .map(|policy| launch.compile_options().policy(policy))
-            .map(|options| terminal.compiling(gpu.adapter(), || gpu.compile_with(source.clone(), options)))
+        [Policy::Direct, Policy::Indirect].map(|policy| launch.compile_options().policy(policy)).map(
+            |options| {
+                terminal
+                    .compiling(gpu.adapter(), || taskfront_kernels::compile_for(gpu, source.clone(), options))
+            },
+        )
     };
-    let programs = gpu.iter().flat_map(compile).collect::<Result<Vec<_>, _>>()?;
-    let team = Some(Team::new(problem.source())?.cpu(&executor)).filter(|team| team.can_share().is_ok());
-    let team =
-        team.zip(gpu.as_ref()).map(|(team, gpu)| team.gpu(gpu, launch.compile_options())).transpose()?;
-    let layer = programs.first().map(|program| program.variant().layer);
+    let mut programs = gpu.iter().flat_map(compile).collect::<Result<Vec<_>, _>>()?;
+    let hybrid = |gpu: &Gpu| Runtime::new().cpu(&executor).gpu(gpu).compile_options(launch.compile_options());
+    let can_share = programs.first().is_some_and(|program| program.can_share().is_ok());
+    programs.extend(gpu.as_ref().filter(|_| can_share).map(|gpu| hybrid(gpu).compile(source)).transpose()?);
+    let layer = programs.first().map(|program| program.gpus()[0].variant().layer);
     let (mut notes, about) = setting(&executor, gpu.as_ref(), *runs);
     terminal.text(notes.join("\n"))?;
 
@@ -61,13 +69,11 @@ pub fn run(
     let mut contestants =
         vec![rationed(serial), rationed(|| in_units(Timing::from(&problem.on_cpu(&executor, &options)?)))];
     for program in &programs {
-        let on_gpu: Contestant = Box::new(|| in_units(Timing::from(&problem.on_gpu(program, &options)?)));
+        let on_gpu: Contestant<taskfront_kernels::Error> =
+            Box::new(|| in_units(Timing::from(&problem.run(program, &options)?)));
         contestants.push(on_gpu);
     }
-    if let Some(team) = &team {
-        contestants.push(Box::new(|| in_units(Timing::from(&problem.on_team(team, &options)?))));
-    }
-    let turns = measure::alternate(&mut contestants, *runs)?;
+    let turns = taskfront_measure::alternate(&mut contestants, *runs)?;
     let tables = [Table::new(problem.to_string(), (work.get(), problem.unit()), &ROWS, &turns)];
 
     let caveat = caveat(gpu.as_ref(), layer, terminal);

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde_json::{Value, json};
-use taskfront_kernels::measure::{Sample, Turns};
+use taskfront_measure::{Sample, Turns};
 
 pub struct Table {
     pub name: String,
@@ -34,7 +34,7 @@ impl Table {
     }
 
     fn row(&self, name: &str) -> Option<&Sample> {
-        self.rows.iter().find(|(own, _)| *own == name).map(|(_, rates)| rates)
+        self.rows.iter().find(|(row, _)| *row == name).map(|(_, rates)| rates)
     }
 
     /// The ceiling of the device of the row of this name.

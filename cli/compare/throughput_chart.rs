@@ -1,10 +1,8 @@
 //! A bar for each row of each table, inside an outline of its device's ceiling if it has one.
 
-use plotters::{
-    prelude::*,
-    style::text_anchor::{HPos, Pos, VPos},
-};
-use taskfront_kernels::measure::Sample;
+use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
+use taskfront_measure::Sample;
 
 use super::table::Table;
 use crate::svg::{Area, Drawn, colour, font};

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use taskfront::{Adapter, Program, Report, Variant};
+use taskfront::Report;
+use taskfront::gpu::{Adapter, GpuProgram, Variant};
 
 use super::{adapter_json, adapter_label};
 
@@ -14,7 +15,7 @@ pub struct GpuOutcome {
 }
 
 impl GpuOutcome {
-    pub fn new((program, report): (&Program, Report)) -> Self {
+    pub fn new((program, report): (&GpuProgram, Report)) -> Self {
         Self { adapter: program.gpu().adapter().clone(), variant: program.variant(), report }
     }
 

@@ -1,17 +1,16 @@
 //! What every workload reports about how it ran.
 
 mod gpu;
-mod team;
+mod program;
 
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use taskfront::{
-    Adapter, Layer, Policy, Variant, cpu,
-    team::{Report, Team},
-};
+use taskfront::gpu::{Adapter, Layer, Policy, Variant};
+use taskfront::{Program, Report, cpu};
 
-use self::{gpu::GpuOutcome, team::TeamOutcome};
+use self::gpu::GpuOutcome;
+use self::program::ProgramOutcome;
 
 pub struct Outcome {
     pub tasks: u64,
@@ -33,7 +32,7 @@ pub const ONE_DRIVER: &str = "both runs used one driver, so a fault in its compi
 pub enum On {
     /// Each thread's tasks.
     Cpu(Vec<u64>),
-    Team(Box<TeamOutcome>),
+    Program(Box<ProgramOutcome>),
     /// A graph of tiles with a GPU. Some of its codelets are always the CPU's.
     Graph {
         adapter: Box<Adapter>,
@@ -75,8 +74,13 @@ impl Outcome {
         Self { tasks, elapsed, setup: started.elapsed().saturating_sub(elapsed), on, verified: None }
     }
 
-    pub fn on_team<T>(team: &Team, report: &Report<T>, started: Instant) -> Self {
-        Self::new(report.tasks, report.elapsed, started, On::Team(Box::new(TeamOutcome::new(team, report))))
+    pub fn of_program<T>(program: &Program, report: &Report<T>, started: Instant) -> Self {
+        Self::new(
+            report.tasks,
+            report.elapsed,
+            started,
+            On::Program(Box::new(ProgramOutcome::new(program, report))),
+        )
     }
 
     pub fn on_cpu<T>(report: &cpu::Report<T>, started: Instant) -> Self {
@@ -89,17 +93,17 @@ impl Outcome {
         Ok((answer, Self::new(tasks, began.elapsed(), started, On::Serial)))
     }
 
-    fn team(&self) -> Option<&TeamOutcome> {
-        if let On::Team(team) = &self.on { Some(team) } else { None }
+    fn program(&self) -> Option<&ProgramOutcome> {
+        if let On::Program(program) = &self.on { Some(program) } else { None }
     }
 
     pub fn ranks(&self) -> u32 {
-        self.team().map_or(1, |team| team.ranks.len() as u32)
+        self.program().map_or(1, |program| program.ranks.len() as u32)
     }
 
     /// The tasks that this command has run itself.
     fn own_tasks(&self) -> u64 {
-        self.tasks - self.team().map_or(0, |team| team.resumed_tasks)
+        self.tasks - self.program().map_or(0, |program| program.resumed_tasks)
     }
 
     /// For a sentence.
@@ -112,7 +116,7 @@ impl Outcome {
     pub fn shares_a_driver(&self, other: &Self) -> bool {
         self.gpus()
             .iter()
-            .any(|own| other.gpus().iter().any(|gpu| gpu.adapter.driver() == own.adapter.driver()))
+            .any(|first| other.gpus().iter().any(|gpu| gpu.adapter.driver() == first.adapter.driver()))
     }
 
     pub fn gpu(&self) -> Option<&GpuOutcome> {
@@ -120,14 +124,14 @@ impl Outcome {
     }
 
     pub fn gpus(&self) -> &[GpuOutcome] {
-        self.team().map_or(&[], |team| &team.gpus)
+        self.program().map_or(&[], |program| &program.gpus)
     }
 
     /// The tasks of each of the executor's threads.
     pub fn threads(&self) -> &[u64] {
         match &self.on {
             On::Cpu(threads) | On::Graph { threads, .. } => threads,
-            On::Team(team) => &team.threads,
+            On::Program(program) => &program.threads,
             On::Serial => &[],
         }
     }
@@ -155,7 +159,7 @@ impl Outcome {
         match &self.on {
             On::Cpu(_) => {}
             On::Serial => lines.push("Device:    serial, on one CPU thread".into()),
-            On::Team(team) => lines.extend(team.lines()),
+            On::Program(program) => lines.extend(program.lines()),
             On::Graph { adapter, gpu_tasks, .. } => {
                 lines.push(format!("Device:    {}{}", adapter_label(adapter), share(*gpu_tasks)))
             }
@@ -170,11 +174,11 @@ impl Outcome {
     pub fn json(&self) -> Value {
         let worker = |kind, tasks| json!({ "kind": kind, "tasks": tasks });
         let mut workers: Vec<_> = self.threads().iter().map(|&tasks| worker("cpu", tasks)).collect();
-        let (device, own) = match &self.on {
+        let (device, fields) = match &self.on {
             On::Cpu(_) => ("cpu", json!({})),
-            On::Team(team) => {
-                workers = team.workers();
-                let kinds = [team.gpus.is_empty(), team.threads.is_empty()];
+            On::Program(program) => {
+                workers = program.workers();
+                let kinds = [program.gpus.is_empty(), program.threads.is_empty()];
                 (
                     if kinds[0] {
                         "cpu"
@@ -183,7 +187,7 @@ impl Outcome {
                     } else {
                         "hybrid"
                     },
-                    team.json(),
+                    program.json(),
                 )
             }
             On::Graph { adapter, is_hybrid, gpu_tasks, .. } => {
@@ -204,6 +208,6 @@ impl Outcome {
             "verified": self.verified.is_some(),
             "same_driver": self.verified.as_ref().is_some_and(|verified| verified.same_driver),
         });
-        merged(merged(common, own), self.gpu().map_or(json!({}), GpuOutcome::json))
+        merged(merged(common, fields), self.gpu().map_or(json!({}), GpuOutcome::json))
     }
 }

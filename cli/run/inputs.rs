@@ -1,26 +1,19 @@
 //! A user's program and what it starts from, as `run` and `check` both take them.
 
-use std::{
-    fmt::Display,
-    fs::File,
-    io::Read,
-    path::{Path, PathBuf},
-};
+use std::fmt::Display;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 
 use bytesize::ByteSize;
-use taskfront::{
-    RunOptions, Source,
-    internals::{self, Roots},
-};
+use taskfront::dynamic::{Interface, TaskInfo, Value, VariableInfo};
+use taskfront::{RunOptions, Source};
 use taskfront_files::numbers;
-use taskfront_shaders::{Binding, Program};
 
-use crate::{
-    failure::Failure,
-    files::{self, Use},
-    options,
-    terminal::Terminal,
-};
+use crate::failure::Failure;
+use crate::files::Use;
+use crate::terminal::Terminal;
+use crate::{files, options};
 
 const LARGEST_PROGRAM: u64 = 4 << 20;
 
@@ -114,7 +107,7 @@ impl Inputs {
         self.bounds.iter().fold(options, |options, (name, value)| options.bound(name, *value))
     }
 
-    pub fn program(&self) -> Result<(Source, Program), Failure> {
+    pub fn program(&self) -> Result<(Source, Interface), Failure> {
         let path = self.file.as_deref().expect("it is required");
         let text = read(path, ("a program", LARGEST_PROGRAM)).and_then(|bytes| {
             String::from_utf8(bytes).map_err(|_| format!("{} is not UTF-8 text", path.display()))
@@ -122,14 +115,18 @@ impl Inputs {
         let source = Source::new(path.display().to_string(), text.map_err(Failure::bad_input)?);
         let source =
             self.overrides.iter().fold(source, |source, (name, value)| source.with_override(name, *value));
-        Ok((source.clone(), Program::parse(source).map_err(Failure::bad_input)?))
+        Ok((source.clone(), Interface::parse(source).map_err(Failure::bad_input)?))
     }
 
-    fn task(&self, program: &Program) -> Result<usize, Failure> {
-        self.task
-            .as_ref()
-            .map_or(Ok(0), |name| internals::find_task(program, name))
-            .map_err(|error| Failure::bad_input(format!("--task: {error}")))
+    fn task<'a>(&self, program: &'a Interface) -> Result<&'a TaskInfo, Failure> {
+        let Some(name) = &self.task else { return Ok(&program.tasks[0]) };
+        program.tasks.iter().find(|task| task.name == *name).ok_or_else(|| {
+            let names = Vec::from_iter(program.tasks.iter().map(|task| format!("`{}`", task.name)));
+            Failure::bad_input(format!(
+                "--task: the program has no task `{name}`; it has {}",
+                names.join(", ")
+            ))
+        })
     }
 
     pub fn files(&self) -> impl Iterator<Item = Use> {
@@ -139,12 +136,12 @@ impl Inputs {
         self.file.iter().map(|path| Use::input("the program", path)).chain(self.load.iter().map(loaded))
     }
 
-    /// Also fails if a name that is given is not the program's.
-    pub fn roots(&self, program: &Program) -> Result<Roots, Failure> {
+    /// The root's task and arguments. It also fails if any name that is given is not the program's.
+    pub fn root<'a>(&self, program: &'a Interface) -> Result<(&'a TaskInfo, Vec<(&'a str, Value)>), Failure> {
         let task = self.task(program)?;
-        let (task_name, parameters) = (&program.tasks[task].name, &program.tasks[task].arguments);
-        let is_parameter = |name: &str| parameters.fields.iter().any(|(own, ..)| own == name);
-        let is_buffer = |name: &str| program.bindings.iter().any(|binding| binding.name == name);
+        let (task_name, parameters) = (&task.name, &task.parameters);
+        let is_parameter = |name: &str| parameters.iter().any(|(given, ..)| given == name);
+        let is_buffer = |name: &str| program.variables.iter().any(|binding| binding.name == name);
         if let Some((name, _)) = self.values.iter().find(|(name, _)| !is_parameter(name) && !is_buffer(name))
         {
             return Err(Failure::bad_input(format!(
@@ -164,8 +161,8 @@ impl Inputs {
             return Err(Failure::bad_input(format!("--columns: `{name}` is not loaded from a text file")));
         }
 
-        let mut arguments = vec![0; parameters.bytes as usize];
-        for (name, offset, shape) in &parameters.fields {
+        let mut arguments = Vec::new();
+        for (name, shape) in parameters {
             let missing = || {
                 format!(
                     "`{task_name}` needs it, as in {name}={}",
@@ -176,45 +173,53 @@ impl Inputs {
                 named(&self.values, name).ok_or_else(missing).and_then(|text| numbers::parse(text, shape));
             let bytes =
                 bytes.map_err(|problem| Failure::bad_input(format!("the argument `{name}`: {problem}")))?;
-            arguments[*offset as usize..][..bytes.len()].copy_from_slice(&bytes);
+            arguments.push((&**name, shape.decode(&bytes)));
         }
-        if program.tasks[task].is_range && self.count.is_none() {
-            return Err(Failure::bad_input(format!(
-                "--count: `{task_name}` is a `@range` task, so it needs one"
-            )));
+        match (task.is_range, self.count) {
+            (true, None) => {
+                Err(Failure::bad_input(format!("--count: `{task_name}` is a `@range` task, so it needs one")))
+            }
+            (false, Some(_)) => {
+                Err(Failure::bad_input(format!("--count: `{task_name}` is not a `@range` task")))
+            }
+            _ => Ok((task, arguments)),
         }
-        let roots = Roots::new(program, task, [&*arguments].into_iter(), self.count);
-        roots.map_err(|error| Failure::bad_input(format!("--count: {error}")))
     }
 
     /// The contents of each buffer, in the program's order. One past the `limit` is refused before it is allocated.
     pub fn buffers(
         &self,
-        program: &Program,
+        program: &Interface,
         limit: Limit,
         terminal: &Terminal,
     ) -> Result<Vec<Vec<u8>>, Failure> {
-        let parameters = &program.tasks[self.task(program)?].arguments.fields;
-        let buffer = |binding: &Binding| {
+        let parameters = &self.task(program)?.parameters;
+        let buffer = |binding: &VariableInfo| {
             let is_hidden = parameters.iter().any(|(name, ..)| *name == binding.name);
             let bytes = self.contents(binding, is_hidden, limit, terminal);
             let bytes =
                 bytes.map_err(|problem| Failure::bad_input(format!("`{}`: {problem}", binding.name)))?;
-            internals::check_size(binding, bytes.len() as u64).map(|()| bytes).map_err(Failure::bad_input)
+            match (bytes.len(), binding.min_bytes as usize) {
+                (given, least) if given < least => Err(Failure::bad_input(format!(
+                    "the buffer bound to `{}` has {given} bytes, but its type takes {least}",
+                    binding.name
+                ))),
+                _ => Ok(bytes),
+            }
         };
-        program.bindings.iter().map(buffer).collect()
+        program.variables.iter().map(buffer).collect()
     }
 
     /// `is_hidden` says that an argument of the root has the buffer's name.
     fn contents(
         &self,
-        binding: &Binding,
+        binding: &VariableInfo,
         is_hidden: bool,
         limit: Limit,
         terminal: &Terminal,
     ) -> Result<Vec<u8>, String> {
-        let Binding { name, kind, min_bytes, shape } = binding;
-        let (Some(shape), true) = (shape, kind.is_buffer()) else {
+        let VariableInfo { name, min_bytes, shape, .. } = binding;
+        let Some(shape) = shape else {
             return Err("a texture or sampler can be bound only from Rust".into());
         };
         if u64::from(*min_bytes) > limit.1 {
@@ -272,5 +277,5 @@ impl Inputs {
 
 /// The last of this name.
 fn named<'a, T>(pairs: &'a [(String, T)], name: &str) -> Option<&'a T> {
-    pairs.iter().rfind(|(own, _)| own == name).map(|(_, value)| value)
+    pairs.iter().rfind(|(given, _)| given == name).map(|(_, value)| value)
 }

@@ -3,28 +3,25 @@
 mod inputs;
 mod results;
 
-use std::{
-    path::{Path, PathBuf},
-    sync::atomic::{AtomicU32, Ordering::Relaxed},
-    time::Instant,
-};
+use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 pub use inputs::Inputs;
 use serde_json::json;
-use taskfront::{internals, team::Report};
+use taskfront::dynamic::{Interface, Shape, VariableInfo};
+use taskfront::run::BorrowingRun;
+use taskfront::{Report, RunOptions, Runtime};
 use taskfront_files::numbers::Typed;
-use taskfront_shaders::{Binding, Program, Shape};
 
-use self::results::{Results, list_of};
+use self::results::Results;
 
-use crate::{
-    failure::{Exit, Failure},
-    files::{self, Use},
-    json::Both,
-    options::WorkloadOptions,
-    solve::Attempt,
-    terminal::Terminal,
-};
+use crate::failure::{Exit, Failure};
+use crate::files;
+use crate::files::Use;
+use crate::json::Both;
+use crate::options::WorkloadOptions;
+use crate::solve::Attempt;
+use crate::terminal::Terminal;
 
 /// How far `--verify` lets float reductions differ, over the larger. They are summed in `f32`, in no fixed order.
 const TOLERANCE: f64 = 1e-3;
@@ -61,52 +58,57 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
     if args.print_shader {
         let place = args.options.choose_gpu("run", terminal)?;
         let gpu = &place.gpus()[0];
-        let program =
-            terminal.compiling(gpu.adapter(), || gpu.compile_with(source, args.options.compile_options()))?;
+        let runtime = Runtime::new().gpu(gpu).compile_options(args.options.compile_options());
+        let program = terminal.compiling(gpu.adapter(), || runtime.compile(source))?;
+        let program = program.first_gpu()?;
         terminal.json(json!({ "shader": program.shader_text() }));
         return terminal.text(program.shader_text());
     }
-    let roots = args.inputs.roots(&parsed)?;
+    let (task, arguments) = args.inputs.root(&parsed)?;
     args.save.iter().try_for_each(|(name, _)| check_saving(&parsed, name))?;
     let attempt = Attempt::new(args.options.choose_gpu("run", terminal)?, &args.options, started, terminal);
     let contents = args.inputs.buffers(&parsed, ("this adapter", attempt.largest_buffer()), terminal)?;
 
     let run = |attempt: &Attempt| {
-        let options = args.inputs.options(attempt.limits.clone());
-        let options = if parsed.goals().next().is_some() { options.keep_partial_results() } else { options };
-        attempt.on_team(source.clone(), |team| {
-            let cells: Vec<_> = parsed.bindings.iter().zip(&contents).map(writable_cells).collect();
-            let mut run = internals::run_untyped(team, roots.clone()).options(&options);
-            for ((Binding { name, .. }, bytes), cells) in parsed.bindings.iter().zip(&contents).zip(&cells) {
-                run = if let Some(cells) = cells {
-                    run.bind_writable(name, cells)
-                } else {
-                    run.bind(name, bytes)
-                };
-            }
-            Ok(run.wait()?.map(|value| Ran { value, cells }))
+        attempt.run_program(source.clone(), |program, options| {
+            let options = args.inputs.options(options.clone());
+            let has_best = parsed.outputs.iter().any(|output| output.keeps_best);
+            let options = if has_best { options.keep_partial_results() } else { options };
+            let inputs = Vec::from_iter(parsed.variables.iter().zip(&contents));
+            Ok(match (args.inputs.count, &task.result) {
+                (Some(count), _) => {
+                    wait(program.call_range(&task.name, &arguments, count), &inputs, &options)?.map(
+                        |values| {
+                            Some((values.shape(), values.bytes().into())).filter(|_| task.result.is_some())
+                        },
+                    )
+                }
+                (None, result) => {
+                    wait(program.call(&task.name, &arguments), &inputs, &options)?.map(|value| {
+                        result.clone().and_then(|shape| Some((shape.clone(), shape.encode(&value).ok()?)))
+                    })
+                }
+            })
         })
     };
     let (report, outcome) =
-        attempt.verified(false, run, |own, other| difference(&parsed, own, other, terminal))?;
+        attempt.verified(false, run, |first, other| difference(&parsed, first, other, terminal))?;
     let interruption = report.interruption().cloned();
 
     for (name, path) in args.save.iter().filter(|_| interruption.is_none() && terminal.is_lead()) {
-        if let Some(number) = parsed.bindings.iter().position(|binding| binding.name == *name) {
-            let words = report.value.cells[number]
-                .as_ref()
-                .map(|cells| Vec::from_iter(cells.iter().map(|cell| cell.load(Relaxed))));
-            let bytes = words.as_deref().map_or(&*contents[number], bytemuck::cast_slice);
-            save(path, bytes, parsed.bindings[number].shape.as_ref().expect("it was filled"))?;
+        if let Some((variable, given)) =
+            parsed.variables.iter().zip(&contents).find(|(variable, _)| variable.name == *name)
+        {
+            let written = report.buffer::<u8>(name).ok();
+            save(path, written.as_ref().unwrap_or(given), variable.shape.as_ref().expect("it was filled"))?;
         } else {
-            let output = parsed.outputs.iter().find(|own| own.name == *name).expect("it was checked");
-            save(path, internals::output_bytes(&report, name)?, &list_of(&output.record))?;
+            let records = report.records(name)?;
+            save(path, records.bytes(), &records.shape())?;
         }
     }
     let results = Results {
-        task: roots.task,
         program: parsed,
-        report: report.map(|ran| ran.value),
+        report,
         has_range: args.inputs.count.is_some(),
         saved: args.save.iter().map(|(name, _)| name.clone()).collect(),
     };
@@ -116,31 +118,35 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
     interruption.map_or(Ok(()), |error| Err(error.into()))
 }
 
-/// The bytes of the roots' results, and what each writable buffer holds.
-struct Ran {
-    value: Vec<u8>,
-    cells: Vec<Option<Vec<AtomicU32>>>,
-}
+/// The type and the bytes of the roots' results, if they have any.
+type Returned = Option<(Shape, Vec<u8>)>;
 
-fn writable_cells((binding, bytes): (&Binding, &Vec<u8>)) -> Option<Vec<AtomicU32>> {
-    let words = bytes.as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word).into());
-    binding.kind.is_written().then(|| words.collect())
+fn wait<'a, T>(
+    run: BorrowingRun<'a, T>,
+    inputs: &[(&VariableInfo, &'a Vec<u8>)],
+    options: &RunOptions,
+) -> taskfront::Result<Report<T>> {
+    inputs
+        .iter()
+        .fold(run, |run, &(variable, bytes)| run.bind_data(&variable.name, bytes))
+        .options(options)
+        .wait()
 }
 
 /// Where two runs differ, if they do. It fails if they have nothing to compare.
 fn difference(
-    program: &Program,
-    own: &Report<Ran>,
-    other: &Report<Ran>,
+    program: &Interface,
+    first: &Report<Returned>,
+    other: &Report<Returned>,
     terminal: &Terminal,
 ) -> Result<Option<String>, Failure> {
-    if let Some(interruption) = own.interruption() {
+    if let Some(interruption) = first.interruption() {
         return Err(interruption.clone().into());
     }
     let compared = match program.reads_bounds {
-        true => internals::compare(&internals::best_values(own), &internals::best_values(other), 0.0),
-        false if own.value.value != other.value.value => return Ok(Some("the roots' values".into())),
-        false => internals::compare(own, other, TOLERANCE),
+        true => first.best_records().agrees_with(&other.best_records(), 0.0),
+        false if first.value != other.value => return Ok(Some("the roots' values".into())),
+        false => first.agrees_with(other, TOLERANCE),
     };
     match compared {
         Err(taskfront::Error::Disagreement(place)) => return Ok(Some(place)),
@@ -148,11 +154,8 @@ fn difference(
     }
 
     // A buffer may rightly depend on the order of tasks, so a difference in one is no failure.
-    let cells = program.bindings.iter().zip(own.value.cells.iter().zip(&other.value.cells));
-    let buffers = cells.filter_map(|(binding, (own, other))| {
-        let is_same =
-            own.as_ref()?.iter().zip(other.as_ref()?).all(|(a, b)| a.load(Relaxed) == b.load(Relaxed));
-        Some((&binding.name, is_same))
+    let buffers = program.variables.iter().filter_map(|VariableInfo { name, .. }| {
+        Some((name, first.buffer::<u32>(name).ok()? == other.buffer::<u32>(name).ok()?))
     });
     let (same, different): (Vec<_>, Vec<_>) = buffers.partition(|(_, is_same)| *is_same);
     for (name, _) in &different {
@@ -160,10 +163,9 @@ fn difference(
             "--verify: `{name}` differs between the runs, as it may if tasks' order matters to it"
         ));
     }
-    let has_results =
-        !(own.value.value.is_empty() && program.reductions.is_empty() && program.outputs.is_empty());
+    let has_results = !(first.value.is_none() && program.reductions.is_empty() && program.outputs.is_empty());
     let problem = match (has_results, same.is_empty(), different.is_empty()) {
-        _ if own.tasks == 0 => "no task ran",
+        _ if first.tasks == 0 => "no task ran",
         (true, ..) | (_, false, true) => return Ok(None),
         (_, _, false) => "the program has only its buffers to compare, and they differ",
         (_, true, true) => "the program has no result, reduction, output or writable buffer to compare",
@@ -172,11 +174,14 @@ fn difference(
 }
 
 /// Fails now, and not after the run.
-fn check_saving(program: &Program, name: &str) -> Result<(), Failure> {
-    let mut names =
-        program.bindings.iter().map(|own| &own.name).chain(program.outputs.iter().map(|own| &own.name));
+fn check_saving(program: &Interface, name: &str) -> Result<(), Failure> {
+    let mut names = program
+        .variables
+        .iter()
+        .map(|declared| &declared.name)
+        .chain(program.outputs.iter().map(|declared| &declared.name));
     let unknown = || Failure::bad_input(format!("--save: the program has no buffer or output `{name}`"));
-    names.find(|own| *own == name).map(drop).ok_or_else(unknown)
+    names.find(|declared| *declared == name).map(drop).ok_or_else(unknown)
 }
 
 fn save(path: &Path, bytes: &[u8], shape: &Shape) -> Result<(), Failure> {

@@ -1,8 +1,10 @@
 //! The application's own drawing, which knows nothing of Taskfront.
 
-use std::{error::Error, fs::File, path::Path};
+use std::error::Error;
+use std::fs::File;
+use std::path::Path;
 
-use taskfront::wgpu;
+use taskfront::gpu::wgpu;
 
 use crate::{Cell, MAP_SIDE};
 

@@ -5,13 +5,16 @@ mod canvas;
 #[cfg(test)]
 mod tests;
 
-use std::{collections::VecDeque, error::Error, path::PathBuf};
+use std::collections::VecDeque;
+use std::error::Error;
+use std::path::PathBuf;
 
 use bytemuck::{Pod, Zeroable};
-use taskfront::{
-    Gpu, Receipt, Recorder, Task, include_wgsl,
-    wgpu::{self, BufferUsages, util::DeviceExt},
-};
+use taskfront::gpu::wgpu::BufferUsages;
+use taskfront::gpu::wgpu::util::DeviceExt;
+use taskfront::gpu::{Gpu, wgpu};
+use taskfront::run::{Receipt, Recorder};
+use taskfront::{Runtime, Task, include_wgsl};
 
 use crate::canvas::{Canvas, PIXELS};
 
@@ -76,7 +79,7 @@ impl Renderer {
         let draw = buffer(bytemuck::bytes_of(&[4_u32, 0, 0, 0]), BufferUsages::INDIRECT);
 
         let gpu = Gpu::from_device(&adapter, &device, &queue);
-        let program = gpu.compile(include_wgsl!("cull.wgsl"))?;
+        let program = Runtime::new().gpu(&gpu).compile(include_wgsl!("cull.wgsl"))?;
         let mut recorder = program.recorder()?;
         recorder.emit_to("tile", &tiles, draw.slice(4..8))?;
         Ok(Self {

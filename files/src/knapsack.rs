@@ -2,10 +2,8 @@
 
 use std::io::Read;
 
-use crate::{
-    Error, Result,
-    text::{Cell, LONGEST_LINE, Lines, Name, Row},
-};
+use crate::text::{Cell, LONGEST_LINE, Lines, Name, Row};
+use crate::{Error, Result};
 
 /// The most items.
 pub const MOST_ITEMS: u32 = 1_000_000;
@@ -56,8 +54,9 @@ impl Columns {
 
     fn given(columns: &[String]) -> Result<Option<Self>> {
         let names = Vec::from_iter(columns.iter().map(|column| Name::new(column.as_bytes())));
-        let is_sound =
-            |own: &Self| (0..own.count).all(|place| own.places.contains(&place) != names[place].is_skipped());
+        let is_sound = |found: &Self| {
+            (0..found.count).all(|place| found.places.contains(&place) != names[place].is_skipped())
+        };
         let problem =
             "--columns takes an item's columns in order: profit, weight, and `_` for each one to skip";
         (!columns.is_empty())
@@ -166,8 +165,8 @@ impl Reader {
         }
         let heads_items = self.numbers.len() == 2;
         let is_header = names.len() == 2 || (heads_items && !is_comment);
-        let is_clear = |own: &Columns| {
-            heads_items || own.places.iter().all(|&at| names[at].has(PROFITS) || names[at].has(WEIGHTS))
+        let is_clear = |found: &Columns| {
+            heads_items || found.places.iter().all(|&at| names[at].has(PROFITS) || names[at].has(WEIGHTS))
         };
         let remedy = "give their order, as in --columns weight,profit";
         match Columns::named(&names) {
@@ -181,8 +180,8 @@ impl Reader {
                 self.doubt = Some(lines.error(problem));
             }
             columns
-                if columns.map_or(is_header && heads_items, |own| {
-                    own.is_weight_first() != self.columns.is_weight_first()
+                if columns.map_or(is_header && heads_items, |found| {
+                    found.is_weight_first() != self.columns.is_weight_first()
                 }) =>
             {
                 self.note = Some(lines.at(

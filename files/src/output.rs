@@ -1,10 +1,9 @@
 //! Writing a file so that a failure leaves the old one whole, and telling whether two paths are one file.
 
-use std::{
-    fs::{self, File},
-    io::{self, BufWriter, Write},
-    path::{Path, PathBuf},
-};
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use same_file::Handle;
 
@@ -25,11 +24,14 @@ impl Destination {
     fn of(path: &Path) -> io::Result<Self> {
         let metadata = path.metadata().ok();
         // Opening a pipe, as a handle does, would wait for its other end.
-        let handle = metadata.as_ref().filter(|own| own.is_file()).and_then(|_| Handle::from_path(path).ok());
+        let handle = metadata
+            .as_ref()
+            .filter(|metadata| metadata.is_file())
+            .and_then(|_| Handle::from_path(path).ok());
         let is = |stream: io::Result<Handle>| handle.is_some() && stream.ok() == handle;
         Ok(match metadata {
-            Some(own) if own.is_dir() => return Err(io::Error::other("it is a folder")),
-            Some(own) if !own.is_file() => Self::Stream,
+            Some(metadata) if metadata.is_dir() => return Err(io::Error::other("it is a folder")),
+            Some(metadata) if !metadata.is_file() => Self::Stream,
             _ if is(Handle::stdout()) => Self::StandardOutput,
             _ if is(Handle::stderr()) => Self::StandardError,
             _ => resolved(path)?.map_or(Self::Stream, Self::File),

@@ -1,10 +1,10 @@
-//! A GPU task runtime for work whose shape is found only as it runs.
+//! A task runtime for work whose shape is found only as it runs.
 //!
 //! You write tasks in WGSL. Taskfront runs them, and everything that they spawn or fork, exactly once each, on
-//! persistent threads that balance the load among themselves.
+//! workers that balance the load among themselves.
 //!
 //! ```
-//! use taskfront::{Gpu, Source};
+//! use taskfront::{Runtime, Source};
 //!
 //! let wgsl = "
 //!     /// @task
@@ -15,44 +15,74 @@
 //!
 //!     /// @task
 //!     fn add(a: u32, b: u32) -> u32 { return a + b; }";
-//! let program = Gpu::new()?.compile(Source::new("fib.wgsl", wgsl))?;
+//! let program = Runtime::new().compile(Source::new("fib.wgsl", wgsl))?;
 //! assert_eq!(program.task::<u32, u32>("fib")?.run(20).wait()?.value, 6765);
 //! # Ok::<(), taskfront::Error>(())
 //! ```
 //!
-//! Beside it, [`cpu`] runs task trees and threaded procedures on the CPU, a [`team`] shares one tree between
-//! devices, and [`graph`] runs dataflow graphs across them.
+//! A [`Runtime`] has the devices, and compiles a [`Program`]. One of its [`Task`]s starts a [`Run`], which gives a
+//! [`Report`]. Timeouts, checkpoints and traces are among the [`RunOptions`].
 
-mod agreement;
+mod core;
 pub mod cpu;
-mod error;
-mod forest;
-mod gpu;
+pub mod gpu;
 pub mod graph;
-mod options;
-mod report;
-mod results;
-mod store;
-pub mod team;
-mod trace;
-mod watch;
-
-pub use agreement::{AnyReport, agree};
-pub use error::{Error, Result, Stall};
 #[doc(hidden)]
-pub use gpu::internals;
-pub use gpu::{
-    Adapter, Bindable, Capability, CompileOptions, Computed, Dispatch, Gpu, Kernel, Program, Receipt,
-    Recorder, Run, Running, Task, Tuning, Variant, WorkerKind,
-};
-pub use options::RunOptions;
-pub use report::{Report, SyncOps};
-pub use results::{Best, Results};
-pub use taskfront_shaders::{CompileError, Layer, Policy, Source};
-pub use trace::{Event, Trace, Track};
-pub use watch::{Cancel, Watch};
-/// The version of wgpu whose types appear in this API.
-pub use wgpu;
+pub mod internals;
+mod recording;
+pub mod released;
+mod runtime;
+
+pub use taskfront_shaders::Source;
+
+pub use self::core::error::{Error, Result};
+pub use self::core::options::RunOptions;
+pub use self::core::report::Report;
+#[doc(hidden)]
+pub use self::released::*;
+pub use self::runtime::{Program, Run, Runtime, Task};
+
+/// What a run can be given and gives back, beyond the items of the first page: ways to stop, trace, govern, distribute
+/// and record it, and the parts of its report.
+pub mod run {
+    pub use taskfront_shaders::CompileError;
+
+    pub use crate::core::agreement::{AnyReport, agree};
+    pub use crate::core::cluster::Cluster;
+    pub use crate::core::error::Stall;
+    pub use crate::core::governor::Governor;
+    pub use crate::core::report::{Rank, SyncOps};
+    pub use crate::core::results::{Best, Results};
+    pub use crate::core::trace::{Event, Trace, Track};
+    pub use crate::core::watch::{Cancel, Watch};
+    pub use crate::recording::{Receipt, Recorder};
+    pub use crate::runtime::{BorrowingRun, Running};
+}
+
+/// Programs whose tasks and types are known only at run time, as in a command or another language's bindings.
+///
+/// ```
+/// use taskfront::{Runtime, Source, dynamic::Value};
+///
+/// let wgsl = "
+///     /// @task
+///     fn scale(place: vec2f, by: f32) -> vec2f { return place * by; }";
+/// let program = Runtime::new().compile(Source::new("scale.wgsl", wgsl))?;
+/// assert_eq!(program.interface().tasks[0].parameters[1].0, "by");
+/// let report = program.call("scale", &[("place", [1.5, 2.0].into()), ("by", 2.into())]).wait()?;
+/// assert_eq!(report.value, Value::from([3.0, 4.0]));
+/// # Ok::<(), taskfront::Error>(())
+/// ```
+pub mod dynamic {
+    pub use taskfront_shaders::{Array, Interface, Number, OutputInfo, Shape, TaskInfo, Value, VariableInfo};
+}
+
+/// Adding a device of your own to a run: implement [`Device`](device::Device), and pass it to [`Run::device`].
+pub mod device {
+    pub use crate::core::device::{Device, DeviceInfo, Progress, Setup};
+    pub use crate::core::pending::{Destination, Pending, TaskRange};
+    pub use crate::core::signals::Signals;
+}
 
 /// A [`Source`] from a file beside the calling one, read at compile time.
 #[macro_export]

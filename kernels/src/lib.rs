@@ -11,7 +11,6 @@ pub mod fib;
 pub mod grain;
 pub mod graphs;
 pub mod knapsack;
-pub mod measure;
 pub mod nqueens;
 mod plain_shader;
 mod problem;
@@ -19,11 +18,12 @@ pub mod relay;
 pub mod sort;
 pub mod uts;
 
-use std::{borrow::Cow, sync::atomic::AtomicU32};
+use std::sync::atomic::AtomicU32;
 
 pub use plain_shader::PlainShader;
 pub use problem::{Comparable, Problem, Verified};
-use taskfront::{Program, Report, Run};
+use taskfront::gpu::{CompileOptions, Gpu};
+use taskfront::{Program, Runtime, Source};
 
 /// Why a workload gave no answer.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -67,8 +67,13 @@ pub enum Error {
 /// The result of a workload.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// Compiles `source` for one `gpu` that is being timed or tested. So a run does not outlive a failure of that GPU.
+pub fn compile_for(gpu: &Gpu, source: Source, options: CompileOptions) -> taskfront::Result<Program> {
+    Runtime::new().gpu(gpu).compile_options(options).roll_back(false).compile(source)
+}
+
 /// The reduction `name`, which the workload's own tasks declare.
-fn reduction(results: &taskfront::Results, name: &str) -> u64 {
+fn reduction(results: &taskfront::run::Results, name: &str) -> u64 {
     results.reduction(name).expect("the workload declares this reduction")
 }
 
@@ -83,20 +88,4 @@ fn cells(words: impl IntoIterator<Item = u32>) -> Vec<AtomicU32> {
 
 fn words(cells: Vec<AtomicU32>) -> Vec<u32> {
     cells.into_iter().map(AtomicU32::into_inner).collect()
-}
-
-/// Waits for `run` with these `buffers`, and reads the last of them back.
-fn run_with<T>(
-    program: &Program,
-    mut run: Run<T>,
-    buffers: &[(&str, Cow<[u32]>)],
-) -> Result<(Report<T>, Vec<u32>)> {
-    let (gpu, mut last) = (program.gpu(), None);
-    for (name, words) in buffers {
-        run = run.bind(name, &*last.insert(gpu.buffer(words)?));
-    }
-    // The uploads are set-up, and are not to be timed with the run.
-    gpu.read::<u32>(&gpu.zeroed_buffer(4)?)?;
-    let report = run.wait()?;
-    Ok((report, last.map_or(Ok(Vec::new()), |buffer| gpu.read(&buffer))?))
 }

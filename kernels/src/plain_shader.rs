@@ -1,6 +1,6 @@
 //! A plain compute shader with no scheduler, to measure the scheduler against.
 
-use taskfront::{Computed, Gpu, wgpu};
+use taskfront::gpu::{Computed, Gpu, wgpu};
 
 use crate::Result;
 

@@ -1,12 +1,10 @@
 //! What the workloads that run on every device have in common.
 
-use std::fmt::{self, Display};
+use std::fmt;
+use std::fmt::Display;
 
-use taskfront::{
-    Program, Report, RunOptions, Source,
-    cpu::{self, Executor},
-    team::{self, Team},
-};
+use taskfront::cpu::Executor;
+use taskfront::{Program, Report, RunOptions, Source, cpu};
 
 use crate::{Error, Result};
 
@@ -15,14 +13,11 @@ pub trait Problem<Answer = u64>: Display {
     /// The task program.
     fn source(&self) -> Source;
 
-    /// Solves it with the `program` that was compiled from [`Self::source`].
-    fn on_gpu(&self, program: &Program, options: &RunOptions) -> Result<Report<Answer>>;
+    /// Solves it with the `program` that was compiled from [`Self::source`], on that program's devices.
+    fn run(&self, program: &Program, options: &RunOptions) -> Result<Report<Answer>>;
 
-    /// Solves it with a task tree.
+    /// Solves it with a task tree that stays on the CPU, and so can have coarser tasks than the program.
     fn on_cpu(&self, executor: &Executor, options: &RunOptions) -> Result<cpu::Report<Answer>>;
-
-    /// Solves it with a `team` whose program is [`Self::source`].
-    fn on_team(&self, team: &Team, options: &RunOptions) -> Result<team::Report<Answer>>;
 
     /// Solves it on this thread. Returns the answer, and the work in [`Self::unit`]s.
     fn serially(&self, options: &RunOptions) -> Result<(Answer, u64)>;
@@ -48,14 +43,14 @@ impl Comparable for u64 {
     }
 }
 
-pub(crate) fn difference<T: PartialEq + Display>(what: impl Display, own: &T, other: &T) -> Option<String> {
-    (own != other).then(|| format!("{what}: {own} against {other}"))
+pub(crate) fn difference<T: PartialEq + Display>(what: impl Display, first: &T, other: &T) -> Option<String> {
+    (first != other).then(|| format!("{what}: {first} against {other}"))
 }
 
 /// The first difference between two lists by vertex.
-pub(crate) fn difference_by_vertex(what: &str, own: &[u32], other: &[u32]) -> Option<String> {
-    let vertex = own.iter().zip(other).position(|(own, other)| own != other)?;
-    difference(format_args!("the {what} of vertex {vertex}, counting from 0"), &own[vertex], &other[vertex])
+pub(crate) fn difference_by_vertex(what: &str, first: &[u32], other: &[u32]) -> Option<String> {
+    let vertex = first.iter().zip(other).position(|(first, other)| first != other)?;
+    difference(format_args!("the {what} of vertex {vertex}, counting from 0"), &first[vertex], &other[vertex])
 }
 
 /// A problem whose answer is not known beforehand, with every form held to the serial one. Its own answer, and the
@@ -86,18 +81,13 @@ impl<Answer: Comparable> Problem for Verified<Answer> {
         self.problem.source()
     }
 
-    fn on_gpu(&self, program: &Program, options: &RunOptions) -> Result<Report<u64>> {
-        let report = self.problem.on_gpu(program, options)?;
-        self.checked(&report.value).map(|work| report.map(|_| work))
-    }
-
     fn on_cpu(&self, executor: &Executor, options: &RunOptions) -> Result<cpu::Report<u64>> {
         let report = self.problem.on_cpu(executor, options)?;
         self.checked(&report.value).map(|work| report.map(|_| work))
     }
 
-    fn on_team(&self, team: &Team, options: &RunOptions) -> Result<team::Report<u64>> {
-        let report = self.problem.on_team(team, options)?;
+    fn run(&self, program: &Program, options: &RunOptions) -> Result<Report<u64>> {
+        let report = self.problem.run(program, options)?;
         self.checked(&report.value).map(|work| report.map(|_| work))
     }
 

@@ -1,16 +1,14 @@
 //! One shader from a program, the glue and the scheduler.
 
-use std::{collections::HashSet, fmt, sync::LazyLock};
+use std::collections::HashSet;
+use std::fmt;
+use std::sync::LazyLock;
 
 use naga::valid::{Capabilities, ModuleInfo};
 
-use crate::{
-    CompileError, Layer, Order, Policy, Program, Queue, Quirks, Scope, Source,
-    glue::{self, PREFIX},
-    ir,
-    layout::RUNTIME_BINDINGS,
-    tokens,
-};
+use crate::glue::PREFIX;
+use crate::layout::RUNTIME_BINDINGS;
+use crate::{CompileError, Layer, Order, Policy, Program, Queue, Quirks, Scope, Source, glue, ir, tokens};
 
 /// The entry point that runs one epoch.
 pub const EPOCH_ENTRY_POINT: &str = "tf_epoch";
@@ -28,12 +26,12 @@ macro_rules! wgsl_files {
 
 const SUBGROUP_LANES: &str = wgsl_files!("lanes_subgroup");
 const WORKGROUP_LANES: &str = wgsl_files!("lanes_workgroup");
-const JOINS: &str = wgsl_files!("joins", "frame_pool", "mail");
+const JOINS: &str = wgsl_files!("joins", "frame_pool", "messages");
 const NO_JOINS: &str = wgsl_files!("no_joins");
 const SCHEDULER: &str = wgsl_files!(
     "state",
     "epoch",
-    "census",
+    "exchange",
     "round",
     "task",
     "worker_queue",
@@ -88,14 +86,14 @@ impl Target {
         (self.layer, self.policy) == (Layer::Portable, Policy::Direct)
     }
 
-    /// A tray serves a pair of workers.
-    pub(crate) fn trays(&self) -> u32 {
+    /// A work-group slot serves a pair of workers.
+    pub(crate) fn group_slots(&self) -> u32 {
         (self.workers_per_group() / 2).max(1)
     }
 
     /// An upper bound on the work-group memory that the shader for `program` takes.
     pub fn workgroup_bytes(&self, program: &Program) -> u32 {
-        let rows = self.trays() + u32::from(self.worker == Worker::Workgroup);
+        let rows = self.group_slots() + u32::from(self.worker == Worker::Workgroup);
         (rows * program.entry_words() + 2) * self.lanes * 4 + 256
     }
 }
@@ -213,8 +211,10 @@ impl Program {
         for (_, global) in module.global_variables.iter_mut() {
             let Some(binding) = &mut global.binding else { continue };
             binding.group = 0;
-            if let Some(number) =
-                self.bindings.iter().position(|own| Some(self.hidden.renamed(&own.name)) == global.name)
+            if let Some(number) = self
+                .bindings
+                .iter()
+                .position(|binding| Some(self.hidden.renamed(&binding.name)) == global.name)
             {
                 binding.binding = RUNTIME_BINDINGS + number as u32;
             }
@@ -224,9 +224,9 @@ impl Program {
 
 /// `scheduler` with [`PREFIX`] on every name that it or the `glue` declares at module scope.
 fn prefixed(scheduler: &str, glue: &str) -> String {
-    let own = tokens::declarations(scheduler).into_iter().map(|declaration| declaration.name.text);
+    let declared = tokens::declarations(scheduler).into_iter().map(|declaration| declaration.name.text);
     let glued = tokens::declarations(glue).into_iter().filter_map(|d| d.name.text.strip_prefix(PREFIX));
-    let names: HashSet<&str> = own.chain(glued).collect();
+    let names: HashSet<&str> = declared.chain(glued).collect();
     let uses = tokens::tokenize(scheduler).into_iter().filter(|token| names.contains(token.text));
     tokens::edit(scheduler, uses.map(|token| (token.start..token.start, PREFIX.into())).collect())
 }
@@ -263,4 +263,26 @@ fn marks(scheduler: &str, policy: Policy) -> Vec<Mark> {
         Some(Mark { function: function.name.text.into(), order, scope })
     };
     tokens::declarations(scheduler).into_iter().filter_map(mark).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_file_lists_the_functions_that_it_calls_in_the_others() {
+        let text = [SCHEDULER, SUBGROUP_LANES, JOINS].concat();
+        let files: Vec<_> = text.split("// ---- ").skip(1).collect();
+        let functions = |file| tokens::declarations(file).into_iter().filter(|declared| !declared.body.is_empty());
+        for file in &files {
+            let (_, header) = file.split("\n\n").nth(1).unwrap().split_once("Uses of").unwrap_or_default();
+            let listed: HashSet<_> = header.split([' ', ',', '\n']).collect();
+            let code = tokens::tokenize(file);
+            for name in files.iter().filter(|other| *other != file).flat_map(|other| functions(other)) {
+                let (name, title) = (name.name.text, file.lines().next().unwrap());
+                let is_called = code.windows(2).any(|pair| (pair[0].text, pair[1].text) == (name, "("));
+                assert_eq!(listed.contains(name), is_called, "`{name}` in {title}");
+            }
+        }
+    }
 }

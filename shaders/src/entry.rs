@@ -1,10 +1,8 @@
 //! How a program's tasks lie in queue entries, rings, frames and records. Sizes are in words.
 
-use crate::{
-    Program,
-    layout::{self, Total},
-    program::Join,
-};
+use crate::layout::Total;
+use crate::program::Join;
+use crate::{Program, layout};
 
 impl Program {
     /// The rings of tasks: one for each, and one for each forked range's splitter.
@@ -86,22 +84,6 @@ impl Program {
         self.next_word
     }
 
-    /// The entries for some roots of `task`. Each has its arguments and a count, and their results follow each other.
-    pub fn root_entries<'a>(&self, task: usize, roots: impl Iterator<Item = (&'a [u8], u32)>) -> Vec<u32> {
-        let (own, next, size) = (&self.tasks[task], self.next_word(), self.entry_words() as usize);
-        let (port, mut result) = (if own.result.words() > 0 { layout::PORT_ROOT } else { 0 }, 1_u32);
-        let mut entries = Vec::new();
-        for (arguments, count) in roots.filter(|&(_, count)| count > 0) {
-            let start = entries.len();
-            entries.extend(own.arguments.pack(arguments));
-            entries.resize(start + next, 0);
-            entries.extend([0, count, task as u32, result, port]);
-            entries.resize(start + size, 0);
-            result = result.wrapping_add(count.wrapping_mul(own.result.words() as u32));
-        }
-        entries
-    }
-
     /// The entry for `count` tasks from the index `first`, whose results nobody wants.
     pub fn entry(&self, task: u32, arguments: &[u32], first: u32, count: u32) -> Vec<u32> {
         let mut entry = arguments.to_vec();
@@ -113,7 +95,7 @@ impl Program {
 
     /// The kind that splits a `task`'s forked ranges, and where its entry has the first index and the count.
     pub fn splitter_of(&self, task: u32) -> Option<(u32, usize)> {
-        let number = self.forked_ranges.iter().position(|&own| own == task as usize)?;
+        let number = self.forked_ranges.iter().position(|&forked| forked == task as usize)?;
         Some(((self.tasks.len() + number) as u32, self.splitter_word(task as usize)))
     }
 

@@ -1,6 +1,7 @@
 //! A plain compute shader, with no scheduler.
 
-use naga::{AddressSpace, Module, ShaderStage, StorageAccess, valid::Capabilities};
+use naga::valid::Capabilities;
+use naga::{AddressSpace, Module, ShaderStage, StorageAccess};
 
 use crate::{Binding, BindingKind, CompileError, Quirks, Source};
 
@@ -31,7 +32,7 @@ impl Kernel {
             let (Some(place), name) = (global.binding, global.name.clone().unwrap_or_default()) else {
                 continue;
             };
-            let has_uniform = bindings.iter().any(|(_, own)| own.kind == BindingKind::Uniform);
+            let has_uniform = bindings.iter().any(|(_, variable)| variable.kind == BindingKind::Uniform);
             let kind = match global.space {
                 _ if place.group != 0 => return Err(source.error(format!("`{name}` is not in group 0"))),
                 AddressSpace::Storage { access } if access.contains(StorageAccess::STORE) => {

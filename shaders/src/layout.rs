@@ -1,9 +1,9 @@
 //! The memory that the host and the shader share, in 32-bit words. Each constant here is declared to the
 //! shader under the same name.
 //!
-//! `control` holds, in order: the device-wide words, a bulletin and a horizon for each dispatch of a submission, a
-//! full/empty word for each worker's shelf, and each worker's record. `entries` holds each worker's rings,
-//! then each worker's shelf. `frames` holds a word that is not used, the roots' results, a word for each lane, and
+//! `control` holds, in order: the device-wide words, a word of flags and a current bucket for each dispatch of a submission, a
+//! full/empty word for each worker's device slot, and each worker's record. `entries` holds each worker's rings,
+//! then each worker's device slot. `frames` holds a word that is not used, the roots' results, a word for each lane, and
 //! then the pool of frames.
 
 macro_rules! shared_constants {
@@ -20,9 +20,9 @@ shared_constants! {
     FAILURE_CODE = 1;
     /// How many work-groups hold tasks.
     HOLDERS = 2;
-    /// In a roll call, how many work-groups have started.
+    /// In occupancy discovery, how many work-groups have started.
     ARRIVED = 3;
-    /// In a roll call, how many had started when the first left.
+    /// In occupancy discovery, how many had started when the first left.
     RESIDENT = 4;
     /// The frames that workers have asked the pool for.
     FRAMES_CLAIMED = 5;
@@ -30,29 +30,29 @@ shared_constants! {
     BOUNDS = 6;
     /// The ticks that this submission has used: the latest time at which a work-group has left.
     CLOCK = 31;
-    /// The first dispatch's bulletin.
-    BULLETINS = CLOCK + 1;
+    /// The first dispatch's word of flags.
+    DISPATCH_FLAGS = CLOCK + 1;
     /// The bucket that the first dispatch runs. The last dispatch sets one more.
-    HORIZONS = BULLETINS + MAX_DISPATCHES;
-    /// The first shelf's full/empty word.
-    SHELF_WORDS = (HORIZONS + MAX_DISPATCHES + 1).next_multiple_of(32);
+    CURRENT_BUCKETS = DISPATCH_FLAGS + MAX_DISPATCHES;
+    /// The first device slot's full/empty word.
+    DEVICE_SLOT_WORDS = (CURRENT_BUCKETS + MAX_DISPATCHES + 1).next_multiple_of(32);
 
     /// In the clock: a queue is full, and only the host can empty it.
     CLOCK_STOPPED = 1 << 31;
-    /// In a bulletin: how many work-groups have left for want of work.
-    BULLETIN_LEFT_IDLE = BULLETIN_WORKED - 1;
-    /// In a bulletin: a task ran in this dispatch.
-    BULLETIN_WORKED = 1 << 30;
-    /// In a bulletin: all work-groups are to leave.
-    BULLETIN_ENDED = 1 << 31;
+    /// In a word of flags: how many work-groups have left for want of work.
+    FLAGS_LEFT_IDLE = FLAG_WORKED - 1;
+    /// In a word of flags: a task ran in this dispatch.
+    FLAG_WORKED = 1 << 30;
+    /// In a word of flags: all work-groups are to leave.
+    FLAG_ENDED = 1 << 31;
 
-    /// A tray or shelf holds nothing.
+    /// A work-group slot or device slot holds nothing.
     EMPTY = 0;
     /// It holds a chunk.
     FULL = 1;
     /// A taker is reading it.
     CLAIMED = 2;
-    /// The low bits of a shelf's word are its state.
+    /// The low bits of a device slot's word are its state.
     STATE_BITS = 2;
     /// Those bits.
     STATE_MASK = (1 << STATE_BITS) - 1;
@@ -65,7 +65,7 @@ shared_constants! {
     RECORD_IS_HOLDER = 2;
     /// The dispatches that the worker has seen to their end.
     RECORD_EPOCHS = 3;
-    /// The audit's 64-bit count of tasks in the rings and on the shelf.
+    /// The audit's 64-bit count of tasks in the rings and on the device slot.
     RECORD_QUEUED = 4;
     /// No entry of its later ring has an earlier bucket than this.
     RECORD_EARLIEST = 6;
@@ -164,7 +164,7 @@ macro_rules! params {
 
 params!(
     epoch_number,
-    bulletin,
+    flags_word,
     workers,
     capacity,
     budget,
@@ -175,10 +175,10 @@ params!(
     keep,
     patience,
     quorum,
-    stint,
+    least_ticks,
     fuel,
     two,
-    roll_call,
+    discover_occupancy,
     first_frame,
     frame_capacity
 );

@@ -9,30 +9,34 @@
 
 mod compose;
 mod entry;
+mod feed_drain;
 mod glue;
 mod goal;
+mod interface;
 mod ir;
 mod kernel;
 pub mod layout;
 mod limits;
 mod policy;
-mod porter;
 mod program;
 mod quirks;
 mod shape;
 mod source;
 mod spirv;
 mod tokens;
+mod value;
 
 pub use compose::{
     AUDIT_ENTRY_POINT, EPOCH_ENTRY_POINT, LONE_TASK_ENTRY_POINT, Line, Mark, Shader, Target, Worker,
 };
+pub use feed_drain::{Copying, Transfer};
 pub use goal::{Goal, float_of};
+pub use interface::{Interface, OutputInfo, TaskInfo, VariableInfo};
 pub use kernel::Kernel;
 pub use policy::{Layer, Order, Policy, Queue, Scope};
-pub use porter::{Chore, Copying};
 pub use program::{Binding, BindingKind, Operation, Output, Program, Reduction, Task, Values, Width};
 pub use quirks::Quirks;
 pub use shape::{Number, Shape};
 pub use source::{CompileError, Source};
 pub use spirv::{Reconvergence, SpirvOptions};
+pub use value::{Array, Value};

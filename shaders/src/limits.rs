@@ -2,13 +2,11 @@
 
 use std::thread;
 
-use naga::{Module, Statement, valid::ModuleInfo};
+use naga::valid::ModuleInfo;
+use naga::{Module, Statement};
 
-use crate::{
-    CompileError, Source,
-    ir::{self, offset},
-    tokens,
-};
+use crate::ir::offset;
+use crate::{CompileError, Source, ir, tokens};
 
 /// The most tokens of one expression, leaving out all but one of each list of arguments.
 const LONGEST_EXPRESSION: usize = 1 << 15;

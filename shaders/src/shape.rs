@@ -40,7 +40,7 @@ impl Shape {
                 (Scalar::I32, Number::Signed),
                 (Scalar::F32, Number::Float),
             ];
-            numbers.into_iter().find_map(|(own, number)| (own == scalar).then_some(Self::Number(number)))
+            numbers.into_iter().find_map(|(known, number)| (known == scalar).then_some(Self::Number(number)))
         };
         let list = |element, stride, count| Self::List(Box::new(element), stride, Some(count));
         Some(match module.types[ty].inner {

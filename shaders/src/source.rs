@@ -1,14 +1,14 @@
 //! A program's text, and errors that point into it.
 
-use std::{borrow::Cow, collections::BTreeMap, fmt::Display};
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fmt::Display;
 
-use naga::{Module, valid::ModuleInfo};
+use naga::Module;
+use naga::valid::ModuleInfo;
 
-use crate::{
-    Quirks,
-    ir::{self, nesting, returns},
-    tokens,
-};
+use crate::ir::{nesting, returns};
+use crate::{Quirks, ir, tokens};
 
 /// The WGSL text of a program, with the name that error messages call it by.
 #[derive(Clone, Debug)]
@@ -33,22 +33,23 @@ impl Source {
 
     /// Fails unless each value has its `override` and fits it, and each `override` has a value.
     pub(crate) fn check_overrides(&self, module: &Module) -> Result<(), CompileError> {
-        let is_declared =
-            |name: &&String| module.overrides.iter().any(|(_, own)| own.name.as_ref() == Some(name));
+        let is_declared = |name: &&String| {
+            module.overrides.iter().any(|(_, declared)| declared.name.as_ref() == Some(name))
+        };
         if let Some(name) = self.overrides.keys().find(|name| !is_declared(name)) {
             return Err(self.error(format!("the program has no override `{name}`")));
         }
-        for (handle, own) in module.overrides.iter() {
+        for (handle, declared) in module.overrides.iter() {
             let (name, at) =
-                (own.name.as_deref().unwrap_or_default(), ir::offset(module.overrides.get_span(handle)));
-            let fits = |value: f64| match module.types[own.ty].inner.scalar_kind() {
+                (declared.name.as_deref().unwrap_or_default(), ir::offset(module.overrides.get_span(handle)));
+            let fits = |value: f64| match module.types[declared.ty].inner.scalar_kind() {
                 Some(naga::ScalarKind::Float) => (value as f32).is_finite(),
                 Some(naga::ScalarKind::Uint) => f64::from(value as u32) == value,
                 Some(naga::ScalarKind::Sint) => f64::from(value as i32) == value,
                 _ => value == 0.0 || value == 1.0,
             };
             match self.overrides.get(name) {
-                None if own.init.is_none() => {
+                None if declared.init.is_none() => {
                     return Err(self.error_at(at, format!("the override `{name}` has no value")));
                 }
                 Some(&value) if !fits(value) => {
@@ -71,8 +72,9 @@ impl Source {
             return Ok((module, info));
         }
         let constant = |(name, &value): (&String, &f64)| {
-            let (_, own) = module.overrides.iter().find(|(_, own)| own.name == Some(renamed(name)))?;
-            Some((own.id.map_or_else(|| renamed(name), |id| id.to_string()), value))
+            let (_, declared) =
+                module.overrides.iter().find(|(_, declared)| declared.name == Some(renamed(name)))?;
+            Some((declared.id.map_or_else(|| renamed(name), |id| id.to_string()), value))
         };
         let constants = self.overrides.iter().filter_map(constant).collect();
         let applied = naga::back::pipeline_constants::process_overrides(&module, &info, None, &constants);
@@ -109,7 +111,7 @@ impl Source {
         let module = self.parse_as_written(text)?;
         self.check_inlined_size(&module)?;
         if let Some((handle, function)) =
-            module.functions.iter().find(|(_, own)| returns::lacks_a_return(own))
+            module.functions.iter().find(|(_, function)| returns::lacks_a_return(function))
         {
             let name = function.name.as_deref().unwrap_or_default();
             let problem = format!("`{name}` can reach its end without returning a value");

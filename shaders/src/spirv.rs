@@ -3,16 +3,13 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use naga::{
-    back::spv,
-    proc::{BoundsCheckPolicies, BoundsCheckPolicy},
-};
-use rspirv::{
-    binary::Assemble,
-    dr::{Function, Instruction, Module, Operand},
-    spirv::{
-        self, Capability, Decoration, ExecutionMode, MemoryAccess, MemorySemantics, Op, StorageClass, Word,
-    },
+use naga::back::spv;
+use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
+use rspirv::binary::Assemble;
+use rspirv::dr::{Function, Instruction, Module, Operand};
+use rspirv::spirv;
+use rspirv::spirv::{
+    Capability, Decoration, ExecutionMode, MemoryAccess, MemorySemantics, Op, StorageClass, Word,
 };
 
 use crate::{CompileError, Mark, Order, Quirks, Scope, Shader};
@@ -175,11 +172,11 @@ impl<'a> Pass<'a> {
         if self.options.chains || class == StorageClass::Workgroup {
             access.operands.push(Operand::MemoryAccess(MemoryAccess::NON_PRIVATE_POINTER));
         } else {
-            let own = match access.class.opcode {
+            let flag = match access.class.opcode {
                 Op::Load => MemoryAccess::MAKE_POINTER_VISIBLE,
                 _ => MemoryAccess::MAKE_POINTER_AVAILABLE,
             };
-            let flags = Operand::MemoryAccess(MemoryAccess::NON_PRIVATE_POINTER | own);
+            let flags = Operand::MemoryAccess(MemoryAccess::NON_PRIVATE_POINTER | flag);
             access.operands.extend([flags, self.scope(Scope::Device)]);
         }
     }

@@ -2,6 +2,9 @@
 //
 // Only a task that raises a bound emits its record, so the best record is always among those emitted. Tasks read
 // a copy, which may be a step old. That costs some pruning, and never the optimum.
+//
+// Uses of the other files:
+//   state.wgsl: control
 
 // Per lane.
 var<private> known_bounds: array<u32, max(BOUND_COUNT, 1u)>;

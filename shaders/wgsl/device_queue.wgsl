@@ -1,17 +1,23 @@
-// The device queue: a shelf for each worker, of one chunk and a full/empty word.
+// The device queue: a slot for each worker, of one chunk and a full/empty word.
 //
-//     EMPTY --(the owner stocks it)--> FULL --(anyone claims it)--> CLAIMED --(the claimer)--> EMPTY
+//     EMPTY --(the owner fills it)--> FULL --(anyone claims it)--> CLAIMED --(the claimer)--> EMPTY
 //
-// Owners keep their shelves stocked, so a thief never waits for a donor, and there is no head or tail for
+// Owners keep their slots full, so a thief never waits for a donor, and there is no head or tail for
 // thousands of workers to fight over. Nobody waits for a state to change: a worker that loses a race goes on.
 //
 // The bits above the state say in which epoch it was set. The portable layer has no acquire, so there a
 // worker leaves alone what another has set in this epoch.
+//
+// Uses of the other files:
+//   lanes_*.wgsl: lanes_max, check_reconverged, lanes_meet
+//   ordering.wgsl: device_slot_release, device_slot_claim, device_slot_acquire, sync_ops
+//   scan.wgsl: shuffle
+//   state.wgsl: params, control, lane, worker, faults, device_slot_word
 
 // Per lane: counts polls, to scatter them.
 var<private> probes: u32;
 
-fn shelf_slot(owner: u32) -> u32 {
+fn device_slot_address(owner: u32) -> u32 {
     return params.workers * RINGS * params.capacity + owner * LANES + lane;
 }
 
@@ -23,52 +29,52 @@ fn is_settled(word: u32, state: u32) -> bool {
     return (word & STATE_MASK) == state && (SCOPED || word != stamped(state, params.epoch_number));
 }
 
-// A relaxed look at the worker's own shelf.
-fn peek_shelf() -> u32 {
+// A relaxed look at the worker's own device slot.
+fn peek_device_slot() -> u32 {
     var word = 0u;
-    if lane == 0u { word = atomicLoad(&control[shelf_word(worker)]); }
+    if lane == 0u { word = atomicLoad(&control[device_slot_word(worker)]); }
     return shuffle(word, 0u);
 }
 
-// The shelf has been seen EMPTY, which only its owner can change.
-fn stock_shelf(chunk: Entry) {
-    if lane == 0u && !is_settled(shelf_acquire(worker), EMPTY) { faults |= FAULT_PROTOCOL; }
+// The device slot has been seen EMPTY, which only its owner can change.
+fn fill_device_slot(chunk: Entry) {
+    if lane == 0u && !is_settled(device_slot_acquire(worker), EMPTY) { faults |= FAULT_PROTOCOL; }
     lanes_meet();
-    store_entry(shelf_slot(worker), chunk);
+    store_entry(device_slot_address(worker), chunk);
     lanes_meet();
-    if lane == 0u { shelf_release(worker, stamped(FULL, params.epoch_number)); }
+    if lane == 0u { device_slot_release(worker, stamped(FULL, params.epoch_number)); }
     sync_ops += 2u * DEVICE_QUEUE_OP;
 }
 
-// The first of the LANES shelves to look at next.
+// The first of the LANES device slots to look at next.
 fn next_probe() -> u32 {
     probes++;
     let mixed = (worker * 0x9e3779b1u + params.epoch_number * 0x85ebca6bu + probes) * 0xc2b2ae35u;
     return (mixed ^ (mixed >> 15u)) % params.workers;
 }
 
-// One attempt to take a chunk, from the worker's own shelf if that is `stocked`. Returns this lane's entry
+// One attempt to take a chunk, from the worker's own slot if `is_slot_full`. Returns this lane's entry
 // of it, which is empty on failure.
-fn raid_shelves(stocked: bool) -> Entry {
-    let first = select(next_probe(), worker, stocked);
+fn steal(is_slot_full: bool) -> Entry {
+    let first = select(next_probe(), worker, is_slot_full);
     let watched = (first + lane) % params.workers;
-    let word = atomicLoad(&control[shelf_word(watched)]);
+    let word = atomicLoad(&control[device_slot_word(watched)]);
     let ready = is_settled(word, FULL) || (watched == worker && (word & STATE_MASK) == FULL);
     let finder = LANES - lanes_max(select(0u, LANES - lane, ready));
     if finder == LANES { return Entry(); }
 
     var claimed = false;
-    if lane == finder { claimed = shelf_claim(watched, word); }
+    if lane == finder { claimed = device_slot_claim(watched, word); }
     sync_ops += DEVICE_QUEUE_OP;
     check_reconverged();
     if shuffle(u32(claimed), finder) == 0u { return Entry(); }
 
     let owner = (first + finder) % params.workers;
     lanes_meet();
-    let chunk = load_entry(shelf_slot(owner));
+    let chunk = load_entry(device_slot_address(owner));
     lanes_meet();
-    // An owner may restock at once what it has itself taken back.
-    if lane == finder { shelf_release(owner, stamped(EMPTY, params.epoch_number - u32(owner == worker))); }
+    // An owner may refill at once what it has itself taken back.
+    if lane == finder { device_slot_release(owner, stamped(EMPTY, params.epoch_number - u32(owner == worker))); }
     sync_ops += DEVICE_QUEUE_OP;
     return chunk;
 }

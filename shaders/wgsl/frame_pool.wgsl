@@ -1,5 +1,13 @@
 // A worker's free frames: a stack, of which position p is in a linked list of lane p % LANES. Frames come from the
 // device's pool a block at a time, and the host grows that when it runs out.
+//
+// Uses of the other files:
+//   joins.wgsl: stamp
+//   kinds.wgsl: is_in
+//   record.wgsl: read_record, write_record
+//   scan.wgsl: shuffle
+//   state.wgsl: params, control, frames, lane, worker
+//   worker_queue.wgsl: column, count_lanes, arriving_at
 
 var<private> free_frames: u32;
 // Per lane: the top of its list. Between epochs it is kept just below the first frame.
@@ -27,8 +35,8 @@ fn link_free(frame: u32) {
     first_free = frame;
 }
 
-// Whether there is a frame for each task of a hand of `kind`.
-fn stock_frames(kind: u32) -> bool {
+// Whether there is a frame for each task of a batch of `kind`.
+fn reserve_frames(kind: u32) -> bool {
     let block = params.fronts * LANES;
     if !is_in(JOINING_KINDS, kind) || free_frames >= block { return true; }
     var first = 0u;

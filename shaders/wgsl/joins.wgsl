@@ -1,9 +1,18 @@
 // Fork and join. A frame is a continuation that waits for its arguments, and a forked task's `frame` and `port` say
 // which argument its result is. A frame belongs to the worker that opened it, and only that worker stamps its
 // slots, so a join within a worker takes no atomic operation. A task that has moved stores its result in the frame
-// all the same, and has the owner stamp the slot by a letter: see `mail.wgsl`.
+// all the same, and has the owner stamp the slot by a message: see `messages.wgsl`.
 //
 // A frame's words are a link in a free list, a stamp for each of SLOTS forks, and then the continuation's entry.
+//
+// Uses of the other files:
+//   frame_pool.wgsl: take_frame, free_frame
+//   kinds.wgsl: is_in
+//   lanes_*.wgsl: check_reconverged, lanes_meet
+//   messages.wgsl: message_from
+//   state.wgsl: params, frames, worker
+//   task.wgsl: stage, stage_uncounted, count_spawned
+//   worker_queue.wgsl: Task, tasks_in
 
 const AWAITED = 0u;
 const UNUSED = 1u;
@@ -62,7 +71,7 @@ fn conclude(task: Task, kind: u32) {
         let is_home = owner_of(task.entry) == worker;
         let ready = settle(select(0u, stamp_word(task.entry), returns && is_home));
         if tasks_in(ready) != 0u { stage_uncounted(ready); }
-        if returns && !is_home { stage_uncounted(letter_from(task.entry)); }
+        if returns && !is_home { stage_uncounted(message_from(task.entry)); }
     }
     has_joined = false;
     forks = 0u;

@@ -1,16 +1,21 @@
 // A worker has a ring for each kind of task, so that a taskfront holds one kind. After those KINDS come a ring for
-// each output, which only the host empties, and one for letters or for later buckets. `worker_queue.wgsl` acts on the
+// each output, which only the host empties, and one for messages or for later buckets. `worker_queue.wgsl` acts on the
 // ring last turned to.
 //
 // With one ring, all of this folds away.
+//
+// Uses of the other files:
+//   scan.wgsl: lanes_or
+//   state.wgsl: params
+//   worker_queue.wgsl: ring, bottom, top, gap, held, queued, tasks_in, only_if, append, tasks_at_least, close_gap
 
 // Each ring's (bottom, top, gap, held), as they were when it was last parked.
 var<private> parked: array<vec4u, RINGS>;
 
 const KIND_BITS = 5u;
 
-// The kind with the most tasks, as of the last census.
-var<private> richest: u32;
+// The kind with the most tasks, as of the last status exchange.
+var<private> fullest_kind: u32;
 
 // A loop's bound, hidden so that compilers leave the loop rolled.
 fn rolled(trips: u32) -> u32 {
@@ -43,12 +48,12 @@ fn enqueue(entry: Entry) {
     enqueue_in(kind_of(entry), entry);
 }
 
-fn enqueue_in(own_ring: u32, entry: Entry) {
+fn enqueue_in(target_ring: u32, entry: Entry) {
     if RINGS == 1u { append(entry); return; }
-    let own = select(0u, 1u << own_ring, tasks_in(entry) != 0u);
-    for (var wanted = lanes_or(own); wanted != 0u; wanted &= wanted - 1u) {
+    let ring_bit = select(0u, 1u << target_ring, tasks_in(entry) != 0u);
+    for (var wanted = lanes_or(ring_bit); wanted != 0u; wanted &= wanted - 1u) {
         turn_to(firstTrailingBit(wanted));
-        append(only_if(entry, is_in(own, ring)));
+        append(only_if(entry, is_in(ring_bit, ring)));
     }
 }
 
@@ -90,7 +95,7 @@ fn turn_to_work() -> bool {
     return most != 0u;
 }
 
-// Finds the richest kind, and returns whether it has more tasks than the worker keeps.
+// Finds the fullest kind, and returns whether it has more tasks than the worker keeps.
 fn has_surplus() -> bool {
     if RINGS == 1u { return tasks_at_least() > params.keep; }
     var best = vec2u();
@@ -100,6 +105,6 @@ fn has_surplus() -> bool {
         let tasks = tasks_at_least();
         best = select(best, vec2u(tasks, kind), tasks > best.x);
     }
-    richest = best.y;
+    fullest_kind = best.y;
     return best.x > params.keep;
 }

@@ -1,4 +1,7 @@
 // A sub-group as the worker: lanes talk through registers.
+//
+// Uses of the other files:
+//   state.wgsl: control, lane, worker_in_group, worker, faults
 
 struct Place {
     @builtin(workgroup_id) workgroup: vec3u,
@@ -11,8 +14,8 @@ struct Place {
 // Fails, for the whole work-group alike, if the driver did not make full sub-groups of LANES lanes.
 fn take_place(place: Place) -> bool {
     lane = place.invocation;
-    seat = place.subgroup;
-    worker = place.workgroup.x * GROUP_WORKERS + seat;
+    worker_in_group = place.subgroup;
+    worker = place.workgroup.x * GROUP_WORKERS + worker_in_group;
     if place.width != LANES || place.subgroups != GROUP_WORKERS {
         atomicOr(&control[FAULTS], FAULT_WIDTH);
         return false;

@@ -1,4 +1,7 @@
 // A work-group as the worker: lanes talk through work-group memory.
+//
+// Uses of the other files:
+//   state.wgsl: lane, worker
 
 struct Place {
     @builtin(workgroup_id) workgroup: vec3u,

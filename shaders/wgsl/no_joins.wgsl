@@ -1,4 +1,7 @@
-// What stands for `joins.wgsl`, `frame_pool.wgsl` and `mail.wgsl` in a program whose tasks have no results.
+// What stands for `joins.wgsl`, `frame_pool.wgsl` and `messages.wgsl` in a program whose tasks have no results.
+//
+// Uses of the other files:
+//   worker_queue.wgsl: Task
 
 const is_out_of_frames = false;
 const forks = 0u;
@@ -8,7 +11,7 @@ fn open_joins() {}
 
 fn close_joins() {}
 
-fn stock_frames(kind: u32) -> bool {
+fn reserve_frames(kind: u32) -> bool {
     return true;
 }
 
@@ -18,4 +21,4 @@ fn linked(entry: Entry) -> Entry {
     return entry;
 }
 
-fn exchange_mail() {}
+fn exchange_messages() {}

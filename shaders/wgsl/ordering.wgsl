@@ -3,6 +3,10 @@
 // `@order ORDER QUEUE` marks a function for the scoped layer, where the policy turns QUEUE into a scope.
 // The function's atomic operation gets that order and scope; an empty function becomes a fence. Read as
 // plain WGSL the atomics are relaxed and the fences are nothing, and the portable layer does without them.
+//
+// Uses of the other files:
+//   group_queue.wgsl: group_slot_words
+//   state.wgsl: control, device_slot_word
 
 /// @order acquire worker_queue
 fn worker_queue_acquire() {}
@@ -10,33 +14,33 @@ fn worker_queue_acquire() {}
 /// @order release worker_queue
 fn worker_queue_release() {}
 
-// Publishes all that the donor wrote or acquired before the census to `tray_acquire`, at the policy's scope.
-// The tray itself crosses at the exchange's second barrier.
+// Publishes all that the donor wrote or acquired before the status exchange to `group_slot_acquire`, at the policy's scope.
+// The work-group slot itself crosses at the exchange's second barrier.
 /// @order release group_queue
-fn tray_release(tray: u32) {
-    atomicStore(&tray_words[tray], FULL);
+fn group_slot_release(slot: u32) {
+    atomicStore(&group_slot_words[slot], FULL);
 }
 
 /// @order acquire group_queue
-fn tray_acquire(tray: u32) -> u32 {
-    return atomicExchange(&tray_words[tray], EMPTY);
+fn group_slot_acquire(slot: u32) -> u32 {
+    return atomicExchange(&group_slot_words[slot], EMPTY);
 }
 
-// FULL publishes the shelf, and all that the donor wrote or acquired, to `shelf_claim`.
-// EMPTY publishes the taker's reads of the shelf to `shelf_acquire`.
+// FULL publishes the device slot, and all that the donor wrote or acquired, to `device_slot_claim`.
+// EMPTY publishes the taker's reads of the device slot to `device_slot_acquire`.
 /// @order release device_queue
-fn shelf_release(owner: u32, state: u32) {
-    atomicStore(&control[shelf_word(owner)], state);
+fn device_slot_release(owner: u32, state: u32) {
+    atomicStore(&control[device_slot_word(owner)], state);
 }
 
 /// @order acquire device_queue
-fn shelf_claim(owner: u32, seen: u32) -> bool {
-    return atomicCompareExchangeWeak(&control[shelf_word(owner)], seen, CLAIMED).exchanged;
+fn device_slot_claim(owner: u32, seen: u32) -> bool {
+    return atomicCompareExchangeWeak(&control[device_slot_word(owner)], seen, CLAIMED).exchanged;
 }
 
 /// @order acquire device_queue
-fn shelf_acquire(owner: u32) -> u32 {
-    return atomicLoad(&control[shelf_word(owner)]);
+fn device_slot_acquire(owner: u32) -> u32 {
+    return atomicLoad(&control[device_slot_word(owner)]);
 }
 
 // The worker's acquires and releases at sub-group, work-group and device scope.

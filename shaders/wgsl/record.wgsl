@@ -1,5 +1,16 @@
 // The worker's record: its words of `control`, which carry its state and totals from epoch to epoch and to
 // the host. During an epoch only lane 0 touches them, but for the inbox.
+//
+// Uses of the other files:
+//   buckets.wgsl: close_buckets
+//   frame_pool.wgsl: open_joins, close_joins
+//   kinds.wgsl: rolled, turn_to
+//   ordering.wgsl: sync_ops
+//   round.wgsl: tasks_run, rounds_run
+//   scan.wgsl: shuffle
+//   state.wgsl: params, control, lane, faults, record_word
+//   task.wgsl: tasks_spawned, failure_code, add_wide, min_wide, max_wide, add_floats
+//   worker_queue.wgsl: bottom, top
 
 fn read_record(field: u32) -> u32 {
     var word = 0u;

@@ -2,6 +2,10 @@
 //
 // Both take the lanes in the order `last`, `last - 1`, … (modulo LANES), which is the order in which they
 // hold a queue's newest entries. A lane's rank is its place in that order.
+//
+// Uses of the other files:
+//   lanes_*.wgsl: offer, fetch
+//   state.wgsl: lane
 
 fn shuffle(value: u32, source: u32) -> u32 {
     offer(value);

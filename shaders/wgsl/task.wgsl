@@ -1,10 +1,14 @@
 // What a task can call, through the glue. Unlike the rest of the scheduler, this runs in one lane at a
 // time, touches only that lane's variables, and leaves all talk between lanes until the task has returned.
+//
+// Uses of the other files:
+//   state.wgsl: params, faults
+//   worker_queue.wgsl: tasks_in
 
 var<private> staged: array<Entry, SPAWNS>;
 var<private> staged_count: u32;
 // Loop trips that the running task has made.
-var<private> burnt: u32;
+var<private> fuel_used: u32;
 var<private> tasks_spawned: vec2u;
 var<private> failure_code: u32;
 
@@ -26,8 +30,8 @@ fn count_spawned(tasks: u32) {
 
 // Every loop of the program starts with `if out_of_fuel() { break; }`.
 fn out_of_fuel() -> bool {
-    burnt++;
-    return burnt > params.fuel;
+    fuel_used++;
+    return fuel_used > params.fuel;
 }
 
 fn fail(code: u32) {

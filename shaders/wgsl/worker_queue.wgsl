@@ -4,6 +4,13 @@
 //
 // Position p is only ever touched by lane p % LANES, and entries change lanes by `gather`. So the queue
 // itself needs no barrier, and each access is one coalesced row.
+//
+// Uses of the other files:
+//   kinds.wgsl: is_in
+//   lanes_*.wgsl: offer, fetch, gather, lanes_sum, check_reconverged
+//   ordering.wgsl: worker_queue_acquire, sync_ops
+//   scan.wgsl: shuffle, mirror, scan, search
+//   state.wgsl: params, lane, worker
 
 var<private> ring: u32;
 // Positions wrap. Every entry from `bottom` up to `top` holds at least one task.
@@ -15,7 +22,7 @@ var<private> gap: u32;
 var<private> held: u32;
 
 // Tasks that have left the queue and are about to run, numbered from the newest.
-struct Hand {
+struct Batch {
     // Per lane: the entry that holds the numbers below its `end`. A task's index is its number plus `next`.
     entry: Entry,
     newest: u32,
@@ -48,7 +55,7 @@ fn only_if(entry: Entry, is_wanted: bool) -> Entry {
     return result;
 }
 
-fn ring_slot(position: u32) -> u32 {
+fn ring_address(position: u32) -> u32 {
     return (worker * RINGS + ring) * params.capacity + (position & (params.capacity - 1u));
 }
 
@@ -63,14 +70,14 @@ fn is_oldest_first() -> bool {
 
 // Takes the top tasks out: up to `most` full taskfronts, or else all that there are. One load and one
 // prefix sum then serve several rounds.
-fn pop(most: u32) -> Hand {
+fn pop(most: u32) -> Batch {
     worker_queue_acquire();
     sync_ops += WORKER_QUEUE_OP;
     let newest = top - 1u;
     let age = mirror(newest, lane);
-    let slot = ring_slot(newest - age);
-    var own = load_entry(slot);
-    let count = select(0u, min(tasks_in(own), most * LANES + 1u), age < queued());
+    let address = ring_address(newest - age);
+    var entry = load_entry(address);
+    let count = select(0u, min(tasks_in(entry), most * LANES + 1u), age < queued());
     let end = scan(count, newest);
     let start = end - count;
     offer(end);
@@ -80,17 +87,17 @@ fn pop(most: u32) -> Hand {
     let emptied = select(search(end, newest, taken), min(queued(), LANES), taken == total);
     top -= emptied;
     if ONE_GENERATION && !is_oldest_first() { gap += emptied; }
-    if (start < taken) & (end > taken) { store_next(slot, own.next + taken - start); }
+    if (start < taken) & (end > taken) { store_next(address, entry.next + taken - start); }
 
-    own.next -= start;
-    own.end = end;
-    return Hand(own, newest, fronts);
+    entry.next -= start;
+    entry.end = end;
+    return Batch(entry, newest, fronts);
 }
 
-// Gives each lane the hand's task of the `number` that it asks for.
-fn deal(hand: Hand, number: u32) -> Task {
-    offer(hand.entry.end);
-    let entry = gather(hand.entry, mirror(hand.newest, search(hand.entry.end, hand.newest, number)));
+// Gives each lane the batch's task of the `number` that it asks for.
+fn task_of(batch: Batch, number: u32) -> Task {
+    offer(batch.entry.end);
+    let entry = gather(batch.entry, mirror(batch.newest, search(batch.entry.end, batch.newest, number)));
     return Task(entry, entry.next + number, number < entry.end);
 }
 
@@ -109,7 +116,7 @@ fn arriving_at(arrivals: Arrivals, position: u32) -> u32 {
 // Stores the lanes' entries from `position` up, leaving out the empty ones.
 fn place(entry: Entry, arrivals: Arrivals, position: u32) {
     let moved = gather(entry, arriving_at(arrivals, position));
-    if column(position) < arrivals.count { store_entry(ring_slot(position + column(position)), moved); }
+    if column(position) < arrivals.count { store_entry(ring_address(position + column(position)), moved); }
 }
 
 // Queues an entry or none from each lane.
@@ -126,7 +133,7 @@ fn extend(count: u32) {
 
 // This lane's one of the LANES entries at the bottom, which are the oldest in most rings, or an empty entry.
 fn oldest() -> Entry {
-    return only_if(load_entry(ring_slot(bottom + column(bottom))), column(bottom) < queued());
+    return only_if(load_entry(ring_address(bottom + column(bottom))), column(bottom) < queued());
 }
 
 fn replace_oldest(entry: Entry) {
@@ -157,10 +164,10 @@ fn split_oldest() -> Entry {
 // Joins the held entries to the queue.
 fn close_gap() {
     while gap != 0u && held != 0u {
-        let entry = load_entry(ring_slot(top + gap + column(top + gap)));
+        let entry = load_entry(ring_address(top + gap + column(top + gap)));
         let moved = gather(entry, (top + gap + column(top)) & (LANES - 1u));
         let count = min(held, LANES);
-        if column(top) < count { store_entry(ring_slot(top + column(top)), moved); }
+        if column(top) < count { store_entry(ring_address(top + column(top)), moved); }
         top += count;
         held -= count;
     }

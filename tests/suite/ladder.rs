@@ -1,9 +1,6 @@
 //! The CPU form of `ladder.wgsl`, and what it must give.
 
-use taskfront::{
-    cpu::{Output, Reduction, Spawner, TaskTree},
-    team::Migrant,
-};
+use taskfront::cpu::{Migrant, Output, Reduction, Spawner, TaskTree};
 
 #[derive(Clone, Copy)]
 pub enum Step {
@@ -56,11 +53,11 @@ impl TaskTree for Ladder {
 
 /// For chains of this `length`.
 #[track_caller]
-pub fn assert_ladder<T>(report: &taskfront::team::Report<T>, length: u64) {
+pub fn assert_ladder<T>(report: &taskfront::Report<T>, length: u64) {
     let (leaves, mut rungs) = (0..3 * 5_u32.pow(8), report.output::<u32>("rung").unwrap());
     rungs.sort_unstable();
     assert_eq!((report.tasks, rungs), (3 * (length + (5_u64.pow(9) - 1) / 4), vec![0, 1, 2]));
     assert_eq!(report.reduction("total"), Some(leaves.clone().map(u64::from).sum()));
-    let highest = leaves.map(|own| [own.wrapping_mul(2_654_435_761), own / 5]).max();
+    let highest = leaves.map(|leaf| [leaf.wrapping_mul(2_654_435_761), leaf / 5]).max();
     assert_eq!(report.best("highest").unwrap().record, highest);
 }

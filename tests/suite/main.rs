@@ -4,6 +4,9 @@
 //! `scripts/test` installs, or the corpus.
 
 mod arguments;
+mod devices;
+mod dynamic;
+mod imports;
 mod ladder;
 mod long;
 mod oracle;
@@ -67,8 +70,8 @@ mod gpu {
     mod recording;
     mod resources;
     mod searches;
+    mod sharing;
     mod tasks;
-    mod teams;
     mod tiles;
     mod traces;
     mod validation;

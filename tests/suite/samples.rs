@@ -3,10 +3,8 @@
 use std::sync::Arc;
 
 use fastrand::Rng;
-use taskfront_kernels::{
-    graphs::{Graph, UNREACHED},
-    knapsack::{Item, Knapsack, Packing},
-};
+use taskfront_kernels::graphs::{Graph, UNREACHED};
+use taskfront_kernels::knapsack::{Item, Knapsack, Packing};
 
 pub struct Arcs {
     pub vertices: u32,

@@ -1,12 +1,12 @@
 //! The shaders that ship, read back: their orderings in SPIR-V, and their translations.
 
-use std::{collections::HashMap, process::Command};
+use std::collections::HashMap;
+use std::process::Command;
 
-use rspirv::{
-    dr::{Instruction, Module, Operand},
-    spirv::{MemoryAccess, MemoryModel, MemorySemantics as Semantics, Op, Scope},
-};
-use taskfront_kernels::{relay::Relay, uts::GpuSearch};
+use rspirv::dr::{Instruction, Module, Operand};
+use rspirv::spirv::{MemoryAccess, MemoryModel, MemorySemantics as Semantics, Op, Scope};
+use taskfront_kernels::relay::Relay;
+use taskfront_kernels::uts::GpuSearch;
 use taskfront_shaders::{
     Layer, Policy, Program, Quirks, Reconvergence, Shader, Source, SpirvOptions, Target, Worker,
 };
@@ -118,31 +118,31 @@ fn each_queue_operation_has_the_scope_and_semantics_of_its_policy() {
             let expected = [
                 ("epoch", Op::ControlBarrier, Scope::Workgroup, BOTH),
                 ("lanes_meet", Op::ControlBarrier, Scope::Subgroup, BOTH),
-                ("shelf_acquire", Op::AtomicLoad, device, ACQUIRE),
-                ("shelf_claim", Op::AtomicCompareExchange, device, ACQUIRE),
-                ("shelf_release", Op::AtomicStore, device, RELEASE),
-                ("take_census", Op::ControlBarrier, Scope::Workgroup, BOTH),
-                ("tray_acquire", Op::AtomicExchange, group, ACQUIRE),
-                ("tray_release", Op::AtomicStore, group, RELEASE),
+                ("device_slot_acquire", Op::AtomicLoad, device, ACQUIRE),
+                ("device_slot_claim", Op::AtomicCompareExchange, device, ACQUIRE),
+                ("device_slot_release", Op::AtomicStore, device, RELEASE),
+                ("exchange_statuses", Op::ControlBarrier, Scope::Workgroup, BOTH),
+                ("group_slot_acquire", Op::AtomicExchange, group, ACQUIRE),
+                ("group_slot_release", Op::AtomicStore, group, RELEASE),
                 ("worker_queue_acquire", Op::MemoryBarrier, worker, ACQUIRE),
                 ("worker_queue_release", Op::MemoryBarrier, worker, RELEASE),
             ];
             assert_eq!(ordered, expected, "{policy}");
-            // A peek at a shelf's word must have the scope of that word's acquires and releases.
-            assert!(relaxed.iter().any(|&(name, ..)| name == "peek_shelf"));
+            // A peek at a device slot's word must have the scope of that word's acquires and releases.
+            assert!(relaxed.iter().any(|&(name, ..)| name == "peek_device_slot"));
             assert!(relaxed.iter().all(|&(_, _, scope, _)| scope == device), "{relaxed:?}");
         }
     }
 }
 
 #[test]
-fn letters_have_the_scope_and_semantics_of_their_policy() {
+fn completion_messages_have_the_scope_and_semantics_of_their_policy() {
     let device = Scope::QueueFamily;
     for (policy, group) in [(Policy::Direct, device), (Policy::Indirect, Scope::Workgroup)] {
         let spirv = Spirv::new(forest(), policy, hardware());
-        let mut letters = spirv.synchronisation();
-        letters.retain(|(name, ..)| name.starts_with("near_") || name.starts_with("far_"));
-        letters.sort_by_key(|&(name, ..)| name);
+        let mut messages = spirv.synchronisation();
+        messages.retain(|(name, ..)| name.starts_with("near_") || name.starts_with("far_"));
+        messages.sort_by_key(|&(name, ..)| name);
         let expected = [
             ("far_post", Op::AtomicCompareExchange, device, RELEASE),
             ("far_take", Op::AtomicExchange, device, ACQUIRE),
@@ -150,7 +150,7 @@ fn letters_have_the_scope_and_semantics_of_their_policy() {
             ("near_post", Op::AtomicCompareExchange, group, RELEASE),
             ("near_take", Op::AtomicExchange, group, ACQUIRE),
         ];
-        assert_eq!(letters, expected, "{policy}");
+        assert_eq!(messages, expected, "{policy}");
     }
 }
 
@@ -160,11 +160,11 @@ fn each_queue_makes_its_orderings_around_its_accesses() {
     for (function, expected) in [
         ("pop", "worker_queue_acquire load_entry"),
         ("push", "push_staged push_staged worker_queue_release"),
-        ("play", "run_lane push lanes_meet"),
-        ("fill_tray", "tray_release"),
-        ("empty_tray", "tray_acquire lanes_meet"),
-        ("stock_shelf", "shelf_acquire lanes_meet store_entry lanes_meet shelf_release"),
-        ("raid_shelves", "shelf_claim lanes_meet load_entry lanes_meet shelf_release"),
+        ("run_batch", "run_lane push lanes_meet"),
+        ("fill_group_slot", "group_slot_release"),
+        ("empty_group_slot", "group_slot_acquire lanes_meet"),
+        ("fill_device_slot", "device_slot_acquire lanes_meet store_entry lanes_meet device_slot_release"),
+        ("steal", "device_slot_claim lanes_meet load_entry lanes_meet device_slot_release"),
     ] {
         let expected: Vec<_> = expected.split(' ').collect();
         let calls: Vec<_> =
@@ -183,7 +183,7 @@ fn accesses_to_writable_storage_are_shared_and_without_chains_publish_themselves
         assert_eq!(spirv.accesses("relay", Op::Load), [load]);
         assert_eq!(spirv.accesses("store_entry", Op::Store), [store; 2]);
         assert_eq!(spirv.accesses("load_entry", Op::Load), [load; 2]);
-        assert_eq!(spirv.accesses("fill_tray", Op::Store), [shared]);
+        assert_eq!(spirv.accesses("fill_group_slot", Op::Store), [shared]);
     }
     let uts = Spirv::new(GpuSearch::source(), Policy::Indirect, SpirvOptions { chains: false, ..hardware() });
     assert_eq!(uts.accesses("passed", Op::Load), [], "a read-only table stays cacheable");
@@ -207,7 +207,11 @@ fn work_arounds_only_widen_scopes_and_drop_the_wait_between_lanes() {
     assert_eq!(changes("Mesa 26.2.3"), [barrier]);
     assert_eq!(
         changes("Mesa 22.3.6"),
-        [barrier, "tray_acquire AtomicExchange QueueFamily", "tray_release AtomicStore QueueFamily"]
+        [
+            barrier,
+            "group_slot_acquire AtomicExchange QueueFamily",
+            "group_slot_release AtomicStore QueueFamily"
+        ]
     );
 }
 

@@ -1,22 +1,30 @@
 //! What several tests share.
 
-use std::{
-    path::PathBuf,
-    process::{Command, Output},
-    sync::{
-        LazyLock,
-        atomic::{AtomicU32, Ordering},
-    },
-};
+use std::path::PathBuf;
+use std::process::{Command, Output};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde_json::Value;
-use taskfront::{Adapter, CompileOptions, Gpu, Layer, Policy, Program, Source, cpu::Executor};
+use taskfront::cpu::Executor;
+use taskfront::gpu::{Adapter, CompileOptions, Gpu, Layer, Policy};
+use taskfront::{Program, Runtime, Source};
 use taskfront_kernels::uts::{Counts, Kind, Shape, Tree};
 
 pub static GPU: LazyLock<Gpu> = LazyLock::new(|| Gpu::new().expect("the GPU tests need an adapter"));
 
 pub fn compile(wgsl: &'static str) -> Program {
     GPU.compile(Source::new("test.wgsl", wgsl)).unwrap()
+}
+
+/// `source` on these `gpus` together, and on the CPU if there is an `executor`.
+pub fn on_devices(source: Source, gpus: &[&Gpu], executor: Option<&Executor>) -> Program {
+    let runtime = gpus.iter().copied().fold(Runtime::without_devices(), Runtime::gpu);
+    executor.into_iter().fold(runtime, Runtime::cpu).compile(source).unwrap()
+}
+
+pub fn on_cpu(source: Source, threads: u32) -> Program {
+    on_devices(source, &[], Some(&executor(threads)))
 }
 
 /// Both policies, in each layer that `adapter` has.
@@ -30,6 +38,11 @@ pub fn variants(adapter: &Adapter) -> Vec<CompileOptions> {
 /// Whether to run what takes lavapipe an hour or more.
 pub fn is_full_size() -> bool {
     std::env::var_os("TASKFRONT_FULL_SIZE").is_some()
+}
+
+/// One size for the quick tests, and another for `scripts/test --full`.
+pub fn sized<T>(quick: T, full: T) -> T {
+    if is_full_size() { full } else { quick }
 }
 
 /// The variants for a program that joins or has a writable buffer. lavapipe 22 takes up to a minute to compile each

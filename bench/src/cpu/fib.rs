@@ -1,18 +1,17 @@
 //! fib(35) with no cut-off: the cost of a fork and a join.
 
-use std::{hint::black_box, time::Duration};
+use std::hint::black_box;
+use std::time::Duration;
 
-use taskfront::{
-    RunOptions,
-    cpu::{End, Executor, Frame},
-};
-use taskfront_kernels::{Problem, Result, fib::Fib};
+use taskfront::RunOptions;
+use taskfront::cpu::{End, Executor, Frame};
+use taskfront_kernels::fib::Fib;
+use taskfront_kernels::{Problem, Result};
 
 use super::timed;
-use crate::{
-    contest::{self, Entrant},
-    rivals::{chili, rayon, serial},
-};
+use crate::contest;
+use crate::contest::Entrant;
+use crate::rivals::{chili, rayon, serial};
 
 const N: u32 = 35;
 const ANSWER: u64 = 9_227_465;

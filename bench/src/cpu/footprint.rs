@@ -1,16 +1,13 @@
 //! What the executor costs besides its work: latency, idle time and memory.
 
-use std::{
-    error::Error,
-    thread,
-    time::{Duration, Instant},
-};
+use std::error::Error;
+use std::thread;
+use std::time::{Duration, Instant};
 
-use taskfront::{RunOptions, cpu::Executor};
-use taskfront_kernels::{
-    measure::Sample,
-    uts::{CpuSearch, HashPath, Published, Tree},
-};
+use taskfront::RunOptions;
+use taskfront::cpu::Executor;
+use taskfront_kernels::uts::{CpuSearch, HashPath, Published, Tree};
+use taskfront_measure::Sample;
 
 use crate::footprint::peak_bytes;
 

@@ -7,7 +7,8 @@ pub mod wavefront;
 
 use std::time::Instant;
 
-use taskfront_kernels::{Error, Result, measure::Timing};
+use taskfront_kernels::{Error, Result};
+use taskfront_measure::Timing;
 
 /// Times `run`, whose answer must be `expected`.
 fn timed<T: PartialEq + std::fmt::Debug>(

@@ -2,17 +2,15 @@
 
 use std::time::Duration;
 
-use taskfront::{RunOptions, cpu::Executor};
-use taskfront_kernels::{
-    Result,
-    uts::{Counts, CpuCeiling, CpuSearch, HashPath, Published},
-};
+use taskfront::RunOptions;
+use taskfront::cpu::Executor;
+use taskfront_kernels::Result;
+use taskfront_kernels::uts::{Counts, CpuCeiling, CpuSearch, HashPath, Published};
 
 use super::timed;
-use crate::{
-    contest::{self, Entrant},
-    rivals::{rayon, serial},
-};
+use crate::contest;
+use crate::contest::Entrant;
+use crate::rivals::{rayon, serial};
 
 /// Prints a table for each of `trees`, spending about `allowed` on each.
 pub fn report(threads: u32, trees: &[&Published], allowed: Duration) -> Result<()> {
@@ -49,9 +47,13 @@ pub fn report(threads: u32, trees: &[&Published], allowed: Duration) -> Result<(
         println!("\n{name} on {threads} threads: medians of {turns} turns; every answer checked");
         println!("  {:20} M nodes/s  /rayon /serial  /ceiling", "");
         let ratio = |a: &Entrant, b: &Entrant| a.rates().over(&b.rates()).median();
-        let row = |own: &Entrant| {
-            let [over_rayon, over_serial] = [0, 1].map(|rival| ratio(own, &entrants[rival]));
-            format!("  {:20} {:9.1} {over_rayon:7.2} {over_serial:7.2}", own.name, own.rates().median() / 1e6)
+        let row = |entrant: &Entrant| {
+            let [over_rayon, over_serial] = [0, 1].map(|rival| ratio(entrant, &entrants[rival]));
+            format!(
+                "  {:20} {:9.1} {over_rayon:7.2} {over_serial:7.2}",
+                entrant.name,
+                entrant.rates().median() / 1e6
+            )
         };
         entrants[..3].iter().for_each(|entrant| println!("{}", row(entrant)));
         for [path, ceiling] in entrants[3..].as_chunks().0 {

@@ -1,15 +1,16 @@
 //! A square of empty codelets, each after the one above and the one to its left. Each turn is a process of its
 //! own, so that every contestant pays for its memory afresh.
 
-use std::{error::Error, process::Command, time::Instant};
+use std::error::Error;
+use std::process::Command;
+use std::time::Instant;
 
-use taskfront::{
-    cpu::Executor,
-    graph::{Builder, Wire},
-};
-use taskfront_kernels::measure::Sample;
+use taskfront::cpu::Executor;
+use taskfront::graph::{Builder, Wire};
+use taskfront_measure::Sample;
 
-use crate::{footprint::peak_bytes, rivals::tbb};
+use crate::footprint::peak_bytes;
+use crate::rivals::tbb;
 
 const SIDE: usize = 1024;
 /// Ten times the codelets.
@@ -67,13 +68,13 @@ pub fn report(threads: u32, own_turn: impl Fn(usize) -> Command) -> Result<(), B
     println!("\n{SIDE} × {SIDE} wavefront on {threads} threads: medians of {TURNS} turns");
     println!("  {:18} Taskfront    oneTBB  oneTBB/Taskfront  10 × the codelets", "");
     for (place, measure) in MEASURES.into_iter().enumerate() {
-        let [own, tbb, larger]: [Sample; 3] =
+        let [ours, tbb, larger]: [Sample; 3] =
             turns.each_ref().map(|turns| turns.iter().filter_map(|turn| turn.get(place).copied()).collect());
         let cell = |sample: Sample| {
             if sample.median().is_nan() { "-".into() } else { format!("{:.2}", sample.median()) }
         };
-        let [faster, growth, own, tbb] = [tbb.over(&own), larger.over(&own), own, tbb].map(cell);
-        println!("  {measure:18} {own:>9} {tbb:>9} {faster:>17} {growth:>16} ×");
+        let [faster, growth, ours, tbb] = [tbb.over(&ours), larger.over(&ours), ours, tbb].map(cell);
+        println!("  {measure:18} {ours:>9} {tbb:>9} {faster:>17} {growth:>16} ×");
     }
     let serial: Sample = (0..TURNS).map(|_| serially(SIDE)).collect();
     println!("  A plain loop that calls each cell's function in turn takes {:.1} ms", serial.median());

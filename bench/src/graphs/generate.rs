@@ -1,6 +1,7 @@
 //! The benchmark's two graphs. Both are undirected, with seeded weights from 1 to 255.
 
-use taskfront_kernels::{Result, graphs::Graph};
+use taskfront_kernels::Result;
+use taskfront_kernels::graphs::Graph;
 
 /// Each edge once, with its weight.
 pub struct Edges {

@@ -4,24 +4,22 @@ mod generate;
 mod per_level;
 mod reading;
 
-use std::{
-    cell::Cell,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::cell::Cell;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use taskfront::{Gpu, RunOptions, cpu::Executor};
-use taskfront_kernels::{
-    Error, Problem, Result,
-    graphs::{Distances, Paths},
-    measure::Timing,
-};
+use taskfront::RunOptions;
+use taskfront::cpu::Executor;
+use taskfront::gpu::Gpu;
+use taskfront_kernels::graphs::{Distances, Paths};
+use taskfront_kernels::{Error, Problem, Result};
+use taskfront_measure::Timing;
 
-use self::{generate::Edges, per_level::PerLevel};
-use crate::{
-    contest::{self, Entrant},
-    rivals::petgraph::Searches,
-};
+use self::generate::Edges;
+use self::per_level::PerLevel;
+use crate::contest;
+use crate::contest::Entrant;
+use crate::rivals::petgraph::Searches;
 
 fn graphs() -> [Edges; 2] {
     [Edges::grid(1000), Edges::skewed(20, 10_000_000)]
@@ -100,12 +98,11 @@ pub fn report_gpu(gpu: &Gpu, allowed: Duration) -> Result<()> {
         let relaxed = vec![Cell::new(0); variants.len()];
         let (mut entrants, mut resident) = (Vec::new(), 1);
         for ((name, options), most) in variants.into_iter().zip(&relaxed) {
-            let program = gpu.compile_with(search.paths.source(), options)?;
+            let program = taskfront_kernels::compile_for(gpu, search.paths.source(), options)?;
             let empty =
                 Paths::new(Arc::new(Edges::grid(1).graph(search.paths.graph().is_weighted())?), None)?;
-            resident = resident.max(empty.on_gpu(&program, limits)?.workgroups);
-            let run =
-                move || search.paths.on_gpu(&program, limits).map(|report| (report.elapsed, report.value));
+            resident = resident.max(empty.run(&program, limits)?.workgroups);
+            let run = move || search.paths.run(&program, limits).map(|report| (report.elapsed, report.value));
             entrants.push(search.entrant(name, most, run));
         }
         for (name, shares_long_rows) in [("per-level", false), ("per-level, sharing long rows", true)] {
@@ -127,14 +124,14 @@ pub fn report_cpu(threads: u32, allowed: Duration) -> Result<()> {
     Search::all().try_for_each(|search| {
         let (search, relaxed) = (search?, [Cell::new(0)]);
         let (rival, ([source, _], _)) = (Searches::new(search.paths.graph()), search.paths.roots());
-        let own = || search.paths.on_cpu(&executor, &limits).map(|report| (report.elapsed, report.value));
+        let ours = || search.paths.on_cpu(&executor, &limits).map(|report| (report.elapsed, report.value));
         let petgraph = || {
             let (found, elapsed) =
                 if search.paths.graph().is_weighted() { rival.sssp(source) } else { rival.bfs(source) };
             search.timing(&found, elapsed)
         };
         let entrants = vec![
-            search.entrant(format!("{threads} threads"), &relaxed[0], own),
+            search.entrant(format!("{threads} threads"), &relaxed[0], ours),
             Entrant::new("serial, on plain arrays", || {
                 let (started, (found, _)) = (Instant::now(), search.paths.serially(&limits)?);
                 search.timing(&found.of, started.elapsed())

@@ -2,12 +2,10 @@
 
 use std::time::Instant;
 
-use taskfront::{Capability, Gpu, wgpu};
-use taskfront_kernels::{
-    Error, PlainShader, Result,
-    graphs::{Distances, Paths},
-    measure::Timing,
-};
+use taskfront::gpu::{Capability, Gpu, wgpu};
+use taskfront_kernels::graphs::{Distances, Paths};
+use taskfront_kernels::{Error, PlainShader, Result};
+use taskfront_measure::Timing;
 
 use crate::per_level::{CYCLE, MOST_CYCLES, level_buffers, record_levels};
 

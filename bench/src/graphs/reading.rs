@@ -1,18 +1,15 @@
 //! How fast graph files are read, up to a graph that is ready to search.
 
-use std::{
-    fmt::Write,
-    time::{Duration, Instant},
-};
+use std::fmt::Write;
+use std::time::{Duration, Instant};
 
-use taskfront_kernels::{
-    Error, Result,
-    graphs::{Graph, Metric},
-    measure::Timing,
-};
+use taskfront_kernels::graphs::{Graph, Metric};
+use taskfront_kernels::{Error, Result};
+use taskfront_measure::Timing;
 
 use super::generate::Edges;
-use crate::contest::{self, Entrant};
+use crate::contest;
+use crate::contest::Entrant;
 
 const FORMATS: [(&str, Metric); 4] = [
     ("Matrix Market", Metric::Weights),

@@ -1,12 +1,10 @@
 //! A three-point stencil whose left half is the CPU's and whose right half is the GPU's. In each step, each place writes
 //! all of its own cells and reads one of the other's.
 
-use taskfront::{
-    Dispatch,
-    cpu::Executor,
-    graph::{Builder, Machine},
-    include_wgsl,
-};
+use taskfront::cpu::Executor;
+use taskfront::gpu::Dispatch;
+use taskfront::graph::{Builder, Machine};
+use taskfront::include_wgsl;
 use taskfront_kernels::{Error, Result};
 
 /// The first cell stays as it is. `old` has one cell more.
@@ -54,15 +52,17 @@ pub fn bytes_moved(machine: &Machine, executor: &Executor, cells: usize, steps: 
 
 #[cfg(test)]
 mod tests {
-    use taskfront::{Gpu, graph::Coherence};
+    use taskfront::gpu::Gpu;
+    use taskfront::graph::Coherence;
 
     use super::*;
 
     #[test]
     fn lazy_moves_each_half_once_and_a_cell_each_way_in_each_step() {
         let (gpu, executor) = (Gpu::new().unwrap(), Executor::new().unwrap());
-        let [lazy, eager] = [Coherence::Lazy, Coherence::Eager].map(|own| {
-            bytes_moved(&Machine::builder().gpu(&gpu).coherence(own).build(), &executor, 2000, 20).unwrap()
+        let [lazy, eager] = [Coherence::Lazy, Coherence::Eager].map(|coherence| {
+            bytes_moved(&Machine::builder().gpu(&gpu).coherence(coherence).build(), &executor, 2000, 20)
+                .unwrap()
         });
         assert_eq!(lazy, 4 * (2 * 1000 + 20 + 19));
         assert!(eager >= 4 * 1000 * 21, "{eager}");

@@ -5,23 +5,18 @@ pub mod placement;
 
 use std::time::Duration;
 
-use taskfront::{
-    Capability, CompileOptions, Gpu, RunOptions, Trace,
-    cpu::Executor,
-    graph::{Coherence, Machine, Place},
-    team::Team,
-};
-use taskfront_kernels::{
-    Error, Problem, Result,
-    dense::{Dense, Devices, Precision, TileKernels},
-    measure::{Sample, Timing},
-    uts::{CpuSearch, GpuSearch, HashPath, Published, Search},
-};
+use taskfront::cpu::Executor;
+use taskfront::gpu::{Capability, CompileOptions, Gpu};
+use taskfront::graph::{Coherence, Machine, Place};
+use taskfront::run::Trace;
+use taskfront::{RunOptions, Runtime};
+use taskfront_kernels::dense::{Dense, Devices, Precision, TileKernels};
+use taskfront_kernels::uts::{CpuSearch, GpuSearch, HashPath, Published, Search};
+use taskfront_kernels::{Error, Problem, Result};
+use taskfront_measure::{Sample, Timing};
 
-use crate::{
-    contest::{self, Entrant},
-    rivals,
-};
+use crate::contest::Entrant;
+use crate::{contest, rivals};
 
 /// The size that the CPU's target is stated for.
 const ROWS: u32 = 4096;
@@ -72,7 +67,7 @@ fn compare(title: &str, unit: &str, entrants: &mut [Entrant], allowed: Duration)
 /// Prints a table for each of `trees`, spending about `allowed` on each.
 pub fn report_uts(gpu: &Gpu, threads: u32, trees: &[&Published], allowed: Duration) -> Result<()> {
     let (executor, path) = (&Executor::builder().threads(threads).build()?, HashPath::best());
-    let team = &Team::new(GpuSearch::source())?.cpu(executor).gpu(gpu, CompileOptions::default())?;
+    let hybrid = &Runtime::new().cpu(executor).gpu(gpu).compile(GpuSearch::source())?;
     let on_gpu = &GpuSearch::new(gpu, CompileOptions::default())?;
     for Published { name, tree, .. } in trees {
         let (on_cpu, mut entrants) = (&CpuSearch::new(tree, path)?, Vec::new());
@@ -85,15 +80,15 @@ pub fn report_uts(gpu: &Gpu, threads: u32, trees: &[&Published], allowed: Durati
                     Ok(Timing::from(&on_gpu.run(tree, &options(is_traced))?.1))
                 }),
                 Entrant::new(format!("hybrid{suffix}"), move || {
-                    Ok(Timing::from(&Search::from(*tree).on_team(team, &options(is_traced))?))
+                    Ok(Timing::from(&Search::from(*tree).run(hybrid, &options(is_traced))?))
                 }),
             ]);
         }
         compare(&format!("{name}, {threads} threads"), " nodes", &mut entrants, allowed)?;
-        let report = Search::from(*tree).on_team(team, &options(false))?;
+        let report = Search::from(*tree).run(hybrid, &options(false))?;
         println!(
             "  the GPU's share of a hybrid run: {:.1}%",
-            100.0 * report.gpus[0].tasks as f64 / report.tasks as f64
+            100.0 * report.devices[0].tasks as f64 / report.tasks as f64
         );
     }
     Ok(())
@@ -134,7 +129,7 @@ pub fn report_dense(gpu: &Gpu, threads: u32, allowed: Duration) -> Result<()> {
     println!("\nBytes moved in one run{:22} lazy        eager   ratio", "");
     let row = |name: &str, bytes: &dyn Fn(&Machine) -> Result<u64>| {
         let [lazy, eager] = [Coherence::Lazy, Coherence::Eager]
-            .map(|own| bytes(&Machine::builder().gpu(gpu).coherence(own).build()));
+            .map(|coherence| bytes(&Machine::builder().gpu(gpu).coherence(coherence).build()));
         let (lazy, eager) = (lazy?, eager?);
         println!("  {name:34} {lazy:12} {eager:12} {:7.3}", lazy as f64 / eager as f64);
         Ok::<_, Error>(())

@@ -1,15 +1,11 @@
 //! The real schedule on simulated devices: each codelet sleeps for as long as it is to take at its place.
 
-use std::{
-    sync::Mutex,
-    time::{Duration, Instant},
-};
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
-use taskfront::{
-    Gpu,
-    cpu::Executor,
-    graph::{Builder, Machine},
-};
+use taskfront::cpu::Executor;
+use taskfront::gpu::Gpu;
+use taskfront::graph::{Builder, Machine};
 use taskfront_kernels::Result;
 
 /// A unit of work on one CPU thread.
@@ -88,8 +84,9 @@ fn simulate(
     let elapsed = graph.build(start)?.run(executor, ()).wait()?.elapsed.as_secs_f64();
 
     // The rates are those that the sleeps really had.
-    let [on_cpu, on_gpu] =
-        tallies.each_ref().map(|tally| tally.lock().map(|own| (f64::from(own.units), own.seconds)).unwrap());
+    let [on_cpu, on_gpu] = tallies
+        .each_ref()
+        .map(|tally| tally.lock().map(|tally| (f64::from(tally.units), tally.seconds)).unwrap());
     let (cpu_rate, gpu_rate) = (f64::from(executor.threads()) * on_cpu.0 / on_cpu.1, on_gpu.0 / on_gpu.1);
     let bound = (on_cpu.0 + on_gpu.0 + *lost.lock().unwrap() * gpu_rate) / (cpu_rate + gpu_rate);
     Ok((elapsed / bound, on_gpu.0 / (on_cpu.0 + on_gpu.0)))

@@ -2,12 +2,12 @@
 
 use std::time::Instant;
 
-use faer::{
-    Mat, Par,
-    dyn_stack::{MemBuffer, MemStack},
-    linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch},
-};
-use taskfront_kernels::{Error, Result, dense::Dense, measure::Timing};
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
+use faer::{Mat, Par};
+use taskfront_kernels::dense::Dense;
+use taskfront_kernels::{Error, Result};
+use taskfront_measure::Timing;
 
 /// Factorises the matrix of `dense`, which has `n` rows, and checks the last row of the product.
 pub fn cholesky(dense: &Dense, n: usize, pool: &rayon::ThreadPool) -> Result<Timing> {

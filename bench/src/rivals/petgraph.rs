@@ -2,7 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use petgraph::{algo::dijkstra, csr::Csr, visit::Bfs};
+use petgraph::algo::dijkstra;
+use petgraph::csr::Csr;
+use petgraph::visit::Bfs;
 use taskfront_kernels::graphs::{Graph, UNREACHED};
 
 pub struct Searches {

@@ -1,6 +1,7 @@
 //! Plain code on one thread, with no scheduler: what each parallel form has to beat.
 
-use taskfront_kernels::uts::{self, Counts, CpuSearch};
+use taskfront_kernels::uts;
+use taskfront_kernels::uts::{Counts, CpuSearch};
 
 pub fn fib(n: u32) -> u64 {
     if n < 2 { n.into() } else { fib(n - 1) + fib(n - 2) }

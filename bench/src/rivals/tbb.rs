@@ -1,6 +1,8 @@
 //! oneTBB's flow graph, compiled from `tbb.cpp` when it is wanted.
 
-use std::{io, path::Path, process::Command};
+use std::io;
+use std::path::Path;
+use std::process::Command;
 
 /// Compiles the wavefront in `folder`, and returns the command that runs it.
 pub fn wavefront(folder: &Path, side: usize, threads: u32) -> io::Result<Command> {

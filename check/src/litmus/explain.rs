@@ -2,13 +2,12 @@
 
 use std::fmt;
 
-use super::{
-    explore::Event,
-    happens_before::Rules,
-    program::{LOCAL, Op},
-    scopes::members,
-};
-use crate::chain::{self, Link};
+use super::explore::Event;
+use super::happens_before::Rules;
+use super::program::{LOCAL, Op};
+use super::scopes::members;
+use crate::chain;
+use crate::chain::Link;
 
 /// Two conflicting accesses that an execution leaves unordered.
 #[derive(Clone, Debug)]

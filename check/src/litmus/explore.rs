@@ -1,16 +1,12 @@
 //! Runs a test in every way that a machine allows: a depth-first search that visits each state once, so that a
 //! spin loop is finite too.
 
-use std::{
-    collections::{BTreeSet, HashSet},
-    hash::{DefaultHasher, Hash, Hasher},
-};
+use std::collections::{BTreeSet, HashSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
 
-use super::{
-    Error, Result,
-    program::{Access, Action, Instruction, Location, Observed, Op, Order, Program},
-    scopes::members,
-};
+use super::program::{Access, Action, Instruction, Location, Observed, Op, Order, Program};
+use super::scopes::members;
+use super::{Error, Result};
 
 /// The most states of one search.
 const MOST_STATES: usize = 250_000;
@@ -138,7 +134,7 @@ impl<'a, M: Machine> Search<'a, '_, M> {
                     {
                         return Ok(false);
                     }
-                    if !matches!(op, Some(Op::Barrier { memories: own, .. }) if own == memories) {
+                    if !matches!(op, Some(Op::Barrier { memories: fenced, .. }) if fenced == memories) {
                         let problem = format!("this barrier meets one of P{other} that names other memories");
                         return Err(Error::Malformed { line: instruction.line, problem });
                     }

@@ -4,11 +4,9 @@
 
 use std::collections::BTreeMap;
 
-use super::{
-    explore::Event,
-    program::{GLOBAL, LOCAL, Location, Memories, Op, Order, Program},
-    scopes::{Channels, members},
-};
+use super::explore::Event;
+use super::program::{GLOBAL, LOCAL, Location, Memories, Op, Order, Program};
+use super::scopes::{Channels, members};
 use crate::Model;
 
 /// A bit for each access. The machine numbers them.
@@ -66,7 +64,7 @@ impl Knowledge {
 
     /// The accesses to `memory` that happen before the thread's next.
     pub fn before(&self, thread: usize, memory: Memories) -> Accesses {
-        let acquired = self.held_by(Holder::Thread(thread as u8)).filter(|&(own, ..)| own == memory);
+        let acquired = self.held_by(Holder::Thread(thread as u8)).filter(|&(known, ..)| known == memory);
         acquired.fold(self.done_by(thread), |all, (.., accesses)| all | accesses)
     }
 
@@ -102,15 +100,15 @@ impl Rules<'_> {
     /// Follows `event`. `between` is called after its acquire and before its release, where an access belongs.
     pub fn follow(&self, knowledge: &mut Knowledge, event: &Event, between: impl FnOnce(&mut Knowledge)) {
         let Some(scope) = event.scope() else { return between(knowledge) };
-        let (own, location) = (event.thread as u8, Holder::Location(event.location as u8));
+        let (thread, location) = (event.thread as u8, Holder::Location(event.location as u8));
         let (source, target) = match event.instruction.op {
             Op::Barrier { .. } => return self.meet(knowledge, event, scope),
-            Op::Fence { .. } => (Holder::Read(own), Holder::Fenced(own)),
+            Op::Fence { .. } => (Holder::Read(thread), Holder::Fenced(thread)),
             _ => (location, location),
         };
         let mut code = self.program.threads[event.thread].code.iter();
         if event.read.is_some() && code.any(|instruction| matches!(instruction.op, Op::Fence { .. })) {
-            knowledge.copy(location, Holder::Read(own));
+            knowledge.copy(location, Holder::Read(thread));
         }
         if event.acquires() {
             self.acquire(knowledge, event, scope, source);
@@ -120,7 +118,7 @@ impl Rules<'_> {
             self.release(knowledge, event, scope, target);
         }
         if event.wrote.is_some() {
-            knowledge.copy(Holder::Fenced(own), location);
+            knowledge.copy(Holder::Fenced(thread), location);
         }
     }
 

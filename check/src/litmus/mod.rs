@@ -36,17 +36,13 @@ pub use explain::Race;
 pub use gpu::Observations;
 pub use notes::Note;
 
-use self::{
-    explore::explore,
-    happens_before::Rules,
-    machines::{
-        caches::Caches,
-        location_consistency::LocationConsistency,
-        sequential::{RaceFinder, Sequential},
-    },
-    program::{Observed, Program},
-    scopes::Channels,
-};
+use self::explore::explore;
+use self::happens_before::Rules;
+use self::machines::caches::Caches;
+use self::machines::location_consistency::LocationConsistency;
+use self::machines::sequential::{RaceFinder, Sequential};
+use self::program::{Observed, Program};
+use self::scopes::Channels;
 use crate::Model;
 
 type Result<T> = std::result::Result<T, Error>;

@@ -1,6 +1,7 @@
 //! A litmus test as the machines run it: each thread is a list of three-address instructions.
 
-use std::{fmt, ops::Range};
+use std::fmt;
+use std::ops::Range;
 
 use super::scopes::{Place, Scope};
 

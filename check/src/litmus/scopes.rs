@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::{Error, Result, program::Program};
+use super::program::Program;
+use super::{Error, Result};
 
 /// A bit for each thread.
 pub(super) type Threads = u32;
@@ -60,8 +61,8 @@ impl Place {
 impl Scope {
     pub fn holds(&self, thread: usize, place: Place) -> bool {
         match self {
-            Self::WorkItem(own) | Self::LoneSubgroup(own) => *own == thread,
-            Self::Subgroup(own) => *own == place,
+            Self::WorkItem(holder) | Self::LoneSubgroup(holder) => *holder == thread,
+            Self::Subgroup(holder) => *holder == place,
             Self::Workgroup { .. } => *self == place.workgroup(),
             Self::Device(device) => *device == place.device,
             Self::System => true,

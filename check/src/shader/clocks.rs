@@ -12,10 +12,8 @@ use std::collections::HashMap;
 use taskfront_shaders::Scope;
 
 use super::code::Site;
-use crate::{
-    Model,
-    chain::{Link, Moment},
-};
+use crate::Model;
+use crate::chain::{Link, Moment};
 
 /// By actor: its accesses before this time are known.
 type Clock = Vec<u32>;
@@ -57,7 +55,7 @@ pub(super) struct Clocks {
 }
 
 fn join(clock: &mut Clock, other: &Clock) {
-    clock.iter_mut().zip(other).for_each(|(own, &other)| *own = other.max(*own));
+    clock.iter_mut().zip(other).for_each(|(time, &other)| *time = other.max(*time));
 }
 
 /// Keeps the newest of each sender's at each scope, which covers its earlier ones.
@@ -81,7 +79,7 @@ impl Clocks {
     pub fn knows(&self, actor: usize, lane: u8, (other, time): Moment) -> bool {
         let Actor { known, fresh, .. } = &self.actors[actor];
         known.iter().any(|clock| time < clock[other])
-            || fresh.iter().any(|(own, _, clock)| *own == lane && time < clock[other])
+            || fresh.iter().any(|(holder, _, clock)| *holder == lane && time < clock[other])
     }
 
     /// Whether two actors' operations name the same instance of a scope.
@@ -135,7 +133,10 @@ impl Clocks {
                 how: (scope, [message.site, site]),
             });
         }
-        match (lane, fresh.iter_mut().find(|(own, own_chain, _)| (Some(*own), *own_chain) == (lane, chain))) {
+        match (
+            lane,
+            fresh.iter_mut().find(|(holder, own_chain, _)| (Some(*holder), *own_chain) == (lane, chain)),
+        ) {
             (None, _) => join(&mut known[chain], &message.clock),
             (_, Some((.., clock))) => join(clock, &message.clock),
             (Some(lane), None) => fresh.push((lane, chain, message.clock.clone())),
@@ -149,10 +150,9 @@ impl Clocks {
                 self.receive(actor, Some(lane), scope, site, &message);
             }
             let found = &mut self.actors[actor].found;
-            match found
-                .iter_mut()
-                .find(|(own, old)| (*own, old.scope, old.from.0) == (lane, message.scope, message.from.0))
-            {
+            match found.iter_mut().find(|(location, old)| {
+                (*location, old.scope, old.from.0) == (lane, message.scope, message.from.0)
+            }) {
                 Some((_, old)) if old.from < message.from => *old = message,
                 Some(_) => {}
                 None => found.push((lane, message)),
@@ -168,8 +168,8 @@ impl Clocks {
         release: Option<(Scope, Site)>,
     ) {
         let mut messages = self.words.remove(&word).filter(|_| is_update).unwrap_or_default();
-        let own = release.map(|(scope, site)| self.message(actor, scope, site));
-        for message in self.actors[actor].fenced.iter().cloned().chain(own) {
+        let released = release.map(|(scope, site)| self.message(actor, scope, site));
+        for message in self.actors[actor].fenced.iter().cloned().chain(released) {
             if !messages
                 .iter()
                 .any(|old| (old.scope, old.from.0) == (message.scope, actor) && old.from > message.from)

@@ -2,12 +2,10 @@
 
 use taskfront_shaders::{Scope, Worker};
 
-use super::{
-    code::{Code, Site, Space},
-    detector::{Race, Record},
-    findings::{Fault, Verdict},
-    schedule::Schedule,
-};
+use super::code::{Code, Site, Space};
+use super::detector::{Race, Record};
+use super::findings::{Fault, Verdict};
+use super::schedule::Schedule;
 use crate::Model;
 
 pub(super) struct Describer<'a> {

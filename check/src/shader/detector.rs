@@ -3,13 +3,12 @@
 //! HRF-direct is not transitive, so a word's last writer is not enough: each word keeps each actor's last access of
 //! each kind.
 
-use taskfront_shaders::{Order, Scope, layout::RUNTIME_BINDINGS};
+use taskfront_shaders::layout::RUNTIME_BINDINGS;
+use taskfront_shaders::{Order, Scope};
 
-use super::{
-    clocks::{Clocks, Pairing},
-    code::{Classes, STORAGE, Site, Space, WORKGROUP},
-    memory::Access,
-};
+use super::clocks::{Clocks, Pairing};
+use super::code::{Classes, STORAGE, Site, Space, WORKGROUP};
+use super::memory::Access;
 use crate::{Model, chain};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

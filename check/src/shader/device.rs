@@ -1,21 +1,20 @@
 //! The interpreter as a device, under the host's own epoch loop.
 
-use std::{ops::Range, time::Duration};
+use std::ops::Range;
+use std::time::Duration;
 
-use taskfront::{
-    Error, Result, RunOptions, Watch,
-    internals::{self, Backend, Dispatched},
-};
-use taskfront_shaders::layout::{self, Params};
+use taskfront::internals::{Backend, Dispatched};
+use taskfront::run::Watch;
+use taskfront::{Error, Result, RunOptions, internals};
+use taskfront_shaders::layout;
+use taskfront_shaders::layout::Params;
 
-use super::{
-    code::{Code, Site},
-    describe::Describer,
-    findings::{Fault, Verdict},
-    memory::Memory,
-    schedule::Schedule,
-    wave::{Pause, Place, Wave},
-};
+use super::code::{Code, Site};
+use super::describe::Describer;
+use super::findings::{Fault, Verdict};
+use super::memory::Memory;
+use super::schedule::Schedule;
+use super::wave::{Pause, Place, Wave};
 use crate::Model;
 
 /// A wave of a sound scheduler makes far fewer trips of its loops in one of a check's short epochs.
@@ -163,7 +162,7 @@ impl Backend for Device<'_> {
 
         let control = self.memory.buffers[1].clone();
         let has_worked =
-            epochs.iter().any(|params| control[params.bulletin as usize] & layout::BULLETIN_WORKED != 0);
+            epochs.iter().any(|params| control[params.flags_word as usize] & layout::FLAG_WORKED != 0);
         self.idle_submissions = if has_worked { 0 } else { self.idle_submissions + 1 };
         if self.idle_submissions > MOST_IDLE_SUBMISSIONS {
             let problem =

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use super::{code::Code, schedule::Schedule, task_order::Conflict};
+use super::code::Code;
+use super::schedule::Schedule;
+use super::task_order::Conflict;
 
 /// From the best to the most basic fault: a race can cause either of the others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,15 +1,15 @@
 //! The interpreter's memory. It is sequentially consistent, and tells the detector of each access that could race.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::collections::BTreeMap;
+use std::ops::Range;
 
 use taskfront::internals;
-use taskfront_shaders::{Order, Scope, layout::RUNTIME_BINDINGS};
+use taskfront_shaders::layout::RUNTIME_BINDINGS;
+use taskfront_shaders::{Order, Scope};
 
-use super::{
-    code::{Site, Space},
-    detector::{Detector, Kind},
-    task_order::TaskOrder,
-};
+use super::code::{Site, Space};
+use super::detector::{Detector, Kind};
+use super::task_order::TaskOrder;
 use crate::Model;
 
 /// The bindings of the scheduler's buffers. `params` comes first.

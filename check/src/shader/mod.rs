@@ -17,16 +17,17 @@ mod task_graph;
 mod task_order;
 mod wave;
 
-use std::{collections::HashMap, fmt};
+use std::collections::HashMap;
+use std::fmt;
 
 use bytemuck::Pod;
 pub use findings::{Fault, Findings, Verdict};
 #[doc(hidden)]
 pub use profile::Profile;
-use taskfront::{
-    Layer, Policy, Report, Result, RunOptions, Source,
-    internals::{self, Roots},
-};
+use taskfront::dynamic::Value;
+use taskfront::gpu::{Layer, Policy};
+use taskfront::internals::Roots;
+use taskfront::{Report, Result, RunOptions, Source, internals};
 use taskfront_shaders::{Program, Values};
 
 use self::schedule::Fixed;
@@ -154,9 +155,13 @@ impl<'a> Check<'a> {
         self.run_roots(&self.roots(task, arguments, Some(count))?)
     }
 
-    /// For the command line, which has only the bytes of the arguments.
-    #[doc(hidden)]
-    pub fn run_roots(&self, roots: &Roots) -> Result<Findings> {
+    /// Checks runs whose `arguments` are given by name, as [`Program::call`](taskfront::Program::call) starts them. With a
+    /// `count`, they start from that many roots of a `@range` task.
+    pub fn call(&self, task: &str, arguments: &[(&str, Value)], count: Option<u32>) -> Result<Findings> {
+        self.run_roots(&Roots::named(&self.program, task, arguments, count)?)
+    }
+
+    fn run_roots(&self, roots: &Roots) -> Result<Findings> {
         let (watch, mut findings) = (self.options.watch(), self.check(roots, &|_| {})?);
         match self.walk_task_graph(roots, &watch.remaining(), &mut findings) {
             Err(error) if findings.faults.is_empty() => Err(error),

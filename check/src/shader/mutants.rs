@@ -2,15 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use taskfront::{Layer, Policy, Source, internals::Roots};
-use taskfront_kernels::{Problem, fib::Fib, relay::Relay};
+use taskfront::Source;
+use taskfront::gpu::{Layer, Policy};
+use taskfront::internals::Roots;
+use taskfront_kernels::Problem;
+use taskfront_kernels::fib::Fib;
+use taskfront_kernels::relay::Relay;
 use taskfront_shaders::{Order, Scope, Target, Worker};
 
-use super::{
-    Check, Verdict,
-    code::{Code, Op},
-    device::Kernels,
-};
+use super::code::{Code, Op};
+use super::device::Kernels;
+use super::{Check, Verdict};
 
 const RELAY_TASKS: u32 = 1000;
 const SCHEDULES: u32 = 24;
@@ -102,7 +104,7 @@ fn survivors(workload: Workload, mutants: BTreeSet<(String, Weakening)>) -> Vec<
     let survives = |(line, way): &(String, Weakening)| {
         !is_caught(workload, &|Kernels { epoch, .. }| {
             for at in 0..epoch.ops.len() {
-                if ordering(epoch, &epoch.ops[at]).is_some_and(|(own, _)| own == *line) {
+                if ordering(epoch, &epoch.ops[at]).is_some_and(|(found, _)| found == *line) {
                     weaken(&mut epoch.ops[at], *way);
                 }
             }

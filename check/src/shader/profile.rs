@@ -4,21 +4,22 @@
 //! Every wave is resident and has its own clock, on which an operation takes 1 and an atomic operation on a buffer
 //! [`LATENCY`] more. The wave that is furthest behind goes next.
 
-use std::{cmp::Reverse, collections::BinaryHeap, ops::Range, time::Duration};
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::ops::Range;
+use std::time::Duration;
 
-use taskfront::{
-    Layer, Report, Result,
-    internals::{self, Backend, Dispatched, Miniature},
-};
-use taskfront_shaders::{Target, Worker, layout::Params};
+use taskfront::gpu::Layer;
+use taskfront::internals::{Backend, Dispatched, Miniature};
+use taskfront::{Report, Result, internals};
+use taskfront_shaders::layout::Params;
+use taskfront_shaders::{Target, Worker};
 
-use super::{
-    Check,
-    code::Code,
-    device::Kernels,
-    memory::{Listener, Memory},
-    wave::{Pause, Place, Wave},
-};
+use super::Check;
+use super::code::Code;
+use super::device::Kernels;
+use super::memory::{Listener, Memory};
+use super::wave::{Pause, Place, Wave};
 use crate::Model;
 
 const LATENCY: u64 = 100;
@@ -66,7 +67,7 @@ impl Check<'_> {
             (WORKERS_PER_GROUP as usize, Listener::Meter(vec![[0; 2]; buffers[1].1.len()]));
         let (shared_words, random) = (kernels.epoch.shared_words, fastrand::Rng::with_seed(self.seed));
         let memory = Memory::new(buffers, shared_words, workgroups as usize, size, Model::Indirect, random);
-        let mut device = Clocked {
+        let device = Clocked {
             kernels: &kernels,
             memory: Memory { listener, ..memory },
             waves: Vec::new(),
@@ -74,7 +75,7 @@ impl Check<'_> {
             time: 0,
             first_work: vec![None; workgroups as usize * size],
         };
-        let report = run.run(&mut device, &self.program, &target, &roots, &self.options)?;
+        let (report, device) = run.run(device, &self.program, &target, &roots, &self.options);
         let Clocked { operations, time, first_work, memory, .. } = device;
         let (Listener::Meter(traffic), mut first_work) =
             (memory.listener, Vec::from_iter(first_work.into_iter().flatten()))
@@ -82,7 +83,7 @@ impl Check<'_> {
             unreachable!("it was given one")
         };
         first_work.sort_unstable();
-        Ok(Profile { report, operations, time, first_work, traffic, shared_bytes: 4 * shared_words })
+        Ok(Profile { report: report?, operations, time, first_work, traffic, shared_bytes: 4 * shared_words })
     }
 }
 

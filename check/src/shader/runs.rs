@@ -1,21 +1,14 @@
 //! Carrying a check out: each of its schedules, and the walk of the task graph.
 
-use taskfront::{
-    Error, Layer, Result, RunOptions,
-    internals::{self, Roots},
-};
-use taskfront_shaders::{
-    AUDIT_ENTRY_POINT, BindingKind, EPOCH_ENTRY_POINT, LONE_TASK_ENTRY_POINT, Target,
-    layout::RUNTIME_BINDINGS,
-};
+use taskfront::gpu::Layer;
+use taskfront::internals::Roots;
+use taskfront::{Error, Result, RunOptions, internals};
+use taskfront_shaders::layout::RUNTIME_BINDINGS;
+use taskfront_shaders::{AUDIT_ENTRY_POINT, BindingKind, EPOCH_ENTRY_POINT, LONE_TASK_ENTRY_POINT, Target};
 
-use super::{
-    Check, Fault, Findings, Finished, Verdict,
-    device::{Device, Kernels},
-    lower, memory,
-    schedule::{Fixed, Schedule},
-    task_graph,
-};
+use super::device::{Device, Kernels};
+use super::schedule::{Fixed, Schedule};
+use super::{Check, Fault, Findings, Finished, Verdict, lower, memory, task_graph};
 use crate::Model;
 
 const MOST_WORKGROUPS: u32 = 256;
@@ -57,9 +50,9 @@ impl Check<'_> {
         let contents = self.program.bindings.iter().zip(internals::in_order(&self.program, &self.buffers)?);
         Ok(runtime
             .into_iter()
-            .chain(
-                contents.map(|(own, words)| (&*own.name, own.kind == BindingKind::Writable, words.clone())),
-            )
+            .chain(contents.map(|(binding, words)| {
+                (&*binding.name, binding.kind == BindingKind::Writable, words.clone())
+            }))
             .collect())
     }
 
@@ -105,8 +98,10 @@ impl Check<'_> {
         } else {
             let mut contents =
                 self.program.bindings.iter().zip(internals::in_order(&self.program, &self.buffers)?);
-            return contents
-                .try_for_each(|(binding, words)| internals::check_size(binding, 4 * words.len() as u64));
+            return contents.try_for_each(|(binding, words)| {
+                let buffer = format_args!("the buffer bound to `{}`", binding.name);
+                internals::check_size(buffer, 4 * words.len() as u64, binding.min_bytes)
+            });
         };
         Err(Error::Invalid(problem))
     }
@@ -131,8 +126,8 @@ impl Check<'_> {
         let (Schedule { target, run, .. }, bindings) = (schedule.clone(), &self.program.bindings);
         let buffers = self.buffers(run.buffer_words(&self.program, &target, options)?)?;
         let model = self.model.unwrap_or(self.fixed.policy.into());
-        let mut device = Device::new(kernels, &mut schedule, buffers, model, options);
-        let result = run.run(&mut device, &self.program, &target, roots, options);
+        let device = Device::new(kernels, &mut schedule, buffers, model, options);
+        let (result, device) = run.run(device, &self.program, &target, roots, options);
         let (faults, contents) = (device.faults, device.memory.buffers);
         faults.into_iter().for_each(|fault| fault.add_to(&mut findings.faults));
 

@@ -3,7 +3,8 @@
 use std::fmt;
 
 use fastrand::Rng;
-use taskfront::{Layer, Policy, internals::Miniature};
+use taskfront::gpu::{Layer, Policy};
+use taskfront::internals::Miniature;
 use taskfront_shaders::{Program, Target, Worker};
 
 /// Every 24 seeds in a row cover each order, width and layer together.

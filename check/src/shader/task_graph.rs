@@ -2,21 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use taskfront::{
-    Result, RunOptions,
-    internals::{self, Roots},
-};
-use taskfront_shaders::{
-    Program,
-    layout::{self, Params},
-};
+use taskfront::internals::Roots;
+use taskfront::{Result, RunOptions, internals};
+use taskfront_shaders::layout::Params;
+use taskfront_shaders::{Program, layout};
 
-use super::{
-    code::Code,
-    memory::{Listener, Memory},
-    task_order::{Bag, Conflict, TaskOrder},
-    wave::{Pause, Place, Wave},
-};
+use super::code::Code;
+use super::memory::{Listener, Memory};
+use super::task_order::{Bag, Conflict, TaskOrder};
+use super::wave::{Pause, Place, Wave};
 
 const CONTROL: usize = 1;
 const ENTRIES: usize = 2;
@@ -62,19 +56,14 @@ pub(super) fn walk(
     memory.buffers.splice(..runtime.len(), runtime);
     memory.listener = Listener::TaskOrder(TaskOrder::default());
 
-    // Nobody wants a root's result.
-    let root = |entry: &[u32]| {
-        entry.iter().enumerate().map(|(at, &word)| if at == port { 0 } else { word }).collect()
-    };
-    let mut steps: Vec<_> =
-        roots.entries.chunks(size).map(|entry| Step::Run { entry: root(entry), into: None }).collect();
+    let mut steps: Vec<_> = roots.entries(program).map(|entry| Step::Run { entry, into: None }).collect();
     let (mut wave, mut tasks, watch) = (Wave::new(code, 0, 1), 0, options.watch());
-    let (mut horizon, mut later) = (0, BTreeMap::<u32, Vec<Step>>::new());
+    let (mut current_bucket, mut later) = (0, BTreeMap::<u32, Vec<Step>>::new());
     while tasks < most_tasks && memory.buffers[CONTROL][layout::FAULTS as usize] == 0 {
         let order = order_of(&mut memory.listener);
         let Some(step) = steps.pop() else {
             let Some(bucket) = later.pop_first() else { break };
-            (horizon, steps) = bucket;
+            (current_bucket, steps) = bucket;
             order.end_bucket();
             continue;
         };
@@ -115,7 +104,7 @@ pub(super) fn walk(
         let mut spawns = Vec::new();
         for entry in staged.chunks_mut(size).filter(|entry| has_tasks(entry)) {
             let bucket = program.take_bucket(entry);
-            if bucket > horizon {
+            if bucket > current_bucket {
                 later.entry(bucket).or_default().push(Step::Run { entry: entry.to_vec(), into: None });
             } else if !program.has_frames() || entry[port] == 0 {
                 spawns.push(Step::Run { entry: entry.to_vec(), into: None });

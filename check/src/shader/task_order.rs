@@ -5,7 +5,8 @@
 
 use std::collections::HashMap;
 
-use super::{code::Site, memory::Access};
+use super::code::Site;
+use super::memory::Access;
 
 /// A task, or the forks of a join, and then the set that it stands for.
 pub(super) type Bag = u32;

@@ -3,10 +3,8 @@
 use naga::BuiltIn;
 use taskfront_shaders::{Order, Scope};
 
-use super::{
-    code::{Address, Change, Classes, Code, Op, Register, Site, Space},
-    memory::{Access, ENTRIES, Listener, Memory},
-};
+use super::code::{Address, Change, Classes, Code, Op, Register, Site, Space};
+use super::memory::{Access, ENTRIES, Listener, Memory};
 
 /// A bit for each lane.
 type Mask = u128;
@@ -134,8 +132,8 @@ impl Wave {
             }
             match op {
                 Op::CheckIndex { index, length, site } => {
-                    let mut lanes =
-                        each(self.active).map(|lane| [index, length].map(|own| self.get(own, lane)));
+                    let mut lanes = each(self.active)
+                        .map(|lane| [index, length].map(|register| self.get(register, lane)));
                     let stray = lanes.find(|[index, length]| index >= length);
                     memory.stray_indices.extend(stray.map(|numbers| (site, numbers)));
                 }

@@ -5,26 +5,24 @@ mod policy_chart;
 use std::time::Instant;
 
 use serde_json::json;
-use taskfront::{Gpu, Policy, RunOptions, cpu::Executor, team::Team};
-use taskfront_kernels::{
-    Error, Problem,
-    measure::{self, Timing},
-    uts::{
-        Counts, CpuCeiling, CpuSearch, GpuCeiling, GpuSearch, HashPath, Published, Search, Tree,
-        search_serially,
-    },
+use taskfront::cpu::Executor;
+use taskfront::gpu::{Gpu, Policy};
+use taskfront::{Program, RunOptions, Runtime};
+use taskfront_kernels::uts::{
+    Counts, CpuCeiling, CpuSearch, GpuCeiling, GpuSearch, HashPath, Published, Search, Tree, search_serially,
 };
+use taskfront_kernels::{Error, Problem};
+use taskfront_measure::Timing;
 
-use super::{caveat, rationed, setting, table::Table, throughput_chart};
-use crate::{
-    failure::Failure,
-    options::LaunchOptions,
-    outcome::merged,
-    svg::SvgFlag,
-    terminal::Terminal,
-    tree_flags::{TreeFlags, describe},
-    uts::HashFlag,
-};
+use super::table::Table;
+use super::{caveat, rationed, setting, throughput_chart};
+use crate::failure::Failure;
+use crate::options::LaunchOptions;
+use crate::outcome::merged;
+use crate::svg::SvgFlag;
+use crate::terminal::Terminal;
+use crate::tree_flags::{TreeFlags, describe};
+use crate::uts::HashFlag;
 
 /// In the order of the turns.
 const ROWS: [&str; 7] =
@@ -58,16 +56,16 @@ pub struct Args {
 struct Contest<'a> {
     executor: &'a Executor,
     hash: HashPath,
-    gpu: Option<GpuRows<'a>>,
+    gpu: Option<GpuRows>,
     options: RunOptions,
     runs: u32,
 }
 
-struct GpuRows<'a> {
+struct GpuRows {
     direct: GpuSearch,
     indirect: GpuSearch,
     ceiling: GpuCeiling,
-    hybrid: Team<'a>,
+    hybrid: Program,
 }
 
 pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
@@ -83,7 +81,7 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
         options: args.launch.run_options(terminal),
         runs: args.runs,
     };
-    let layer = contest.gpu.as_ref().map(|rows| rows.direct.program().variant().layer);
+    let layer = contest.gpu.as_ref().map(|rows| rows.direct.program().gpus()[0].variant().layer);
     let (mut notes, about) = setting(executor, gpu.as_ref(), args.runs);
     let details = [Some(format!("; {} hashes", contest.hash)), layer.map(|layer| format!("; {layer} layer"))];
     notes.iter_mut().zip(details).for_each(|(note, detail)| note.extend(detail));
@@ -103,8 +101,8 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
         [table] => table.json(),
         _ => json!({ "trees": tables.iter().map(Table::json).collect::<Vec<_>>() }),
     };
-    let own = json!({ "hash": contest.hash.to_string(), "sync": layer.map(|layer| layer.to_string()) });
-    terminal.json(merged(merged(results, about), own));
+    let fields = json!({ "hash": contest.hash.to_string(), "sync": layer.map(|layer| layer.to_string()) });
+    terminal.json(merged(merged(results, about), fields));
 
     notes.extend(caveat.map(String::from));
     // The HRF paper's figure sets trees side by side. For one tree, its ratio is in the table.
@@ -118,14 +116,18 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
     })
 }
 
-impl<'a> GpuRows<'a> {
-    fn new(gpu: &Gpu, executor: &'a Executor, launch: &LaunchOptions) -> Result<Self, Error> {
+impl GpuRows {
+    fn new(gpu: &Gpu, executor: &Executor, launch: &LaunchOptions) -> Result<Self, Error> {
         let compile = |policy| GpuSearch::new(gpu, launch.compile_options().policy(policy));
         Ok(Self {
             direct: compile(Policy::Direct)?,
             indirect: compile(Policy::Indirect)?,
             ceiling: GpuCeiling::new(gpu)?,
-            hybrid: Team::new(GpuSearch::source())?.cpu(executor).gpu(gpu, launch.compile_options())?,
+            hybrid: Runtime::new()
+                .cpu(executor)
+                .gpu(gpu)
+                .compile_options(launch.compile_options())
+                .compile(GpuSearch::source())?,
         })
     }
 }
@@ -170,7 +172,7 @@ impl Contest<'_> {
             contestants.push(Box::new(|| on_gpu(indirect)));
             contestants.push(Box::new(|| ceiling.run().map(in_nodes)));
             contestants.push(Box::new(|| {
-                let report = Search { tree: *tree, path: self.hash }.on_team(hybrid, &self.options)?;
+                let report = Search { tree: *tree, path: self.hash }.run(hybrid, &self.options)?;
                 checked(report.value, Timing::from(&report))
             }));
         }
@@ -178,7 +180,7 @@ impl Contest<'_> {
             describe(tree),
             (expected.nodes, "nodes"),
             &ROWS,
-            &measure::alternate(&mut contestants, self.runs)?,
+            &taskfront_measure::alternate(&mut contestants, self.runs)?,
         ))
     }
 }

@@ -1,9 +1,7 @@
 //! The HRF paper's figure: each tree's performance under both policies, normalised to HRF-direct.
 
-use plotters::{
-    prelude::*,
-    style::text_anchor::{HPos, Pos, VPos},
-};
+use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use crate::compare::table::Table;
 use crate::svg::{Area, Drawn, colour, font};

@@ -1,10 +1,9 @@
 //! The weight among an arc's attributes, which networkx writes as a Python dictionary: `{'length': 3, 'name': 'A1'}`.
 
-use super::{Sink, columns::WEIGHT_WORDS};
-use crate::{
-    Result,
-    text::{Cell, Lines, Name},
-};
+use super::Sink;
+use super::columns::WEIGHT_WORDS;
+use crate::Result;
+use crate::text::{Cell, Lines, Name};
 
 /// The most keys that get a note, so that a file of ever new keys is read in linear time.
 const MOST_NOTED: usize = 16;
@@ -96,8 +95,10 @@ impl Attributes {
         if let (false, false, [usual]) = (self.is_given, chosen == b"weight", &usual[..]) {
             return Err(ambiguous(lines, Cell::new(chosen), *usual));
         }
-        let is_rival = |key: Cell, own: Cell| {
-            key.text != chosen && own.is_number() && (is_named(key) || value.is_none() || chosen != b"weight")
+        let is_rival = |key: Cell, cell: Cell| {
+            key.text != chosen
+                && cell.is_number()
+                && (is_named(key) || value.is_none() || chosen != b"weight")
         };
         let rivals = keys(&is_rival).into_iter().filter(|_| !self.is_given);
         for key in rivals.chain(value.is_none().then(Cell::default)) {

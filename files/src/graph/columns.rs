@@ -1,10 +1,9 @@
 //! Which of an edge list's columns is which.
 
-use super::{Metric, Reader, Sink, attributes::Attributes, weight};
-use crate::{
-    Error, Result,
-    text::{Cell, Lines, Name, Row},
-};
+use super::attributes::Attributes;
+use super::{Metric, Reader, Sink, weight};
+use crate::text::{Cell, Lines, Name, Row};
+use crate::{Error, Result};
 
 pub(super) const WEIGHT_WORDS: &[&str] = &["weight", "length", "cost", "dist", "distance", "value"];
 
@@ -173,7 +172,7 @@ fn by_name(
     let attributes = first.iter().position(|cell| cell.text.starts_with(b"{"));
     for (number, name) in given.names.iter().enumerate().filter_map(|(number, name)| Some((number, (*name)?)))
     {
-        let place = names.iter().position(|own| *own == Name::new(name.as_bytes()));
+        let place = names.iter().position(|header| *header == Name::new(name.as_bytes()));
         let place = place.or(attributes.filter(|_| number == 2));
         places[number] = Some(place.ok_or_else(|| format!("--columns: no column is named {name:?}"))?);
     }

@@ -1,10 +1,8 @@
 //! The two formats whose headers count their vertices and entries: Matrix Market, and DIMACS for shortest paths.
 
 use super::{HEAVIEST, MOST_ENTRIES, MOST_VERTICES, Metric, Sink, weight};
-use crate::{
-    Result,
-    text::{Cell, Lines, Row},
-};
+use crate::Result;
+use crate::text::{Cell, Lines, Row};
 
 /// What a header has said.
 struct Header {

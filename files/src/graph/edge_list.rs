@@ -1,7 +1,9 @@
 //! A row for each arc: its source, its target and perhaps its weight, under a header row or none.
 
-use super::{HEAVIEST, MOST_ENTRIES, Reader, Sink, columns::Columns};
-use crate::{Error, Result, text::Lines};
+use super::columns::Columns;
+use super::{HEAVIEST, MOST_ENTRIES, Reader, Sink};
+use crate::text::Lines;
+use crate::{Error, Result};
 
 /// What the comments before the first row have said. SNAP and KONECT describe their graphs there.
 #[derive(Default)]

@@ -9,10 +9,8 @@ mod ids;
 use std::io::Read;
 
 use self::ids::Interner;
-use crate::{
-    Error, Result,
-    text::{Cell, LONGEST_LINE, Lines},
-};
+use crate::text::{Cell, LONGEST_LINE, Lines};
+use crate::{Error, Result};
 
 /// The most vertices in a graph.
 pub const MOST_VERTICES: u32 = 1 << 28;

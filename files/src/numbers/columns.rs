@@ -61,10 +61,9 @@ impl Columns {
     pub fn are_out_of_order(names: &[Name], buffer: &str, element: &Shape) -> bool {
         element.count() == names.len() as u64 && element.count() <= MOST_NAMED && {
             let wanted = names_of(buffer, element);
-            names
-                .iter()
-                .zip(&wanted)
-                .any(|(name, own)| !own.contains(name) && wanted.iter().any(|any| any.contains(name)))
+            names.iter().zip(&wanted).any(|(name, expected)| {
+                !expected.contains(name) && wanted.iter().any(|any| any.contains(name))
+            })
         }
     }
 

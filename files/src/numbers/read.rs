@@ -6,10 +6,8 @@ use bytesize::ByteSize;
 use taskfront_shaders::{Number, Shape};
 
 use super::columns::Columns;
-use crate::{
-    Error, Result,
-    text::{Cell, Lines, Name, Row, Separator},
-};
+use crate::text::{Cell, Lines, Name, Row, Separator};
+use crate::{Error, Result};
 
 /// A whole buffer may be on one line.
 const LONGEST_LINE: usize = 2 << 30;
@@ -134,9 +132,9 @@ impl Commas {
         let (whole, count) = (Cell::new(lines.text()), lines.row.cells().len());
         let digits = whole.text.strip_prefix(b"-").unwrap_or(whole.text);
         let is_decimal = count <= 1 + usize::from(takes_floats)
-            && digits.iter().all(|&own| own.is_ascii_digit() || own == b',');
+            && digits.iter().all(|&byte| byte.is_ascii_digit() || byte == b',');
         let before_point =
-            Cell::new(whole.text.split(|&own| own == b'.' && takes_floats).next().unwrap_or_default());
+            Cell::new(whole.text.split(|&byte| byte == b'.' && takes_floats).next().unwrap_or_default());
         self.are_separators |=
             !(is_decimal || before_point.has_thousands(b',') || (count == 1 && !whole.text.contains(&b',')));
         self.line = self.line.or((count > 1).then_some(lines.number));
@@ -213,7 +211,7 @@ impl Reader<'_> {
             return Columns::named(&given, buffer, element).map(Some).ok_or(Error(problem));
         }
         let width = lines.row.words().count();
-        match Columns::named(&names, buffer, element).filter(|own| is_header || own.count == width) {
+        match Columns::named(&names, buffer, element).filter(|found| is_header || found.count == width) {
             None if is_header || Columns::are_out_of_order(&names, buffer, element) => {
                 let problem = format!(
                     "this header does not match the members of `{buffer}`; name the columns in order, as in {example}"
@@ -251,12 +249,13 @@ fn add_element(lines: &Lines, columns: &Columns, value: &mut Value) -> Result<()
 /// Adds all of a row's numbers. An empty cell would shift the rest, unless every row has the same `margins` of them.
 fn add_numbers(lines: &Lines, margins: &mut Option<[usize; 2]>, value: &mut Value) -> Result<()> {
     let (cells, is_empty) = (lines.row.cells(), |cell: &Cell| cell.is_empty());
-    let own = [cells.clone().take_while(is_empty).count(), cells.clone().rev().take_while(is_empty).count()];
-    let count = cells.len() - own[0] - own[1];
-    if *margins.get_or_insert(own) != own {
+    let empty =
+        [cells.clone().take_while(is_empty).count(), cells.clone().rev().take_while(is_empty).count()];
+    let count = cells.len() - empty[0] - empty[1];
+    if *margins.get_or_insert(empty) != empty {
         return Err(lines.error("a cell is empty, in this row or in those before it"));
     }
-    for cell in cells.skip(own[0]).take(count) {
+    for cell in cells.skip(empty[0]).take(count) {
         let whole_part = Cell::new(cell.text.split(|&byte| byte == b'.').next().unwrap_or_default());
         if cell.is_empty() {
             return Err(lines.error("a cell is empty"));

@@ -1,6 +1,7 @@
 //! A WGSL value as JSON or as text, written straight from its bytes.
 
-use std::io::{self, Write};
+use std::io;
+use std::io::Write;
 
 use serde::{Serialize, Serializer};
 use serde_json::Value;

@@ -5,11 +5,10 @@ mod names;
 mod plain;
 mod row;
 
-use std::{
-    fmt::Display,
-    io::{self, Read},
-    ops::Range,
-};
+use std::fmt::Display;
+use std::io;
+use std::io::Read;
+use std::ops::Range;
 
 pub(crate) use cell::Cell;
 use flate2::read::MultiGzDecoder;

@@ -41,7 +41,8 @@ pub(super) fn parse<const N: usize>(window: &[u8; WINDOW], mut at: usize) -> Opt
 
 #[cfg(test)]
 mod tests {
-    use super::{super::Row, *};
+    use super::super::Row;
+    use super::*;
 
     #[test]
     fn a_plain_line_has_the_numbers_of_its_cells() {
@@ -57,8 +58,9 @@ mod tests {
                 }
             });
             let (two, three) = (parse::<2>(&window, 0), parse::<3>(&window, 0));
-            let Some((numbers, end)) =
-                two.map(|(own, end)| (own.to_vec(), end)).or(three.map(|(own, end)| (own.to_vec(), end)))
+            let Some((numbers, end)) = two
+                .map(|(numbers, end)| (numbers.to_vec(), end))
+                .or(three.map(|(numbers, end)| (numbers.to_vec(), end)))
             else {
                 continue;
             };

@@ -83,9 +83,14 @@ impl Separator {
             }
             // A name may have blanks, and so may a matrix's row, as in `1 2; 3 4`.
             Self::Spaces if !Cell::new(first).is_number() || line.windows(2).any(|pair| pair == b", ") => {
-                [Self::Tab, Self::Semicolon, Self::Comma].into_iter().find(|&own| has(own)).or(next)
+                [Self::Tab, Self::Semicolon, Self::Comma]
+                    .into_iter()
+                    .find(|&candidate| has(candidate))
+                    .or(next)
             }
-            Self::Spaces => [Self::Semicolon, Self::Tab].into_iter().find(|&own| has(own)).or(next),
+            Self::Spaces => {
+                [Self::Semicolon, Self::Tab].into_iter().find(|&candidate| has(candidate)).or(next)
+            }
             _ => next,
         }
     }
@@ -127,7 +132,7 @@ impl Row {
             return true;
         }
         let separator = Separator::of(line, self.separator);
-        if let Some(new) = separator.filter(|&own| own != self.separator) {
+        if let Some(new) = separator.filter(|&candidate| candidate != self.separator) {
             (self.separator, *self.reader) = (new, reader_for(new));
         }
         let mut rest = Some(if separator == Some(Separator::Tab) { line } else { content });

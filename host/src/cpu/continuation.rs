@@ -4,15 +4,15 @@
 //! together, and the last to be signalled or dropped owns it alone, as a job. A block's link to its caller is a
 //! field and not part of the codelet, so a chain of any depth is dropped by a loop.
 
-use std::{marker::PhantomData, mem::ManuallyDrop, ptr::NonNull};
+use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
+use std::ptr::NonNull;
 
-use super::{
-    counter::Counter,
-    crew::drop_quietly,
-    job::{Header, Job},
-    pool,
-    worker::Worker,
-};
+use super::allocator;
+use super::counter::Counter;
+use super::job::{Header, Job};
+use super::worker::Worker;
+use crate::core::panics::drop_quietly;
 
 /// Where a procedure's result goes. It is one word, so that a frame is passed in registers.
 pub(crate) struct Continuation<T> {
@@ -73,12 +73,16 @@ impl<T: Send> Continuation<T> {
         }
     }
 
-    /// A job that passes `self` to `codelet`. It has the contract of [`Job::new`].
+    /// A job that passes `self` to `codelet`.
+    ///
+    /// # Safety
+    ///
+    /// The job must be run or dropped while all that `codelet` and `T` borrow is alive.
     #[inline]
     pub unsafe fn job(self, worker: &mut Worker, codelet: impl FnOnce(&mut Worker, Self) + Send) -> Job {
         // SAFETY: a share keeps its slot alive.
         let block = self.share.as_ref().map_or(0, |share| unsafe { share.0.read() }.addr().get());
-        // SAFETY: the caller's, and the job holds the share.
+        // SAFETY: the caller keeps the borrows alive, and the job holds a share of `block`.
         unsafe { Job::signalling(block, worker, move |worker| codelet(worker, self)) }
     }
 
@@ -93,8 +97,8 @@ impl<T: Send> Continuation<T> {
         worker: &mut Worker,
         codelet: impl FnOnce(&mut Worker, Self, A) + Send,
     ) -> Continuation<A> {
-        let (block, slot) = self.wait_for(1, Slot::empty(), worker, |worker, own, slot| {
-            _ = slot.result.map(|a| codelet(worker, own, a));
+        let (block, slot) = self.wait_for(1, Slot::empty(), worker, |worker, caller, slot| {
+            _ = slot.result.map(|a| codelet(worker, caller, a));
         });
         // SAFETY: nothing else has the block yet.
         unsafe { &mut *slot }.open(block)
@@ -108,9 +112,9 @@ impl<T: Send> Continuation<T> {
         codelet: impl FnOnce(&mut Worker, Self, A, B) + Send,
     ) -> (Continuation<A>, Continuation<B>) {
         let (block, slots) =
-            self.wait_for(2, (Slot::empty(), Slot::empty()), worker, |worker, own, (a, b)| {
+            self.wait_for(2, (Slot::empty(), Slot::empty()), worker, |worker, caller, (a, b)| {
                 if let (Some(a), Some(b)) = (a.result, b.result) {
-                    codelet(worker, own, a, b);
+                    codelet(worker, caller, a, b);
                 }
             });
         // SAFETY: nothing else has the block yet.
@@ -126,11 +130,11 @@ impl<T: Send> Continuation<T> {
         codelet: impl FnOnce(&mut Worker, Self, Vec<A>) + Send,
     ) -> Vec<Continuation<A>> {
         let empty: Vec<Slot<A>> = (0..count).map(|_| Slot::empty()).collect();
-        worker.pool.charge(size_of_val(&*empty));
-        let (block, slots) = self.wait_for(count, empty, worker, |worker, own, slots| {
-            worker.pool.refund(size_of_val(&*slots));
+        worker.allocator.charge(size_of_val(&*empty));
+        let (block, slots) = self.wait_for(count, empty, worker, |worker, caller, slots| {
+            worker.allocator.refund(size_of_val(&*slots));
             let results: Option<_> = slots.into_iter().map(|slot| slot.result).collect();
-            _ = results.map(|results| codelet(worker, own, results));
+            _ = results.map(|results| codelet(worker, caller, results));
         });
         // SAFETY: nothing else has the block yet.
         unsafe { &mut *slots }.iter_mut().map(|slot| slot.open(block)).collect()
@@ -148,7 +152,7 @@ impl<T: Send> Continuation<T> {
         let codelet = |worker: &mut Worker, share, slots| {
             codelet(worker, Self { share, invariant: PhantomData }, slots)
         };
-        let block = worker.pool.place(Block::new(count, self.share, slots, codelet));
+        let block = worker.allocator.place(Block::new(count, self.share, slots, codelet));
         // SAFETY: the block was just made.
         (block.cast(), unsafe { &raw mut (*block.as_ptr()).slots })
     }
@@ -176,16 +180,17 @@ impl<S, F: FnOnce(&mut Worker, Option<Share>, S)> Block<S, F> {
     }
 
     unsafe fn consume(block: NonNull<Header>, worker: Option<&mut Worker>) {
-        // SAFETY: see above.
+        // SAFETY: a job that is being dropped owns its block alone.
         let Some(worker) = worker else { return unsafe { abandon(block.cast()) } };
-        // SAFETY: see above.
-        let Self { head, slots, codelet } = unsafe { pool::take(block.cast(), Some(&mut worker.pool)) };
+        // SAFETY: `Block::new` stored this function in a block of this type, which has no shares left.
+        let Self { head, slots, codelet } =
+            unsafe { allocator::take(block.cast(), Some(&mut worker.allocator)) };
         codelet(worker, head.caller, slots);
     }
 
     unsafe fn discard(block: Owner) -> Option<Share> {
-        // SAFETY: see above.
-        let Self { head, slots, codelet } = unsafe { pool::take(block.cast(), None) };
+        // SAFETY: `Block::new` stored this function in a block of this type, which has no shares left.
+        let Self { head, slots, codelet } = unsafe { allocator::take(block.cast(), None) };
         drop_quietly(|| drop((slots, codelet)));
         head.caller
     }

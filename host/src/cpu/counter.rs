@@ -1,4 +1,4 @@
-//! The firing counter: how many conditions a codelet still waits for.
+//! The join counter: how many conditions a codelet, a continuation or the next bucket still waits for.
 //!
 //! At 0 the codelet is enabled, and whoever brought the count there owns it until it is re-armed. Conditions
 //! of the next firing may be met while this one is still active. The bad interleaving would be for one of those
@@ -49,8 +49,14 @@ impl Counter {
         self.0.fetch_add(unmet, Ordering::AcqRel) == -unmet
     }
 
-    /// For a run that has ended.
-    pub fn is_dormant(&self) -> bool {
-        self.0.load(Ordering::Relaxed) > 0
+    /// Adds a condition. The caller holds an unmet one, so the count cannot reach 0 meanwhile.
+    pub fn add_condition(&self) {
+        self.0.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// The conditions that are unmet. It is only a hint until the run has ended.
+    #[inline]
+    pub fn unmet(&self) -> i32 {
+        self.0.load(Ordering::Relaxed)
     }
 }

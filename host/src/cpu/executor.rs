@@ -1,12 +1,15 @@
 //! The threads that run codelets.
 
-use std::{
-    fmt,
-    num::NonZero,
-    thread::{self, JoinHandle},
-};
+use std::num::NonZero;
+use std::thread::JoinHandle;
+use std::{fmt, thread};
 
-use super::{Report, crew::Crew, lobby::Lobby, sync::Arc, timer::Timer, worker::Worker};
+use super::Report;
+use super::idle::IdleWorkers;
+use super::registry::Registry;
+use super::sync::{Arc, Parker};
+use super::timer::Timer;
+use super::worker::Worker;
 use crate::{Error, Result, RunOptions};
 
 /// A pool of threads that runs [procedures](Self::invoke), [task trees](Self::tree) and
@@ -14,9 +17,14 @@ use crate::{Error, Result, RunOptions};
 ///
 /// The thread that waits for a run works on it, and the pool's threads join in as jobs appear. So any number
 /// of runs can share an executor, from any threads and from inside each other, and each of them goes on.
-pub struct Executor {
-    threads: u32,
-    lobby: Arc<Lobby<Arc<Crew>>>,
+///
+/// Clones share the threads, which end with the last of them.
+#[derive(Clone)]
+pub struct Executor(Arc<Threads>);
+
+struct Threads {
+    count: u32,
+    idle: Arc<IdleWorkers<Arc<Registry>>>,
     timer: Arc<Timer>,
     handles: Vec<JoinHandle<()>>,
 }
@@ -48,15 +56,17 @@ impl ExecutorBuilder {
         if !(1..=most).contains(&threads) {
             return Err(Error::Invalid(format!("an executor has 1 to {most} threads, not {threads}")));
         }
-        let (lobby, timer) = (Arc::new(Lobby::new()), Arc::new(Timer::new()));
-        let mut executor = Executor { threads, lobby, timer: timer.clone(), handles: Vec::new() };
-        executor.handles.push(self.spawn("timer", move || timer.keep_time())?);
+        let (idle, parker) = (Arc::new(IdleWorkers::new()), Parker::new());
+        let timer = Arc::new(Timer::new(&parker));
+        let mut executor = Threads { count: threads, idle, timer: timer.clone(), handles: Vec::new() };
+        executor.handles.push(self.spawn("timer", move || timer.keep_time(&parker))?);
         for number in 1..threads {
-            let lobby = executor.lobby.clone();
-            let help = move || std::iter::from_fn(|| lobby.answer()).for_each(|crew| crew.help());
+            let idle = executor.idle.clone();
+            let help =
+                move || std::iter::from_fn(|| idle.wait_for_request()).for_each(|registry| registry.help());
             executor.handles.push(self.spawn(number, help)?);
         }
-        Ok(executor)
+        Ok(Executor(executor.into()))
     }
 
     fn spawn(&self, name: impl fmt::Display, body: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>> {
@@ -82,11 +92,12 @@ impl Executor {
 
     /// The threads that work on a run, the caller's included.
     pub fn threads(&self) -> u32 {
-        self.threads
+        self.0.count
     }
 
     /// Runs `root` and all that follows from it. When this returns, each job has been run or dropped.
     pub(crate) fn lead(&self, root: impl FnOnce(&mut Worker) + Send, options: &RunOptions) -> Result<Report> {
+        options.refuse_long_run("a run of codelets")?;
         let (report, error) = self.lead_to_any_end(root, options);
         error.map_or(Ok(report), Err)
     }
@@ -97,14 +108,15 @@ impl Executor {
         root: impl FnOnce(&mut Worker) + Send,
         options: &RunOptions,
     ) -> (Report, Option<Error>) {
-        let crew = Crew::new(self.threads, &self.lobby, options);
-        self.timer.watch(&crew, options, || crew.lead(root))
+        let parker = Parker::new();
+        let registry = Registry::new(self.0.count, &self.0.idle, &parker, options);
+        self.0.timer.watch(&registry, options, || registry.lead(&parker, root))
     }
 }
 
-impl Drop for Executor {
+impl Drop for Threads {
     fn drop(&mut self) {
-        self.lobby.close();
+        self.idle.close();
         self.timer.close();
         for handle in self.handles.drain(..) {
             _ = handle.join();
@@ -114,6 +126,6 @@ impl Drop for Executor {
 
 impl fmt::Debug for Executor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Executor").field("threads", &self.threads).finish_non_exhaustive()
+        f.debug_struct("Executor").field("threads", &self.0.count).finish_non_exhaustive()
     }
 }

@@ -1,8 +1,10 @@
 //! A ready codelet, as the queues hold it: one pointer, to a closure whose type is erased.
 
-use std::{mem::ManuallyDrop, ptr::NonNull};
+use std::mem::ManuallyDrop;
+use std::ptr::NonNull;
 
-use super::{pool, worker::Worker};
+use super::allocator;
+use super::worker::Worker;
 
 /// The first field of what a job points to.
 #[derive(Clone, Copy)]
@@ -15,7 +17,7 @@ pub(super) struct Header {
 
 pub struct Job(NonNull<Header>);
 
-// SAFETY: both ways to make one ask for that.
+// SAFETY: a job owns what it points to, and each constructor requires that to be `Send`.
 unsafe impl Send for Job {}
 
 #[repr(C)]
@@ -24,17 +26,18 @@ struct Closure<F>(Header, F);
 impl Job {
     /// # Safety
     ///
-    /// The job must be run or dropped while all that `codelet` borrows is alive. `Crew::lead` does one or the
+    /// The job must be run or dropped while all that `codelet` borrows is alive. `Registry::lead` does one or the
     /// other to every job in its queues and variables before it returns.
     #[inline]
     pub unsafe fn new<F: FnOnce(&mut Worker) + Send>(worker: &mut Worker, codelet: F) -> Self {
-        // SAFETY: the caller's.
+        // SAFETY: the caller keeps the codelet's borrows alive, and 0 names no block.
         unsafe { Self::signalling(0, worker, codelet) }
     }
 
     /// # Safety
     ///
-    /// As for `new`, and `signals` is as [`Header`] says.
+    /// The job must be run or dropped while all that `codelet` borrows is alive. `signals` is 0, or the address of a
+    /// block of which `codelet` holds a share.
     #[inline]
     pub(super) unsafe fn signalling<F>(signals: usize, worker: &mut Worker, codelet: F) -> Self
     where
@@ -43,19 +46,19 @@ impl Job {
         unsafe fn consume<F: FnOnce(&mut Worker)>(place: NonNull<Header>, mut worker: Option<&mut Worker>) {
             // SAFETY: `new` placed it, and a job is consumed once.
             let Closure::<F>(_, codelet) =
-                unsafe { pool::take(place.cast(), worker.as_mut().map(|w| &mut w.pool)) };
+                unsafe { allocator::take(place.cast(), worker.as_mut().map(|w| &mut w.allocator)) };
             if let Some(worker) = worker {
                 codelet(worker);
             }
         }
-        Self(worker.pool.place(Closure(Header { consume: consume::<F>, signals }, codelet)).cast())
+        Self(worker.allocator.place(Closure(Header { consume: consume::<F>, signals }, codelet)).cast())
     }
 
-    /// For a thread that has no pool.
+    /// For a thread that has no allocator.
     ///
     /// # Safety
     ///
-    /// As for `new`.
+    /// The job must be run or dropped while all that `codelet` borrows is alive.
     pub unsafe fn boxed<F: FnOnce(&mut Worker) + Send>(codelet: F) -> Self {
         unsafe fn consume<F: FnOnce(&mut Worker)>(place: NonNull<Header>, worker: Option<&mut Worker>) {
             // SAFETY: `boxed` leaked it, and a job is consumed once.
@@ -73,7 +76,7 @@ impl Job {
 
     /// # Safety
     ///
-    /// As for `new`. What `place` points to is `Send`, and from now on the job's alone.
+    /// What `place` points to is `Send`, is from now on the job's alone, and borrows only what outlives the job.
     #[inline]
     pub(super) unsafe fn from_raw(place: NonNull<Header>) -> Self {
         Self(place)

@@ -22,24 +22,26 @@
 //! # Ok::<(), taskfront::Error>(())
 //! ```
 
-mod bell;
+mod allocator;
 mod continuation;
 pub(crate) mod counter;
-pub(crate) mod crew;
+mod device;
 mod executor;
+mod idle;
 pub(crate) mod job;
-mod lobby;
-mod pool;
 pub(crate) mod procedure;
 mod ranked;
-mod roster;
+pub(crate) mod registry;
 mod run;
+mod sleep;
 pub(crate) mod sync;
 mod timer;
 pub(crate) mod tree;
 mod variable;
 pub(crate) mod worker;
 
+pub use device::Migrant;
+pub(crate) use device::{CpuDevice, CpuForm, store_cells};
 pub use executor::{Executor, ExecutorBuilder};
 pub use procedure::{End, Frame};
 pub use run::{Report, Run};

@@ -1,15 +1,15 @@
 //! Threaded procedures.
 
-use std::{fmt, marker::PhantomData};
+use std::fmt;
+use std::marker::PhantomData;
 
-use super::{
-    Executor, Run,
-    continuation::Continuation,
-    job::Job,
-    sync::{Arc, Mutex, lock},
-    worker::Worker,
-};
-use crate::{Error, Stall};
+use super::continuation::Continuation;
+use super::job::Job;
+use super::sync::{Arc, Mutex, lock};
+use super::worker::Worker;
+use super::{Executor, Run};
+use crate::Error;
+use crate::core::error::Stall;
 
 /// A threaded procedure whose result is a `T`, as one of its codelets holds it.
 ///
@@ -114,7 +114,7 @@ impl<'env, T: Send + 'env> Frame<'_, 'env, T> {
         then: impl FnOnce(Frame<'_, 'env, T>, A) -> End + Send + 'env,
     ) -> End {
         let then = |worker: &mut Worker, caller, a| Self::enter(worker, caller, |frame| then(frame, a));
-        // SAFETY: see `worker`.
+        // SAFETY: all that this borrows outlives `'env`, and a frame's run drops its jobs and blocks within `'env`.
         let callee = unsafe { self.caller.after_one(self.worker, then) };
         Frame::of(self.worker, callee).go_on(procedure)
     }
@@ -128,7 +128,7 @@ impl<'env, T: Send + 'env> Frame<'_, 'env, T> {
         then: impl FnOnce(Frame<'_, 'env, T>, A, B) -> End + Send + 'env,
     ) -> End {
         let then = |worker: &mut Worker, caller, a, b| Self::enter(worker, caller, |frame| then(frame, a, b));
-        // SAFETY: see `worker`.
+        // SAFETY: all that this borrows outlives `'env`, and a frame's run drops its jobs and blocks within `'env`.
         let (a, b) = unsafe { self.caller.after_two(self.worker, then) };
         let second = Frame::job(self.worker, b, second);
         self.worker.push(second);
@@ -147,20 +147,20 @@ impl<'env, T: Send + 'env> Frame<'_, 'env, T> {
         let mut callees = Vec::new();
         for item in items {
             // Counted as they come, so that endless items meet the memory limit.
-            self.worker.pool.charge(size_of::<I>().max(1));
+            self.worker.allocator.charge(size_of::<I>().max(1));
             if self.worker.is_stopped() {
                 return End(());
             }
             callees.push(item);
         }
-        self.worker.pool.refund(callees.len() * size_of::<I>().max(1));
+        self.worker.allocator.refund(callees.len() * size_of::<I>().max(1));
         let count = match i32::try_from(callees.len()) {
             Ok(0) => return self.go_on(|frame| then(frame, Vec::new())),
             Ok(count) => count,
             Err(_) => return self.fail(format!("`join_all` takes up to {} items", i32::MAX)),
         };
         let then = |worker: &mut Worker, caller, all| Self::enter(worker, caller, |frame| then(frame, all));
-        // SAFETY: see `worker`.
+        // SAFETY: all that this borrows outlives `'env`, and a frame's run drops its jobs and blocks within `'env`.
         let continuations = unsafe { self.caller.after_all(count, self.worker, then) };
         for (continuation, item) in continuations.into_iter().zip(callees).rev() {
             if self.worker.is_stopped() {
@@ -201,7 +201,7 @@ impl<'env, T: Send + 'env> Frame<'_, 'env, T> {
         caller: Continuation<T>,
         codelet: impl FnOnce(Frame<'_, 'env, T>) -> End + Send + 'env,
     ) -> Job {
-        // SAFETY: see `worker`.
+        // SAFETY: all that this borrows outlives `'env`, and a frame's run drops its jobs and blocks within `'env`.
         unsafe { caller.job(worker, |worker, caller| Self::enter(worker, caller, codelet)) }
     }
 

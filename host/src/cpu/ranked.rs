@@ -1,15 +1,11 @@
 //! A queue that gives the job of highest priority first, and the oldest among equals.
 
-use std::{
-    cmp::Reverse,
-    collections::BTreeMap,
-    sync::atomic::{AtomicI64, Ordering},
-};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicI64, Ordering};
 
-use super::{
-    job::Job,
-    sync::{Mutex, lock},
-};
+use super::job::Job;
+use super::sync::{Mutex, lock};
 
 const EMPTY: i64 = i64::MIN;
 

@@ -1,8 +1,12 @@
 //! A run on the CPU, before it starts and after it ends.
 
-use std::{fmt, ops::Deref, time::Duration};
+use std::fmt;
+use std::ops::Deref;
+use std::time::Duration;
 
-use crate::{Result, Results, RunOptions};
+use crate::core::agreement::AnyReport;
+use crate::core::results::Results;
+use crate::{Result, RunOptions};
 
 type Start<'a, T> = Box<dyn FnOnce(&RunOptions) -> Result<Report<T>> + 'a>;
 
@@ -76,5 +80,13 @@ impl<T> Deref for Report<T> {
 
     fn deref(&self) -> &Results {
         &self.results
+    }
+}
+
+impl<T> AnyReport for Report<T> {
+    type Value = T;
+
+    fn value(&self) -> &T {
+        &self.value
     }
 }

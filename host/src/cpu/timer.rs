@@ -2,45 +2,45 @@
 
 use std::time::{Duration, Instant};
 
-use super::{
-    bell::Bell,
-    crew::{Crew, guarded},
-    sync::{Arc, Mutex, lock},
-};
-use crate::{RunOptions, Track, Watch, watch::Interruption};
+use super::registry::Registry;
+use super::sync::{Arc, Mutex, Parker, Unparker, lock};
+use crate::RunOptions;
+use crate::core::panics::guarded;
+use crate::core::trace::Track;
+use crate::core::watch::{Cancel, Watch};
 
 const TICK: Duration = Duration::from_millis(5);
 
 /// `None` once the run is over. Locked during a check, so that no callback outlasts its run.
-type Watched = Arc<Mutex<Option<(Arc<Crew>, RunOptions, Instant, Option<Interruption>)>>>;
+type Watched = Arc<Mutex<Option<(Arc<Registry>, RunOptions, Instant, Option<Cancel>)>>>;
 
 pub(super) struct Timer {
     /// `None` once the executor is dropped.
     runs: Mutex<Option<Vec<Watched>>>,
-    bell: Bell,
+    thread: Unparker,
 }
 
 impl Timer {
-    pub fn new() -> Self {
-        Self { runs: Mutex::new(Some(Vec::new())), bell: Bell::default() }
+    pub fn new(thread: &Parker) -> Self {
+        Self { runs: Mutex::new(Some(Vec::new())), thread: thread.unparker().clone() }
     }
 
-    /// Watches `crew` for as long as `run` takes.
-    pub fn watch<T>(&self, crew: &Arc<Crew>, options: &RunOptions, run: impl FnOnce() -> T) -> T {
+    /// Watches `registry` for as long as `run` takes.
+    pub fn watch<T>(&self, registry: &Arc<Registry>, options: &RunOptions, run: impl FnOnce() -> T) -> T {
         if !options.needs_watching() {
             return run();
         }
         let watched = Arc::new(Mutex::new(Some((
-            crew.clone(),
+            registry.clone(),
             options.clone(),
             Instant::now(),
-            Interruption::enclosing(),
+            Cancel::enclosing(),
         ))));
         check(&watched);
         if let Some(runs) = &mut *lock(&self.runs) {
             runs.push(watched.clone());
             if runs.len() == 1 {
-                self.bell.ring();
+                self.thread.unpark();
             }
         }
         let result = run();
@@ -49,10 +49,10 @@ impl Timer {
     }
 
     /// The timer's thread. It sleeps for good when there is nothing to watch.
-    pub fn keep_time(&self) {
+    pub fn keep_time(&self, parker: &Parker) {
         let mut pause = Duration::MAX;
         loop {
-            self.bell.block(pause);
+            parker.park_timeout(pause);
             let Some(runs) = lock(&self.runs).clone() else { return };
             runs.iter().for_each(check);
             if let Some(runs) = &mut *lock(&self.runs) {
@@ -64,16 +64,20 @@ impl Timer {
 
     pub fn close(&self) {
         *lock(&self.runs) = None;
-        self.bell.ring();
+        self.thread.unpark();
     }
 }
 
 fn check(watched: &Watched) {
-    if let Some((crew, options, started, enclosing)) = &*lock(watched) {
-        crew.trace.iter().for_each(|trace| trace.reading(Track::Cpu(0), "queued jobs", crew.queued() as u64));
-        let check = || Watch::since(options, *started, enclosing.clone()).check(crew.tasks_by_thread().sum());
+    if let Some((registry, options, started, enclosing)) = &*lock(watched) {
+        registry
+            .trace
+            .iter()
+            .for_each(|trace| trace.reading(Track::Cpu(0), "queued jobs", registry.queued() as u64));
+        let check =
+            || Watch::since(options, *started, enclosing.clone()).check(registry.tasks_by_thread().sum());
         if let Err(error) = guarded(check, || None).flatten() {
-            crew.fail(error);
+            registry.fail(error);
         }
     }
 }

@@ -1,40 +1,47 @@
 //! One thread's part in one run.
 
-use std::{
-    borrow::Cow,
-    hint::spin_loop,
-    sync::atomic::{AtomicBool, AtomicU64, Ordering},
-    time::{Duration, Instant},
-};
+use std::borrow::Cow;
+use std::hint::spin_loop;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::{Duration, Instant};
 
 use crossbeam_deque::Worker as Deque;
 
-use super::{
-    crew::{Crew, Seat, drop_quietly, guarded},
-    job::Job,
-    pool::Pool,
-    sync::Arc,
-};
-use crate::{Error, Track, watch::Interruption};
+use super::allocator::Allocator;
+use super::job::Job;
+use super::registry::{Registry, WorkerSlot};
+use super::sync::Arc;
+use crate::Error;
+use crate::core::panics::{drop_quietly, guarded};
+use crate::core::trace::Track;
+use crate::core::watch::Cancel;
 
-/// How long a thread searches before it rests: about what it costs to be woken.
+/// How long a thread searches before it sleeps: about what it costs to be woken.
 const PATIENCE: Duration = Duration::from_micros(100);
 
 pub struct Worker {
-    pub(super) crew: Arc<Crew>,
-    pub(super) seat: Arc<Seat>,
+    pub(super) registry: Arc<Registry>,
+    pub(super) slot: Arc<WorkerSlot>,
     number: usize,
     deque: Deque<Job>,
     /// What the last codelet enabled as it ended. It skips the queue, so a chain never leaves its thread.
     next: Option<Job>,
-    pub(super) pool: Pool,
+    pub(super) allocator: Allocator,
     random: fastrand::Rng,
 }
 
 impl Worker {
-    pub(super) fn new(crew: Arc<Crew>, number: usize, deque: Deque<Job>) -> Self {
-        let (seat, random) = (crew.seats[number].clone(), fastrand::Rng::new());
-        Self { pool: Pool::new(crew.clone()), crew, seat, number, deque, next: None, random }
+    pub(super) fn new(registry: Arc<Registry>, number: usize, deque: Deque<Job>) -> Self {
+        let (slot, random) = (registry.slots[number].clone(), fastrand::Rng::new());
+        Self {
+            allocator: Allocator::new(registry.clone()),
+            registry,
+            slot,
+            number,
+            deque,
+            next: None,
+            random,
+        }
     }
 
     pub(super) fn leave(self) -> (usize, Deque<Job>) {
@@ -49,15 +56,15 @@ impl Worker {
 
     /// For a thread that is not busy: runs what turns up, until nothing has for a while.
     pub(super) fn search(&mut self) {
-        while self.spin_until_a_job_shows() && self.crew.roster.start() {
+        while self.spin_until_a_job_shows() && self.registry.sleep.start() {
             self.run_jobs();
         }
     }
 
     fn spin_until_a_job_shows(&self) -> bool {
         let started = Instant::now();
-        while !self.crew.has_jobs() {
-            if self.crew.roster.is_quiet() || started.elapsed() > PATIENCE {
+        while !self.registry.has_jobs() {
+            if self.registry.sleep.is_quiet() || started.elapsed() > PATIENCE {
                 return false;
             }
             // Each look costs the queues' owners a cache miss, so look seldom.
@@ -69,8 +76,8 @@ impl Worker {
 
     /// Ends with the thread no longer busy.
     fn run_jobs(&mut self) {
-        let (started, before) = (self.start_of_span(), self.seat.tasks.load(Ordering::Relaxed));
-        let interruption = self.crew.interruption.clone();
+        let (started, before) = (self.start_of_span(), self.slot.tasks.load(Ordering::Relaxed));
+        let interruption = self.registry.interruption.clone();
         let run = || {
             while !self.is_stopped()
                 && let Some(job) = self.find_job()
@@ -78,16 +85,16 @@ impl Worker {
                 job.run(self);
             }
         };
-        if let Err(error) = Interruption::within(interruption, || guarded(run, || None)) {
+        if let Err(error) = Cancel::enclose(interruption, || guarded(run, || None)) {
             drop_quietly(|| self.fail(error));
         }
         drop_quietly(|| self.next = None);
-        if let Some((trace, started)) = self.crew.trace.as_ref().zip(started) {
-            let tasks = self.seat.tasks.load(Ordering::Relaxed) - before;
+        if let Some((trace, started)) = self.registry.trace.as_ref().zip(started) {
+            let tasks = self.slot.tasks.load(Ordering::Relaxed) - before;
             trace.span(Track::Cpu(self.number as u32), "busy", started, tasks);
         }
-        self.pool.settle();
-        self.crew.roster.stop();
+        self.allocator.settle();
+        self.registry.sleep.stop();
     }
 
     #[inline]
@@ -98,17 +105,17 @@ impl Worker {
     #[inline(never)]
     fn find_job_elsewhere(&mut self) -> Option<Job> {
         let job = self.take_highest_ranked().or_else(|| self.steal())?;
-        if self.crew.has_jobs() {
-            self.crew.call(true);
+        if self.registry.has_jobs() {
+            self.registry.notify(true);
         }
         Some(job)
     }
 
     fn take_highest_ranked(&self) -> Option<Job> {
         // Of equals, the last is taken, and that is the worker's own.
-        let seats = self.seats_from(self.number + 1);
-        seats
-            .filter_map(|seat| Some((seat.ranked.best()?, seat)))
+        let slots = self.slots_from(self.number + 1);
+        slots
+            .filter_map(|slot| Some((slot.ranked.best()?, slot)))
             .max_by_key(|&(best, _)| best)?
             .1
             .ranked
@@ -116,15 +123,15 @@ impl Worker {
     }
 
     fn steal(&mut self) -> Option<Job> {
-        let first = self.random.usize(..self.crew.seats.len());
-        let (seat, job) =
-            self.seats_from(first).find_map(|seat| Some((seat, seat.stealer.steal().success()?)))?;
-        seat.has_news.swap(true, Ordering::Release);
+        let first = self.random.usize(..self.registry.slots.len());
+        let (slot, job) =
+            self.slots_from(first).find_map(|slot| Some((slot, slot.stealer.steal().success()?)))?;
+        slot.poll_flag.swap(true, Ordering::Release);
         Some(job)
     }
 
-    fn seats_from(&self, first: usize) -> impl Iterator<Item = &Seat> {
-        let (before, after) = self.crew.seats.split_at(first);
+    fn slots_from(&self, first: usize) -> impl Iterator<Item = &WorkerSlot> {
+        let (before, after) = self.registry.slots.split_at(first);
         after.iter().chain(before).map(Arc::as_ref)
     }
 
@@ -133,7 +140,7 @@ impl Worker {
     pub fn push(&mut self, job: Job) {
         let was_empty = self.deque.is_empty();
         self.deque.push(job);
-        self.crew.call(was_empty);
+        self.registry.notify(was_empty);
     }
 
     /// Queues a job to run on this thread as soon as the present one ends, which must be soon.
@@ -159,8 +166,8 @@ impl Worker {
 
     /// Queues a job to run before those of lower priority.
     pub fn push_ranked(&mut self, priority: i32, job: Job) {
-        self.seat.ranked.push(priority, job);
-        self.crew.call(true);
+        self.slot.ranked.push(priority, job);
+        self.registry.notify(true);
     }
 
     /// The jobs that `push` has queued and nobody has taken.
@@ -171,48 +178,48 @@ impl Worker {
 
     #[inline]
     pub fn count(&mut self, tasks: u64) {
-        self.seat.tasks.store(self.seat.tasks.load(Ordering::Relaxed) + tasks, Ordering::Relaxed);
+        self.slot.tasks.store(self.slot.tasks.load(Ordering::Relaxed) + tasks, Ordering::Relaxed);
     }
 
     #[inline]
     pub fn is_stopped(&self) -> bool {
-        self.crew.is_stopped()
+        self.registry.is_stopped()
     }
 
-    /// The seat's news, and the word behind [`Self::count`], for a loop to keep in registers.
+    /// The flag to poll, and the word behind [`Self::count`], for a loop to keep in registers.
     #[inline]
-    pub fn gauges(&self) -> (&AtomicBool, &AtomicU64) {
-        (&self.seat.has_news, &self.seat.tasks)
+    pub fn poll_flag_and_count(&self) -> (&AtomicBool, &AtomicU64) {
+        (&self.slot.poll_flag, &self.slot.tasks)
     }
 
-    /// Clears the news. Whatever it was now shows in [`Self::queued`] or [`Self::is_stopped`].
+    /// Clears the flag to poll. Its cause now shows in [`Self::queued`] or [`Self::is_stopped`].
     #[inline]
-    pub fn heed_news(&self) {
-        // Pairs with the stores in `steal` and `Crew::fail`.
-        if self.seat.has_news.load(Ordering::Relaxed) {
-            self.seat.has_news.swap(false, Ordering::Acquire);
+    pub fn clear_poll_flag(&self) {
+        // Pairs with the stores in `steal` and `Registry::fail`.
+        if self.slot.poll_flag.load(Ordering::Relaxed) {
+            self.slot.poll_flag.swap(false, Ordering::Acquire);
         }
     }
 
-    pub(crate) fn crew(&self) -> &Arc<Crew> {
-        &self.crew
+    pub(crate) fn registry(&self) -> &Arc<Registry> {
+        &self.registry
     }
 
     /// Now, if the run is traced.
     #[inline]
     pub fn start_of_span(&self) -> Option<Instant> {
-        self.crew.trace.as_ref().map(|_| Instant::now())
+        self.registry.trace.as_ref().map(|_| Instant::now())
     }
 
     /// Notes that the thread has done this since it `started`.
     #[inline]
     pub fn trace(&self, name: impl FnOnce() -> Cow<'static, str>, started: impl Into<Option<Instant>>) {
-        if let Some((started, trace)) = started.into().zip(self.crew.trace.as_ref()) {
+        if let Some((started, trace)) = started.into().zip(self.registry.trace.as_ref()) {
             trace.span(Track::Cpu(self.number as u32), name(), started, 0);
         }
     }
 
     pub fn fail(&self, error: Error) {
-        self.crew.fail(error);
+        self.registry.fail(error);
     }
 }

@@ -5,8 +5,8 @@ use std::ops::RangeInclusive;
 use taskfront_shaders::{Quirks, Reconvergence};
 use wgpu::{DeviceType, Features};
 
-use super::vulkan;
-use crate::{Error, Layer, Result};
+use super::{Layer, vulkan};
+use crate::{Error, Result};
 
 /// A GPU, or a software driver that stands in for one.
 #[derive(Clone, Debug)]
@@ -75,16 +75,27 @@ impl Adapter {
         })
     }
 
+    /// [`Self::best`], unless that is software. The CPU does more with its own cores than a software adapter can.
+    pub fn hardware() -> Result<Self> {
+        match Self::best()? {
+            best if best.is_software() => {
+                Err(Error::NoAdapter(format!("the only adapter, {}, is software", best.name())))
+            }
+            best => Ok(best),
+        }
+    }
+
     /// [`Self::best`] and its peers: each GPU once, by one graphics API, and software only if there is nothing else.
     pub fn alike() -> Result<Vec<Self>> {
         let mut all = Self::all();
         let best = all.first().cloned().map_or_else(Self::best, Ok)?;
-        all.retain(|own| (own.info.backend, own.is_software()) == (best.info.backend, best.is_software()));
+        all.retain(|adapter| {
+            (adapter.info.backend, adapter.is_software()) == (best.info.backend, best.is_software())
+        });
         Ok(all)
     }
 
     /// Whether both are one piece of hardware, as far as their drivers tell.
-    #[doc(hidden)]
     pub fn is_same_device(&self, other: &Self) -> bool {
         (self.name(), &self.info.device_pci_bus_id) == (other.name(), &other.info.device_pci_bus_id)
     }
@@ -155,7 +166,7 @@ impl Adapter {
         self.has(Capability::Subgroups).then_some(self.info.subgroup_min_size..=self.info.subgroup_max_size)
     }
 
-    pub(super) fn quirks(&self) -> Quirks {
+    pub(crate) fn quirks(&self) -> Quirks {
         Quirks::of_driver(&self.info.driver, &self.info.driver_info)
     }
 

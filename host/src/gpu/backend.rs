@@ -1,6 +1,7 @@
 //! What the epoch loop needs of a device.
 
-use std::{ops::Range, time::Duration};
+use std::ops::Range;
+use std::time::Duration;
 
 use taskfront_shaders::layout::Params;
 
@@ -11,7 +12,7 @@ use crate::Result;
 pub enum Memory {
     /// Atomic words.
     Control,
-    /// Queues and shelves.
+    /// Queues and device slots.
     Entries,
     /// Results, and waiting continuations.
     Frames,

@@ -1,13 +1,14 @@
 //! The buffers, textures and samplers that a run binds to a program's variables.
 
-use taskfront_shaders::{Binding, BindingKind, Program};
+use taskfront_shaders::{Binding, BindingKind};
+use wgpu::naga::{ImageClass, ImageDimension, ScalarKind, StorageAccess};
 use wgpu::{
     BindingType, BufferBindingType, BufferUsages, SamplerBindingType, StorageTextureAccess, TextureFormat,
     TextureSampleType, TextureUsages, TextureViewDimension,
-    naga::{ImageClass, ImageDimension, ScalarKind, StorageAccess},
 };
 
-use crate::{Error, Gpu, Result};
+use super::Gpu;
+use crate::{Error, Result};
 
 /// What [`Run::bind`](crate::Run::bind) takes: a reference to a buffer, a texture view or a sampler.
 #[derive(Clone, Debug)]
@@ -38,47 +39,12 @@ impl From<&wgpu::Sampler> for Bindable {
     }
 }
 
-fn noun(kind: BindingKind) -> &'static str {
-    match kind {
-        BindingKind::Texture { .. } => "texture",
-        BindingKind::Sampler { .. } => "sampler",
-        _ => "buffer",
-    }
-}
-
-/// What is `bound` to each of the program's variables, in their order. A later one replaces an earlier.
-pub fn in_order<'a, T>(program: &Program, bound: &'a [(String, T)]) -> Result<Vec<&'a T>> {
-    if let Some((name, _)) =
-        bound.iter().find(|(name, _)| program.bindings.iter().all(|own| own.name != *name))
-    {
-        return Err(Error::Invalid(format!("the program has no buffer, texture or sampler `{name}`")));
-    }
-    let find = |Binding { name, kind, .. }: &Binding| {
-        let found = bound.iter().rfind(|(own, _)| own == name).map(|(_, resource)| resource);
-        found.ok_or_else(|| Error::Invalid(format!("no {} is bound to `{name}`", noun(*kind))))
-    };
-    program.bindings.iter().map(find).collect()
-}
-
-/// Fails unless a buffer of this many `bytes` holds the variable's type.
-pub fn check_size(Binding { name, min_bytes, .. }: &Binding, bytes: u64) -> Result<()> {
-    check_holds(&format!("the buffer bound to `{name}`"), bytes, *min_bytes)
-}
-
-/// Fails, saying that it is `what`, if a buffer's `bytes` are fewer than the `least` that its type takes.
-pub(super) fn check_holds(what: &str, bytes: u64, least: u32) -> Result<()> {
-    if bytes < least.into() {
-        return Err(Error::Invalid(format!("{what} has {bytes} bytes, but its type takes {least}")));
-    }
-    Ok(())
-}
-
 impl Bindable {
     pub(crate) fn buffer(&self) -> Option<&wgpu::Buffer> {
         if let Handle::Buffer(buffer) = &self.0 { Some(buffer) } else { None }
     }
 
-    pub(super) fn as_binding(&self) -> wgpu::BindingResource<'_> {
+    pub(crate) fn as_binding(&self) -> wgpu::BindingResource<'_> {
         match &self.0 {
             Handle::Buffer(buffer) => buffer.as_entire_binding(),
             Handle::Texture(view) => wgpu::BindingResource::TextureView(view),
@@ -90,7 +56,7 @@ impl Bindable {
     pub(crate) fn check(&self, gpu: &Gpu, binding: &Binding) -> Result<()> {
         let Binding { name, kind, .. } = binding;
         let refuse =
-            |problem: String| Err(Error::Invalid(format!("the {} bound to `{name}` {problem}", noun(*kind))));
+            |problem: String| Err(Error::Invalid(format!("the {} bound to `{name}` {problem}", kind.noun())));
         let usage = if *kind == BindingKind::Uniform { BufferUsages::UNIFORM } else { BufferUsages::STORAGE };
         match (&self.0, kind) {
             (Handle::Buffer(buffer), _) if kind.is_buffer() => {
@@ -113,12 +79,12 @@ impl Bindable {
                 });
                 tried.or_else(|error| refuse(format!("does not fit it: {error}")))
             }
-            _ => Err(Error::Invalid(format!("what is bound to `{name}` is not a {}", noun(*kind)))),
+            _ => Err(Error::Invalid(format!("what is bound to `{name}` is not a {}", kind.noun()))),
         }
     }
 
     /// The least that can be bound to a variable, for a dispatch that runs no task.
-    pub(super) fn stand_in(gpu: &Gpu, Binding { name, kind, min_bytes, .. }: &Binding) -> Result<Self> {
+    pub(crate) fn stand_in(gpu: &Gpu, Binding { name, kind, min_bytes, .. }: &Binding) -> Result<Self> {
         let (view_dimension, format, usage, is_multisampled) = match layout_entry(*kind, 0).ty {
             BindingType::Texture { sample_type, view_dimension, multisampled } => {
                 let format = match sample_type {
@@ -163,7 +129,7 @@ impl Bindable {
     }
 }
 
-pub(super) fn layout_entry(kind: BindingKind, binding: u32) -> wgpu::BindGroupLayoutEntry {
+pub(crate) fn layout_entry(kind: BindingKind, binding: u32) -> wgpu::BindGroupLayoutEntry {
     // Binding 0 is `params`, of which each dispatch of a submission has its own.
     let buffer = |ty| BindingType::Buffer { ty, has_dynamic_offset: binding == 0, min_binding_size: None };
     let ty = match kind {

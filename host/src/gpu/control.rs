@@ -1,16 +1,15 @@
 //! The host's copy of the `control` buffer, between submissions.
 
-use std::time::Duration;
-
-use taskfront_shaders::{
-    Operation, Program, Reduction, Width, float_of,
-    layout::{self, Total},
-};
+use taskfront_shaders::layout::Total;
+use taskfront_shaders::{Operation, Program, Reduction, Width, float_of, layout};
 
 use super::geometry::Geometry;
-use crate::{Error, Report, Result, Results, RunOptions, SyncOps, results};
+use crate::core::report::SyncOps;
+use crate::core::results;
+use crate::core::results::Results;
+use crate::{Error, Report, Result, RunOptions};
 
-pub(super) struct Control {
+pub(crate) struct Control {
     geometry: Geometry,
     pub words: Vec<u32>,
     /// Whether a record has changed since the device last had them.
@@ -80,16 +79,16 @@ impl Control {
     }
 
     /// Those in the inboxes.
-    pub fn letters(&self, program: &Program) -> impl Iterator<Item = u32> {
+    pub fn messages(&self, program: &Program) -> impl Iterator<Item = u32> {
         let cells = program.record_inbox()..self.geometry.record_words;
         let inbox = move |worker| cells.clone().map(move |cell| self.field(worker, cell));
-        (0..self.geometry.workers()).flat_map(inbox).filter(|&letter| letter != 0)
+        (0..self.geometry.workers()).flat_map(inbox).filter(|&message| message != 0)
     }
 
-    /// Marks every shelf as empty, and returns the workers whose shelves were full.
-    pub fn empty_shelves(&mut self) -> Vec<u32> {
+    /// Marks every device slot as empty, and returns the workers whose device slots were full.
+    pub fn empty_device_slots(&mut self) -> Vec<u32> {
         self.is_edited = true;
-        let words = &mut self.words[layout::SHELF_WORDS as usize..][..self.geometry.workers() as usize];
+        let words = &mut self.words[layout::DEVICE_SLOT_WORDS as usize..][..self.geometry.workers() as usize];
         let states = words.iter_mut().map(|word| std::mem::take(word) & layout::STATE_MASK);
         (0..).zip(states).filter(|&(_, state)| state == layout::FULL).map(|(worker, _)| worker).collect()
     }
@@ -122,24 +121,17 @@ impl Control {
         self.words[layout::HOLDERS as usize] += 1 - was_holder;
     }
 
-    /// Readies the next submission. It starts with the bucket `horizon`, and goes no further than `hosts_bucket`.
-    pub fn reset_clock(&mut self, horizon: u32, hosts_bucket: u32) {
-        self.words[layout::CLOCK as usize..layout::HORIZONS as usize].fill(0);
-        self.words[layout::HORIZONS as usize..layout::SHELF_WORDS as usize].fill(hosts_bucket);
-        self.words[layout::HORIZONS as usize] = horizon;
-    }
-
-    /// Starts the bounds at the values that `options` give them.
-    pub fn seed(&mut self, program: &Program, options: &RunOptions) -> Result<()> {
-        let words = seeded_header(program, options)?;
-        self.words[..words.len()].copy_from_slice(&words);
-        Ok(())
+    /// Readies the next submission. It starts with the bucket `current_bucket`, and goes no further than `hosts_bucket`.
+    pub fn reset_clock(&mut self, current_bucket: u32, hosts_bucket: u32) {
+        self.words[layout::CLOCK as usize..layout::CURRENT_BUCKETS as usize].fill(0);
+        self.words[layout::CURRENT_BUCKETS as usize..layout::DEVICE_SLOT_WORDS as usize].fill(hosts_bucket);
+        self.words[layout::CURRENT_BUCKETS as usize] = current_bucket;
     }
 
     /// How many of the last submission's dispatches ran a task.
     pub fn epochs_worked(&self) -> u32 {
-        let bulletins = layout::BULLETINS..layout::HORIZONS;
-        bulletins.filter(|&at| self.word(at) & layout::BULLETIN_WORKED != 0).count() as u32
+        let flags_words = layout::DISPATCH_FLAGS..layout::CURRENT_BUCKETS;
+        flags_words.filter(|&at| self.word(at) & layout::FLAG_WORKED != 0).count() as u32
     }
 
     fn fold(&self, field: u32, operation: Operation) -> Result<u64> {
@@ -155,19 +147,20 @@ impl Control {
 
     /// The statistics and reductions so far. The host's own part of them is left empty.
     pub fn report(&self, program: &Program) -> Result<Report> {
-        let reduction = |(number, own): (usize, &Reduction)| {
-            Ok((own.name.clone(), self.reduction(number, own.operation, own.width)?))
+        let reduction = |(number, declared): (usize, &Reduction)| {
+            let total = self.reduction(number, declared.operation, declared.width)?;
+            Ok(results::Reduction {
+                name: declared.name.clone().into(),
+                operation: declared.operation,
+                total,
+            })
         };
         let (tasks, rounds) = (self.total(Total::Run)?, self.total(Total::Rounds)?.max(1));
         Ok(Report {
-            value: (),
             tasks,
-            elapsed: Duration::ZERO,
-            device_time: None,
             workgroups: self.geometry.workgroups,
             epochs: self.epochs_worked().into(),
             lane_utilization: tasks as f64 / (rounds as f64 * f64::from(self.geometry.lanes)),
-            spilled_tasks: 0,
             sync_ops: SyncOps {
                 subgroup: self.total(Total::SubgroupOps)?,
                 workgroup: self.total(Total::WorkgroupOps)?,
@@ -178,6 +171,7 @@ impl Control {
                 was_stopped: self.has_raised(layout::FAULT_STOP),
                 ..Results::default()
             },
+            ..Report::default()
         })
     }
 

@@ -1,184 +1,95 @@
-//! An open GPU.
+//! A GPU as a [`Device`] of the run loop. It sets up the buffers of each interval, and [`Epochs`] does the rest.
 
-use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use bytemuck::Pod;
-use bytesize::ByteSize;
-use wgpu::{BufferUsages, ErrorFilter, Features};
+use taskfront_shaders::Program;
 
-use super::{bindable, submit::Readback, vulkan};
-use crate::{Adapter, Error, Layer, Result};
+use super::epochs::Epochs;
+use super::queues::BoundQueues;
+use super::{Bindable, Gpu, GpuProgram};
+use crate::core::device::{Device, DeviceInfo, Progress, Setup};
+use crate::core::options::Tuning;
+use crate::core::pending::Pending;
+use crate::core::results::Results;
+use crate::{Report, Result};
 
-/// An open GPU. Clones share the device, and any thread may use one.
-#[derive(Clone, Debug)]
-pub struct Gpu(pub(super) Arc<Shared>);
+/// Other devices wait up to one submission for work, so a GPU that shares keeps them shorter than one that does not.
+const SHARED_EPOCH: Duration = Duration::from_millis(10);
 
-#[derive(Debug)]
-pub(super) struct Shared {
-    adapter: Adapter,
-    device: wgpu::Device,
-    queue: wgpu::Queue,
-    /// Those not in use by a submission.
-    pub readbacks: Mutex<Vec<Readback>>,
+/// Makes what each of the program's variables has on a GPU, given the writable buffers. It says whether it has uploaded any.
+type Bind<'a> = dyn Fn(&Gpu, &Results) -> Result<(Vec<Bindable>, bool)> + Sync + 'a;
+
+pub(crate) struct GpuDevice<'a> {
+    compiled: GpuProgram,
+    program: &'a Program,
+    bind: &'a Bind<'a>,
+    epochs: Option<Epochs<'a, BoundQueues>>,
+    /// The names of the writable buffers that are to be read back.
+    written: Vec<String>,
 }
 
-/// Whether they are clones.
-impl PartialEq for Gpu {
-    fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+impl<'a> GpuDevice<'a> {
+    pub fn new(compiled: &GpuProgram, program: &'a Program, bind: &'a Bind<'a>) -> Self {
+        Self { compiled: compiled.clone(), program, bind, epochs: None, written: Vec::new() }
+    }
+
+    fn epochs(&mut self) -> &mut Epochs<'a, BoundQueues> {
+        self.epochs.as_mut().expect("an interval has started")
     }
 }
 
-impl Eq for Gpu {}
-
-impl Gpu {
-    pub(crate) const BUFFER_USAGES: BufferUsages = BufferUsages::STORAGE
-        .union(BufferUsages::UNIFORM)
-        .union(BufferUsages::COPY_SRC)
-        .union(BufferUsages::COPY_DST);
-
-    /// Opens [`Adapter::best`].
-    pub fn new() -> Result<Self> {
-        Self::open(Adapter::best()?)
+impl Device for GpuDevice<'_> {
+    fn name(&self) -> String {
+        self.compiled.gpu().adapter().name().into()
     }
 
-    /// Opens `adapter` with its own limits, and with the Vulkan memory model if it has one.
-    pub fn open(adapter: Adapter) -> Result<Self> {
-        let descriptor = wgpu::DeviceDescriptor {
-            label: Some("taskfront"),
-            required_limits: adapter.raw.limits(),
-            memory_hints: wgpu::MemoryHints::MemoryUsage,
-            ..Default::default()
-        };
-        let gpu = Self::open_with(adapter, &descriptor)?;
-        // wgpu's own handler panics. An object made in error fails the submission that uses it.
-        gpu.device().on_uncaptured_error(Arc::new(|error| log::error!("{error}")));
-        Ok(gpu)
-    }
-
-    /// Stands in for [`wgpu::Adapter::request_device`] in an application that wants the scoped layer. The
-    /// [device](Self::device) has what `descriptor` asks for, and also sub-groups and the memory model if it can.
-    pub fn open_with(adapter: impl Into<Adapter>, descriptor: &wgpu::DeviceDescriptor) -> Result<Self> {
-        let adapter = adapter.into();
-        let memory_model = adapter.memory_model.filter(|_| adapter.layer() == Layer::Scoped);
-        let unwanted = if memory_model.is_some() { Features::empty() } else { Features::PASSTHROUGH_SHADERS };
-        let required_features = descriptor.required_features | (adapter.features - unwanted);
-        let descriptor = wgpu::DeviceDescriptor { required_features, ..descriptor.clone() };
-        // wgpu checks only a request that it carries out itself, so one that it would refuse is left to it.
-        let is_sound = adapter.raw.features().contains(required_features)
-            && descriptor.required_limits.check_limits(&adapter.raw.limits())
-            && (descriptor.experimental_features.is_enabled()
-                || !required_features.intersects(Features::all_experimental_mask()));
-        let memory_model = memory_model.filter(|_| is_sound);
-        let (device, queue) = match memory_model {
-            Some(model) => vulkan::open(&adapter.raw, &descriptor, model)?,
-            None => pollster::block_on(adapter.raw.request_device(&descriptor)).map_err(Error::device)?,
-        };
-        Ok(Self::of(Adapter { memory_model, ..adapter }, device, queue))
-    }
-
-    /// Works on a `device` that the application has opened from `adapter`, within its features and limits. wgpu leaves the
-    /// memory model off, so programs get the portable layer. The device's error handler is left as it is.
-    pub fn from_device(adapter: &wgpu::Adapter, device: &wgpu::Device, queue: &wgpu::Queue) -> Self {
-        let adapter = Adapter::from(adapter.clone());
-        let adapter =
-            Adapter { features: adapter.features & device.features(), memory_model: None, ..adapter };
-        Self::of(adapter, device.clone(), queue.clone())
-    }
-
-    fn of(adapter: Adapter, device: wgpu::Device, queue: wgpu::Queue) -> Self {
-        Self(Arc::new(Shared { adapter, device, queue, readbacks: Mutex::default() }))
-    }
-
-    /// The adapter that was opened.
-    pub fn adapter(&self) -> &Adapter {
-        &self.0.adapter
-    }
-
-    /// The wgpu device, for making buffers and pipelines of your own.
-    pub fn device(&self) -> &wgpu::Device {
-        &self.0.device
-    }
-
-    /// Its queue.
-    pub fn queue(&self) -> &wgpu::Queue {
-        &self.0.queue
-    }
-
-    /// A buffer holding `contents`, which can be bound as storage or as a uniform, read and written. It is
-    /// padded with zeros to a multiple of four bytes.
-    pub fn buffer<T: Pod>(&self, contents: &[T]) -> Result<wgpu::Buffer> {
-        let buffer = self.zeroed_buffer(size_of_val(contents) as u64)?;
-        let (words, rest) = bytemuck::cast_slice::<T, u8>(contents).as_chunks::<4>();
-        self.checked(|| {
-            self.queue().write_buffer(&buffer, 0, words.as_flattened());
-            if !rest.is_empty() {
-                let last: [u8; 4] = std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0));
-                self.queue().write_buffer(&buffer, size_of_val(words) as u64, &last);
-            }
-        })?;
-        Ok(buffer)
-    }
-
-    /// As [`Self::buffer`], holding this many zero `bytes`.
-    pub fn zeroed_buffer(&self, bytes: u64) -> Result<wgpu::Buffer> {
-        let (size, limit) = (ByteSize(bytes), ByteSize(self.largest_binding()));
-        if size > limit {
-            return Err(Error::Unsupported(format!(
-                "a buffer of {size} is past this adapter's limit of {limit}"
-            )));
+    async fn start(&mut self, mut setup: Setup) -> Result<DeviceInfo> {
+        let (compiled, gpu) = (&self.compiled, self.compiled.gpu());
+        self.epochs = None;
+        if !setup.is_alone {
+            setup.options.tuning.get_or_insert(Tuning { epoch: SHARED_EPOCH, ..compiled.tuning() });
         }
-        self.checked(|| self.raw_buffer(bytes.next_multiple_of(4), Self::BUFFER_USAGES))
+        let (resources, has_uploads) = (self.bind)(gpu, &setup.results)?;
+        self.written = setup.results.buffers.drain(..).map(|(name, _)| name).collect();
+        if has_uploads {
+            // Uploads are set-up, and are not to be timed with the run.
+            gpu.read::<u32>(&gpu.zeroed_buffer(4)?)?;
+        }
+        let geometry = compiled.plan(&setup.options, true)?;
+        let (queues, pacer) =
+            (compiled.queues(geometry, resources)?, compiled.pacer(&geometry, &setup.options));
+        let uses_cpu_cores = gpu.adapter().is_software();
+        let info =
+            self.epochs.insert(Epochs::new(queues, self.program, geometry, pacer)).start(setup).await?;
+        Ok(DeviceInfo { uses_cpu_cores, ..info })
     }
 
-    /// Fails, saying that it is `what`, unless `buffer` has this `usage` and can be bound with at `least` these bytes.
-    pub(super) fn check_buffer(
-        &self,
-        buffer: &wgpu::Buffer,
-        what: &str,
-        usage: BufferUsages,
-        least: u32,
-    ) -> Result<()> {
-        let limit = match usage {
-            BufferUsages::UNIFORM => self.device().limits().max_uniform_buffer_binding_size,
-            _ => self.largest_binding(),
-        };
-        let problem = match buffer.size() {
-            _ if !buffer.usage().contains(usage) => format!("lacks the usage {usage:?}"),
-            bytes if bytes > limit => format!("is past this adapter's limit of {}", ByteSize(limit)),
-            bytes => return bindable::check_holds(what, bytes, least),
-        };
-        Err(Error::Invalid(format!("{what} {problem}")))
+    async fn take(&mut self, tasks: Pending) -> Result<()> {
+        self.epochs().take(tasks).await
     }
 
-    /// The contents of `buffer`, once all work submitted so far has finished.
-    pub fn read<T: Pod>(&self, buffer: &wgpu::Buffer) -> Result<Vec<T>> {
-        let words = self.submit(None::<fn(&mut wgpu::ComputePass)>, &[(buffer, 0..buffer.size())])?.words;
-        Ok(bytemuck::pod_collect_to_vec(&words))
+    async fn work(&mut self) -> Result<Progress> {
+        self.epochs().work().await
     }
 
-    /// The most bytes of a storage buffer that a program can have.
-    pub fn largest_binding(&self) -> u64 {
-        let limits = self.device().limits();
-        limits.max_storage_buffer_binding_size.min(limits.max_buffer_size)
+    async fn give_up(&mut self) -> Result<Pending> {
+        self.epochs().give_up().await
     }
 
-    pub(crate) fn raw_buffer(&self, size: u64, usage: BufferUsages) -> wgpu::Buffer {
-        self.device().create_buffer(&wgpu::BufferDescriptor {
-            label: None,
-            size,
-            usage,
-            mapped_at_creation: false,
-        })
+    async fn finish(&mut self) -> Result<Report> {
+        let mut report = self.epochs().finish().await?;
+        let queues = self.epochs.take().expect("an interval has started").backend;
+        for (binding, resource) in self.program.bindings.iter().zip(&queues.resources) {
+            if let Some(buffer) = resource.buffer().filter(|_| self.written.contains(&binding.name)) {
+                report.buffers.push((binding.name.clone(), self.compiled.gpu().read(buffer)?));
+            }
+        }
+        self.compiled.recycle(queues.queues);
+        Ok(report)
     }
 
-    /// Runs `calls`, and turns any error that wgpu raises on this thread meanwhile into a value.
-    pub(crate) fn checked<T>(&self, calls: impl FnOnce() -> T) -> Result<T> {
-        let filters = [ErrorFilter::Internal, ErrorFilter::Validation, ErrorFilter::OutOfMemory];
-        let scopes = filters.map(|filter| self.device().push_error_scope(filter));
-        let value = calls();
-        let errors: Vec<_> =
-            scopes.into_iter().rev().filter_map(|scope| pollster::block_on(scope.pop())).collect();
-        errors.first().map_or(Ok(value), |error| Err(Error::device(error)))
+    async fn reopen(&mut self) -> Result<()> {
+        self.epochs = None;
+        self.compiled.reopened().map(|compiled| self.compiled = compiled)
     }
 }

@@ -1,138 +1,154 @@
-//! The epoch loop. Between submissions all live state is in the three buffers and the host's stores, and that
-//! is the one point at which a run is checked, spilled, refilled or stopped.
+//! A GPU's scheduler, as the host runs it. Between submissions all live state is in the three buffers and the host's
+//! store, and that is the one point at which it is checked, spilled or refilled.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use taskfront_shaders::{
-    Program,
-    layout::{self, Total},
-};
+use taskfront_shaders::layout::Total;
+use taskfront_shaders::{Program, layout};
 
-use super::{
-    backend::{Backend, Dispatched, Memory},
-    control::Control,
-    frames::Frames,
-    geometry::Geometry,
-    overflow::Overflow,
-    pacing::Pacer,
-    roots::Roots,
-};
-use crate::{Error, Report, Result, RunOptions, Track, Watch, store::Store};
+use super::backend::{Backend, Dispatched, Memory};
+use super::control::Control;
+use super::frames::Frames;
+use super::geometry::Geometry;
+use super::overflow::Overflow;
+use super::pacing::Pacer;
+use super::store::Store;
+use crate::core::device::{Device, DeviceInfo, Progress, Setup};
+use crate::core::pending::Pending;
+use crate::core::signals::Signals;
+use crate::core::trace::Track;
+use crate::{Error, Report, Result, RunOptions};
 
-/// `'p` is that of the program, which the tasks that are handed over borrow.
-pub(crate) struct Epochs<'a, 'p> {
-    pub(super) backend: &'a mut dyn Backend,
-    pub(super) program: &'p Program,
+/// A [`Device`] for one interval, over anything that runs the composed shader.
+pub(crate) struct Epochs<'a, B> {
+    pub backend: B,
+    pub(super) program: &'a Program,
     pub(super) geometry: Geometry,
-    pacer: Pacer,
-    pub(super) options: &'a RunOptions,
-    watch: Watch<'a>,
+    pub(super) pacer: Pacer,
+    pub(super) options: RunOptions,
+    signals: Option<Arc<Signals>>,
+    /// Whether no other device has tasks, so that this one may go on to the next bucket.
+    is_alone: bool,
     pub(super) control: Control,
-    pub(super) overflow: Overflow<'p>,
+    pub(super) overflow: Overflow<'a>,
     pub(super) frames: Frames,
     /// The tasks that came from outside, less those that were handed over. It wraps.
     pub(super) admitted: u64,
     pub(super) pending: u64,
     /// The earliest bucket that has tasks.
-    pub(super) horizon: u32,
-    /// Whether no other device has tasks, so that this one may go on to the next bucket.
-    has_every_bucket: bool,
+    pub(super) bucket: u32,
+    /// The most entries that each ring gives to the next donation.
+    pub(super) donation: u32,
     pub(super) dispatches: u32,
     epochs: u64,
+    elapsed: Duration,
     device_time: Option<Duration>,
 }
 
-impl<'a, 'p> Epochs<'a, 'p> {
-    /// With no tasks yet, and room for roots whose results have this many words.
-    pub(super) fn new(
-        backend: &'a mut dyn Backend,
-        program: &'p Program,
-        result_words: u64,
-        geometry: Geometry,
-        pacer: Pacer,
-        options: &'a RunOptions,
-    ) -> Self {
+impl<B: Backend> Device for Epochs<'_, B> {
+    fn name(&self) -> String {
+        "a GPU".into()
+    }
+
+    async fn start(&mut self, setup: Setup) -> Result<DeviceInfo> {
+        (self.options, self.signals, self.is_alone) = (setup.options, Some(setup.signals), setup.is_alone);
+        let lanes = u64::from(self.geometry.workers() * self.geometry.lanes);
+        Ok(DeviceInfo { lanes, orders_buckets: true, ..DeviceInfo::default() })
+    }
+
+    async fn take(&mut self, tasks: Pending) -> Result<()> {
+        self.bucket = tasks.bucket;
+        let entries = if self.program.has_frames() {
+            self.import(&tasks)?
+        } else {
+            Store::of_pending(self.program, &tasks)
+        };
+        self.admitted = self.admitted.wrapping_add(entries.tasks());
+        self.pending += entries.tasks();
+        self.overflow.store.append(entries);
+        Ok(())
+    }
+
+    async fn work(&mut self) -> Result<Progress> {
+        let (signals, started) = (self.signals.clone().expect("the interval has started"), Instant::now());
+        self.exchange_bounds(&signals);
+        self.step()?;
+        self.exchange_bounds(&signals);
+        if self.control.has_raised(layout::FAULT_STOP) {
+            signals.stop();
+        } else if !self.is_alone {
+            self.share(&signals)?;
+        }
+        self.elapsed += started.elapsed();
+        Ok(Progress { tasks: self.tasks_run()?, pending: self.pending })
+    }
+
+    async fn give_up(&mut self) -> Result<Pending> {
+        match self.pending {
+            _ if self.program.has_frames() => self.export(),
+            0 => Ok(Pending::default()),
+            _ => Ok(self.take_all()?.into_pending(self.bucket)),
+        }
+    }
+
+    async fn finish(&mut self) -> Result<Report> {
+        self.overflow.drain(&mut self.backend, &mut self.control)?;
+        let mut report = self.control.report(self.program)?;
+        report.results.outputs = std::mem::take(&mut self.overflow.outputs);
+        let Self { elapsed, device_time, epochs, .. } = *self;
+        Ok(Report { elapsed, device_time, epochs, spilled_tasks: self.overflow.spilled_tasks, ..report })
+    }
+}
+
+impl<'a, B: Backend> Epochs<'a, B> {
+    pub fn new(backend: B, program: &'a Program, geometry: Geometry, pacer: Pacer) -> Self {
         Self {
-            frames: Frames::new(program, &geometry, pacer.popped_fronts(), result_words),
+            frames: Frames::new(program, &geometry, pacer.popped_fronts(), 0),
             backend,
             program,
             geometry,
             pacer,
-            options,
-            watch: options.watch(),
+            options: RunOptions::default(),
+            signals: None,
+            is_alone: true,
             control: Control::new(geometry, program),
             overflow: Overflow::new(program, geometry),
             admitted: 0,
             pending: 0,
-            horizon: 0,
-            has_every_bucket: true,
+            bucket: 0,
+            donation: 2,
             dispatches: 0,
             epochs: 0,
+            elapsed: Duration::ZERO,
             device_time: Some(Duration::ZERO),
         }
     }
 
-    /// Runs the roots and all their descendants. The value is the roots' results, as the host lays them out.
-    pub fn run(mut self, roots: &Roots) -> Result<Report<Vec<u8>>> {
-        self.control.seed(self.program, self.options)?;
-        let (mut tasks, mut interruption) = (Store::new(self.program), None);
-        tasks.push(roots.task as u32, &roots.entries)?;
-        self.admit(tasks, 0, true);
-        while self.pending > 0 && !self.was_stopped() {
-            if let Err(error) = self.watch.check(self.tasks_run()?) {
-                interruption = Some(self.options.tolerate(error)?);
-                break;
-            }
-            self.step()?;
-        }
-        let (result, mut report, mut value) =
-            (&self.program.tasks[roots.task].result, self.finish()?, Vec::new());
-        report.results.interrupt(interruption, result.words() > 0)?;
-        let words = self.frames.results(self.backend)?;
-        words.chunks(result.words().max(1)).for_each(|words| result.unpack(words, &mut value));
-        Ok(Report { elapsed: self.watch.elapsed(), ..report.map(|()| value) })
-    }
-
-    /// Adds `tasks`, of which those of the bucket `horizon` are due.
-    pub fn admit(&mut self, tasks: Store<'p>, horizon: u32, has_every_bucket: bool) {
-        (self.horizon, self.has_every_bucket) = (horizon, has_every_bucket);
-        self.admitted = self.admitted.wrapping_add(tasks.tasks());
-        self.pending += tasks.tasks();
-        self.overflow.store.append(tasks);
-    }
-
     /// One submission, and what goes before and after it.
-    pub fn step(&mut self) -> Result<()> {
+    fn step(&mut self) -> Result<()> {
         let (started, moved) = (Instant::now(), self.overflow.moved_bytes);
-        self.overflow.spill(self.backend, &mut self.control)?;
-        self.overflow.store.release(self.horizon);
-        self.overflow.refill(self.backend, &mut self.control)?;
+        self.overflow.spill(&mut self.backend, &mut self.control)?;
+        self.overflow.store.release(self.bucket);
+        self.overflow.refill(&mut self.backend, &mut self.control)?;
         self.trace_transfer("spill and refill", started, self.overflow.moved_bytes - moved);
         let spare = self.spare_bytes()?;
-        self.frames.provide(self.backend, &mut self.control, spare, self.options.memory_limit)?;
+        self.frames.provide(&mut self.backend, &mut self.control, spare, self.options.memory_limit)?;
         self.submit()?;
         self.pending = self.count_pending()?;
         if let Some(trace) = &self.options.trace {
-            trace.reading(Track::Gpu(self.options.gpu_number), "pending tasks", self.pending);
+            trace.reading(Track::Gpu(self.options.device_number), "pending tasks", self.pending);
         }
         Ok(())
     }
 
-    pub fn pending(&self) -> u64 {
-        self.pending
-    }
-
-    pub fn tasks_run(&self) -> Result<u64> {
+    fn tasks_run(&self) -> Result<u64> {
         self.control.total(Total::Run)
-    }
-
-    pub fn was_stopped(&self) -> bool {
-        self.control.has_raised(layout::FAULT_STOP)
     }
 
     pub(super) fn trace_transfer(&self, name: &'static str, started: Instant, bytes: u64) {
         if let Some(trace) = self.options.trace.as_ref().filter(|_| bytes > 0) {
-            trace.span(Track::Transfers(self.options.gpu_number), name, started, bytes);
+            trace.span(Track::Transfers(self.options.device_number), name, started, bytes);
         }
     }
 
@@ -144,13 +160,12 @@ impl<'a, 'p> Epochs<'a, 'p> {
     }
 
     fn submit(&mut self) -> Result<()> {
-        let furthest =
-            if self.has_every_bucket { self.overflow.store.earliest(self.horizon) } else { self.horizon };
-        self.control.reset_clock(self.horizon, furthest);
+        let furthest = if self.is_alone { self.overflow.store.earliest(self.bucket) } else { self.bucket };
+        self.control.reset_clock(self.bucket, furthest);
         let changed = if std::mem::take(&mut self.control.is_edited) {
             usize::MAX
         } else {
-            layout::SHELF_WORDS as usize
+            layout::DEVICE_SLOT_WORDS as usize
         };
         self.backend.write(
             Memory::Control,
@@ -165,12 +180,12 @@ impl<'a, 'p> Epochs<'a, 'p> {
         let Dispatched { control, took, device_time } = self.backend.dispatch(&submission)?;
         let before = std::mem::replace(&mut self.control.words, control);
         if let Some((trace, ran)) = self.options.trace.as_ref().zip(ran) {
-            let track = Track::Gpu(self.options.gpu_number);
+            let track = Track::Gpu(self.options.device_number);
             trace.span(track, "epochs", started, self.tasks_run()?.saturating_sub(ran));
             trace.add(track, "busy work-groups".into(), started, None, self.control.busy_workgroups(&before));
             trace.reading(track, "busy work-groups", 0);
         }
-        self.horizon = self.control.word(layout::HORIZONS + submission.len() as u32);
+        self.bucket = self.control.word(layout::CURRENT_BUCKETS + submission.len() as u32);
         self.dispatches = self.dispatches.wrapping_add(submission.len() as u32);
         self.control.check(self.program, self.options.fuel, self.dispatches)?;
 
@@ -190,25 +205,10 @@ impl<'a, 'p> Epochs<'a, 'p> {
     fn count_pending(&self) -> Result<u64> {
         let (records, waiting) = (self.overflow.records(&self.control), self.frames.in_use(&self.control));
         let pending = self.control.pending(self.admitted, records, self.overflow.store.tasks(), waiting)?;
-        if waiting > 0 && pending == waiting && !self.overflow.has_mail(&self.control) {
+        if waiting > 0 && pending == waiting && !self.overflow.has_messages(&self.control) {
             return Err(Error::SelfCheck(format!("{waiting} joins wait for results that were lost")));
         }
         Ok(pending)
-    }
-
-    /// The statistics and results of all the tasks that have run.
-    pub fn finish(&mut self) -> Result<Report> {
-        self.overflow.drain(self.backend, &mut self.control)?;
-        let mut report = self.control.report(self.program)?;
-        report.results.outputs = std::mem::take(&mut self.overflow.outputs);
-        let Self { device_time, epochs, .. } = *self;
-        Ok(Report {
-            elapsed: self.watch.elapsed(),
-            device_time,
-            epochs,
-            spilled_tasks: self.overflow.spilled_tasks,
-            ..report
-        })
     }
 }
 
@@ -216,10 +216,13 @@ impl<'a, 'p> Epochs<'a, 'p> {
 mod tests {
     use std::ops::Range;
 
-    use taskfront_shaders::{Layer, Policy, Source, Target, Worker, layout::Params};
+    use taskfront_shaders::layout::Params;
+    use taskfront_shaders::{Layer, Policy, Source, Target, Worker};
 
     use super::*;
-    use crate::Tuning;
+    use crate::core::options::Tuning;
+    use crate::core::roots::Roots;
+    use crate::core::run_loop;
 
     /// A device of one worker, which claims to have run the one root and then tampers with that claim.
     struct Liar<F>(Vec<u32>, usize, F);
@@ -256,9 +259,14 @@ mod tests {
             Target { policy: Policy::Indirect, layer: Layer::Portable, worker: Worker::Workgroup, lanes: 4 };
         let geometry = Geometry { capacity: 16, ..Geometry::without_queues(&program, &target, 1) };
         let pacer = Pacer::new(&geometry, &target, Tuning::default_for(false), 0, Default::default(), true);
-        let backend = &mut Liar(vec![0; geometry.control_words()], geometry.record(0), tamper);
+        let backend = Liar(vec![0; geometry.control_words()], geometry.record(0), tamper);
         let roots = Roots::new(&program, 0, [&[][..]].into_iter(), None)?;
-        Epochs::new(backend, &program, 0, geometry, pacer, &RunOptions::default()).run(&roots)
+        run_loop::wait_alone(
+            &program,
+            roots,
+            &RunOptions::default(),
+            &mut Epochs::new(backend, &program, geometry, pacer),
+        )
     }
 
     #[test]

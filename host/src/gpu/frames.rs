@@ -1,23 +1,19 @@
 //! The host's side of the `frames` buffer: the roots' results, and a pool of frames that grows when it runs out.
 
 use bytesize::ByteSize;
-use taskfront_shaders::{
-    Program,
-    layout::{self, Params},
-};
+use taskfront_shaders::layout::Params;
+use taskfront_shaders::{Program, layout};
 
-use super::{
-    backend::{Backend, Memory},
-    control::Control,
-    geometry::Geometry,
-};
+use super::backend::{Backend, Memory};
+use super::control::Control;
+use super::geometry::Geometry;
 use crate::{Error, Result};
 
 /// The pool starts with this many blocks for each worker, if they fit.
 const FIRST_BLOCKS: u64 = 4;
 
 #[derive(Debug, PartialEq, Eq)]
-pub(super) struct Frames {
+pub(crate) struct Frames {
     result_words: u64,
     /// The word at which the pool starts.
     first: u64,

@@ -19,7 +19,7 @@ const MOST_ROWS: u32 = 2048;
 const AMPLE_BYTES: u64 = 8 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Geometry {
+pub(crate) struct Geometry {
     pub workgroups: u32,
     pub workers_per_group: u32,
     pub lanes: u32,
@@ -36,7 +36,7 @@ pub(super) struct Geometry {
 
 /// What the device allows.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Room {
+pub(crate) struct Room {
     /// The work-groups that it runs at once.
     pub resident: u32,
     pub most_workgroups: u32,
@@ -113,7 +113,7 @@ impl Geometry {
     }
 
     pub fn entries_words(&self) -> usize {
-        // With no queues there are no tasks to shelve, but a buffer cannot be empty.
+        // With no queues there are no tasks to put in a device slot, but a buffer cannot be empty.
         let entries = if self.capacity == 0 {
             1
         } else {
@@ -128,11 +128,11 @@ impl Geometry {
 
     /// Where `worker`'s record starts in `control`.
     pub fn record(&self, worker: u32) -> usize {
-        (layout::SHELF_WORDS + self.workers()) as usize + worker as usize * self.record_words as usize
+        (layout::DEVICE_SLOT_WORDS + self.workers()) as usize + worker as usize * self.record_words as usize
     }
 
-    /// The words of `entries` that are `worker`'s shelf.
-    pub fn shelf(&self, worker: u32) -> Range<usize> {
+    /// The words of `entries` that are `worker`'s device slot.
+    pub fn device_slot(&self, worker: u32) -> Range<usize> {
         let first =
             self.workers() as usize * (self.rings * self.capacity) as usize + (worker * self.lanes) as usize;
         first * self.entry_words as usize..(first + self.lanes as usize) * self.entry_words as usize

@@ -1,12 +1,13 @@
 //! A plain compute shader, for a graph's codelets to dispatch.
 
-use std::{borrow::Cow, sync::Arc};
+use std::borrow::Cow;
+use std::sync::Arc;
 
 use bytemuck::Pod;
 use taskfront_shaders::{Binding, BindingKind};
 
-use super::{bindable, pipelines};
-use crate::{Error, Gpu, Result, Source};
+use super::{Gpu, bindable, pipelines};
+use crate::{Error, Result, Source};
 
 /// A compiled compute shader with no scheduler: the GPU form of a [tile codelet](crate::graph::TileCodelet).
 ///
@@ -52,10 +53,10 @@ impl Gpu {
 
     fn kernel_of(&self, parsed: taskfront_shaders::Kernel) -> Result<Kernel> {
         let taskfront_shaders::Kernel { module, bindings } = parsed;
-        let entry = |(binding, own): &(u32, Binding)| wgpu::BindGroupLayoutEntry {
+        let entry = |(binding, variable): &(u32, Binding)| wgpu::BindGroupLayoutEntry {
             binding: *binding,
             // No binding but the scheduler's first has a dynamic offset.
-            ..bindable::layout_entry(own.kind, 1)
+            ..bindable::layout_entry(variable.kind, 1)
         };
         let (device, entries) = (self.device(), &bindings.iter().map(entry).collect::<Vec<_>>());
         self.checked(|| {
@@ -76,13 +77,18 @@ impl Kernel {
 
     /// The variables that take tiles.
     pub(crate) fn storage(&self) -> impl Iterator<Item = &Binding> {
-        self.0.bindings.iter().map(|(_, own)| own).filter(|own| own.kind != BindingKind::Uniform)
+        self.0
+            .bindings
+            .iter()
+            .map(|(_, variable)| variable)
+            .filter(|variable| variable.kind != BindingKind::Uniform)
     }
 
     pub(crate) fn check(&self, Dispatch { workgroups, parameters }: &Dispatch) -> Result<()> {
         let most = self.gpu().device().limits().max_compute_workgroups_per_dimension;
-        let uniform = self.0.bindings.iter().find(|(_, own)| own.kind == BindingKind::Uniform);
-        let (wanted, given) = (uniform.map_or(0, |(_, own)| own.min_bytes as usize), parameters.len());
+        let uniform = self.0.bindings.iter().find(|(_, variable)| variable.kind == BindingKind::Uniform);
+        let (wanted, given) =
+            (uniform.map_or(0, |(_, variable)| variable.min_bytes as usize), parameters.len());
         if workgroups.iter().any(|&count| count > most) {
             Err(Error::Invalid(format!(
                 "a dispatch has at most {most} work-groups a side, not {workgroups:?}"
@@ -107,8 +113,8 @@ impl Kernel {
         let uniform =
             (!dispatch.parameters.is_empty()).then(|| gpu.buffer(&dispatch.parameters)).transpose()?;
         let mut tiles = tiles.iter();
-        let entry = |(binding, own): &(u32, Binding)| {
-            let buffer = if own.kind == BindingKind::Uniform { uniform.as_ref() } else { tiles.next() };
+        let entry = |(binding, variable): &(u32, Binding)| {
+            let buffer = if variable.kind == BindingKind::Uniform { uniform.as_ref() } else { tiles.next() };
             Some(wgpu::BindGroupEntry { binding: *binding, resource: buffer?.as_entire_binding() })
         };
         let entries = &bindings.iter().filter_map(entry).collect::<Vec<_>>();

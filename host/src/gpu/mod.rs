@@ -1,41 +1,38 @@
-//! Task trees on a GPU.
+//! GPUs: finding and opening them, how programs are compiled for them, and plain kernels for [graphs](crate::graph).
 
 mod adapter;
-mod backend;
-pub(crate) mod bindable;
-mod control;
+pub(crate) mod backend;
+mod bindable;
+mod context;
+pub(crate) mod control;
 mod device;
 pub(crate) mod epochs;
-mod frames;
-mod geometry;
-mod handover;
-#[doc(hidden)]
-pub mod internals;
+pub(crate) mod frames;
+pub(crate) mod geometry;
 mod kernel;
 mod overflow;
-mod pacing;
-mod pipelines;
+pub(crate) mod pacing;
+pub(crate) mod pipelines;
 mod program;
-mod queues;
-mod recording;
-pub(crate) mod roots;
-mod run;
+pub(crate) mod queues;
+mod saved_joins;
+mod sharing;
 mod start;
-mod submit;
-mod task;
-mod transplant;
+mod store;
+pub(crate) mod submit;
 mod variant;
 #[cfg_attr(target_vendor = "apple", path = "no_vulkan.rs")]
 mod vulkan;
 
 pub use adapter::{Adapter, Capability};
 pub use bindable::Bindable;
-pub use device::Gpu;
+pub use context::Gpu;
+pub(crate) use device::GpuDevice;
 pub use kernel::{Dispatch, Kernel};
-pub use pacing::Tuning;
-pub use program::{CompileOptions, Program};
-pub use recording::{Receipt, Recorder};
-pub use run::{Run, Running};
+pub use program::{CompileOptions, GpuProgram};
+pub(crate) use start::{Start, Word};
 pub use submit::Computed;
-pub use task::Task;
+pub use taskfront_shaders::{Layer, Policy};
 pub use variant::{Variant, WorkerKind};
+/// The version of wgpu whose types appear in this API.
+pub use wgpu;

@@ -2,12 +2,12 @@
 
 use taskfront_shaders::Program;
 
-use super::{
-    backend::{Backend, Memory},
-    control::Control,
-    geometry::Geometry,
-};
-use crate::{Result, Results, results::Output, store::Store};
+use super::backend::{Backend, Memory};
+use super::control::Control;
+use super::geometry::Geometry;
+use super::store::Store;
+use crate::Result;
+use crate::core::results::{Output, Results};
 
 pub(super) struct Overflow<'a> {
     program: &'a Program,
@@ -24,7 +24,7 @@ pub(super) struct Overflow<'a> {
 /// What a ring holds.
 #[derive(Clone, Copy)]
 enum Contents {
-    /// Tasks that are due, or letters.
+    /// Tasks that are due, or messages.
     Due,
     Deferred,
     Output(usize),
@@ -32,7 +32,7 @@ enum Contents {
 
 impl<'a> Overflow<'a> {
     pub fn new(program: &'a Program, geometry: Geometry) -> Self {
-        let (store, outputs) = (Store::new(program), Results::empty(program).outputs);
+        let (store, outputs) = (Store::new(program), Results::of(program).outputs);
         Self { program, geometry, store, outputs, taken_records: 0, spilled_tasks: 0, moved_bytes: 0 }
     }
 
@@ -53,12 +53,12 @@ impl<'a> Overflow<'a> {
         self.taken_records + self.program.output_rings().map(|ring| control.entries_in(ring)).sum::<u64>()
     }
 
-    /// Whether any letter is on its way. The outbox is the last ring of a program with frames.
-    pub fn has_mail(&self, control: &Control) -> bool {
+    /// Whether any message is on its way. The outbox is the last ring of a program with frames.
+    pub fn has_messages(&self, control: &Control) -> bool {
         let outbox = self.geometry.rings - 1;
         self.store.entries(outbox) > 0
             || control.entries_in(outbox) > 0
-            || control.letters(self.program).next().is_some()
+            || control.messages(self.program).next().is_some()
     }
 
     /// Where one worker's ring is too full, cuts that ring of every worker down from its bottom.

@@ -2,36 +2,16 @@
 
 use std::time::Duration;
 
-use taskfront_shaders::{
-    Layer, Quirks, Target,
-    layout::{self, MAX_DISPATCHES, Params},
-};
+use taskfront_shaders::layout::{MAX_DISPATCHES, Params};
+use taskfront_shaders::{Layer, Quirks, Target, layout};
 
 use super::geometry::Geometry;
-
-/// The scheduler's parameters. They change a run's speed and never its results. They are for the benchmark and the tests.
-///
-/// Start from [`Program::tuning`](crate::Program::tuning). A value out of range counts as the nearest in it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-#[doc(hidden)]
-pub struct Tuning {
-    /// Rounds between a work-group's exchanges while tasks are changing hands. At least 1.
-    pub shortest_step: u32,
-    /// The rounds that this grows to while they are not. At most 4,096.
-    pub longest_step: u32,
-    /// Taskfronts that a worker pops at once: 1 to 8. More cost less each, but make its search wider.
-    pub popped_fronts: u32,
-    /// Taskfronts that a worker keeps before it donates: 1 to 1,024.
-    pub kept_fronts: u32,
-    /// The time between the host's visits, which bounds how soon a run can be stopped. At most 250 ms.
-    pub epoch: Duration,
-}
+use crate::core::options::Tuning;
 
 impl Tuning {
     /// A software adapter runs a work-group's sub-groups in turn, so an idle one costs nothing there, and an
     /// exchange costs several rounds.
-    pub(super) fn default_for(is_software: bool) -> Self {
+    pub(crate) fn default_for(is_software: bool) -> Self {
         let (shortest_step, longest_step, popped_fronts, kept_fronts) =
             if is_software { (64, 256, 8, 4) } else { (1, 64, 2, 1) };
         Self { shortest_step, longest_step, popped_fronts, kept_fronts, epoch: Duration::from_millis(25) }
@@ -43,7 +23,7 @@ impl Tuning {
 const LONGEST_BUDGET: u32 = 1 << 21;
 
 /// Sets each submission's budget and number of dispatches from what the last one did.
-pub(super) struct Pacer {
+pub(crate) struct Pacer {
     template: Params,
     period: Duration,
     shortest_budget: u32,
@@ -94,7 +74,7 @@ impl Pacer {
             keep: tuning.kept_fronts.clamp(1, 1024) * geometry.lanes,
             patience: if can_wait { 2048 } else { 3 },
             quorum: geometry.workgroups.div_ceil(4),
-            stint: if all_resident { 4 * shortest_step * round } else { shortest_budget },
+            least_ticks: if all_resident { 4 * shortest_step * round } else { shortest_budget },
             fuel,
             two: 2,
             ..Params::default()
@@ -110,9 +90,9 @@ impl Pacer {
 
     /// Holds every budget to `ticks`, and an idle work-group to this many `polls`.
     pub fn shorten(&mut self, ticks: u32, polls: u32) {
-        let Params { budget, stint, patience, .. } = &mut self.template;
+        let Params { budget, least_ticks, patience, .. } = &mut self.template;
         (self.shortest_budget, self.longest_budget) = (ticks / 2, ticks);
-        (*budget, *stint, *patience) = (ticks, (ticks / 4).min(*stint), polls.min(*patience));
+        (*budget, *least_ticks, *patience) = (ticks, (ticks / 4).min(*least_ticks), polls.min(*patience));
     }
 
     pub fn popped_fronts(&self) -> u32 {
@@ -123,7 +103,7 @@ impl Pacer {
     pub fn submission(&self, done: u32) -> impl Iterator<Item = Params> {
         let params = move |n| Params {
             epoch_number: done.wrapping_add(n + 1),
-            bulletin: layout::BULLETINS + n,
+            flags_word: layout::DISPATCH_FLAGS + n,
             ..self.template
         };
         (0..self.dispatches).map(params)

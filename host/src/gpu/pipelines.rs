@@ -6,11 +6,11 @@ use taskfront_shaders::{
     AUDIT_ENTRY_POINT, BindingKind, EPOCH_ENTRY_POINT, Program, Shader, SpirvOptions, Target,
 };
 
-use super::bindable;
-use crate::{Gpu, Layer, Result};
+use super::{Gpu, Layer, bindable};
+use crate::Result;
 
 #[derive(Debug)]
-pub(super) struct Pipelines {
+pub(crate) struct Pipelines {
     pub bindings: wgpu::BindGroupLayout,
     pub epoch: wgpu::ComputePipeline,
     pub audit: wgpu::ComputePipeline,
@@ -29,7 +29,11 @@ impl Pipelines {
         let entry_points = [EPOCH_ENTRY_POINT, AUDIT_ENTRY_POINT];
         let module = match target.layer {
             Layer::Scoped => {
-                scoped_module(gpu, &shader, &entry_points, target.lanes * target.workers_per_group())?
+                // SAFETY: fuel and the budget end its loops, the target was chosen within the device's limits, and
+                // the layout below is made from the program's own bindings.
+                unsafe {
+                    scoped_module(gpu, &shader, &entry_points, target.lanes * target.workers_per_group())
+                }?
             }
             _ => gpu.checked(|| portable_module(gpu, shader.module))?,
         };
@@ -43,7 +47,7 @@ impl Pipelines {
     }
 }
 
-pub(super) fn pipeline(
+pub(crate) fn pipeline(
     gpu: &Gpu,
     bindings: &wgpu::BindGroupLayout,
     module: &wgpu::ShaderModule,
@@ -53,7 +57,7 @@ pub(super) fn pipeline(
     pipeline_with(gpu, bindings, module, Some(entry_point), false)
 }
 
-pub(super) fn pipeline_with(
+pub(crate) fn pipeline_with(
     gpu: &Gpu,
     bindings: &wgpu::BindGroupLayout,
     module: &wgpu::ShaderModule,
@@ -79,7 +83,11 @@ pub(super) fn pipeline_with(
 }
 
 /// The adapter must have the scoped layer.
-pub(super) fn scoped_module(
+///
+/// # Safety
+///
+/// The shader's loops end, its work-groups fit the device, and it is used only with a layout that has its bindings.
+pub(crate) unsafe fn scoped_module(
     gpu: &Gpu,
     shader: &Shader,
     entry_points: &[&str],
@@ -117,7 +125,7 @@ fn portable_module(gpu: &Gpu, module: wgpu::naga::Module) -> wgpu::ShaderModule 
 }
 
 /// `params`, `control` and `entries`, then `others`.
-pub(super) fn bind_group_layout(
+pub(crate) fn bind_group_layout(
     gpu: &Gpu,
     others: impl IntoIterator<Item = BindingKind>,
 ) -> wgpu::BindGroupLayout {

@@ -1,36 +1,32 @@
-//! Compiling a program for a GPU, and launching it.
+//! Compiling a program for a GPU.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
-use taskfront_shaders::{
-    Target,
-    layout::{self, Params},
-};
+use taskfront_shaders::layout::Params;
+use taskfront_shaders::{Program, Target, layout};
 
-use super::{
-    backend::{Backend, Memory},
-    control::Control,
-    epochs::Epochs,
-    frames::Frames,
-    geometry::{Geometry, Room},
-    pacing::Pacer,
-    pipelines::Pipelines,
-    queues::Queues,
-    roots::Roots,
-    variant,
-};
-use crate::{Bindable, Error, Gpu, Layer, Policy, Report, Result, RunOptions, Source, Tuning, Variant};
+use super::backend::{Backend, Memory};
+use super::control::Control;
+use super::frames::Frames;
+use super::geometry::{Geometry, Room};
+use super::pacing::Pacer;
+use super::pipelines::Pipelines;
+use super::queues::{BoundQueues, Queues};
+use super::{Bindable, Gpu, Layer, Policy, Variant, variant};
+use crate::core::options::Tuning;
+use crate::core::panics::lock;
+use crate::{Error, Result, RunOptions};
 
 /// More work-groups than any GPU runs at once.
-const ROLL_CALL_WORKGROUPS: u32 = 8192;
+const DISCOVERY_WORKGROUPS: u32 = 8192;
 
-/// How to compile a program.
+/// How to compile a program for a GPU.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct CompileOptions {
-    pub(super) policy: Policy,
-    pub(super) layer: Option<Layer>,
-    pub(super) subgroups_per_workgroup: u32,
+    pub(crate) policy: Policy,
+    pub(crate) layer: Option<Layer>,
+    pub(crate) subgroups_per_workgroup: u32,
 }
 
 impl Default for CompileOptions {
@@ -45,7 +41,7 @@ impl CompileOptions {
         Self { policy, ..self }
     }
 
-    /// What they synchronise with. The default is the adapter's best.
+    /// What the queues synchronise with. The default is the adapter's best.
     pub fn layer(self, layer: impl Into<Option<Layer>>) -> Self {
         Self { layer: layer.into(), ..self }
     }
@@ -57,16 +53,16 @@ impl CompileOptions {
     }
 }
 
-/// A program compiled for one GPU. It can be run any number of times, from any threads. Clones share it.
+/// A [program](crate::Program::gpus) as it has been compiled for one GPU. Clones share it.
 #[derive(Clone, Debug)]
-pub struct Program(Arc<Compiled>);
+pub struct GpuProgram(Arc<Compiled>);
 
 #[derive(Debug)]
 struct Compiled {
     gpu: Gpu,
-    parsed: taskfront_shaders::Program,
+    parsed: Arc<Program>,
     target: Target,
-    pipelines: Pipelines,
+    pipelines: Arc<Pipelines>,
     /// The work-groups that the device runs at once.
     resident: u32,
     options: CompileOptions,
@@ -74,41 +70,30 @@ struct Compiled {
     spare_queues: Mutex<Option<Queues>>,
 }
 
-impl Gpu {
-    /// Compiles a program with the default options.
-    pub fn compile(&self, source: Source) -> Result<Program> {
-        self.compile_with(source, CompileOptions::default())
-    }
-
-    /// Compiles a program.
-    pub fn compile_with(&self, source: Source, options: CompileOptions) -> Result<Program> {
-        let parsed = taskfront_shaders::Program::parse(source)?;
-        for target in variant::candidates(self.adapter(), &self.device().limits(), &parsed, &options)? {
-            let pipelines = Pipelines::new(self, &parsed, &target)?;
-            let (gpu, parsed) = (self.clone(), parsed.clone());
+impl GpuProgram {
+    pub(crate) fn new(gpu: &Gpu, parsed: &Arc<Program>, options: CompileOptions) -> Result<Self> {
+        for target in variant::candidates(gpu.adapter(), &gpu.device().limits(), parsed, &options)? {
             let program = Compiled {
-                gpu,
-                parsed,
+                gpu: gpu.clone(),
+                parsed: parsed.clone(),
                 target,
-                pipelines,
+                pipelines: Pipelines::new(gpu, parsed, &target)?.into(),
                 resident: 0,
                 options,
                 spare_queues: Mutex::default(),
             };
             // A software adapter's threads start too unevenly to be counted, and their number is known.
-            let threads = self.adapter().software_threads();
-            if let Some(counted) = program.roll_call(threads.map_or(ROLL_CALL_WORKGROUPS, |_| 1))? {
-                return Ok(Program(Arc::new(Compiled { resident: threads.unwrap_or(counted), ..program })));
+            let threads = gpu.adapter().software_threads();
+            if let Some(counted) = program.discover_occupancy(threads.map_or(DISCOVERY_WORKGROUPS, |_| 1))? {
+                return Ok(Self(Arc::new(Compiled { resident: threads.unwrap_or(counted), ..program })));
             }
         }
         Err(Error::Unsupported(format!(
             "{} gives this program no steady sub-group width",
-            self.adapter().name()
+            gpu.adapter().name()
         )))
     }
-}
 
-impl Program {
     /// The GPU that it was compiled for.
     pub fn gpu(&self) -> &Gpu {
         &self.0.gpu
@@ -130,24 +115,24 @@ impl Program {
         &self.0.pipelines.text
     }
 
-    /// The same program, from this `source`, on a new device.
-    pub(crate) fn reopened(&self, source: Source) -> Result<Self> {
-        Gpu::open(self.gpu().adapter().clone())?.compile_with(source, self.0.options)
+    /// The same program on a new device of the same adapter.
+    pub(super) fn reopened(&self) -> Result<Self> {
+        Self::new(&Gpu::open(self.gpu().adapter().clone())?, &self.0.parsed, self.0.options)
     }
 
-    pub(super) fn parsed(&self) -> &taskfront_shaders::Program {
+    pub(crate) fn parsed(&self) -> &Program {
         &self.0.parsed
     }
 
-    pub(super) fn target(&self) -> &Target {
+    pub(crate) fn target(&self) -> &Target {
         &self.0.target
     }
 
-    pub(super) fn pipelines(&self) -> &Pipelines {
+    pub(crate) fn pipelines(&self) -> &Pipelines {
         &self.0.pipelines
     }
 
-    pub(super) fn plan(&self, options: &RunOptions, can_spill: bool) -> Result<Geometry> {
+    pub(crate) fn plan(&self, options: &RunOptions, can_spill: bool) -> Result<Geometry> {
         let room = Room {
             resident: self.0.resident,
             most_workgroups: self.gpu().device().limits().max_compute_workgroups_per_dimension.min(65_535),
@@ -157,7 +142,7 @@ impl Program {
         Geometry::plan(self.parsed(), self.target(), room, options)
     }
 
-    pub(super) fn pacer(&self, geometry: &Geometry, options: &RunOptions) -> Pacer {
+    pub(crate) fn pacer(&self, geometry: &Geometry, options: &RunOptions) -> Pacer {
         let (tuning, quirks) =
             (options.tuning.unwrap_or_else(|| self.tuning()), self.gpu().adapter().quirks());
         Pacer::new(
@@ -170,37 +155,20 @@ impl Program {
         )
     }
 
-    /// Runs `roots` with the program's `resources`, in the order of its bindings.
-    pub(super) fn launch(
-        &self,
-        roots: &Roots,
-        resources: &[&Bindable],
-        options: &RunOptions,
-    ) -> Result<Report<Vec<u8>>> {
-        let program = self.parsed();
-        self.with_epochs(program, resources, roots.result_words(program), options, |epochs| epochs.run(roots))
+    /// Queues of this `geometry`, bound together with the program's `resources`.
+    pub(super) fn queues(&self, geometry: Geometry, resources: Vec<Bindable>) -> Result<BoundQueues> {
+        let (gpu, spare) =
+            (self.gpu(), lock(&self.0.spare_queues).take().filter(|queues| queues.geometry == geometry));
+        spare.map_or_else(|| Queues::new(gpu, geometry)?.warmed(gpu), Ok)?.bind(
+            gpu,
+            &self.0.pipelines,
+            resources,
+        )
     }
 
-    /// Lends `work` an epoch loop with no tasks. `parsed` is this program.
-    pub(crate) fn with_epochs<'p, T>(
-        &self,
-        parsed: &'p taskfront_shaders::Program,
-        resources: &[&Bindable],
-        result_words: u64,
-        options: &RunOptions,
-        work: impl FnOnce(Epochs<'_, 'p>) -> Result<T>,
-    ) -> Result<T> {
-        let (gpu, geometry) = (self.gpu(), self.plan(options, true)?);
-        let spare_queues = || self.0.spare_queues.lock().unwrap_or_else(PoisonError::into_inner);
-        let spare = spare_queues().take().filter(|queues| queues.geometry == geometry);
-        let queues = spare.map_or_else(|| Queues::new(gpu, geometry)?.warmed(gpu), Ok)?;
-
-        let (mut backend, pacer) =
-            (queues.bind(gpu, self.pipelines(), resources)?, self.pacer(&geometry, options));
-        let report = work(Epochs::new(&mut backend, parsed, result_words, geometry, pacer, options));
-        drop(backend);
-        *spare_queues() = Some(queues);
-        report
+    /// Keeps `queues` for the next run.
+    pub(super) fn recycle(&self, queues: Queues) {
+        *lock(&self.0.spare_queues) = Some(queues);
     }
 }
 
@@ -208,13 +176,11 @@ impl Compiled {
     /// Launches `workgroups` with no tasks, which wait a while for some, and counts those that ran at once.
     /// This measures the shader's own occupancy on any device, and makes a lazy driver compile it.
     /// `None` if the driver did not give the shader the sub-groups that it was composed for.
-    fn roll_call(&self, workgroups: u32) -> Result<Option<u32>> {
+    fn discover_occupancy(&self, workgroups: u32) -> Result<Option<u32>> {
         let geometry = Geometry::without_queues(&self.parsed, &self.target, workgroups);
         let queues = Queues::new(&self.gpu, geometry)?;
         let stand_ins = self.parsed.bindings.iter().map(|binding| Bindable::stand_in(&self.gpu, binding));
-        let stand_ins = stand_ins.collect::<Result<Vec<_>>>()?;
-        let stand_ins: Vec<_> = stand_ins.iter().collect();
-        let mut backend = queues.bind(&self.gpu, &self.pipelines, &stand_ins)?;
+        let mut backend = queues.bind(&self.gpu, &self.pipelines, stand_ins.collect::<Result<_>>()?)?;
         let frames = Frames::new(&self.parsed, &geometry, 1, 0);
         backend.grow_frames((frames.bytes() / 4) as usize)?;
 
@@ -223,12 +189,12 @@ impl Compiled {
         backend.write(Memory::Control, 0, &control.words)?;
         let mut params = [Params {
             epoch_number: 1,
-            bulletin: layout::BULLETINS,
+            flags_word: layout::DISPATCH_FLAGS,
             workers: geometry.workers(),
             budget: u32::MAX,
             patience: 256,
             two: 2,
-            roll_call: 1,
+            discover_occupancy: 1,
             ..Params::default()
         }];
         frames.describe(&mut params);
@@ -244,19 +210,31 @@ impl Compiled {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Source;
+    use crate::core::roots::Roots;
+    use crate::core::run_loop;
+    use crate::gpu::GpuDevice;
+
+    fn compile(gpu: &Gpu, wgsl: &'static str) -> GpuProgram {
+        GpuProgram::new(
+            gpu,
+            &Program::parse(Source::new("t", wgsl)).unwrap().into(),
+            CompileOptions::default(),
+        )
+        .unwrap()
+    }
 
     #[test]
-    fn a_roll_call_counts_running_work_groups_and_notices_a_wrong_width() {
+    fn occupancy_discovery_counts_running_work_groups_and_notices_a_wrong_width() {
         let gpu = Gpu::new().unwrap();
-        let program =
-            Arc::into_inner(gpu.compile(Source::new("t", "/// @task\nfn t() {}")).unwrap().0).unwrap();
-        let most = gpu.adapter().software_threads().unwrap_or(ROLL_CALL_WORKGROUPS - 1);
-        let counted = program.roll_call(4 * most).unwrap().unwrap();
+        let program = Arc::into_inner(compile(&gpu, "/// @task\nfn t() {}").0).unwrap();
+        let most = gpu.adapter().software_threads().unwrap_or(DISCOVERY_WORKGROUPS - 1);
+        let counted = program.discover_occupancy(4 * most).unwrap().unwrap();
         assert!((1..=most).contains(&counted), "{counted} of {most}");
 
         let target = Target { lanes: 2 * gpu.adapter().subgroup_sizes().unwrap().end(), ..program.target };
-        let pipelines = Pipelines::new(&gpu, &program.parsed, &target).unwrap();
-        assert_eq!(Compiled { target, pipelines, ..program }.roll_call(1).unwrap(), None);
+        let pipelines = Pipelines::new(&gpu, &program.parsed, &target).unwrap().into();
+        assert_eq!(Compiled { target, pipelines, ..program }.discover_occupancy(1).unwrap(), None);
     }
 
     /// No software driver has sub-groups this wide, but the queues' arithmetic is the same for either worker.
@@ -264,14 +242,20 @@ mod tests {
     fn workers_as_wide_as_the_widest_sub_groups_are_exact() {
         let gpu = Gpu::new().unwrap();
         let wgsl = "/// @range\nfn t(depth: u32, i: u32) { if depth > 0 { spawn_t(depth - 1, i + 2); } }";
-        let mut program = gpu.compile(Source::new("t", wgsl)).unwrap();
+        let mut program = compile(&gpu, wgsl);
         for lanes in [64, 128] {
             let worker = taskfront_shaders::Worker::Workgroup;
             let compiled = Arc::get_mut(&mut program.0).unwrap();
             compiled.target = Target { layer: Layer::Portable, worker, lanes, ..compiled.target };
-            compiled.pipelines = Pipelines::new(&gpu, &compiled.parsed, &compiled.target).unwrap();
+            compiled.pipelines = Pipelines::new(&gpu, &compiled.parsed, &compiled.target).unwrap().into();
+            let parsed = program.parsed();
+            let roots = Roots::new(parsed, 0, [&11_u32.to_ne_bytes()[..]].into_iter(), None).unwrap();
+            let mut device = GpuDevice::new(&program, parsed, &|_, _| Ok((Vec::new(), false)));
             // The levels' sizes are the Catalan numbers 1, 2, 5, 14, … 208,012.
-            assert_eq!(program.task::<u32, ()>("t").unwrap().run(11).wait().unwrap().tasks, 290_511);
+            assert_eq!(
+                run_loop::wait_alone(parsed, roots, &RunOptions::default(), &mut device).unwrap().tasks,
+                290_511
+            );
         }
     }
 }

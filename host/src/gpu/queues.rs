@@ -1,21 +1,22 @@
 //! The queues' buffers on a wgpu device, and the [`Backend`] over them.
 
-use std::{ops::Range, time::Instant};
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Instant;
 
 use taskfront_shaders::layout::{MAX_DISPATCHES, Params, RUNTIME_BINDINGS};
 
-use super::{
-    backend::{Backend, Dispatched, Memory},
-    geometry::Geometry,
-    pipelines::Pipelines,
-};
-use crate::{Bindable, Computed, Gpu, Result};
+use super::backend::{Backend, Dispatched, Memory};
+use super::geometry::Geometry;
+use super::pipelines::Pipelines;
+use super::{Bindable, Computed, Gpu};
+use crate::Result;
 
 /// The largest alignment that an adapter may ask of a uniform's offset.
 const PARAMS_STRIDE: usize = 256;
 
 #[derive(Debug)]
-pub(super) struct Queues {
+pub(crate) struct Queues {
     pub geometry: Geometry,
     params: wgpu::Buffer,
     pub control: wgpu::Buffer,
@@ -46,14 +47,22 @@ impl Queues {
     }
 
     /// `resources` are the program's, in the order of its bindings.
-    pub fn bind<'a>(
-        &'a self,
-        gpu: &'a Gpu,
-        pipelines: &'a Pipelines,
-        resources: &'a [&Bindable],
-    ) -> Result<impl Backend + use<'a>> {
-        let group = self.group(gpu, pipelines, &self.params, &self.no_frames, resources)?;
-        Ok(Bound { gpu, pipelines, queues: self, resources, frames: self.no_frames.clone(), group })
+    pub fn bind(
+        self,
+        gpu: &Gpu,
+        pipelines: &Arc<Pipelines>,
+        resources: Vec<Bindable>,
+    ) -> Result<BoundQueues> {
+        let (group, frames) =
+            (self.group(gpu, pipelines, &self.params, &self.no_frames, &resources)?, self.no_frames.clone());
+        Ok(BoundQueues {
+            gpu: gpu.clone(),
+            pipelines: pipelines.clone(),
+            queues: self,
+            resources,
+            frames,
+            group,
+        })
     }
 
     pub fn group(
@@ -62,7 +71,7 @@ impl Queues {
         pipelines: &Pipelines,
         params: &wgpu::Buffer,
         frames: &wgpu::Buffer,
-        resources: &[&Bindable],
+        resources: &[Bindable],
     ) -> Result<wgpu::BindGroup> {
         let size = wgpu::BufferSize::new(size_of::<Params>().next_multiple_of(16) as u64);
         let params = wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer: params, offset: 0, size });
@@ -84,7 +93,7 @@ impl Queues {
 }
 
 /// What the buffer `params` holds for these dispatches.
-pub(super) fn uniforms(epochs: &[Params]) -> Vec<u8> {
+pub(crate) fn uniforms(epochs: &[Params]) -> Vec<u8> {
     let mut bytes = vec![0; epochs.len() * PARAMS_STRIDE];
     for (slot, params) in bytes.chunks_exact_mut(PARAMS_STRIDE).zip(epochs) {
         slot[..size_of::<Params>()].copy_from_slice(bytemuck::bytes_of(params));
@@ -93,7 +102,7 @@ pub(super) fn uniforms(epochs: &[Params]) -> Vec<u8> {
 }
 
 /// Launches `pipeline` with the uniforms of this `number`.
-pub(super) fn dispatch(
+pub(crate) fn dispatch(
     pass: &mut wgpu::ComputePass,
     pipeline: &wgpu::ComputePipeline,
     group: &wgpu::BindGroup,
@@ -105,16 +114,17 @@ pub(super) fn dispatch(
     pass.dispatch_workgroups(geometry.workgroups, 1, 1);
 }
 
-struct Bound<'a> {
-    gpu: &'a Gpu,
-    pipelines: &'a Pipelines,
-    queues: &'a Queues,
-    resources: &'a [&'a Bindable],
+/// The queues of one run, in a bind group with its resources.
+pub(crate) struct BoundQueues {
+    gpu: Gpu,
+    pipelines: Arc<Pipelines>,
+    pub queues: Queues,
+    pub resources: Vec<Bindable>,
     frames: wgpu::Buffer,
     group: wgpu::BindGroup,
 }
 
-impl Bound<'_> {
+impl BoundQueues {
     fn buffer(&self, memory: Memory) -> &wgpu::Buffer {
         match memory {
             Memory::Control => &self.queues.control,
@@ -124,7 +134,7 @@ impl Bound<'_> {
     }
 }
 
-impl Backend for Bound<'_> {
+impl Backend for BoundQueues {
     fn write(&mut self, memory: Memory, offset: usize, words: &[u32]) -> Result<()> {
         self.gpu.checked(|| {
             self.gpu.queue().write_buffer(self.buffer(memory), 4 * offset as u64, bytemuck::cast_slice(words))
@@ -133,7 +143,7 @@ impl Backend for Bound<'_> {
 
     fn dispatch(&mut self, epochs: &[Params]) -> Result<Dispatched> {
         let started = Instant::now();
-        let (Pipelines { epoch, audit, .. }, geometry) = (self.pipelines, &self.queues.geometry);
+        let (Pipelines { epoch, audit, .. }, geometry) = (&*self.pipelines, &self.queues.geometry);
         self.gpu.checked(|| self.gpu.queue().write_buffer(&self.queues.params, 0, &uniforms(epochs)))?;
         let record = |pass: &mut wgpu::ComputePass| {
             (0..epochs.len()).for_each(|number| dispatch(pass, epoch, &self.group, number, geometry));
@@ -158,7 +168,7 @@ impl Backend for Bound<'_> {
             self.gpu.queue().submit([encoder.finish()]);
         })?;
         self.group =
-            self.queues.group(self.gpu, self.pipelines, &self.queues.params, &longer, self.resources)?;
+            self.queues.group(&self.gpu, &self.pipelines, &self.queues.params, &longer, &self.resources)?;
         self.frames = longer;
         Ok(())
     }

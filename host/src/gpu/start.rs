@@ -1,22 +1,21 @@
 //! Where a run's roots are: on the host, or in an application's buffers.
 
-use std::borrow::Cow;
-
 use taskfront_shaders::Copying;
 use wgpu::BufferUsages;
 
-use super::roots::Roots;
-use crate::{Error, Program, Result};
+use super::GpuProgram;
+use crate::core::roots::Roots;
+use crate::{Error, Result};
 
 #[derive(Clone, Debug)]
-pub(super) enum Start {
+pub(crate) enum Start {
     Host(Roots),
     Device { task: usize, arguments: wgpu::Buffer, count: Word },
 }
 
 /// Four bytes of a buffer.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Word {
+pub(crate) struct Word {
     pub buffer: wgpu::Buffer,
     pub offset: u64,
 }
@@ -39,15 +38,20 @@ impl Start {
 
     /// How many roots each entry, or each value in the buffer, stands for.
     pub fn tasks_in_each(&self) -> u64 {
-        if let Self::Host(roots) = self { roots.each.into() } else { 1 }
+        if let Self::Host(roots) = self {
+            roots.ranges.first().map_or(0, |range| range.count.into())
+        } else {
+            1
+        }
     }
 
-    /// Reads them back if they are on the device.
-    pub fn on_host(&self, program: &Program) -> Result<Cow<'_, Roots>> {
+    /// The roots, which are read back from the GPU of the `program` if that is where they are.
+    pub fn into_host<'a>(self, program: impl FnOnce() -> Result<&'a GpuProgram>) -> Result<Roots> {
         let (task, arguments, count) = match self {
-            Self::Host(roots) => return Ok(Cow::Borrowed(roots)),
-            Self::Device { task, arguments, count } => (*task, arguments, count),
+            Self::Host(roots) => return Ok(roots),
+            Self::Device { task, arguments, count } => (task, arguments, count),
         };
+        let (program, arguments) = (program()?, &arguments);
         let (gpu, parsed, what) =
             (program.gpu(), program.parsed(), "the buffer of roots of a run that is waited for");
         gpu.check_buffer(arguments, what, BufferUsages::COPY_SRC, 0)?;
@@ -61,26 +65,24 @@ impl Start {
             return Err(Error::BufferTooSmall { name: "roots".into(), needed, room });
         }
         let words = read(arguments, 0..u64::from(needed) * u64::from(size))?;
-        let values = bytemuck::cast_slice(&words).chunks(size as usize);
-        Ok(Cow::Owned(Roots {
-            task,
-            each: 1,
-            count: needed.into(),
-            entries: parsed.root_entries(task, values.map(|bytes| (bytes, 1))),
-        }))
+        // A buffer's padding may hold anything.
+        let arguments = &parsed.tasks[task].arguments;
+        let values =
+            bytemuck::cast_slice(&words).chunks(size as usize).flat_map(|bytes| arguments.pack(bytes));
+        Roots::new(parsed, task, arguments.unpack_all(&Vec::from_iter(values)).chunks(size as usize), None)
     }
 
-    /// Their buffer, how to make entries of it, and their count. It uploads them if they are on the host.
-    pub fn on_device(&self, program: &Program) -> Result<(wgpu::Buffer, Copying, Word)> {
+    /// The roots' buffer, how to make entries of it, and their count. It uploads the roots if they are on the host.
+    pub fn on_device(&self, program: &GpuProgram) -> Result<(wgpu::Buffer, Copying, Word)> {
         let (gpu, parsed) = (program.gpu(), program.parsed());
         match self {
             Self::Device { task, arguments, count } => {
                 gpu.check_buffer(arguments, "the buffer of roots", BufferUsages::STORAGE, 4)?;
                 Ok((arguments.clone(), Copying::of_arguments(parsed, *task), count.clone()))
             }
-            Self::Host(Roots { entries, .. }) => {
-                let buffer =
-                    gpu.buffer(&[entries, &[entries.len() as u32 / parsed.entry_words()][..]].concat())?;
+            Self::Host(roots) => {
+                let words = roots.entries(parsed).flatten().chain([roots.ranges.len() as u32]);
+                let buffer = gpu.buffer(&Vec::from_iter(words))?;
                 Ok((buffer.clone(), Copying::of_entries(parsed), Word { offset: buffer.size() - 4, buffer }))
             }
         }

@@ -1,24 +1,23 @@
 //! One submission: a timed compute pass, and a read-back, with a bounded wait.
 
-use std::{
-    ops::Range,
-    sync::{PoisonError, mpsc},
-    time::Duration,
-};
+use std::ops::Range;
+use std::sync::{PoisonError, mpsc};
+use std::time::Duration;
 
 use wgpu::BufferUsages;
 
-use crate::{Error, Gpu, Result, cpu::crew::guarded};
+use super::Gpu;
+use crate::core::panics::guarded;
+use crate::{Error, Result};
 
 /// Far longer than any epoch, and than a software driver takes to compile at its first dispatch.
-pub(super) const LONGEST_WAIT: Duration = Duration::from_secs(60);
+pub(crate) const LONGEST_WAIT: Duration = Duration::from_secs(60);
 /// A read-back starts with the pass's two timestamps.
 const TIMESTAMP_BYTES: u64 = 16;
 
 /// What [`Gpu::compute`] gives back.
 #[derive(Debug)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct Computed {
     /// The buffer that was read back.
     pub words: Vec<u32>,
@@ -27,7 +26,7 @@ pub struct Computed {
 }
 
 #[derive(Debug)]
-pub(super) struct Readback {
+pub(crate) struct Readback {
     staging: wgpu::Buffer,
     /// The queries, and the buffer that they resolve into.
     timestamps: Option<(wgpu::QuerySet, wgpu::Buffer)>,
@@ -35,7 +34,6 @@ pub(super) struct Readback {
 
 impl Gpu {
     /// Runs a compute pass of your own, waits for it and reads `result` back, timed as a run's epochs are.
-    #[doc(hidden)]
     pub fn compute(
         &self,
         record: impl FnOnce(&mut wgpu::ComputePass),
@@ -45,7 +43,7 @@ impl Gpu {
     }
 
     /// Runs the pass, if there is one, and reads these ranges of bytes back, one after another.
-    pub(super) fn submit(
+    pub(crate) fn submit(
         &self,
         record: Option<impl FnOnce(&mut wgpu::ComputePass)>,
         ranges: &[(&wgpu::Buffer, Range<u64>)],
@@ -119,7 +117,7 @@ impl Gpu {
     }
 
     /// wgpu panics when the driver says that the device is lost, and that becomes an error like any other.
-    pub(super) fn poll(&self, how: wgpu::PollType) -> Result<()> {
+    pub(crate) fn poll(&self, how: wgpu::PollType) -> Result<()> {
         match guarded(|| self.device().poll(how), || None) {
             Ok(Ok(_)) => Ok(()),
             Ok(Err(error)) => {

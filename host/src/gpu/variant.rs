@@ -2,9 +2,11 @@
 
 use std::fmt;
 
-use taskfront_shaders::{Binding, BindingKind, Program, Target, Worker, layout::RUNTIME_BINDINGS};
+use taskfront_shaders::layout::RUNTIME_BINDINGS;
+use taskfront_shaders::{Binding, BindingKind, Program, Target, Worker};
 
-use crate::{Adapter, Capability, CompileOptions, Error, Layer, Policy, Result};
+use super::{Adapter, Capability, CompileOptions, Layer, Policy};
+use crate::{Error, Result};
 
 /// The width of a work-group that is one worker, and the commonest width of a sub-group.
 const USUAL_LANES: u32 = 32;
@@ -87,11 +89,11 @@ pub(super) fn candidates(
     }
     let is_storage =
         |binding: &&Binding| matches!(binding.kind, BindingKind::ReadOnly | BindingKind::Writable);
-    let (own, most) =
+    let (declared, most) =
         (program.bindings.iter().filter(is_storage).count(), limits.max_storage_buffers_per_shader_stage);
-    if own + RUNTIME_STORAGE_BUFFERS > most as usize {
+    if declared + RUNTIME_STORAGE_BUFFERS > most as usize {
         return Err(Error::Unsupported(format!(
-            "the program has {own} storage buffers and the runtime takes {RUNTIME_STORAGE_BUFFERS}, but the device allows {most} in all"
+            "the program has {declared} storage buffers and the runtime takes {RUNTIME_STORAGE_BUFFERS}, but the device allows {most} in all"
         )));
     }
     let fits = |target: &Target| {

@@ -1,16 +1,18 @@
 //! An arc: a bounded queue of tokens from one codelet to another, with their type erased.
 
-use std::{alloc::Layout, cell::Cell, ptr::NonNull};
+use std::alloc::Layout;
+use std::cell::Cell;
+use std::ptr::NonNull;
 
 use bumpalo::Bump;
 
 use super::level::{Change, Level};
-use crate::cpu::crew::drop_quietly;
+use crate::core::panics::drop_quietly;
 
 /// No codelet, or no arc.
 pub(super) const NONE: u32 = u32::MAX;
 
-pub(super) struct Arc {
+pub(super) struct TokenArc {
     /// `NONE` until a forward is connected.
     pub producer: u32,
     pub consumer: u32,
@@ -42,7 +44,7 @@ impl Token {
 
     pub fn cloned<T: Clone>(is_second: bool) -> &'static Self {
         unsafe fn clone<T: Clone>(from: NonNull<u8>, to: NonNull<u8>) {
-            // SAFETY: `Arc::put_clone` passes a `T` and a free slot for one.
+            // SAFETY: `TokenArc::put_clone` passes a `T` and a free slot for one.
             unsafe { to.cast().write(from.cast::<T>().as_ref().clone()) }
         }
         match is_second {
@@ -53,7 +55,7 @@ impl Token {
 
     const fn new<T>(is_second: bool, clone: Option<unsafe fn(NonNull<u8>, NonNull<u8>)>) -> Self {
         unsafe fn drop<T>(slot: NonNull<u8>) {
-            // SAFETY: `Arc::clear` passes a slot that holds a `T`.
+            // SAFETY: `TokenArc::clear` passes a slot that holds a `T`.
             unsafe { slot.cast::<T>().drop_in_place() }
         }
         Self { is_second, layout: Layout::new::<T>(), drop: drop::<T>, clone }
@@ -66,7 +68,7 @@ impl Token {
 
 /// For each unsafe method, `T` must be the type that the arc was made for, and the caller must be the active
 /// codelet at that end. There must be a token to read, or room to write.
-impl Arc {
+impl TokenArc {
     /// `memory` must outlive the arc.
     #[inline]
     pub fn new(consumer: u32, token: &'static Token, level: Level, memory: &Bump) -> Self {
@@ -101,7 +103,7 @@ impl Arc {
 
     #[inline]
     pub unsafe fn put<T>(&self, token: T) -> Change {
-        // SAFETY: see above.
+        // SAFETY: the slot at `tail` is free and has the layout of a `T`, and only the producer writes to it.
         unsafe { self.slot(&self.tail, size_of::<T>()).cast().write(token) };
         self.advance(&self.tail);
         self.level.put()
@@ -110,7 +112,7 @@ impl Arc {
     #[inline]
     pub unsafe fn put_clone<T>(&self, token: &T) -> Change {
         let clone = self.token.clone.expect("a wire is moved into one arc at most");
-        // SAFETY: see above.
+        // SAFETY: the slot at `tail` is free and has the layout of a `T`, and only the producer writes to it.
         unsafe { clone(NonNull::from(token).cast(), self.slot(&self.tail, size_of::<T>())) };
         self.advance(&self.tail);
         self.level.put()
@@ -118,13 +120,13 @@ impl Arc {
 
     #[inline]
     pub unsafe fn peek<T: Copy>(&self) -> T {
-        // SAFETY: see above.
+        // SAFETY: the slot at `head` holds a `T`, and only the consumer reads it.
         unsafe { self.slot(&self.head, size_of::<T>()).cast().read() }
     }
 
     #[inline]
     pub unsafe fn take<T>(&self) -> (T, Change) {
-        // SAFETY: see above.
+        // SAFETY: the slot at `head` holds a `T`, which `advance` then gives up.
         let token = unsafe { self.slot(&self.head, size_of::<T>()).cast().read() };
         self.advance(&self.head);
         (token, self.level.take())

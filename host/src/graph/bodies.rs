@@ -1,38 +1,54 @@
 //! What each kind of node does when it fires.
 //!
-//! The builder makes a body together with its arcs, from typed wires, and that is why each take and each
-//! finish here has its arc's own type.
+//! Arcs have no types, so this file is where tokens get theirs back. It rests on one invariant: `Builder::add` makes a
+//! body together with its node, from typed wires, so the body's types are those of the node's arcs. Most nodes are a
+//! [`Function`], whose closure is safe code.
 
-use std::{error::Error, marker::PhantomData};
+use std::error::Error;
+use std::marker::PhantomData;
 
-use super::{
-    firing::{Firing, Own},
-    net::{CONTROL, IF_FALSE, IF_TRUE},
-    wire::Reader,
-};
-use crate::cpu::{End, Frame, procedure, worker::Worker};
+use super::firing::{Firing, NodeState};
+use super::net::{CONTROL, IF_FALSE, IF_TRUE};
+use super::wire::Reader;
+use crate::cpu::worker::Worker;
+use crate::cpu::{End, Frame, procedure};
 
 pub(super) trait Body: Send + Sync {
     fn fire(&self, firing: Firing, worker: &mut Worker);
 }
 
-/// A function of its inputs.
-pub(super) struct Codelet<R, F>(pub R, pub Own<F>);
+/// What a firing puts on its node's first output, whose tokens are `A`s, and on its second.
+pub(super) enum Put<A, B = ()> {
+    First(A),
+    Second(B),
+    Both(A, B),
+    Nothing,
+    /// Ends the run with this error.
+    Failure(Box<dyn Error + Send + Sync>),
+}
 
-impl<R: Reader, T, E, F> Body for Codelet<R, F>
-where
-    F: FnMut(R::Tokens) -> Result<T, E> + Send,
-    E: Into<Box<dyn Error + Send + Sync>>,
-{
+/// Takes a token from each input, and puts what a closure makes of them.
+pub(super) struct Function<R, F>(pub R, pub NodeState<F>);
+
+impl<R: Reader, A, B, F: FnMut(R::Tokens, &mut Worker) -> Put<A, B> + Send> Body for Function<R, F> {
     fn fire(&self, mut firing: Firing, worker: &mut Worker) {
-        worker.count(1);
-        // SAFETY: see above.
+        // SAFETY: the reader was made with this node's input arcs, of which the firing has read none.
         let tokens = unsafe { self.0.read(&mut firing, worker) };
-        match self.1.with(&mut firing, |function| function(tokens)) {
-            // SAFETY: see above.
-            Ok(token) => unsafe { firing.finish(token, false, worker) },
-            Err(cause) => firing.fail(cause.into(), worker),
+        let put = self.1.with(&mut firing, |function| function(tokens, worker));
+        // SAFETY: the node's outputs are a `Wire<A>` and a `Wire<B>`, and each gets at most one token.
+        unsafe {
+            match put {
+                Put::First(first) => firing.put(first, false, worker),
+                Put::Second(second) => firing.put(second, true, worker),
+                Put::Both(first, second) => {
+                    firing.put(first, false, worker);
+                    firing.put(second, true, worker);
+                }
+                Put::Nothing => {}
+                Put::Failure(cause) => return firing.fail(cause, worker),
+            }
         }
+        firing.end(0, worker);
     }
 }
 
@@ -44,25 +60,12 @@ where
     F: Fn(Frame<'_, 'env, T>, R::Tokens) -> End + Send + Sync,
 {
     fn fire(&self, mut firing: Firing, worker: &mut Worker) {
-        // SAFETY: see above.
+        // SAFETY: the reader was made with this node's input arcs, of which the firing has read none.
         let tokens = unsafe { self.0.read(&mut firing, worker) };
-        // SAFETY: see above.
-        let receive = move |worker: &mut Worker, token: T| unsafe { firing.finish(token, false, worker) };
+        // SAFETY: the node's output is a `Wire<T>`.
+        let receive = move |worker: &mut Worker, token: T| unsafe { firing.finish(token, worker) };
         // SAFETY: a run borrows its graph, so it ends within `'env`. And it ends before `firing`'s borrow does.
         unsafe { procedure::call(worker, |frame| self.1(frame, tokens), receive) };
-    }
-}
-
-/// Sends its data token to the side that its control token picks. A gate is a split with arcs on one side.
-pub(super) struct Split<T>(pub PhantomData<fn(T)>);
-
-impl<T> Body for Split<T> {
-    fn fire(&self, mut firing: Firing, worker: &mut Worker) {
-        // SAFETY: see above.
-        unsafe {
-            let (control, token) = (firing.take::<bool>(worker), firing.take::<T>(worker));
-            firing.finish(token, !control, worker);
-        }
     }
 }
 
@@ -71,65 +74,29 @@ pub(super) struct Merge<T>(pub PhantomData<fn(T)>);
 
 impl<T> Body for Merge<T> {
     fn fire(&self, mut firing: Firing, worker: &mut Worker) {
-        // SAFETY: see above.
+        // SAFETY: a merge's first arc carries `bool`s, and a token on it is what enables the node.
         let side = if unsafe { firing.input(CONTROL).peek() } { IF_TRUE } else { IF_FALSE };
         if !firing.input(side).level.ask() {
             return firing.end(1, worker);
         }
-        // SAFETY: see above.
+        // SAFETY: both sides and the output carry `T`s, and `ask` has found a token on this side.
         unsafe {
             firing.take::<bool>(worker);
             firing.skip((side - IF_TRUE) as u32);
             let token = firing.take::<T>(worker);
-            firing.finish(token, false, worker);
-        }
-    }
-}
-
-pub(super) struct Unzip<A, B>(pub PhantomData<fn(A, B)>);
-
-impl<A, B> Body for Unzip<A, B> {
-    fn fire(&self, mut firing: Firing, worker: &mut Worker) {
-        // SAFETY: see above.
-        unsafe {
-            let (first, second) = firing.take::<(A, B)>(worker);
-            firing.put(first, false, worker);
-            firing.finish(second, true, worker);
-        }
-    }
-}
-
-pub(super) struct Forward<T>(pub PhantomData<fn(T)>);
-
-impl<T> Body for Forward<T> {
-    fn fire(&self, mut firing: Firing, worker: &mut Worker) {
-        // SAFETY: see above.
-        unsafe {
-            let token = firing.take::<T>(worker);
-            firing.finish(token, false, worker);
+            firing.finish(token, worker);
         }
     }
 }
 
 /// Puts the next item on the graph's input wire. After the last it is not re-armed, so its counter stays at 0.
-pub(super) struct Input<I>(pub Own<I>);
+pub(super) struct Feed<I>(pub NodeState<I>);
 
-impl<I: Iterator + Send> Body for Input<I> {
+impl<I: Iterator + Send> Body for Feed<I> {
     fn fire(&self, mut firing: Firing, worker: &mut Worker) {
         if let Some(token) = self.0.with(&mut firing, I::next) {
-            // SAFETY: `Graph` has the type of its input wire.
-            unsafe { firing.finish(token, false, worker) };
+            // SAFETY: a `Graph<I, O>` is run only on items of the type of its input wire.
+            unsafe { firing.finish(token, worker) };
         }
-    }
-}
-
-pub(super) struct Output<T, F>(pub Own<F>, pub PhantomData<fn(T)>);
-
-impl<T, F: FnMut(T) + Send> Body for Output<T, F> {
-    fn fire(&self, mut firing: Firing, worker: &mut Worker) {
-        // SAFETY: `Graph` has the type of its output wire.
-        let token = unsafe { firing.take(worker) };
-        self.0.with(&mut firing, |receive| receive(token));
-        firing.end(0, worker);
     }
 }

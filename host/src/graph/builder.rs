@@ -1,27 +1,21 @@
 //! Building a graph.
 
-use std::{
-    borrow::Cow,
-    convert::Infallible,
-    fmt,
-    marker::PhantomData,
-    sync::atomic::{AtomicU64, Ordering},
-};
+use std::borrow::Cow;
+use std::convert::Infallible;
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::{
-    Graph,
-    bodies::{self, Body},
-    check,
-    draft::Draft,
-    firing::Own,
-    net::Kind,
-    tiles::Plan,
-    wire::{Input, Inputs, Place, Wire},
-};
-use crate::{
-    Result,
-    cpu::{End, Frame},
-};
+use super::bodies::{Body, Put};
+use super::draft::Draft;
+use super::firing::NodeState;
+use super::net::Kind;
+use super::tiles::TilePlan;
+use super::wire::{Input, Inputs, Outlet, Single, Wire};
+use super::{Graph, bodies, check};
+use crate::Result;
+use crate::cpu::worker::Worker;
+use crate::cpu::{End, Frame};
 
 /// A graph that is being built, whose input is an `I`. Its codelets may borrow whatever outlives `'env`.
 ///
@@ -74,12 +68,18 @@ impl<'env, I: Send + 'env> Builder<'env, I> {
         &mut self,
         name: impl Into<Cow<'static, str>>,
         inputs: In,
-        function: impl FnMut(In::Tokens) -> Result<T, E> + Send + 'env,
+        mut function: impl FnMut(In::Tokens) -> Result<T, E> + Send + 'env,
     ) -> Wire<T>
     where
         E: Into<Box<dyn std::error::Error + Send + Sync>>,
     {
-        Wire::new(self.add(name, Kind::Codelet, inputs, |reader| bodies::Codelet(reader, Own::new(function))))
+        let fire = move |tokens, worker: &mut Worker| {
+            worker.count(1);
+            function(tokens).map_or_else(|cause| Put::Failure(cause.into()), Put::<T>::First)
+        };
+        Wire::new(
+            self.add(name, Kind::Codelet, inputs, |reader| bodies::Function(reader, NodeState::new(fire))),
+        )
     }
 
     /// A codelet that invokes a threaded procedure on its tokens, and puts out the result.
@@ -102,7 +102,10 @@ impl<'env, I: Send + 'env> Builder<'env, I> {
         name: impl Into<Cow<'static, str>>,
         pairs: impl Input<Tokens = (A, B)>,
     ) -> (Wire<A>, Wire<B>) {
-        Wire::both(self.add(name, Kind::Unzip, pairs, |_| bodies::Unzip::<A, B>(PhantomData)))
+        let body = |_| {
+            bodies::Function(Single(PhantomData), NodeState::new(|(a, b), _: &mut _| Put::<A, B>::Both(a, b)))
+        };
+        Wire::both(self.add(name, Kind::Unzip, pairs, body))
     }
 
     /// A conditional split: each `data` token leaves on the first wire if its `control` token is true, and
@@ -190,7 +193,8 @@ impl<'env, I: Send + 'env> Builder<'env, I> {
     pub fn forward<T: Send + 'env>(&mut self) -> (Wire<T>, Forward<T>) {
         self.draft.begin("forward".into(), Kind::Forward);
         self.draft.add_open_arc::<T>();
-        let place = self.draft.end(Some(Box::new(bodies::Forward::<T>(PhantomData))));
+        let pass_on = NodeState::new(|token, _: &mut _| Put::<T>::First(token));
+        let place = self.draft.end(Some(Box::new(bodies::Function(Single(PhantomData), pass_on))));
         (Wire::new(place), Forward(Wire::new(place)))
     }
 
@@ -232,7 +236,7 @@ impl<'env, I: Send + 'env> Builder<'env, I> {
         self.draft.check()?;
         let nesting = check::is_well_behaved(&self.draft.net)?;
         if !self.draft.net.tiles.is_empty() {
-            Plan::complete(&mut self.draft, &nesting)?;
+            TilePlan::complete(&mut self.draft, &nesting)?;
         }
         let mut net = self.draft.net;
         net.resources.reset();
@@ -247,7 +251,11 @@ impl<'env, I: Send + 'env> Builder<'env, I> {
         control: impl Input<Tokens = bool>,
         data: impl Input<Tokens = T>,
     ) -> (Wire<T>, Wire<T>) {
-        Wire::both(self.add(name, kind, (control, data), |_| bodies::Split::<T>(PhantomData)))
+        let pick = |(control, token), _: &mut _| {
+            if control { Put::<T, T>::First(token) } else { Put::Second(token) }
+        };
+        let reader = (Single::<bool>(PhantomData), Single(PhantomData));
+        Wire::both(self.add(name, kind, (control, data), |_| bodies::Function(reader, NodeState::new(pick))))
     }
 
     #[inline]
@@ -257,7 +265,7 @@ impl<'env, I: Send + 'env> Builder<'env, I> {
         kind: Kind,
         inputs: In,
         body: impl FnOnce(In::Reader) -> B,
-    ) -> Place {
+    ) -> Outlet {
         self.draft.begin(name.into(), kind);
         let reader = inputs.attach(&mut self.draft);
         self.draft.end(Some(Box::new(body(reader))))

@@ -13,10 +13,8 @@
 
 use std::collections::HashMap;
 
-use super::{
-    arc::{Arc, NONE},
-    net::{CONTROL, IF_FALSE, IF_TRUE, Kind, Net},
-};
+use super::arc::{NONE, TokenArc};
+use super::net::{CONTROL, IF_FALSE, IF_TRUE, Kind, Net};
 use crate::{Error, Result};
 
 /// A wire of `bool`s: its node, and whether it is the node's second output.
@@ -176,8 +174,8 @@ fn sorted(
 impl Rates<'_> {
     fn number(&mut self, rate: Rate) -> RateId {
         if let Rate::If(inner, condition, false) = rate
-            && let Rate::Loop(outer, own) = self.all[inner]
-            && own == condition
+            && let Rate::Loop(outer, control) = self.all[inner]
+            && control == condition
         {
             return outer;
         }
@@ -187,7 +185,7 @@ impl Rates<'_> {
         })
     }
 
-    fn of(&self, arc: &Arc) -> RateId {
+    fn of(&self, arc: &TokenArc) -> RateId {
         self.outputs[arc.producer as usize][usize::from(arc.token.is_second)]
     }
 

@@ -2,16 +2,15 @@
 
 use std::borrow::Cow;
 
-use super::{
-    arc::{Arc, NONE, Token},
-    bodies::Body,
-    check::fault,
-    level::Level,
-    net::{CONTROL, Kind, Net, Node},
-    table,
-    wire::Place,
-};
-use crate::{Error, Result, cpu::counter::Counter};
+use super::arc::{NONE, Token, TokenArc};
+use super::bodies::Body;
+use super::check::fault;
+use super::level::Level;
+use super::net::{CONTROL, Kind, Net, Node};
+use super::table;
+use super::wire::Outlet;
+use crate::cpu::counter::Counter;
+use crate::{Error, Result};
 
 /// The most nodes, and the most arcs. A counter must hold a node's arcs.
 const MOST: usize = 1 << 30;
@@ -55,27 +54,27 @@ impl<'env> Draft<'env> {
     }
 
     #[inline]
-    pub(super) fn end(&mut self, body: Option<Box<dyn Body + 'env>>) -> Place {
+    pub(super) fn end(&mut self, body: Option<Box<dyn Body + 'env>>) -> Outlet {
         let node = self.newest();
         let unmet = self.net.unmet_at_rest(node);
-        let own = &mut self.net.nodes[node as usize];
-        (own.counter, own.body, self.is_open) = (Counter::new(unmet), body, false);
-        if unmet == 0 && own.kind != Kind::Input {
+        let newest = &mut self.net.nodes[node as usize];
+        (newest.counter, newest.body, self.is_open) = (Counter::new(unmet), body, false);
+        if unmet == 0 && newest.kind != Kind::Input {
             self.note(|net| fault(net, node, "has no input, so nothing would say when it fires"));
         } else if self.net.nodes.len().max(self.net.arcs.len()) > MOST {
             self.note(|_| Error::Invalid(format!("a graph has at most {MOST} codelets, and as many arcs")));
         }
-        Place { graph: self.graph, node, is_second: false }
+        Outlet { graph: self.graph, node, is_second: false }
     }
 
     /// Adds an arc from `from` to the newest node.
     #[inline]
-    pub(super) fn add_arc(&mut self, from: Place, token: &'static Token, capacity: u16) {
+    pub(super) fn add_arc(&mut self, from: Outlet, token: &'static Token, capacity: u16) {
         let (node, number) = (self.newest(), self.net.arcs.len());
-        let own = self.net.node(node);
-        let is_chosen =
-            matches!(own.kind, Kind::Merge | Kind::LoopMerge) && number - own.first_input as usize != CONTROL;
-        let mut arc = Arc::new(node, token, Level::new(capacity, is_chosen), &self.net.memory);
+        let newest = self.net.node(node);
+        let is_chosen = matches!(newest.kind, Kind::Merge | Kind::LoopMerge)
+            && number - newest.first_input as usize != CONTROL;
+        let mut arc = TokenArc::new(node, token, Level::new(capacity, is_chosen), &self.net.memory);
         if self.owns(from.graph) {
             arc.producer = from.node;
             arc.sibling =
@@ -86,12 +85,13 @@ impl<'env> Draft<'env> {
 
     /// Adds an arc to the newest node that has no producer yet.
     pub(super) fn add_open_arc<T>(&mut self) {
-        let arc = Arc::new(self.newest(), Token::moved::<T>(false), Level::new(1, false), &self.net.memory);
+        let arc =
+            TokenArc::new(self.newest(), Token::moved::<T>(false), Level::new(1, false), &self.net.memory);
         self.net.arcs.push(arc);
     }
 
     /// Moves the one arc that `attach` adds into the place of the open arc of `forward`.
-    pub(super) fn connect(&mut self, forward: Place, attach: impl FnOnce(&mut Self)) {
+    pub(super) fn connect(&mut self, forward: Outlet, attach: impl FnOnce(&mut Self)) {
         attach(self);
         let mut arc = self.net.arcs.pop().expect("an input is one arc");
         if self.owns(forward.graph) && arc.producer != NONE {

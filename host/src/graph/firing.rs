@@ -6,23 +6,21 @@
 
 use std::cell::UnsafeCell;
 
-use super::{
-    arc::Arc,
-    bodies::Body,
-    level::Change,
-    net::{Kind, Net},
-    tiles::Session,
-};
-use crate::{
-    Error,
-    cpu::{crew::guarded, job::Job, worker::Worker},
-};
+use super::arc::TokenArc;
+use super::bodies::Body;
+use super::level::Change;
+use super::net::{Kind, Net};
+use super::tiles::Session;
+use crate::Error;
+use crate::core::panics::guarded;
+use crate::cpu::job::Job;
+use crate::cpu::worker::Worker;
 
 /// The node that draws the graph's inputs.
 pub(super) const INPUT: u32 = 0;
 
 /// One run of a graph. It outlives every job that refers to it.
-pub(super) struct Running<'a> {
+pub(super) struct GraphRun<'a> {
     pub net: &'a Net<'a>,
     pub input: &'a dyn Body,
     pub output: &'a dyn Body,
@@ -34,7 +32,7 @@ pub(super) struct Running<'a> {
 
 /// An active codelet.
 pub struct Firing<'a> {
-    running: &'a Running<'a>,
+    run: &'a GraphRun<'a>,
     node: u32,
     /// The next input arc to read.
     input: u32,
@@ -42,27 +40,29 @@ pub struct Firing<'a> {
     unmet: i32,
 }
 
-/// A firing that has been put aside. It is resumed at most once, in its own run.
-#[derive(Clone, Copy)]
+/// A firing that has been put aside. It cannot be copied, so a node still has one firing at a time.
 pub(super) struct Paused {
+    /// The address of its run.
+    run: usize,
     node: u32,
     input: u32,
     unmet: i32,
 }
 
 impl Paused {
-    pub fn resume<'a>(self, running: &'a Running<'a>) -> Firing<'a> {
-        Firing { running, node: self.node, input: self.input, unmet: self.unmet }
+    pub fn resume<'a>(self, run: &'a GraphRun<'a>) -> Firing<'a> {
+        assert_eq!(self.run, std::ptr::from_ref(run).addr(), "a firing resumes in its own run");
+        Firing { run, node: self.node, input: self.input, unmet: self.unmet }
     }
 }
 
 /// The state of a body, which only its node's firings use.
-pub(super) struct Own<T>(UnsafeCell<T>);
+pub(super) struct NodeState<T>(UnsafeCell<T>);
 
 // SAFETY: a node has one `Firing` at a time, and `with` holds it.
-unsafe impl<T: Send> Sync for Own<T> {}
+unsafe impl<T: Send> Sync for NodeState<T> {}
 
-impl<T> Own<T> {
+impl<T> NodeState<T> {
     pub fn new(state: T) -> Self {
         Self(UnsafeCell::new(state))
     }
@@ -70,29 +70,29 @@ impl<T> Own<T> {
     /// `firing` is the one that the body was called with.
     #[inline]
     pub fn with<R>(&self, _firing: &mut Firing, work: impl FnOnce(&mut T) -> R) -> R {
-        // SAFETY: see `Sync`.
+        // SAFETY: a node has one `Firing` at a time, and this call borrows it mutably.
         work(unsafe { &mut *self.0.get() })
     }
 }
 
-impl<'a> Running<'a> {
+impl<'a> GraphRun<'a> {
     /// The job of a node that is ready.
     #[inline]
     fn job(&'a self, node: u32, worker: &mut Worker) -> Job {
-        // SAFETY: see `Running`.
+        // SAFETY: a `GraphRun` fires nodes only inside a call of `Executor::lead` that borrows it and outlasts every job.
         unsafe { Job::new(worker, move |worker| self.fire(node, worker)) }
     }
 
     pub fn fire(&'a self, node: u32, worker: &mut Worker) {
         self.net.prefetch_after(node);
-        let own = self.net.node(node);
-        let end = if own.kind == Kind::Input { self.input } else { self.output };
-        let firing = Firing { running: self, node, input: own.first_input, unmet: 0 };
-        let (body, started) = (own.body.as_deref().unwrap_or(end), worker.start_of_span());
+        let state = self.net.node(node);
+        let end = if state.kind == Kind::Input { self.input } else { self.output };
+        let firing = Firing { run: self, node, input: state.first_input, unmet: 0 };
+        let (body, started) = (state.body.as_deref().unwrap_or(end), worker.start_of_span());
         if let Err(error) = guarded(|| body.fire(firing, worker), || Some(self.net.label(node))) {
             worker.fail(error);
         }
-        worker.trace(|| self.net.name(node).clone(), started.filter(|_| own.kind == Kind::Codelet));
+        worker.trace(|| self.net.name(node).clone(), started.filter(|_| state.kind == Kind::Codelet));
     }
 
     /// Queues a node whose counter has reached 0. With `is_last`, the present job is about to end.
@@ -124,17 +124,22 @@ impl<'a> Running<'a> {
 
 /// For each unsafe method, `T` must be the type of the wire that the arc was made from.
 impl<'a> Firing<'a> {
-    pub(super) fn running(&self) -> &'a Running<'a> {
-        self.running
+    pub(super) fn run(&self) -> &'a GraphRun<'a> {
+        self.run
     }
 
     pub(super) fn pause(self) -> Paused {
-        Paused { node: self.node, input: self.input, unmet: self.unmet }
+        Paused {
+            run: std::ptr::from_ref(self.run).addr(),
+            node: self.node,
+            input: self.input,
+            unmet: self.unmet,
+        }
     }
 
     #[inline]
-    pub(super) fn input(&self, ahead: usize) -> &'a Arc {
-        &self.running.net.arcs[self.input as usize + ahead]
+    pub(super) fn input(&self, ahead: usize) -> &'a TokenArc {
+        &self.run.net.arcs[self.input as usize + ahead]
     }
 
     /// Takes a token from the next input arc, which must have one.
@@ -142,9 +147,9 @@ impl<'a> Firing<'a> {
     pub(super) unsafe fn take<T>(&mut self, worker: &mut Worker) -> T {
         let arc = self.input(0);
         self.input += 1;
-        // SAFETY: see above.
+        // SAFETY: the arc carries `T`s and has one, and this firing is its only consumer.
         let (token, change) = unsafe { arc.take() };
-        if !self.running.fires_once {
+        if !self.run.fires_once {
             self.follow(change, arc.producer, false, worker);
         }
         token
@@ -155,20 +160,20 @@ impl<'a> Firing<'a> {
         self.input += inputs;
     }
 
-    /// Puts `token` on each arc of one output, and ends the firing.
+    /// Puts `token` on each arc of the first output, and ends the firing.
     #[inline]
-    pub(super) unsafe fn finish<T>(mut self, token: T, is_second: bool, worker: &mut Worker) {
-        // SAFETY: the caller's.
-        unsafe { self.put(token, is_second, worker) };
+    pub(super) unsafe fn finish<T>(mut self, token: T, worker: &mut Worker) {
+        // SAFETY: the output's arcs carry `T`s.
+        unsafe { self.put(token, false, worker) };
         self.end(0, worker);
     }
 
     /// Puts `token` on each arc of one output, which this firing has not used yet.
     #[inline]
     pub(super) unsafe fn put<T>(&mut self, token: T, is_second: bool, worker: &mut Worker) {
-        let outputs = self.running.net.outputs(self.node);
+        let outputs = self.run.net.outputs(self.node);
         // The token itself goes to the arc that cannot clone it, or else to the last.
-        let mut heir: Option<&Arc> = None;
+        let mut heir: Option<&TokenArc> = None;
         for mut arc in outputs.filter(|arc| arc.token.is_second == is_second) {
             let Some(heir) = &mut heir else {
                 heir = Some(arc);
@@ -177,11 +182,11 @@ impl<'a> Firing<'a> {
             if heir.token.is_cloned() {
                 std::mem::swap(heir, &mut arc);
             }
-            // SAFETY: see above. The node was ready, so there is room.
+            // SAFETY: the arc carries `T`s and had room when the node became ready, and this is its only producer.
             self.follow(unsafe { arc.put_clone(&token) }, arc.consumer, true, worker);
         }
         match heir {
-            // SAFETY: the same.
+            // SAFETY: this arc too carries `T`s and has room, and this is its only producer.
             Some(arc) => self.follow(unsafe { arc.put(token) }, arc.consumer, true, worker),
             None => drop(token),
         }
@@ -190,32 +195,32 @@ impl<'a> Firing<'a> {
     /// Ends the firing, with this many conditions `unmet` besides those of the arcs that it used.
     #[inline]
     pub(super) fn end(self, unmet: i32, worker: &mut Worker) {
-        let Self { running, node, .. } = self;
-        let own = running.net.node(node);
-        if own.has_claims {
-            for ready in running.net.resources.release(node) {
-                running.queue_by_priority(ready, worker);
+        let Self { run, node, .. } = self;
+        let state = run.net.node(node);
+        if state.has_claims {
+            for ready in run.net.resources.release(node) {
+                run.queue_by_priority(ready, worker);
             }
         }
-        if running.fires_once {
-            own.counter.set((self.input - own.first_input) as i32);
-        } else if own.counter.rearm(self.unmet + unmet) {
-            running.enable(node, true, worker);
+        if run.fires_once {
+            state.counter.set((self.input - state.first_input) as i32);
+        } else if state.counter.rearm(self.unmet + unmet) {
+            run.enable(node, true, worker);
         }
     }
 
     pub(super) fn fail(self, cause: Box<dyn std::error::Error + Send + Sync>, worker: &mut Worker) {
-        worker.fail(Error::Failed { codelet: Some(self.running.net.label(self.node)), cause: cause.into() });
+        worker.fail(Error::Failed { codelet: Some(self.run.net.label(self.node)), cause: cause.into() });
     }
 
     #[inline]
     fn follow(&mut self, change: Change, other: u32, is_last: bool, worker: &mut Worker) {
         self.unmet += i32::from(change.blocks);
-        let counter = &self.running.net.node(other).counter;
+        let counter = &self.run.net.node(other).counter;
         if change.signals
-            && if self.running.fires_once { counter.signal_once(|| false) } else { counter.signal() }
+            && if self.run.fires_once { counter.signal_once(|| false) } else { counter.signal() }
         {
-            self.running.enable(other, is_last, worker);
+            self.run.enable(other, is_last, worker);
         }
     }
 }

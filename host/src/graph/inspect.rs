@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::net::{CONTROL, IF_TRUE, Kind, Net};
-use crate::Stall;
+use crate::core::error::Stall;
 
 pub(super) fn dot(net: &Net) -> String {
     let mut dot = String::from("digraph {\n");
@@ -58,18 +58,18 @@ fn escaped(name: &str) -> String {
 pub(super) fn add_waits(net: &Net, stall: &mut Stall) {
     let for_resources = net.resources.waiting();
     for node in net.numbers() {
-        let (own, inputs) = (net.node(node), net.inputs(node));
+        let (state, inputs) = (net.node(node), net.inputs(node));
         let mut add =
             |what: &dyn Fn() -> String| stall.add(|| format!("{} waits for {}", net.label(node), what()));
         if let Some(resource) = for_resources.get(&node) {
             add(&|| format!("resource {resource:?}"));
-        } else if !own.counter.is_dormant() {
-            if own.kind == Kind::Procedure {
+        } else if !state.counter.unmet() > 0 {
+            if state.kind == Kind::Procedure {
                 add(&|| "its procedure to finish".into());
             }
         } else if let Some(empty) = inputs.iter().find(|arc| arc.level.is_awaited()) {
             // A loop's merges always hold a control token.
-            if own.kind != Kind::LoopMerge && inputs.iter().any(|arc| arc.level.tokens() > 0) {
+            if state.kind != Kind::LoopMerge && inputs.iter().any(|arc| arc.level.tokens() > 0) {
                 add(&|| format!("a token from {}", net.label(net.origin(empty).producer)));
             }
         } else if let Some(full) = net.outputs(node).find(|arc| arc.level.tokens() == arc.level.capacity()) {

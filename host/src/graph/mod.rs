@@ -82,7 +82,8 @@ mod table;
 mod tiles;
 mod wire;
 
-use std::{fmt, marker::PhantomData};
+use std::fmt;
+use std::marker::PhantomData;
 
 pub use builder::{Builder, Forward, Resource};
 pub use tiles::{
@@ -90,15 +91,13 @@ pub use tiles::{
 };
 pub use wire::{Input, Inputs, Wire};
 
-use self::{
-    firing::{INPUT, Own, Running},
-    net::Net,
-    tiles::Session,
-};
-use crate::{
-    Error, Result, RunOptions, Stall,
-    cpu::{Executor, Report, Run, crew::guarded},
-};
+use self::firing::{GraphRun, INPUT, NodeState};
+use self::net::Net;
+use self::tiles::Session;
+use crate::core::error::Stall;
+use crate::core::panics::guarded;
+use crate::cpu::{Executor, Report, Run};
+use crate::{Error, Result, RunOptions};
 
 /// A well-behaved graph from an `I` to an `O`. It can run any number of times, also after a run has failed.
 pub struct Graph<'env, I, O> {
@@ -148,17 +147,17 @@ impl<I: Send, O: Send> Graph<'_, I, O> {
     ) -> Result<Report> {
         let (mut drawn, mut received) = (0_u64, 0_u64);
         let mut result = {
-            let input = bodies::Input(Own::new(inputs.inspect(|_| drawn += 1)));
-            let counted = |token| {
+            let input = bodies::Feed(NodeState::new(inputs.inspect(|_| drawn += 1)));
+            let counted = |token, _: &mut _| {
                 received += 1;
                 receive(token);
+                bodies::Put::<()>::Nothing
             };
-            let output = bodies::Output(Own::new(counted), PhantomData);
-            let running =
-                Running { net: &self.net, input: &input, output: &output, fires_once, session: None };
+            let output = bodies::Function(wire::Single::<O>(PhantomData), NodeState::new(counted));
+            let run = GraphRun { net: &self.net, input: &input, output: &output, fires_once, session: None };
             let result = match self.net.tiles.is_empty() {
-                true => executor.lead(|worker| running.fire(INPUT, worker), options),
-                false => Session::lead(running, executor, options),
+                true => executor.lead(|worker| run.fire(INPUT, worker), options),
+                false => Session::lead(run, executor, options),
             };
             // A destructor's panic must not skip the reset.
             let dropped = guarded(|| drop((input, output)), || None);

@@ -1,10 +1,15 @@
 //! A graph's codelets and arcs, whatever their types.
 
-use std::{borrow::Cow, ops::Range};
+use std::borrow::Cow;
+use std::ops::Range;
 
 use bumpalo::Bump;
 
-use super::{arc::Arc, bodies::Body, resources::Resources, table, tiles::Plan};
+use super::arc::TokenArc;
+use super::bodies::Body;
+use super::resources::Resources;
+use super::table;
+use super::tiles::TilePlan;
 use crate::cpu::counter::Counter;
 
 /// A merge's inputs, in order. A split's are `CONTROL` and then its data.
@@ -44,7 +49,7 @@ pub(super) struct Node<'env> {
     pub counter: Counter,
     /// Its input arcs run from here to the next node's.
     pub first_input: u32,
-    /// Its newest output arc, from which `Arc::sibling` leads to the others.
+    /// Its newest output arc, from which `TokenArc::sibling` leads to the others.
     pub last_output: u32,
     pub kind: Kind,
     /// Whether it requires a resource.
@@ -57,11 +62,11 @@ pub(super) struct Node<'env> {
 pub(super) struct Net<'env> {
     /// The graph's input is first, and its output is last but for observers.
     pub nodes: Vec<Node<'env>>,
-    pub arcs: Vec<Arc>,
+    pub arcs: Vec<TokenArc>,
     /// The first of each run of nodes that share a name.
     pub names: Vec<(u32, Cow<'static, str>)>,
     pub resources: Resources,
-    pub tiles: Plan<'env>,
+    pub tiles: TilePlan<'env>,
     /// The nodes that invoke procedures.
     pub procedures: Vec<u32>,
     /// Whether it has any split, gate, merge or forward.
@@ -87,14 +92,14 @@ impl Net<'_> {
     }
 
     #[inline]
-    pub fn inputs(&self, node: u32) -> &[Arc] {
+    pub fn inputs(&self, node: u32) -> &[TokenArc] {
         let end = self.nodes.get(node as usize + 1).map_or(self.arcs.len(), |next| next.first_input as usize);
         &self.arcs[self.node(node).first_input as usize..end]
     }
 
     /// Newest first.
     #[inline]
-    pub fn outputs(&self, node: u32) -> impl Iterator<Item = &Arc> {
+    pub fn outputs(&self, node: u32) -> impl Iterator<Item = &TokenArc> {
         let arc = |number: u32| self.arcs.get(number as usize);
         std::iter::successors(arc(self.node(node).last_output), move |last| arc(last.sibling))
     }
@@ -141,7 +146,7 @@ impl Net<'_> {
     }
 
     /// The arc that feeds `arc` once forwards are looked through. There must be no cycle of them.
-    pub fn origin<'a>(&'a self, mut arc: &'a Arc) -> &'a Arc {
+    pub fn origin<'a>(&'a self, mut arc: &'a TokenArc) -> &'a TokenArc {
         while self.node(arc.producer).kind == Kind::Forward {
             arc = &self.inputs(arc.producer)[0];
         }
@@ -150,13 +155,13 @@ impl Net<'_> {
 
     /// For a run that has ended: whether the input has run out, and no procedure has lost its frame.
     pub fn has_finished(&self) -> bool {
-        let is_dormant = |&node: &u32| self.node(node).counter.is_dormant();
+        let is_dormant = |&node: &u32| self.node(node).counter.unmet() > 0;
         !is_dormant(&0) && self.procedures.iter().all(is_dormant)
     }
 
     /// Drops every token, and makes the state in which runs start. A run that succeeds ends in it too.
     pub fn reset(&mut self) {
-        self.arcs.iter_mut().for_each(Arc::clear);
+        self.arcs.iter_mut().for_each(TokenArc::clear);
         self.resources.reset();
         for node in self.numbers() {
             self.nodes[node as usize].counter = Counter::new(self.unmet_at_rest(node));

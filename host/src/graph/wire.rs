@@ -1,8 +1,11 @@
 //! Wires, which are a graph's types, and the ways to pass them to a codelet.
 
-use std::{fmt, marker::PhantomData};
+use std::fmt;
+use std::marker::PhantomData;
 
-use super::{arc::Token, draft::Draft, firing::Firing};
+use super::arc::Token;
+use super::draft::Draft;
+use super::firing::Firing;
 use crate::cpu::worker::Worker;
 
 /// A codelet's output, while its graph is being built.
@@ -10,13 +13,13 @@ use crate::cpu::worker::Worker;
 /// Each codelet that is given the wire gets an arc of its own. Give it by value to move the tokens, and by
 /// reference to clone them. The tokens of a wire that nothing is given are dropped.
 pub struct Wire<T> {
-    pub(super) place: Place,
+    pub(super) place: Outlet,
     capacity: u16,
     pub(super) token: PhantomData<fn(T) -> T>,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Place {
+pub(super) struct Outlet {
     /// Which builder made it.
     pub graph: u64,
     pub node: u32,
@@ -24,13 +27,13 @@ pub(super) struct Place {
 }
 
 impl<T> Wire<T> {
-    pub(super) fn new(place: Place) -> Self {
+    pub(super) fn new(place: Outlet) -> Self {
         Self { place, capacity: 1, token: PhantomData }
     }
 
     /// The two outputs of the node at `place`.
-    pub(super) fn both<U>(place: Place) -> (Self, Wire<U>) {
-        (Self::new(place), Wire::new(Place { is_second: true, ..place }))
+    pub(super) fn both<U>(place: Outlet) -> (Self, Wire<U>) {
+        (Self::new(place), Wire::new(Outlet { is_second: true, ..place }))
     }
 
     /// Gives the arcs made from now on room for this many tokens, and at least one. The default is one.
@@ -69,7 +72,7 @@ pub trait Reader: Send + Sync {
 
     /// # Safety
     ///
-    /// Those arcs are the firing's next ones.
+    /// The arcs that `attach` added, when it made this reader, are the firing's next inputs.
     unsafe fn read(&self, firing: &mut Firing, worker: &mut Worker) -> Self::Tokens;
 }
 
@@ -77,14 +80,14 @@ mod sealed {
     pub trait One {}
 }
 
-pub struct Single<T>(PhantomData<fn() -> T>);
+pub struct Single<T>(pub(super) PhantomData<fn() -> T>);
 
 impl<T> Reader for Single<T> {
     type Tokens = T;
 
     #[inline]
     unsafe fn read(&self, firing: &mut Firing, worker: &mut Worker) -> T {
-        // SAFETY: the caller's.
+        // SAFETY: the next arc was made from a `Wire<T>`, and the node was enabled, so it has a token.
         unsafe { firing.take(worker) }
     }
 }
@@ -128,7 +131,7 @@ impl<R: Reader> Reader for Vec<R> {
     type Tokens = Vec<R::Tokens>;
 
     unsafe fn read(&self, firing: &mut Firing, worker: &mut Worker) -> Self::Tokens {
-        // SAFETY: the caller's, in the order of `attach`.
+        // SAFETY: the parts read in the order in which they were attached, so each one's arcs come next.
         self.iter().map(|reader| unsafe { reader.read(firing, worker) }).collect()
     }
 }
@@ -146,7 +149,7 @@ impl<R: Reader, const N: usize> Reader for [R; N] {
     type Tokens = [R::Tokens; N];
 
     unsafe fn read(&self, firing: &mut Firing, worker: &mut Worker) -> Self::Tokens {
-        // SAFETY: the caller's, in the order of `attach`.
+        // SAFETY: the parts read in the order in which they were attached, so each one's arcs come next.
         self.each_ref().map(|reader| unsafe { reader.read(firing, worker) })
     }
 }
@@ -168,7 +171,7 @@ macro_rules! tuple {
 
             #[inline]
             unsafe fn read(&self, firing: &mut Firing, worker: &mut Worker) -> Self::Tokens {
-                // SAFETY: the caller's, in the order of `attach`.
+                // SAFETY: the parts read in the order in which they were attached, so each one's arcs come next.
                 unsafe { ($(self.$place.read(firing, worker),)+) }
             }
         }

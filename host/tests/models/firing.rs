@@ -2,12 +2,10 @@
 
 use loom::thread;
 
-use crate::{
-    cpu::counter::Counter,
-    graph::level::Level,
-    mutants::check,
-    sync::{Arc, Plain},
-};
+use crate::cpu::counter::Counter;
+use crate::graph::level::Level;
+use crate::mutants::check;
+use crate::sync::{Arc, Plain};
 
 #[test]
 fn a_codelet_fires_once_for_each_set_of_tokens_and_sees_them() {

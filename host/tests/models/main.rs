@@ -6,6 +6,7 @@
 #![allow(dead_code)]
 
 mod firing;
+mod joins;
 mod mutants;
 mod sleep;
 mod sync;
@@ -13,13 +14,23 @@ mod variables;
 
 #[path = "../../src/cpu"]
 mod cpu {
+    pub(crate) use crate::joins::{allocator, worker};
     pub(crate) use crate::sync;
-    pub mod bell;
+    pub mod continuation;
     pub mod counter;
-    pub mod lobby;
-    pub mod roster;
+    pub mod idle;
+    pub mod job;
+    pub mod sleep;
     pub mod variable {
-        pub mod line;
+        pub mod wait_queue;
+    }
+}
+
+mod core {
+    pub mod panics {
+        pub fn drop_quietly(dropping: impl FnOnce()) {
+            dropping();
+        }
     }
 }
 

@@ -1,8 +1,11 @@
 //! Runs the models, and shows that they can fail: each ordering of the library's is relaxed in turn.
 
-use std::{
-    cell::RefCell, collections::BTreeSet, env, panic::Location, process::Command, sync::atomic::Ordering,
-};
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::env;
+use std::panic::Location;
+use std::process::Command;
+use std::sync::atomic::Ordering;
 
 /// Names the one place to relax, in the process that runs a mutant.
 const RELAXED: &str = "TASKFRONT_RELAXED";

@@ -1,9 +1,8 @@
 //! loom's primitives under the library's names. Each ordering goes through `mutants`, which may weaken it.
 
-pub use loom::{
-    hint::spin_loop,
-    sync::{Arc, Condvar, Mutex, MutexGuard, atomic::Ordering},
-};
+pub use loom::hint::spin_loop;
+pub use loom::sync::atomic::Ordering;
+pub use loom::sync::{Arc, Condvar, Mutex, MutexGuard};
 
 use crate::mutants::ordering;
 
@@ -77,5 +76,41 @@ impl Plain {
 
     pub fn add(&self, more: u32) {
         self.0.set(self.0.get().wrapping_add(more));
+    }
+}
+
+/// crossbeam's parker: a wake that comes early is kept. A timeout never passes.
+#[derive(Default)]
+pub struct Parker(Unparker);
+
+#[derive(Clone, Default)]
+pub struct Unparker(std::sync::Arc<(Mutex<bool>, Condvar)>);
+
+impl Parker {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn unparker(&self) -> &Unparker {
+        &self.0
+    }
+
+    pub fn park(&self) {
+        let (is_woken, changed) = &*self.0.0;
+        let mut is_woken = lock(is_woken);
+        while !std::mem::take(&mut *is_woken) {
+            is_woken = changed.wait(is_woken).unwrap();
+        }
+    }
+
+    pub fn park_timeout(&self, _: std::time::Duration) {
+        self.park();
+    }
+}
+
+impl Unparker {
+    pub fn unpark(&self) {
+        *lock(&self.0.0) = true;
+        self.0.1.notify_one();
     }
 }

@@ -4,11 +4,9 @@ use std::time::Duration;
 
 use loom::thread;
 
-use crate::{
-    cpu::variable::line::{Line, Mailbox, Once, Waiter},
-    mutants::check,
-    sync::{Arc, lock},
-};
+use crate::cpu::variable::wait_queue::{Mailbox, Once, WaitQueue, Waiter};
+use crate::mutants::check;
+use crate::sync::{Arc, lock};
 
 const FOREVER: Duration = Duration::MAX;
 
@@ -41,40 +39,43 @@ fn a_writer_and_a_codelet() {
         let mut woken = Vec::new();
         once.write(1, |codelet| woken.push(codelet)).map(|()| woken)
     });
-    let read =
-        once.read().map_err(|mut line| line.waiting.push_back((Waiter::Codelet(7), Mailbox::default())));
+    let read = once
+        .read()
+        .map_err(|mut wait_queue| wait_queue.waiting.push_back((Waiter::Codelet(7), Mailbox::default())));
     assert_eq!(writer.join().unwrap(), Ok(if read.is_ok() { vec![] } else { vec![7] }));
 }
 
 fn threads_in_turn() {
-    let line = Arc::new(Line::<u32, u32>::new(None));
-    beside(&line, |line| (1..=3).for_each(|value| line.put_within(value, FOREVER, drop).unwrap()));
-    assert_eq!([(); 3].map(|()| line.take_within(FOREVER, drop)), [Some(1), Some(2), Some(3)]);
+    let wait_queue = Arc::new(WaitQueue::<u32, u32>::new(None));
+    beside(&wait_queue, |wait_queue| {
+        (1..=3).for_each(|value| wait_queue.put_within(value, FOREVER, drop).unwrap())
+    });
+    assert_eq!([(); 3].map(|()| wait_queue.take_within(FOREVER, drop)), [Some(1), Some(2), Some(3)]);
 }
 
 fn a_take_that_gives_up() {
-    let line = Arc::new(Line::<u32, u32>::new(None));
-    let producer = beside(&line, |line| line.put_within(1, FOREVER, drop).unwrap());
-    let taken = line.take_within(Duration::ZERO, drop);
+    let wait_queue = Arc::new(WaitQueue::<u32, u32>::new(None));
+    let producer = beside(&wait_queue, |wait_queue| wait_queue.put_within(1, FOREVER, drop).unwrap());
+    let taken = wait_queue.take_within(Duration::ZERO, drop);
     producer.join().unwrap();
-    assert_eq!(taken.xor(line.lock().slot), Some(1));
+    assert_eq!(taken.xor(wait_queue.lock().slot), Some(1));
 }
 
 fn a_put_that_gives_up() {
-    let line = Arc::new(Line::<u32, u32>::new(Some(1)));
-    let consumer = beside(&line, |line| line.take_within(FOREVER, drop));
-    let refused = line.put_within(2, Duration::ZERO, drop).err();
+    let wait_queue = Arc::new(WaitQueue::<u32, u32>::new(Some(1)));
+    let consumer = beside(&wait_queue, |wait_queue| wait_queue.take_within(FOREVER, drop));
+    let refused = wait_queue.put_within(2, Duration::ZERO, drop).err();
     assert_eq!(consumer.join().unwrap(), Some(1));
-    assert_eq!(refused.xor(line.lock().slot), Some(2));
+    assert_eq!(refused.xor(wait_queue.lock().slot), Some(2));
 }
 
 fn a_put_and_a_codelet() {
-    let line = Arc::new(Line::<u32, u32>::new(None));
-    let producer = beside(&line, |line| {
+    let wait_queue = Arc::new(WaitQueue::<u32, u32>::new(None));
+    let producer = beside(&wait_queue, |wait_queue| {
         let mut woken = None;
-        line.put_within(1, FOREVER, |codelet| woken = Some(codelet)).map(|()| woken)
+        wait_queue.put_within(1, FOREVER, |codelet| woken = Some(codelet)).map(|()| woken)
     });
-    let (mut state, mailbox) = (line.lock(), Mailbox::default());
+    let (mut state, mailbox) = (wait_queue.lock(), Mailbox::default());
     let taken = state.take(drop);
     if taken.is_none() {
         state.waiting.push_back((Waiter::Codelet(7), mailbox.clone()));

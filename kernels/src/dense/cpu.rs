@@ -1,16 +1,13 @@
 //! The steps on the CPU, by faer's kernels on one thread each.
 
 use bytemuck::Pod;
-use faer::{
-    Accum, MatMut, MatRef, Par,
-    dyn_stack::{MemBuffer, MemStack},
-    linalg::{
-        cholesky::llt::factor::{LltError, cholesky_in_place, cholesky_in_place_scratch},
-        matmul::{self, triangular::BlockStructure},
-        triangular_solve::solve_lower_triangular_in_place,
-    },
-    traits::RealField,
-};
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::cholesky::llt::factor::{LltError, cholesky_in_place, cholesky_in_place_scratch};
+use faer::linalg::matmul;
+use faer::linalg::matmul::triangular::BlockStructure;
+use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
+use faer::traits::RealField;
+use faer::{Accum, MatMut, MatRef, Par};
 
 use super::steps::{Product, Step, Tile};
 use crate::{Error, Result};

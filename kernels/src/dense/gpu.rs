@@ -1,15 +1,12 @@
 //! The steps on a GPU. A diagonal tile's factorisation is small, serial and can fail, so it stays on the CPU.
 
-use taskfront::{
-    Capability, Dispatch, Gpu, Kernel, RunOptions, Source,
-    cpu::Executor,
-    graph::{Machine, Place},
-};
+use taskfront::cpu::Executor;
+use taskfront::gpu::{Capability, Dispatch, Gpu, Kernel};
+use taskfront::graph::{Machine, Place};
+use taskfront::{RunOptions, Source};
 
-use super::{
-    Dense, Devices, Precision,
-    steps::{Product, Step},
-};
+use super::steps::{Product, Step};
+use super::{Dense, Devices, Precision};
 use crate::Result;
 
 /// The compiled tile kernels, in one precision.

@@ -2,13 +2,12 @@
 
 use std::time::Instant;
 
-use taskfront::{RunOptions, graph::Builder};
+use taskfront::RunOptions;
+use taskfront::graph::Builder;
 
-use super::{
-    Devices, Solved,
-    cpu::{self, Real},
-    steps::{Matrix, Product, Step},
-};
+use super::cpu::Real;
+use super::steps::{Matrix, Product, Step};
+use super::{Devices, Solved, cpu};
 use crate::{Error, Result};
 
 /// Leaves the `result` among the `elements`, and the residual to the caller.
@@ -63,10 +62,10 @@ pub(super) fn run<T: Real>(
 
 /// A step's own error, where that is what failed.
 fn own_error(error: taskfront::Error) -> Error {
-    let own = if let taskfront::Error::Failed { cause, .. } = &error {
+    let cause = if let taskfront::Error::Failed { cause, .. } = &error {
         cause.downcast_ref().cloned()
     } else {
         None
     };
-    own.unwrap_or(Error::Runtime(error))
+    cause.unwrap_or(Error::Runtime(error))
 }

@@ -6,20 +6,17 @@ mod graph;
 mod residual;
 mod steps;
 
-use std::{fmt, time::Duration};
+use std::fmt;
+use std::time::Duration;
 
 pub use gpu::TileKernels;
-use taskfront::{
-    RunOptions,
-    cpu::Executor,
-    graph::{Machine, Place},
-};
+use taskfront::RunOptions;
+use taskfront::cpu::Executor;
+use taskfront::graph::{Machine, Place};
 
-use self::{
-    cpu::Real,
-    residual::{Reading, times},
-    steps::{Matrix, Step},
-};
+use self::cpu::Real;
+use self::residual::{Reading, times};
+use self::steps::{Matrix, Step};
 use crate::{Error, Result};
 
 /// The most rows of a matrix.

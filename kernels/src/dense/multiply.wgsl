@@ -58,24 +58,24 @@ fn store_four(row: u32, column: u32, sums: Four) {
 }
 
 @compute @workgroup_size(SIDE, SIDE)
-fn multiply(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) own: vec3u) {
+fn multiply(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) invocation: vec3u) {
     if product.is_lower != 0 && group.x < group.y { return; }
     let corner = 4 * SIDE * group.xy;
     // Neighbours load along whichever way `b` is contiguous: this is (column, k).
-    let in_b = select(own.xy, own.yx, product.b_strides.x == 1);
+    let in_b = select(invocation.xy, invocation.yx, product.b_strides.x == 1);
 
-    var next_a = from_a(corner.x + own.x, own.y);
+    var next_a = from_a(corner.x + invocation.x, invocation.y);
     var next_b = from_b(corner.y + in_b.x, in_b.y);
     var sums = mat4x4<Real>();
     for (var first = 0u; first < product.depth; first += SIDE) {
-        a_panel[own.y * SIDE + own.x] = next_a;
+        a_panel[invocation.y * SIDE + invocation.x] = next_a;
         b_panel[in_b.y * SIDE + in_b.x] = next_b;
         workgroupBarrier();
-        next_a = from_a(corner.x + own.x, first + SIDE + own.y);
+        next_a = from_a(corner.x + invocation.x, first + SIDE + invocation.y);
         next_b = from_b(corner.y + in_b.x, first + SIDE + in_b.y);
         for (var k = 0u; k < SIDE; k++) {
-            let left = a_panel[k * SIDE + own.x];
-            let right = b_panel[k * SIDE + own.y];
+            let left = a_panel[k * SIDE + invocation.x];
+            let right = b_panel[k * SIDE + invocation.y];
             sums[0] += left * right.x;
             sums[1] += left * right.y;
             sums[2] += left * right.z;
@@ -84,7 +84,7 @@ fn multiply(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) o
         workgroupBarrier();
     }
 
-    let place = corner + own.xy;
+    let place = corner + invocation.xy;
     store_four(place.x, place.y, sums[0]);
     store_four(place.x, place.y + SPREAD.y, sums[1]);
     store_four(place.x, place.y + SPREAD.z, sums[2]);

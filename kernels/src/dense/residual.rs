@@ -3,7 +3,8 @@
 //! The error and the matrix are each multiplied by a few random vectors of signs. The norms of those products estimate
 //! the two Frobenius norms, in time that is only quadratic, and one wrong element shows in all of them.
 
-use super::{cpu::Real, steps::Matrix};
+use super::cpu::Real;
+use super::steps::Matrix;
 
 const PROBES: usize = 8;
 

@@ -17,10 +17,10 @@ fn term(row: u32, column: u32, k: u32) -> Real {
 }
 
 @compute @workgroup_size(SIDE, SIDE)
-fn solve(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) own: vec3u) {
-    let row = group.x * SIDE + own.x;
+fn solve(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) invocation: vec3u) {
+    let row = group.x * SIDE + invocation.x;
     for (var first = 0u; first < size.y; first += SIDE) {
-        let column = first + own.y;
+        let column = first + invocation.y;
         let is_inside = row < size.x && column < size.y;
         var rest = Real();
         if is_inside {
@@ -30,13 +30,13 @@ fn solve(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) own:
             }
         }
         for (var k = 0u; k < SIDE; k++) {
-            if is_inside && own.y == k {
+            if is_inside && invocation.y == k {
                 rest /= lower[column + column * size.y];
-                block[k * SIDE + own.x] = rest;
+                block[k * SIDE + invocation.x] = rest;
                 x[row + column * size.x] = rest;
             }
             workgroupBarrier();
-            if is_inside && own.y > k { rest -= block[k * SIDE + own.x] * lower[column + (first + k) * size.y]; }
+            if is_inside && invocation.y > k { rest -= block[k * SIDE + invocation.x] * lower[column + (first + k) * size.y]; }
         }
         // Publishes this block of `x` to the next one's product.
         storageBarrier();

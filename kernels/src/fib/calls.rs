@@ -1,13 +1,11 @@
 //! The program's two tasks on the CPU, so that a run can move between devices.
 
-use std::{marker::PhantomData, ops::Add};
+use std::marker::PhantomData;
+use std::ops::Add;
 
 use bytemuck::Pod;
-use taskfront::{
-    RunOptions,
-    cpu::{Spawner, TaskTree},
-    team::{Migrant, Report, Team},
-};
+use taskfront::cpu::{Migrant, Spawner, TaskTree};
+use taskfront::{Program, Report, RunOptions};
 
 use super::Fib;
 use crate::Result;
@@ -63,24 +61,23 @@ impl<N: Number> TaskTree for Calls<N> {
     }
 }
 
-pub(super) fn run<N: Number>(fib: Fib, team: &Team, options: &RunOptions) -> Result<Report<u64>> {
-    let (task, calls) = (team.task::<u32, N>("fib")?, Calls::<N>(PhantomData));
+pub(super) fn run<N: Number>(fib: Fib, program: &Program, options: &RunOptions) -> Result<Report<u64>> {
+    let (task, calls) = (program.task::<u32, N>("fib")?, Calls::<N>(PhantomData));
     Ok(task.run(fib.0).named(fib).cpu_form(&calls).options(options).wait()?.map(N::into))
 }
 
 #[cfg(test)]
 mod tests {
-    use taskfront::Gpu;
+    use taskfront::gpu::Gpu;
 
     use super::*;
     use crate::Problem;
 
     #[test]
     fn the_wide_program_carries() {
-        let team =
-            Team::new(Fib(48).source()).unwrap().gpu(&Gpu::new().unwrap(), Default::default()).unwrap();
-        assert_eq!(run::<u64>(Fib(12), &team, &RunOptions::default()).unwrap().value, 144);
-        let sum = team.task::<[u64; 2], u64>("add").unwrap().run([2_971_215_073, 1_836_311_903]).wait();
+        let program = crate::compile_for(&Gpu::new().unwrap(), Fib(48).source(), Default::default()).unwrap();
+        assert_eq!(run::<u64>(Fib(12), &program, &RunOptions::default()).unwrap().value, 144);
+        let sum = program.task::<[u64; 2], u64>("add").unwrap().run([2_971_215_073, 1_836_311_903]).wait();
         assert_eq!(sum.unwrap().value, 4_807_526_976);
     }
 }

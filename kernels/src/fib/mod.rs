@@ -4,12 +4,8 @@ mod calls;
 
 use std::fmt;
 
-use taskfront::{
-    Program, Report, RunOptions, Source,
-    cpu::{self, Executor, Spawner, TaskTree},
-    include_wgsl,
-    team::{self, Team},
-};
+use taskfront::cpu::{Executor, Spawner, TaskTree};
+use taskfront::{Program, Report, RunOptions, Source, cpu, include_wgsl};
 
 use crate::{Error, Problem, Result};
 
@@ -56,17 +52,9 @@ impl Problem for Fib {
         if self.is_wide() { include_wgsl!("wide.wgsl") } else { include_wgsl!("fib.wgsl") }
     }
 
-    fn on_gpu(&self, program: &Program, options: &RunOptions) -> Result<Report<u64>> {
-        let report = match self.is_wide() {
-            true => program.task("fib")?.run(self.0).options(options).wait()?,
-            false => program.task::<_, u32>("fib")?.run(self.0).options(options).wait()?.map(u64::from),
-        };
-        self.checked(report.value).map(|_| report)
-    }
-
-    fn on_team(&self, team: &Team, options: &RunOptions) -> Result<team::Report<u64>> {
+    fn run(&self, program: &Program, options: &RunOptions) -> Result<Report<u64>> {
         let run = if self.is_wide() { calls::run::<u64> } else { calls::run::<u32> };
-        let report = run(*self, team, options)?;
+        let report = run(*self, program, options)?;
         self.checked(report.value).map(|_| report)
     }
 

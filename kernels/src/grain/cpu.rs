@@ -2,10 +2,8 @@
 
 use std::time::Duration;
 
-use taskfront::{
-    RunOptions,
-    cpu::{End, Executor, Frame, Reduction, Spawner, TaskTree},
-};
+use taskfront::RunOptions;
+use taskfront::cpu::{End, Executor, Frame, Reduction, Spawner, TaskTree};
 
 use super::{Work, checked};
 use crate::Result;
@@ -17,16 +15,16 @@ pub fn by_procedures(work: Work, executor: &Executor, options: &RunOptions) -> R
 }
 
 fn procedure<'env>(frame: Frame<'_, 'env, u32>, work: &'env Work, task: u32) -> End {
-    let own = work.steps_from(task);
+    let checksum = work.steps_from(task);
     match work.children_of(task) {
-        (_, 0) => frame.finish(own),
+        (_, 0) => frame.finish(checksum),
         (child, 1) => {
-            frame.invoke(move |f| procedure(f, work, child), move |f, a| f.finish(own.wrapping_add(a)))
+            frame.invoke(move |f| procedure(f, work, child), move |f, a| f.finish(checksum.wrapping_add(a)))
         }
         (child, _) => frame.join(
             move |f| procedure(f, work, child),
             move |f| procedure(f, work, child + 1),
-            move |f, a, b| f.finish(own.wrapping_add(a).wrapping_add(b)),
+            move |f, a, b| f.finish(checksum.wrapping_add(a).wrapping_add(b)),
         ),
     }
 }

@@ -2,10 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use taskfront::{CompileOptions, Gpu, Program, RunOptions, Source};
+use taskfront::gpu::{CompileOptions, Gpu};
+use taskfront::{Program, RunOptions, Source};
 
 use super::{Work, checked};
-use crate::{Result, plain_shader::PlainShader, reduction};
+use crate::plain_shader::PlainShader;
+use crate::{Result, reduction};
 
 /// As in `dispatch.wgsl`.
 const WORKGROUP_SIZE: u32 = 128;
@@ -22,14 +24,13 @@ impl GpuTasks {
     /// Compiles the task.
     pub fn new(gpu: &Gpu, options: CompileOptions) -> Result<Self> {
         let source = Source::new("grain.wgsl", concat!(include_str!("task.wgsl"), include_str!("step.wgsl")));
-        Ok(Self(gpu.compile_with(source, options)?))
+        Ok(Self(crate::compile_for(gpu, source, options)?))
     }
 
     /// Runs `work`, timed by the host's clock.
     pub fn run(&self, work: Work, options: &RunOptions) -> Result<Duration> {
-        let uniform = self.0.gpu().buffer(&[work])?;
         let report =
-            self.0.task::<u32, ()>("visit")?.run(0).bind("work", &uniform).options(options).wait()?;
+            self.0.task::<u32, ()>("visit")?.run(0).bind_data("work", [work]).options(options).wait()?;
         checked(reduction(&report, "checksum") as u32, work.checksum(), report.elapsed)
     }
 }

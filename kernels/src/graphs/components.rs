@@ -1,20 +1,13 @@
 //! Weak components: the sets of vertices that arcs join, whichever way they point.
 
-use std::{
-    borrow::Cow,
-    fmt,
-    sync::{
-        Arc,
-        atomic::{AtomicU32, Ordering::Relaxed},
-    },
-};
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
-use taskfront::{
-    Program, Report, RunOptions, Source,
-    cpu::{self, Executor, Spawner, TaskTree},
-    include_wgsl,
-    team::{self, Migrant, Team},
-};
+use taskfront::cpu::{Executor, Migrant, Spawner, TaskTree};
+use taskfront::{Program, Report, RunOptions, Source, cpu, include_wgsl};
 
 use super::Graph;
 use crate::{Comparable, Problem, Result, cells, problem, words};
@@ -80,12 +73,6 @@ impl Problem<Labels> for Components {
         include_wgsl!("components.wgsl")
     }
 
-    fn on_gpu(&self, program: &Program, options: &RunOptions) -> Result<Report<Labels>> {
-        let run = program.task::<(), ()>("visit")?.run_range((), self.0.edges()).options(options);
-        let (report, parents) = crate::run_with(program, run, &self.buffers())?;
-        Ok(report.map(|_| Labels::of_forest(parents)))
-    }
-
     fn on_cpu(&self, executor: &Executor, options: &RunOptions) -> Result<cpu::Report<Labels>> {
         let forest = Forest { graph: &self.0, parents: cells(0..self.0.vertices()) };
         let report =
@@ -93,16 +80,16 @@ impl Problem<Labels> for Components {
         Ok(report.map(|_| Labels::of_forest(words(forest.parents))))
     }
 
-    fn on_team(&self, team: &Team, options: &RunOptions) -> Result<team::Report<Labels>> {
+    fn run(&self, program: &Program, options: &RunOptions) -> Result<Report<Labels>> {
         let [(_, sources), (_, targets), (_, parents)] = self.buffers();
         let arcs = Arcs {
             forest: Forest { graph: &self.0, parents: cells(parents.into_owned()) },
             sources: &sources,
         };
-        let run = team.task::<(), ()>("visit")?.run_range((), self.0.edges()).named(self).options(options);
+        let run = program.task::<(), ()>("visit")?.run_range((), self.0.edges()).named(self).options(options);
         let run = run
-            .bind("sources", &sources)
-            .bind("targets", &targets)
+            .bind_data("sources", &sources)
+            .bind_data("targets", &targets)
             .bind_writable("parents", &arcs.forest.parents);
         let report = run.cpu_form(&arcs).wait()?;
         Ok(report.map(|_| Labels::of_forest(words(arcs.forest.parents))))
@@ -115,12 +102,12 @@ impl Problem<Labels> for Components {
                 watch.check(self.0.row(vertex).start as u64)?;
             }
             for &target in &self.0.targets[self.0.row(vertex)] {
-                let [a, b] = [vertex, target].map(|mut own| {
-                    while parents[own as usize] != own {
-                        parents[own as usize] = parents[parents[own as usize] as usize];
-                        own = parents[own as usize];
+                let [a, b] = [vertex, target].map(|mut root| {
+                    while parents[root as usize] != root {
+                        parents[root as usize] = parents[parents[root as usize] as usize];
+                        root = parents[root as usize];
                     }
-                    own
+                    root
                 });
                 parents[a.max(b) as usize] = a.min(b);
             }

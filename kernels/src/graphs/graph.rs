@@ -1,6 +1,8 @@
 //! A directed graph in compressed sparse rows.
 
-use std::{fmt, io::Read, ops::Range};
+use std::fmt;
+use std::io::Read;
+use std::ops::Range;
 
 use taskfront_files::graph::{Arcs, MOST_ENTRIES, MOST_VERTICES, Metric, Reader};
 
@@ -32,7 +34,8 @@ impl Graph {
     pub fn new(vertices: u32, arcs: &[[u32; 2]], weights: Option<&[u32]>) -> Result<Self> {
         let problem = if !(1..=MOST_VERTICES).contains(&vertices) {
             format!("a graph has 1 to {MOST_VERTICES} vertices, not {vertices}")
-        } else if arcs.len() > 2 * MOST_ENTRIES as usize || weights.is_some_and(|own| own.len() != arcs.len())
+        } else if arcs.len() > 2 * MOST_ENTRIES as usize
+            || weights.is_some_and(|weights| weights.len() != arcs.len())
         {
             format!("a graph has at most {} arcs, and a weight for each or none", 2 * MOST_ENTRIES)
         } else if let Some(arc) = arcs.iter().find(|&&[source, target]| source.max(target) >= vertices) {
@@ -97,7 +100,9 @@ impl Graph {
     /// The vertex that has this `id` in the file.
     pub fn vertex(&self, id: u64) -> Option<u32> {
         match &self.ids {
-            Ids::From(first) => id.checked_sub(*first)?.try_into().ok().filter(|&own| own < self.vertices()),
+            Ids::From(first) => {
+                id.checked_sub(*first)?.try_into().ok().filter(|&vertex| vertex < self.vertices())
+            }
             Ids::Listed(ids) => ids.binary_search(&id).ok().map(|vertex| vertex as u32),
         }
     }

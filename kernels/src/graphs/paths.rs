@@ -1,18 +1,16 @@
 //! The distances from one vertex to all: breadth-first search, or shortest paths if the graph has weights.
 
-use std::{borrow::Cow, cmp::Reverse, collections::BinaryHeap, fmt, sync::Arc};
+use std::borrow::Cow;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::fmt;
+use std::sync::Arc;
 
-use taskfront::{
-    Program, Report, RunOptions, Source,
-    cpu::{self, Executor},
-    include_wgsl,
-    team::{self, Team},
-};
+use taskfront::cpu::Executor;
+use taskfront::{Program, Report, RunOptions, Source, cpu, include_wgsl};
 
-use super::{
-    Graph, buckets,
-    paths_cpu::{GPU_PIECES, Levels, PIECE, Search},
-};
+use super::paths_cpu::{GPU_PIECES, Levels, PIECE, Search};
+use super::{Graph, buckets};
 use crate::{Comparable, Error, Problem, Result, bindable, cells, problem, reduction, words};
 
 /// The distance of a vertex to which there is no path.
@@ -116,13 +114,6 @@ impl Problem<Distances> for Paths {
         if self.graph.is_weighted() { include_wgsl!("sssp.wgsl") } else { include_wgsl!("bfs.wgsl") }
     }
 
-    fn on_gpu(&self, program: &Program, options: &RunOptions) -> Result<Report<Distances>> {
-        let (arguments, count) = self.roots();
-        let run = program.task::<_, ()>("relax")?.run_range(arguments, count).options(options);
-        let (report, distances) = crate::run_with(program, run, &self.buffers())?;
-        self.checked(distances, reduction(&report, "relaxed")).map(|distances| report.map(|_| distances))
-    }
-
     fn on_cpu(&self, executor: &Executor, options: &RunOptions) -> Result<cpu::Report<Distances>> {
         let (distances, root) = (cells(self.first_distances()), [self.source, 0]);
         let count = self.graph.row(self.source).len().div_ceil(PIECE) as u32;
@@ -137,16 +128,16 @@ impl Problem<Distances> for Paths {
             .map(|distances| report.map(|_| distances))
     }
 
-    fn on_team(&self, team: &Team, options: &RunOptions) -> Result<team::Report<Distances>> {
+    fn run(&self, program: &Program, options: &RunOptions) -> Result<Report<Distances>> {
         let (distances, (root, count), graph) = (cells(self.first_distances()), self.roots(), &self.graph);
         let (search, levels) =
             (Search::<true, { GPU_PIECES[1] }>::new(self, &distances), Levels(self, &distances));
-        let run = team.task::<_, ()>("relax")?.run_range(root, count).named(self).options(options);
+        let run = program.task::<_, ()>("relax")?.run_range(root, count).named(self).options(options);
         // The buckets' width changes no answer, so a checkpoint does not depend on it.
         let run = run.bind_with("bucket_bits", |gpu| Ok((&gpu.buffer(&[self.bucket_bits])?).into()));
-        let run = run.bind("offsets", &graph.offsets).bind("targets", bindable(&graph.targets));
+        let run = run.bind_data("offsets", &graph.offsets).bind_data("targets", bindable(&graph.targets));
         let run = match &graph.weights {
-            Some(weights) => run.bind("weights", bindable(weights)).cpu_form(&search),
+            Some(weights) => run.bind_data("weights", bindable(weights)).cpu_form(&search),
             None => run.cpu_form(&levels),
         };
         let report = run.bind_writable("distances", &distances).wait()?;

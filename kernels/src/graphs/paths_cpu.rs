@@ -1,6 +1,7 @@
 //! The tasks of `sssp.wgsl` and `bfs.wgsl` on the CPU.
 
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use taskfront::cpu::{Order, Reduction, Spawner, TaskTree};
 

@@ -29,11 +29,11 @@ impl Core {
     pub fn new(items: &[Item], capacity: u64) -> Self {
         let weight = |place: usize| u64::from(items[place].weight);
         let mut order: Vec<_> =
-            (0..items.len()).filter(|&own| items[own].profit > 0 && weight(own) <= capacity).collect();
+            (0..items.len()).filter(|&item| items[item].profit > 0 && weight(item) <= capacity).collect();
         // Equal items end up together, and light ones late, where they can fill a gap.
         order.sort_by(|&a, &b| {
             let rank =
-                |own: usize, other| Reverse((u64::from(items[own].profit) * weight(other), weight(own)));
+                |item: usize, other| Reverse((u64::from(items[item].profit) * weight(other), weight(item)));
             rank(a, b).cmp(&rank(b, a))
         });
         // Every packing's weight is a multiple of what divides them all.

@@ -6,19 +6,15 @@ mod search;
 use std::fmt;
 
 use bytemuck::{Pod, Zeroable};
-use taskfront::{
-    Program, Report, Results, RunOptions, Source,
-    cpu::{self, Executor},
-    team::{self, Team},
-};
+use taskfront::cpu::Executor;
+use taskfront::run::Results;
+use taskfront::{Program, Report, RunOptions, Source, cpu};
 
 use taskfront_files::knapsack::{Instance, LARGEST, MOST_ITEMS};
 
+use self::core::Core;
 pub use self::core::MOST_UNDECIDED;
-use self::{
-    core::Core,
-    search::{FLIPS, GAIN, INNER, OUTER, SLACK, Search},
-};
+use self::search::{FLIPS, GAIN, INNER, OUTER, SLACK, Search};
 use crate::{Comparable, Error, Problem, Result, problem};
 
 /// Something that may be packed.
@@ -171,16 +167,6 @@ impl Problem<Packing> for Knapsack {
         Source::new("knapsack.wgsl", format!("{}\nconst WORDS = {words};\n", include_str!("knapsack.wgsl")))
     }
 
-    fn on_gpu(&self, program: &Program, options: &RunOptions) -> Result<Report<Packing>> {
-        let run = with_node_size!(
-            self,
-            program.task::<[i32; N], ()>("flip")?.run_range(self.root_of(), self.first_flips())
-        );
-        let run = run.bind("items", &program.gpu().buffer(&self.searched())?);
-        let report = run.options(&self.seeded(options).keep_partial_results()).wait()?;
-        self.packing(&report).map(|packing| report.map(|_| packing))
-    }
-
     fn on_cpu(&self, executor: &Executor, options: &RunOptions) -> Result<cpu::Report<Packing>> {
         let (items, count, options) =
             (self.searched(), self.first_flips(), self.seeded(options).keep_partial_results());
@@ -191,11 +177,15 @@ impl Problem<Packing> for Knapsack {
         self.packing(&report).map(|packing| report.map(|_| packing))
     }
 
-    fn on_team(&self, team: &Team, options: &RunOptions) -> Result<team::Report<Packing>> {
+    fn run(&self, program: &Program, options: &RunOptions) -> Result<Report<Packing>> {
         let (items, options) = (self.searched(), self.seeded(options).keep_partial_results());
         let report = with_node_size!(self, {
-            let run = team.task::<[i32; N], ()>("flip")?.run_range(self.root_of(), self.first_flips());
-            run.named(self).bind("items", &items).cpu_form(&Search::<N>(&items)).options(&options).wait()?
+            let run = program.task::<[i32; N], ()>("flip")?.run_range(self.root_of(), self.first_flips());
+            run.named(self)
+                .bind_data("items", &items)
+                .cpu_form(&Search::<N>(&items))
+                .options(&options)
+                .wait()?
         });
         self.packing(&report).map(|packing| report.map(|_| packing))
     }

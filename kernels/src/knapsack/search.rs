@@ -1,9 +1,7 @@
 //! The task of `knapsack.wgsl` on the CPU, as a task tree and on one thread.
 
-use taskfront::{
-    RunOptions,
-    cpu::{Output, Spawner, TaskTree},
-};
+use taskfront::RunOptions;
+use taskfront::cpu::{Output, Spawner, TaskTree};
 
 use super::Item;
 use crate::Result;

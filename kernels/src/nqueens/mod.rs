@@ -2,12 +2,9 @@
 
 use std::fmt;
 
-use taskfront::{
-    Program, Report, Results, RunOptions, Source, Watch,
-    cpu::{self, Executor, Reduction, Spawner, TaskTree},
-    include_wgsl,
-    team::{self, Team},
-};
+use taskfront::cpu::{Executor, Reduction, Spawner, TaskTree};
+use taskfront::run::{Results, Watch};
+use taskfront::{Program, Report, RunOptions, Source, cpu, include_wgsl};
 
 use crate::{Error, Problem, Result, reduction};
 
@@ -87,21 +84,15 @@ impl Problem for Queens {
         include_wgsl!("nqueens.wgsl")
     }
 
-    fn on_gpu(&self, program: &Program, options: &RunOptions) -> Result<Report<u64>> {
-        let (attacked, choices) = self.roots();
-        let report = program.task::<_, ()>("place")?.run_range(attacked, choices).options(options).wait()?;
-        self.count(&report).map(|count| report.map(|_| count))
-    }
-
     fn on_cpu(&self, executor: &Executor, options: &RunOptions) -> Result<cpu::Report<u64>> {
         let (attacked, choices) = self.roots();
         let report = executor.tree(self).run_range(attacked, choices).options(options).wait()?;
         self.count(&report).map(|count| report.map(|_| count))
     }
 
-    fn on_team(&self, team: &Team, options: &RunOptions) -> Result<team::Report<u64>> {
+    fn run(&self, program: &Program, options: &RunOptions) -> Result<Report<u64>> {
         let (attacked, choices) = self.roots();
-        let report = team
+        let report = program
             .task::<_, ()>("place")?
             .run_range(attacked, choices)
             .named(self)

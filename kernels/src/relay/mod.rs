@@ -2,21 +2,17 @@
 //!
 //! Each task writes its own cell of a buffer with an ordinary store, and reads the cells of all its ancestors.
 
-use taskfront::{
-    CompileOptions, Gpu, Program, Report, Results, RunOptions, Source, include_wgsl,
-    team::{self, Team},
-};
+use taskfront::run::Results;
+use taskfront::{Program, Report, RunOptions, Source, include_wgsl};
 
 use crate::{Error, Result, cells, reduction, words};
 
 /// The most tasks: their cells fill the 128 MiB that every adapter can bind.
 pub const MOST_TASKS: u32 = 1 << 24;
 
-/// The compiled relay.
+/// The relay's program, and the check of its outcome.
 #[derive(Debug)]
-pub struct Relay {
-    program: Program,
-}
+pub struct Relay;
 
 impl Relay {
     /// The task program.
@@ -24,29 +20,12 @@ impl Relay {
         include_wgsl!("relay.wgsl")
     }
 
-    /// Compiles it.
-    pub fn new(gpu: &Gpu, options: CompileOptions) -> Result<Self> {
-        Ok(Self { program: gpu.compile_with(Self::source(), options)? })
-    }
-
-    /// The compiled program.
-    pub fn program(&self) -> &Program {
-        &self.program
-    }
-
-    /// Runs a tree of this many `tasks`. Returns how many did not see an ancestor's store, which must be 0.
-    pub fn run(&self, tasks: u32, options: &RunOptions) -> Result<(u64, Report)> {
-        let gpu = self.program.gpu();
-        let cells = gpu.zeroed_buffer(4 * cell_words(tasks)? as u64)?;
-        let run = self.program.task("relay")?.run(Self::root(tasks));
-        let report = run.bind("cells", &cells).options(options).wait()?;
-        Ok((Self::stale(tasks, (report.tasks, &report), &gpu.read(&cells)?)?, report))
-    }
-
-    /// The same with a `team` of one GPU, whose program is [`Self::source`].
-    pub fn on_team(team: &Team, tasks: u32, options: &RunOptions) -> Result<team::Report<u64>> {
+    /// Runs a tree of this many `tasks` with the `program` that was compiled from [`Self::source`]. The value is how many
+    /// did not see an ancestor's store, which must be 0.
+    pub fn run(program: &Program, tasks: u32, options: &RunOptions) -> Result<Report<u64>> {
         let cells = cells(vec![0; cell_words(tasks)?]);
-        let run = team.task::<_, ()>("relay")?.run(Self::root(tasks)).named(format_args!("relay({tasks})"));
+        let run =
+            program.task::<_, ()>("relay")?.run(Self::root(tasks)).named(format_args!("relay({tasks})"));
         let report = run.bind_writable("cells", &cells).options(options).wait()?;
         let stale = Self::stale(tasks, (report.tasks, &report), words(cells).as_chunks().0)?;
         Ok(report.map(|()| stale))
@@ -98,8 +77,7 @@ mod tests {
         // Task 1 has 665 descendants. It looks to them as if its store had not arrived.
         let blind =
             include_str!("relay.wgsl").replace("cells[ancestor];", "cells[ancestor] * u32(ancestor != 1u);");
-        let program = Gpu::new().unwrap().compile(Source::new("blind.wgsl", blind)).unwrap();
-        let (stale, _) = Relay { program }.run(1000, &RunOptions::default()).unwrap();
-        assert_eq!(stale, 665);
+        let program = taskfront::Runtime::new().compile(Source::new("blind.wgsl", blind)).unwrap();
+        assert_eq!(Relay::run(&program, 1000, &RunOptions::default()).unwrap().value, 665);
     }
 }

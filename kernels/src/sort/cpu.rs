@@ -1,11 +1,9 @@
 //! The tasks of `sort.wgsl` on the CPU, with longer leaves.
 
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
-use taskfront::{
-    cpu::{Spawner, TaskTree},
-    team::Migrant,
-};
+use taskfront::cpu::{Migrant, Spawner, TaskTree};
 
 const LEAF: u32 = 1 << 16;
 /// As in `sort.wgsl`, for tasks that may move to a GPU.

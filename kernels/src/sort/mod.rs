@@ -4,12 +4,8 @@ mod cpu;
 
 use std::fmt;
 
-use taskfront::{
-    Program, Report, RunOptions, Source,
-    cpu::Executor,
-    include_wgsl,
-    team::{self, Team},
-};
+use taskfront::cpu::Executor;
+use taskfront::{Program, Report, RunOptions, Source, include_wgsl};
 
 use self::cpu::{CPU_PIECE, Call, GPU_PIECE, Halves};
 use crate::{Error, Problem, Result, cells, words};
@@ -83,13 +79,6 @@ impl Problem for Sort {
         include_wgsl!("sort.wgsl")
     }
 
-    fn on_gpu(&self, program: &Program, options: &RunOptions) -> Result<Report<u64>> {
-        let halves = program.gpu().buffer(&self.halves())?;
-        let run = program.task::<_, u32>("sort")?.run(self.root()).bind("keys", &halves);
-        let report = run.options(options).wait()?.map(u64::from);
-        self.checked(report.value, &program.gpu().read(&halves)?).map(|_| report)
-    }
-
     fn on_cpu(&self, executor: &Executor, options: &RunOptions) -> Result<taskfront::cpu::Report<u64>> {
         let keys = cells(self.halves());
         let halves = Halves { keys: &keys, piece: CPU_PIECE };
@@ -98,10 +87,10 @@ impl Problem for Sort {
         self.checked(report.value, &words(keys)).map(|_| report)
     }
 
-    fn on_team(&self, team: &Team, options: &RunOptions) -> Result<team::Report<u64>> {
+    fn run(&self, program: &Program, options: &RunOptions) -> Result<Report<u64>> {
         let keys = cells(self.halves());
         let halves = Halves { keys: &keys, piece: GPU_PIECE };
-        let run = team.task::<_, u32>("sort")?.run(self.root()).named(self).bind_writable("keys", &keys);
+        let run = program.task::<_, u32>("sort")?.run(self.root()).named(self).bind_writable("keys", &keys);
         let report = run.cpu_form(&halves).options(options).wait()?.map(u64::from);
         self.checked(report.value, &words(keys)).map(|_| report)
     }

@@ -1,19 +1,15 @@
 //! The search on the CPU's executor, as a task tree with the arguments of `task.wgsl`.
 
-use std::{cell::RefCell, hint::black_box};
+use std::cell::RefCell;
+use std::hint::black_box;
 
-use taskfront::{
-    RunOptions,
-    cpu::{Executor, Front, Reduction, Report, Spawner, TaskTree},
-};
+use taskfront::RunOptions;
+use taskfront::cpu::{Executor, Front, Reduction, Report, Spawner, TaskTree};
 
-use super::{
-    Counts, HashPath, Tree,
-    hash::{self, LANES, ROOM, SPLAT, WithHash, Words},
-    published,
-    rules::{self, ROW, Uniform},
-    tree::RANDOM_RANGE,
-};
+use super::hash::{LANES, ROOM, SPLAT, WithHash, Words};
+use super::rules::{ROW, Uniform};
+use super::tree::RANDOM_RANGE;
+use super::{Counts, HashPath, Tree, hash, published, rules};
 use crate::{Error, Result};
 
 /// Below this many depths the geometric rule is evaluated at each node, as the serial search does.
@@ -47,8 +43,9 @@ impl Row {
     const SHIFT: u32 = RANDOM_RANGE.ilog2() - 8;
 
     fn new(&thresholds: &[u32; ROW]) -> Self {
-        let reached =
-            |top: usize| thresholds.partition_point(|&own| own <= (top as u32) << Self::SHIFT) as u8;
+        let reached = |top: usize| {
+            thresholds.partition_point(|&threshold| threshold <= (top as u32) << Self::SHIFT) as u8
+        };
         Self { thresholds, guide: std::array::from_fn(reached) }
     }
 

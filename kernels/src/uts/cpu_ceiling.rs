@@ -1,14 +1,15 @@
 //! The ceiling: how fast the CPU computes UTS's hash, a whole front at a time, with no tree and no scheduler.
 
-use std::{hint::black_box, thread, time::Instant};
+use std::hint::black_box;
+use std::thread;
+use std::time::Instant;
 
 use sha1::{Digest, Sha1};
 
-use super::{
-    HashPath,
-    hash::{self, LANES, WithHash, Words},
-};
-use crate::{Error, Result, measure::Timing};
+use super::hash::{LANES, WithHash, Words};
+use super::{HashPath, hash};
+use crate::{Error, Result};
+use taskfront_measure::Timing;
 
 /// Fronts for each thread: some tens of milliseconds.
 const FRONTS: u32 = 1 << 15;

@@ -1,6 +1,8 @@
 //! The search on a GPU.
 
-use taskfront::{CompileOptions, Gpu, Program, Report, Results, RunOptions, Source};
+use taskfront::gpu::{CompileOptions, Gpu};
+use taskfront::run::Results;
+use taskfront::{Program, Report, RunOptions, Source};
 
 use super::{Counts, Rules, Tree, node_wgsl, published};
 use crate::{Error, Result, reduction};
@@ -30,7 +32,7 @@ impl GpuSearch {
 
     /// Compiles it.
     pub fn new(gpu: &Gpu, options: CompileOptions) -> Result<Self> {
-        Ok(Self { program: gpu.compile_with(Self::source(), options)? })
+        Ok(Self { program: crate::compile_for(gpu, Self::source(), options)? })
     }
 
     /// The compiled program.
@@ -44,10 +46,10 @@ impl GpuSearch {
     }
 }
 
-pub(super) fn search(program: &Program, tree: &Tree, options: &RunOptions) -> Result<(Counts, Report)> {
+fn search(program: &Program, tree: &Tree, options: &RunOptions) -> Result<(Counts, Report)> {
     let visit = program.task::<[u32; 6], ()>("visit")?;
     let report = with_deepening_rules(options, |rows, options| {
-        let rules = Rules::new(program.gpu(), tree, rows)?;
+        let rules = Rules::new(program.first_gpu()?.gpu(), tree, rows)?;
         let run = visit.run(rules.root).bind("rules", &rules.uniform).bind("thresholds", &rules.thresholds);
         Ok(run.options(options).wait()?)
     })?;

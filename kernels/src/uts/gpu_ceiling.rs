@@ -3,10 +3,12 @@
 use std::time::{Duration, Instant};
 
 use sha1::{Digest, Sha1};
-use taskfront::{Gpu, wgpu};
+use taskfront::gpu::{Gpu, wgpu};
 
 use super::sha1_wgsl::sha1_wgsl;
-use crate::{Error, Result, measure::Timing, plain_shader::PlainShader};
+use crate::plain_shader::PlainShader;
+use crate::{Error, Result};
+use taskfront_measure::Timing;
 
 /// Hashes in each invocation's chain.
 const STEPS: u32 = 2048;

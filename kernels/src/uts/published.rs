@@ -1,11 +1,8 @@
 //! The sample trees of UTS 2.1, with the counts that its authors publish. Three values that they leave out
 //! are from libfork's benchmark.
 
-use super::{
-    Counts, Kind,
-    Shape::{self, Cyclic, Fixed, Linear},
-    Tree,
-};
+use super::Shape::{Cyclic, Fixed, Linear};
+use super::{Counts, Kind, Shape, Tree};
 use crate::{Error, Result};
 
 /// A tree whose answer is known.

@@ -2,13 +2,11 @@
 //! part, and the CPU needs no logarithms.
 
 use bytemuck::{Pod, Zeroable};
-use taskfront::{Gpu, wgpu};
+use taskfront::gpu::{Gpu, wgpu};
 
-use super::{
-    Kind, Shape, Tree,
-    sha1_wgsl::sha1_wgsl,
-    tree::{self, LARGEST_MEAN, MOST_CHILDREN, RANDOM_RANGE},
-};
+use super::sha1_wgsl::sha1_wgsl;
+use super::tree::{LARGEST_MEAN, MOST_CHILDREN, RANDOM_RANGE};
+use super::{Kind, Shape, Tree, tree};
 use crate::Result;
 
 /// Thresholds for each depth, padded so that a binary search needs no bounds.

@@ -2,11 +2,8 @@
 
 use std::fmt;
 
-use taskfront::{
-    Program, Report, RunOptions, Source,
-    cpu::{self, Executor},
-    team::{self, Team},
-};
+use taskfront::cpu::Executor;
+use taskfront::{Program, Report, RunOptions, Source, cpu};
 
 use super::{
     Counts, CpuSearch, GpuSearch, HashPath, Published, Tables, Tree, gpu, published, search_serially,
@@ -39,18 +36,15 @@ impl Problem<Counts> for Search {
         GpuSearch::source()
     }
 
-    fn on_gpu(&self, program: &Program, options: &RunOptions) -> Result<Report<Counts>> {
-        gpu::search(program, &self.tree, options).map(|(counts, report)| report.map(|()| counts))
-    }
-
     fn on_cpu(&self, executor: &Executor, options: &RunOptions) -> Result<cpu::Report<Counts>> {
         CpuSearch::new(&self.tree, self.path)?
             .run(executor, options)
             .map(|(counts, report)| report.map(|()| counts))
     }
 
-    fn on_team(&self, team: &Team, options: &RunOptions) -> Result<team::Report<Counts>> {
-        let (visit, on_cpu) = (team.task::<[u32; 6], ()>("visit")?, CpuSearch::new(&self.tree, self.path)?);
+    fn run(&self, program: &Program, options: &RunOptions) -> Result<Report<Counts>> {
+        let (visit, on_cpu) =
+            (program.task::<[u32; 6], ()>("visit")?, CpuSearch::new(&self.tree, self.path)?);
         let report = gpu::with_deepening_rules(options, |rows, options| {
             let Tables { rules, thresholds, root } = &Tables::new(&self.tree, rows)?;
             // The name says all that the tables do, and a checkpoint must outlive their growth.

@@ -1,9 +1,11 @@
 //! The functions through which a program and the scheduler call each other.
 
-use std::{fmt::Write, ops::Range};
+use std::fmt::Write;
+use std::ops::Range;
 
 use super::{PREFIX, list};
-use crate::{Program, Task, Values, program::Join};
+use crate::program::Join;
+use crate::{Program, Task, Values};
 
 /// The runtime supplies a function for each of these and a task's name.
 pub(crate) const VERBS: [&str; 4] = ["spawn_", "defer_", "fork_", "join_"];
@@ -15,21 +17,26 @@ fn has_value(verb: &str) -> bool {
 /// A function's parameters and result, if the task has that verb. `ty` spells a type.
 fn signature(verb: &str, task: &Task, ty: impl Fn(&str) -> String) -> Option<String> {
     let (result, mut parameters) =
-        (task.result.types.first().map(|own| ty(own)), parameters(&task.arguments, &ty));
+        (task.result.types.first().map(|written| ty(written)), parameters(&task.arguments, &ty));
     if (verb == "fork_" && result.is_none()) || (verb == "join_" && task.is_range) {
         return None;
     }
     parameters.splice(..0, (verb == "defer_").then(|| "tf_bucket: u32".into()));
     parameters.extend(task.is_range.then(|| "tf_count: u32".into()));
     parameters.extend(
-        result.iter().filter(|_| task.is_range && verb == "fork_").map(|own| format!("tf_r0: {own}")),
+        result.iter().filter(|_| task.is_range && verb == "fork_").map(|written| format!("tf_r0: {written}")),
     );
-    let result = result.filter(|_| has_value(verb)).map(|own| format!(" -> {own}"));
+    let result = result.filter(|_| has_value(verb)).map(|written| format!(" -> {written}"));
     Some(format!("({}){}", list(parameters), result.unwrap_or_default()))
 }
 
 pub(super) fn parameters(values: &Values, ty: impl Fn(&str) -> String) -> Vec<String> {
-    values.types.iter().enumerate().map(|(number, own)| format!("tf_a{number}: {}", ty(own))).collect()
+    values
+        .types
+        .iter()
+        .enumerate()
+        .map(|(number, written)| format!("tf_a{number}: {}", ty(written)))
+        .collect()
 }
 
 /// The value of a fork or a join, which nothing uses.
@@ -38,7 +45,7 @@ fn ending(verb: &str, task: &Task, ty: impl Fn(&str) -> String) -> String {
         .types
         .first()
         .filter(|_| has_value(verb))
-        .map(|own| format!("    return {}();\n", ty(own)))
+        .map(|written| format!("    return {}();\n", ty(written)))
         .unwrap_or_default()
 }
 
@@ -133,7 +140,7 @@ impl Writer<'_> {
         body.extend(
             parameters(&task.arguments, |ty| hidden.renamed(ty))
                 .iter()
-                .map(|own| format!("    var {own};\n")),
+                .map(|local| format!("    var {local};\n")),
         );
         let unpack = |(word, (path, ty))| format!("    {path} = bitcast<{ty}>(tf_entry.w{word});\n");
         body.extend(numbers(&task.arguments, 'a').enumerate().map(unpack));
@@ -180,8 +187,8 @@ impl Writer<'_> {
     /// A forked range is halved until its parts are single tasks, whose results meet in pairs. So any associative
     /// function can reduce it, and the result never depends on the schedule.
     fn splitter(&mut self, kind: usize, task: usize) {
-        let (own, first) = (&self.program.tasks[task], self.program.splitter_word(task));
-        let (count, words, combine) = (first + 1, own.result.words(), own.combine.unwrap_or_default());
+        let (range, first) = (&self.program.tasks[task], self.program.splitter_word(task));
+        let (count, words, combine) = (first + 1, range.result.words(), range.combine.unwrap_or_default());
         let empty = stores((0..words).map(|word| format!("entry.w{word}")));
         _ = writeln!(
             self.text,

@@ -9,10 +9,8 @@ use std::fmt::Write;
 pub(crate) use calls::{VERBS, join_edits, stand_ins};
 pub(crate) use outputs::{BOUND_VERB, bound_stand_in};
 
-use crate::{
-    Layer, Operation, Policy, Program, Queue, Scope, Target, Task, Width, Worker,
-    layout::{self, Total},
-};
+use crate::layout::Total;
+use crate::{Layer, Operation, Policy, Program, Queue, Scope, Target, Task, Width, Worker, layout};
 
 /// Starts every module-scope name of the runtime in a composed shader.
 pub(crate) const PREFIX: &str = "tf_";
@@ -53,7 +51,7 @@ fn constants(program: &Program, target: &Target) -> String {
     let numbers = [
         ("LANES", target.lanes),
         ("GROUP_WORKERS", target.workers_per_group()),
-        ("TRAYS", target.trays()),
+        ("GROUP_SLOTS", target.group_slots()),
         ("SPAWNS", program.spawns),
         ("KINDS", program.kinds()),
         ("RINGS", program.rings()),
@@ -79,7 +77,10 @@ fn constants(program: &Program, target: &Target) -> String {
         ("WRITES_STORAGE", program.writes_storage()),
         (
             "SUMS_FLOATS",
-            program.reductions.iter().any(|own| (own.operation, own.width) == (Operation::Sum, Width::Float)),
+            program
+                .reductions
+                .iter()
+                .any(|reduction| (reduction.operation, reduction.width) == (Operation::Sum, Width::Float)),
         ),
     ];
     let own_queue = if target.worker == Worker::Workgroup { Queue::Workgroup } else { Queue::Subgroup };
@@ -164,8 +165,8 @@ fn frame(program: &Program) -> String {
 /// A variable and an update for each reduction, and the list of all totals.
 fn reductions(program: &Program) -> String {
     let mut text = String::new();
-    let own = (0..Total::COUNT).map(|n| format!("t{n}"));
-    let mut totals: Vec<String> = own.clone().collect();
+    let built_in = (0..Total::COUNT).map(|n| format!("t{n}"));
+    let mut totals: Vec<String> = built_in.clone().collect();
     let mut operations = vec!["tf_OPERATION_SUM".to_owned(); totals.len()];
     for (n, reduction) in program.reductions.iter().enumerate() {
         let (function, constant) = match reduction.operation {
@@ -197,7 +198,7 @@ fn reductions(program: &Program) -> String {
         "const tf_TOTAL_OPERATIONS = array({});\n\n\
          fn tf_with_reductions({}) -> array<vec2u, tf_TOTALS> {{\n    return array({});\n}}",
         list(operations),
-        list(own.map(|name| format!("{name}: vec2u"))),
+        list(built_in.map(|name| format!("{name}: vec2u"))),
         list(totals)
     );
     text

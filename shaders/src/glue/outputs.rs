@@ -2,10 +2,8 @@
 
 use std::fmt::Write;
 
-use super::{
-    calls::{new_entry, parameters},
-    emit_name, list,
-};
+use super::calls::{new_entry, parameters};
+use super::{emit_name, list};
 use crate::{Output, Program};
 
 /// The runtime supplies a function of this and the name of each output that has a goal.

@@ -11,18 +11,16 @@
 //!
 //! A flattened function takes its flag as a last parameter, and is called outside any branch. So only loops still nest.
 
+use naga::proc::TypeResolution;
+use naga::valid::{FunctionInfo, ModuleInfo};
 use naga::{
     BinaryOperator, Block, Expression, Function, FunctionArgument, Handle, Literal, LocalVariable, Module,
     Scalar, Span, Statement, SwitchCase, SwitchValue, Type, TypeInner, UnaryOperator,
-    proc::TypeResolution,
-    valid::{FunctionInfo, ModuleInfo},
 };
 
-use super::{
-    for_each_statement,
-    nesting::{Depths, SHALLOW},
-    repair::repair,
-};
+use super::for_each_statement;
+use super::nesting::{Depths, SHALLOW};
+use super::repair::repair;
 
 type Value = Handle<Expression>;
 

@@ -4,7 +4,8 @@
 //! follows one into an `else`, and it may do the same for `break` and `continue`. An `else if` is an `if` inside an
 //! `else`. And when it unrolls a loop that has two ways out, each trip goes inside the one before.
 
-use naga::{ArraySize, Block, Function, Handle, Module, Span, Statement, TypeInner, valid::ModuleInfo};
+use naga::valid::ModuleInfo;
+use naga::{ArraySize, Block, Function, Handle, Module, Span, Statement, TypeInner};
 
 use super::{Exits, blocks_of, flatten, functions, offset, statements};
 use crate::Quirks;
@@ -63,7 +64,7 @@ pub(crate) fn fit(
 /// The most loops that are inside each other in `block` and its callees, and the outermost of them.
 fn loops_in(block: &Block, by_function: &[(u32, Span)]) -> (u32, Span) {
     let deepest =
-        |all: &mut dyn Iterator<Item = (u32, Span)>| all.max_by_key(|own| own.0).unwrap_or_default();
+        |all: &mut dyn Iterator<Item = (u32, Span)>| all.max_by_key(|depth| depth.0).unwrap_or_default();
     deepest(&mut block.span_iter().map(|(statement, &span)| {
         let inner = deepest(&mut blocks_of(statement).into_iter().map(|block| loops_in(block, by_function)));
         match statement {
@@ -78,8 +79,8 @@ impl Depths {
     fn new(module: &Module, is_users: &[bool], quirks: Quirks) -> Self {
         let most = quirks.most_unrolled_trips();
         let variables = functions(module).zip(is_users).filter(|(_, is_users)| **is_users);
-        let types =
-            variables.flat_map(|(function, _)| function.local_variables.iter().map(|(_, own)| own.ty));
+        let types = variables
+            .flat_map(|(function, _)| function.local_variables.iter().map(|(_, variable)| variable.ty));
         // A loop around another is too large to be unrolled far, unless it goes over the whole of a local array.
         let outer = types.map(|ty| longest_array(module, ty, most)).fold(most.min(4), u32::max);
         let mut depths = Self { by_function: Vec::new(), unrolled: [0; 2] };

@@ -11,7 +11,8 @@ use naga::{
     Span, Statement, Type, TypeInner, UniqueArena,
 };
 
-use super::{for_each_statement, functions, repair::repair};
+use super::repair::repair;
+use super::{for_each_statement, functions};
 
 /// How a pointer was reached from its variable.
 #[derive(Clone, PartialEq, Eq, Hash)]

@@ -1,8 +1,10 @@
 //! A program's buffers, textures and samplers. Any other module-scope state is refused.
 
-use naga::{AddressSpace, ImageClass, ImageDimension, Module, StorageAccess, TypeInner, valid::ModuleInfo};
+use naga::valid::ModuleInfo;
+use naga::{AddressSpace, ImageClass, ImageDimension, Module, StorageAccess, TypeInner};
 
-use crate::{CompileError, Shape, Source, ir::offset};
+use crate::ir::offset;
+use crate::{CompileError, Shape, Source};
 
 /// A resource that the program declares.
 #[derive(Clone, Debug)]
@@ -34,6 +36,15 @@ pub enum BindingKind {
 }
 
 impl BindingKind {
+    /// What messages call such a variable.
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Texture { .. } => "texture",
+            Self::Sampler { .. } => "sampler",
+            _ => "buffer",
+        }
+    }
+
     /// Whether it is one of the three kinds of buffer.
     pub fn is_buffer(self) -> bool {
         matches!(self, Self::Uniform | Self::ReadOnly | Self::Writable)

@@ -3,13 +3,12 @@
 
 use std::ops::Range;
 
-use naga::{Block, Expression, Function, Handle, Module, Statement, valid::FunctionInfo};
+use naga::valid::FunctionInfo;
+use naga::{Block, Expression, Function, Handle, Module, Statement};
 
 use super::Task;
-use crate::{
-    CompileError, Source,
-    ir::{Exits, blocks_of, offset},
-};
+use crate::ir::{Exits, blocks_of, offset};
+use crate::{CompileError, Source};
 
 /// The most forks of one join.
 const MAX_FORKS: usize = 16;

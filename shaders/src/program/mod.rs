@@ -17,16 +17,12 @@ use naga::valid::Capabilities;
 pub use roles::{Operation, Output, Reduction, Task, Width};
 pub use signature::Values;
 
-use self::{
-    names::Hidden,
-    signature::Signatures,
-    tags::{Role, Tagged},
-};
-use crate::{
-    CompileError, Goal, Source, glue,
-    layout::MAX_BOUNDS,
-    tokens::{self, Declaration},
-};
+use self::names::Hidden;
+use self::signature::Signatures;
+use self::tags::{Role, Tagged};
+use crate::layout::MAX_BOUNDS;
+use crate::tokens::Declaration;
+use crate::{CompileError, Goal, Source, glue, tokens};
 
 /// Each takes two registers in every lane.
 const MAX_REDUCTIONS: usize = 32;
@@ -90,21 +86,21 @@ impl Program {
         let mut tasks = read_tasks(&source, &signatures, &tagged)?;
         let mut edits = fuel_checks(&declarations);
         let (loops, mut outputs, mut reductions) = (edits.len() as u32, Vec::new(), Vec::new());
-        for own in tagged.iter().filter(|own| !own.is_task()) {
-            let parameters = signatures.supplied(own)?;
-            let callee = match own.role {
+        for tag in tagged.iter().filter(|tag| !tag.is_task()) {
+            let parameters = signatures.supplied(tag)?;
+            let callee = match tag.role {
                 Role::Reduce(operation) => {
-                    reductions.push(signatures.reduction(own, operation)?);
+                    reductions.push(signatures.reduction(tag, operation)?);
                     glue::reduce_name(reductions.len() - 1)
                 }
                 Role::Emit | Role::Best { .. } => {
-                    outputs.push(signatures.output(own, parameters.clone())?);
+                    outputs.push(signatures.output(tag, parameters.clone())?);
                     glue::emit_name(outputs.len() - 1)
                 }
                 role => format!("{}{}", glue::PREFIX, if role == Role::Stop { "stop" } else { "fail" }),
             };
             let names: Vec<_> = parameters.fields.iter().map(|(name, ..)| hidden.renamed(name)).collect();
-            edits.push((after(own.function.body[0].span()), format!(" {callee}({}); ", names.join(", "))));
+            edits.push((after(tag.function.body[0].span()), format!(" {callee}({}); ", names.join(", "))));
         }
 
         // Errors are found in the text as the user wrote it, so that their columns are true.
@@ -138,16 +134,19 @@ impl Program {
         edits.extend(glue::join_edits(&joins).chain(hidden.edits(text)));
 
         let defers = |name: &str| tasks.iter().any(|task| name.strip_prefix("defer_") == Some(&task.name));
-        let has_buckets = declarations.iter().flat_map(|own| &own.body).any(|token| defers(token.text));
-        let is_bound =
-            |name: &str| outputs.iter().any(|own| name.strip_prefix(glue::BOUND_VERB) == Some(&own.name));
-        let reads_bounds = declarations.iter().flat_map(|own| &own.body).any(|token| is_bound(token.text));
+        let has_buckets =
+            declarations.iter().flat_map(|declaration| &declaration.body).any(|token| defers(token.text));
+        let is_bound = |name: &str| {
+            outputs.iter().any(|output| name.strip_prefix(glue::BOUND_VERB) == Some(&output.name))
+        };
+        let reads_bounds =
+            declarations.iter().flat_map(|declaration| &declaration.body).any(|token| is_bound(token.text));
         let groups: Vec<_> =
             module.global_variables.iter().filter_map(|(_, global)| Some(global.binding?.group)).collect();
         let program = Self {
             next_word: 0,
             spawns: spawns.max(if forked_ranges.is_empty() { 1 } else { 2 }),
-            declared_spawns: tagged.iter().filter_map(|own| own.spawns).max().unwrap_or(0),
+            declared_spawns: tagged.iter().filter_map(|tag| tag.spawns).max().unwrap_or(0),
             instrumented: tokens::edit(text, edits),
             free_group: (0..).find(|group| !groups.contains(group)).unwrap_or_default(),
             tasks,
@@ -213,14 +212,14 @@ fn check_supplied_names(
     tagged: &[Tagged],
     declarations: &[Declaration],
 ) -> Result<(), CompileError> {
-    let supplies = |own: &Tagged, name: &str| match name.strip_suffix(own.function.name.text) {
-        Some(glue::BOUND_VERB) => matches!(own.role, Role::Best { .. }),
-        verb => own.is_task() && verb.is_some_and(|verb| glue::VERBS.contains(&verb)),
+    let supplies = |tag: &Tagged, name: &str| match name.strip_suffix(tag.function.name.text) {
+        Some(glue::BOUND_VERB) => matches!(tag.role, Role::Best { .. }),
+        verb => tag.is_task() && verb.is_some_and(|verb| glue::VERBS.contains(&verb)),
     };
     match declarations
         .iter()
-        .map(|own| own.name)
-        .find(|name| tagged.iter().any(|own| supplies(own, name.text)))
+        .map(|declaration| declaration.name)
+        .find(|name| tagged.iter().any(|tag| supplies(tag, name.text)))
     {
         Some(name) => Err(source.error_at(name.start, format!("the runtime supplies `{}`", name.text))),
         None => Ok(()),
@@ -232,11 +231,11 @@ fn read_tasks(
     signatures: &Signatures,
     tagged: &[Tagged],
 ) -> Result<Vec<Task>, CompileError> {
-    let tagged: Vec<_> = tagged.iter().filter(|own| own.is_task()).collect();
-    let mut tasks = tagged.iter().map(|own| signatures.task(own)).collect::<Result<Vec<_>, _>>()?;
-    for (number, own) in tagged.iter().enumerate() {
-        let (name, result) = (own.function.name, &tasks[number].result.types);
-        let Some(wanted) = own.combine else { continue };
+    let tagged: Vec<_> = tagged.iter().filter(|tag| tag.is_task()).collect();
+    let mut tasks = tagged.iter().map(|tag| signatures.task(tag)).collect::<Result<Vec<_>, _>>()?;
+    for (number, tag) in tagged.iter().enumerate() {
+        let (name, result) = (tag.function.name, &tasks[number].result.types);
+        let Some(wanted) = tag.combine else { continue };
         let fits = |task: &Task| {
             !result.is_empty()
                 && !task.is_range

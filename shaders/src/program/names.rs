@@ -1,12 +1,11 @@
 //! A module-scope name holds for the whole module, the scheduler included. So a program's own `min` is renamed.
 
-use std::{collections::HashSet, ops::Range};
+use std::collections::HashSet;
+use std::ops::Range;
 
-use crate::{
-    CompileError, Source, compose,
-    glue::PREFIX,
-    tokens::{self, Declaration},
-};
+use crate::glue::PREFIX;
+use crate::tokens::Declaration;
+use crate::{CompileError, Source, compose, tokens};
 
 const TYPES_AND_SPACES: [&str; 13] = [
     "bool",

@@ -3,10 +3,8 @@
 use naga::{Block, Expression, Module, SampleLevel, Statement};
 
 use super::tags::{MAX_SPAWNS, Tagged};
-use crate::{
-    CompileError, Source,
-    ir::{self, blocks_of, offset},
-};
+use crate::ir::{blocks_of, offset};
+use crate::{CompileError, Source, ir};
 
 /// Lanes run unrelated tasks, or none, so a task cannot work with its neighbours.
 pub(super) fn check_statements(source: &Source, module: &Module) -> Result<(), CompileError> {
@@ -63,10 +61,10 @@ pub(super) fn spawn_bounds(
     tagged: &[Tagged],
 ) -> Result<Vec<u32>, CompileError> {
     let stages = |name: &str| {
-        let names = |own: &Tagged, name| Some(own.function.name.text) == name;
-        tagged.iter().any(|own| {
-            (own.is_output() && names(own, Some(name)))
-                || (own.is_task() && names(own, name.strip_prefix("spawn_").or(name.strip_prefix("defer_"))))
+        let names = |tag: &Tagged, name| Some(tag.function.name.text) == name;
+        tagged.iter().any(|tag| {
+            (tag.is_output() && names(tag, Some(name)))
+                || (tag.is_task() && names(tag, name.strip_prefix("spawn_").or(name.strip_prefix("defer_"))))
         })
     };
     // naga puts each function after those that it calls.
@@ -90,5 +88,5 @@ pub(super) fn spawn_bounds(
             )),
         }
     };
-    tagged.iter().filter(|own| own.is_task()).map(bound).collect()
+    tagged.iter().filter(|tag| tag.is_task()).map(bound).collect()
 }

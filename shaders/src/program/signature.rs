@@ -1,12 +1,12 @@
 //! The signatures of tagged functions.
 
-use naga::{Handle, Module, Scalar, Type, TypeInner, VectorSize, common::wgsl::TypeContext, proc::Layouter};
+use naga::common::wgsl::TypeContext;
+use naga::proc::Layouter;
+use naga::{Handle, Module, Scalar, Type, TypeInner, VectorSize};
 
-use super::{
-    Operation, Output, Reduction, Task, Width,
-    tags::{Role, Tagged},
-};
-use crate::{CompileError, Goal, Shape, Source};
+use super::tags::{Role, Tagged};
+use super::{Operation, Output, Reduction, Task, Width};
+use crate::{CompileError, Goal, Shape, Source, Value};
 
 /// The most bytes of a task's arguments, of its result, and of an emitted record.
 const MAX_BYTES: u32 = 128;
@@ -54,6 +54,26 @@ impl Values {
             .iter()
             .zip(words)
             .for_each(|(&at, word)| bytes[start + at..][..4].copy_from_slice(&word.to_ne_bytes()));
+    }
+
+    /// The host's struct for each run of `words`, one after another.
+    pub fn unpack_all(&self, words: &[u32]) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        words.chunks(self.words().max(1)).for_each(|words| self.unpack(words, &mut bytes));
+        bytes
+    }
+
+    /// The type of the only value, or else a struct of them all.
+    pub fn shape(&self) -> Shape {
+        if let [(.., only)] = &self.fields[..] { only.clone() } else { Shape::Fields(self.fields.clone()) }
+    }
+
+    /// The host's struct of these `values`, which are given by name. An error says what does not fit.
+    pub fn encode(&self, values: &[(&str, Value)]) -> Result<Vec<u8>, String> {
+        let members = values.iter().map(|(name, value)| ((*name).into(), value.clone())).collect();
+        let mut bytes = Shape::Fields(self.fields.clone()).encode(&Value::Struct(members))?;
+        bytes.resize(self.bytes as usize, 0);
+        Ok(bytes)
     }
 
     /// As in `n: u32 at 0, place: vec3<f32> at 16`.

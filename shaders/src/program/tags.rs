@@ -1,7 +1,8 @@
 //! The `/// @tag` comments that give a program's functions their roles.
 
 use super::Operation;
-use crate::{CompileError, Source, tokens::Declaration};
+use crate::tokens::Declaration;
+use crate::{CompileError, Source};
 
 /// The most spawns and emits of one task. Each is a queue entry that every lane must have room to stage.
 pub(super) const MAX_SPAWNS: u32 = 64;

@@ -1,9 +1,7 @@
 //! Naming the types that a task cannot use, of which naga says only that a cast failed or a capability is missing.
 
-use crate::{
-    CompileError, Source,
-    tokens::{self, Token},
-};
+use crate::tokens::Token;
+use crate::{CompileError, Source, tokens};
 
 /// The type that `token` names or is a literal of, if that has other than 32 bits.
 fn wide_type(before: &str, token: &str, after: &str) -> Option<&'static str> {
@@ -29,8 +27,9 @@ pub(super) fn explain(source: &Source) -> Option<CompileError> {
         matches!(text(at.wrapping_sub(1)), "struct" | "alias" | "fn" | "const" | "let" | "var")
             || text(at + 1) == ":"
     };
-    let own: std::collections::HashSet<_> = (0..all.len()).filter(|&at| declares(at)).map(text).collect();
-    (0..all.len()).filter(|&at| !own.contains(text(at))).find_map(|at| {
+    let declared: std::collections::HashSet<_> =
+        (0..all.len()).filter(|&at| declares(at)).map(text).collect();
+    (0..all.len()).filter(|&at| !declared.contains(text(at))).find_map(|at| {
         let is_float_atomic = [text(at), text(at + 1), text(at + 2)] == ["atomic", "<", "f32"];
         let problem = match wide_type(text(at.wrapping_sub(1)), text(at), text(at + 1)) {
             Some(ty) => format!("a task cannot use `{ty}`: its numbers are `u32`, `i32` and `f32`"),

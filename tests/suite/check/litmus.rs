@@ -3,10 +3,8 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use taskfront_check::{
-    Model,
-    litmus::{Machine, Test},
-};
+use taskfront_check::Model;
+use taskfront_check::litmus::{Machine, Test};
 
 use crate::support::{run, taskfront};
 
@@ -39,7 +37,7 @@ fn races(test: &Test) -> [bool; 3] {
 
 fn values(test: &Test, machine: Machine, name: &str) -> Vec<i32> {
     let all = test.outcomes(machine).unwrap().into_iter().flat_map(|outcome| outcome.values);
-    all.filter(|(own, _)| own == name).map(|(_, value)| value).collect::<BTreeSet<_>>().into_iter().collect()
+    all.filter(|(key, _)| key == name).map(|(_, value)| value).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Checking a user's own program from the library.
 
-use taskfront::{Error, Policy, RunOptions, Source};
+use taskfront::gpu::Policy;
+use taskfront::{Error, RunOptions, Source};
 use taskfront_check::{Check, Verdict};
 
 /// A parent runs `parent` on line 6, and each of its 40 children runs `child` on line 9.

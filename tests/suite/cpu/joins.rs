@@ -1,13 +1,9 @@
 //! Task trees with values, outputs and early stop.
 
-use taskfront::{
-    Error, RunOptions,
-    cpu::{Output, Spawner, TaskTree},
-};
-use taskfront_kernels::{
-    Problem,
-    sort::{Keys, Sort},
-};
+use taskfront::cpu::{Output, Spawner, TaskTree};
+use taskfront::{Error, RunOptions};
+use taskfront_kernels::Problem;
+use taskfront_kernels::sort::{Keys, Sort};
 
 use crate::support::{executor, on_small_stacks};
 

@@ -2,10 +2,8 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use taskfront::{
-    Error, RunOptions,
-    cpu::{End, Frame},
-};
+use taskfront::cpu::{End, Frame};
+use taskfront::{Error, RunOptions};
 
 use crate::support::{Ledger, Token, executor, on_small_stacks};
 

@@ -1,16 +1,14 @@
 //! Runs that share an executor, and runs that are stopped.
 
-use std::{
-    sync::{Barrier, mpsc},
-    thread,
-    time::Duration,
-};
+use std::sync::{Barrier, mpsc};
+use std::thread;
+use std::time::Duration;
 
-use taskfront::{
-    Cancel, Error, RunOptions,
-    cpu::{End, Executor, Frame},
-};
-use taskfront_kernels::{Problem, fib::Fib};
+use taskfront::cpu::{End, Executor, Frame};
+use taskfront::run::Cancel;
+use taskfront::{Error, RunOptions};
+use taskfront_kernels::Problem;
+use taskfront_kernels::fib::Fib;
 
 use crate::support::executor;
 

@@ -1,27 +1,18 @@
 //! Order, buckets and bounds in task trees, and the workloads that are built on them.
 
-use std::{
-    sync::{
-        Mutex,
-        atomic::{AtomicU32, Ordering::Relaxed},
-    },
-    time::Duration,
-};
+use std::sync::Mutex;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
-use taskfront::{
-    Error, RunOptions,
-    cpu::{Order, Output, Spawner, TaskTree},
-};
-use taskfront_kernels::{
-    Problem,
-    graphs::{Components, Paths},
-    knapsack::{Item, Knapsack, MOST_UNDECIDED},
-};
+use taskfront::cpu::{Order, Output, Spawner, TaskTree};
+use taskfront::{Error, RunOptions};
+use taskfront_kernels::Problem;
+use taskfront_kernels::graphs::{Components, Paths};
+use taskfront_kernels::knapsack::{Item, Knapsack, MOST_UNDECIDED};
 
-use crate::{
-    samples::{Arcs, Items},
-    support::executor,
-};
+use crate::samples::{Arcs, Items};
+use crate::support::executor;
 
 /// A binary tree that notes the depth of each task as it runs.
 struct Levels(Mutex<Vec<u32>>);
@@ -56,9 +47,9 @@ impl TaskTree for Stages {
     type Value = ();
 
     fn task(&self, arguments: Self::Arguments, index: u32, spawner: &mut Spawner<Self>) {
-        let own = index as usize % STAGES.len();
+        let next = index as usize % STAGES.len();
         let Some((stage, is_parent)) = arguments else {
-            return spawner.defer_range(STAGES[own], Some((own, true)), 8);
+            return spawner.defer_range(STAGES[next], Some((next, true)), 8);
         };
         let counts = self.0.each_ref().map(|count| count.load(Relaxed));
         assert!(

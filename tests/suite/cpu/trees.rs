@@ -1,9 +1,7 @@
 //! Task trees and taskfronts.
 
-use taskfront::{
-    Error, RunOptions,
-    cpu::{Reduction, Spawner, TaskTree},
-};
+use taskfront::cpu::{Reduction, Spawner, TaskTree};
+use taskfront::{Error, RunOptions};
 use taskfront_kernels::uts::{CpuSearch, HashPath};
 
 use crate::support::{cases, executor, on_small_stacks, published};

@@ -1,11 +1,10 @@
 //! Single-assignment and producer-consumer variables, between codelets, runs and outside threads.
 
-use std::{thread, time::Duration};
+use std::thread;
+use std::time::Duration;
 
-use taskfront::{
-    Error, RunOptions,
-    cpu::{End, Frame, ProducerConsumer, SingleAssignment},
-};
+use taskfront::cpu::{End, Frame, ProducerConsumer, SingleAssignment};
+use taskfront::{Error, RunOptions};
 
 use crate::support::{Ledger, executor, on_small_stacks};
 

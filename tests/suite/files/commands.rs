@@ -3,11 +3,10 @@
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{graphs::DIMACS, knapsacks::THREE};
-use crate::{
-    samples::{Arcs, Items},
-    support::{Ran, run, without_adapter},
-};
+use super::graphs::DIMACS;
+use super::knapsacks::THREE;
+use crate::samples::{Arcs, Items};
+use crate::support::{Ran, run, without_adapter};
 
 struct Folder(TempDir);
 

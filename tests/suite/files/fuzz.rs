@@ -1,51 +1,45 @@
 //! The graph, knapsack, buffer, program and litmus readers on seeded mutations of sound files. `TASKFRONT_FUZZ=N` tries N of each.
 
-use std::{panic::catch_unwind, sync::Arc, time::Duration};
+use std::panic::catch_unwind;
+use std::sync::Arc;
+use std::time::Duration;
 
-use fastrand::Rng;
+use mutatis::{Session, mutators};
 use taskfront::RunOptions;
-use taskfront_check::{Model, litmus::Test};
-use taskfront_kernels::{
-    Error, Problem,
-    graphs::{Components, Graph, Metric, Paths},
-    knapsack::Knapsack,
-};
+use taskfront_check::Model;
+use taskfront_check::litmus::Test;
+use taskfront_kernels::graphs::{Components, Graph, Metric, Paths};
+use taskfront_kernels::knapsack::Knapsack;
+use taskfront_kernels::{Error, Problem};
 
 use taskfront_shaders::{Layer, Policy, Program, Quirks, Source, SpirvOptions, Target, Worker};
 
 use super::{graphs, knapsacks, numbers};
+use crate::support::sized;
 
+/// What a mutation can put in, besides a seed's own words and any single byte.
 const WORDS: &str = "0 1 -1 2 7 64 999999999 1000000000 2147483648 4294967294 4294967296 18446744073709551615 \
     18446744073709551616 1e400 0.5 nan , ; \" # % c p a e weight source pattern symmetric \u{feff} \u{e9} \0 \
-    { } ( ) [ ] = * & /\\ \\/ ~ : if else while do int exists // /* P0 P9 - + ! == .";
+    { } ( ) [ ] = * & /\\ \\/ ~ : if else while do int exists // /* P0 P9 - + ! == . \n \r \t";
 
-fn mutated(seeds: &[Vec<u8>], random: &mut Rng) -> Vec<u8> {
-    let (mut bytes, words) =
-        (seeds[random.usize(..seeds.len())].clone(), WORDS.split(' ').collect::<Vec<_>>());
-    for _ in 0..random.u8(1..5) {
-        let start = random.usize(..=bytes.len());
-        let word_end = start + bytes[start..].iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
-        let (end, other) =
-            (random.usize(start..=bytes.len().min(start + 30)), &seeds[random.usize(..seeds.len())]);
-        let (range, new) = match random.u8(..8) {
-            0 => (start..end, Vec::new()),
-            1 => (start..start, bytes[start..end].repeat(1 << random.u8(..9))),
-            2 => (start..start, vec![random.u8(..)]),
-            3 => (start..start, vec![b"\n\r\t "[random.usize(..4)]]),
-            4 => (start..bytes.len(), other[random.usize(..=other.len())..].to_vec()),
-            _ => (start..word_end, words[random.usize(..words.len())].into()),
-        };
-        bytes.splice(range, new);
-    }
-    bytes
+/// `seed` with a few of its words replaced, added, removed or swapped.
+fn mutated(seed: &[u8], session: &mut Session, times: u64) -> Vec<u8> {
+    let bytes: Vec<u8> = (0..=255).step_by(5).collect();
+    let mut words: Vec<_> =
+        seed.chunk_by(|a, b| a.is_ascii_alphanumeric() && b.is_ascii_alphanumeric()).collect();
+    let mut numbers: Vec<usize> = (0..words.len()).collect();
+    words.extend(WORDS.split(' ').map(str::as_bytes).chain(bytes.chunks(1)));
+    let mut mutator = mutators::vec(mutators::mrange(0..=words.len() - 1));
+    (0..times).for_each(|_| session.mutate_with(&mut mutator, &mut numbers).unwrap());
+    numbers.into_iter().flat_map(|number| words[number]).copied().collect()
 }
 
 /// `read` says whether it has taken the file. It must not panic, and must take some files and refuse others.
 fn fuzz(seeds: &[Vec<u8>], read: fn(&[u8]) -> bool) {
-    let count = std::env::var("TASKFRONT_FUZZ").map_or(3000, |count| count.parse().unwrap());
-    let (mut random, mut taken) = (Rng::with_seed(count), 0);
-    for _ in 0..count {
-        let bytes = mutated(seeds, &mut random);
+    let count = std::env::var("TASKFRONT_FUZZ").map_or(sized(500, 3000), |count| count.parse().unwrap());
+    let (mut session, mut taken) = (Session::new().seed(count), 0);
+    for (number, seed) in (0..count).zip(seeds.iter().cycle()) {
+        let bytes = mutated(seed, &mut session, 1 + number / seeds.len() as u64 % 3);
         taken += u64::from(
             catch_unwind(|| read(&bytes)).unwrap_or_else(|_| panic!("on b\"{}\"", bytes.escape_ascii())),
         );

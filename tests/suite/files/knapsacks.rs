@@ -2,7 +2,8 @@
 
 use taskfront::RunOptions;
 use taskfront_files::knapsack;
-use taskfront_kernels::{Problem, knapsack::Knapsack};
+use taskfront_kernels::Problem;
+use taskfront_kernels::knapsack::Knapsack;
 
 use super::graphs::as_people_save;
 

@@ -1,15 +1,11 @@
 //! The checker beside a device: its interpreter's arithmetic, and litmus tests run for real.
 
 use taskfront::{RunOptions, include_wgsl};
-use taskfront_check::{
-    Check, Verdict,
-    litmus::{Machine, Test},
-};
+use taskfront_check::litmus::{Machine, Test};
+use taskfront_check::{Check, Verdict};
 
-use crate::{
-    check::litmus::{source, text_of},
-    support::{GPU, run, taskfront},
-};
+use crate::check::litmus::{source, text_of};
+use crate::support::{GPU, run, taskfront};
 
 #[test]
 fn the_interpreter_computes_what_the_device_does() {
@@ -29,12 +25,14 @@ fn the_interpreter_computes_what_the_device_does() {
         .bind("padded", &padded)
         .bind("totals", &totals);
     let check = check.schedules(3).expect(|run| {
-        for (at, (&own, &device)) in run.buffer::<u32>("rows").unwrap().iter().zip(&device_rows).enumerate() {
-            let [a, b] = [own, device].map(f32::from_bits);
+        for (at, (&interpreted, &device)) in
+            run.buffer::<u32>("rows").unwrap().iter().zip(&device_rows).enumerate()
+        {
+            let [a, b] = [interpreted, device].map(f32::from_bits);
             let is_close = at % 256 >= 128 && (a - b).abs() <= 1e-3 * a.abs().max(1.0);
             assert!(
-                own == device || is_close,
-                "row {}, word {}: {own:#x} ({a}), not {device:#x} ({b})",
+                interpreted == device || is_close,
+                "row {}, word {}: {interpreted:#x} ({a}), not {device:#x} ({b})",
                 at / 256,
                 at % 256
             );
@@ -48,11 +46,11 @@ fn the_interpreter_computes_what_the_device_does() {
 fn a_race_free_test_shows_only_sc_outcomes_on_the_device() {
     let counts = "int i = 0; while (i < 3) { atomic_fetch_add(f, 1); i++; } barrier(CLK_GLOBAL_MEM_FENCE); int all = atomic_load(f);";
     let claims = "int e = 0; if (atomic_compare_exchange_strong(g, &e, 5)) { *x = 1; }";
-    let own = [
+    let written = [
         source(&[("sg 0, wg 0", counts), ("sg 0, wg 0", counts), ("wg 0", counts)]),
         source(&[("wg 0", claims), ("wg 1", claims)]),
     ];
-    for text in ["04", "05", "06", "13"].map(text_of).into_iter().chain(own) {
+    for text in ["04", "05", "06", "13"].map(text_of).into_iter().chain(written) {
         let test = Test::parse(&text).unwrap();
         let (observed, allowed) = (
             test.observe(&GPU, 50_000, &RunOptions::default()).unwrap(),

@@ -1,9 +1,7 @@
 //! `gemm` and `cholesky`.
 
-use taskfront::{
-    RunOptions,
-    graph::{Coherence, Machine, Place},
-};
+use taskfront::RunOptions;
+use taskfront::graph::{Coherence, Machine, Place};
 use taskfront_kernels::dense::{Dense, Devices, Precision, TileKernels};
 
 use crate::support::{GPU, executor, run, taskfront};
@@ -48,7 +46,7 @@ fn a_matrix_that_is_not_positive_definite_is_an_error_on_every_device() {
 #[test]
 fn the_commands_report_what_moved() {
     let json = |flags: &str| run(&mut taskfront(&format!("gemm 128 --tile 32 --json {flags}"))).json();
-    let [lazy, eager] = ["lazy", "eager"].map(|own| json(&format!("--coherence {own}")));
+    let [lazy, eager] = ["lazy", "eager"].map(|coherence| json(&format!("--coherence {coherence}")));
     assert!(lazy["residual"].as_f64().unwrap() < 1e-12 && lazy["gflops"].as_f64().unwrap() > 0.0, "{lazy}");
     // Two matrices go, and the third comes back once, or after each of its four updates.
     assert_eq!([&lazy["bytes_moved"], &eager["bytes_moved"]], [3 * 8 * 128 * 128, 6 * 8 * 128 * 128]);

@@ -2,11 +2,10 @@
 
 use std::process::Command;
 
-use taskfront::{Adapter, Capability, CompileOptions, Gpu, Layer, Policy, RunOptions, Variant, WorkerKind};
-use taskfront_kernels::{
-    relay::Relay,
-    uts::{GpuSearch, Kind, Published, Shape, Tree, search_serially},
-};
+use taskfront::RunOptions;
+use taskfront::gpu::{Adapter, Capability, CompileOptions, Gpu, Layer, Policy, Variant, WorkerKind};
+use taskfront_kernels::relay::Relay;
+use taskfront_kernels::uts::{GpuSearch, Kind, Published, Shape, Tree, search_serially};
 
 use crate::support::{Case, GPU, cases, is_full_size, published, run, variants};
 
@@ -83,7 +82,8 @@ fn sample_is_exact(gpu: &Gpu, variants: &[CompileOptions]) -> Vec<Variant> {
         sample().iter().for_each(|case| _ = assert_exact(&search, case, &RunOptions::default()));
         let variant = search.program().variant();
         if variant.layer == Layer::Scoped {
-            assert_eq!(Relay::new(gpu, options).unwrap().run(100_000, &RunOptions::default()).unwrap().0, 0);
+            let relay = gpu.compile_with(Relay::source(), options).unwrap();
+            assert_eq!(Relay::run(&relay, 100_000, &RunOptions::default()).unwrap().value, 0);
         }
         variant
     };
@@ -100,7 +100,7 @@ fn without_chains() {
 #[test]
 fn without_subgroups() {
     let gpu = Gpu::open(Adapter::best().unwrap().without(Capability::Subgroups)).unwrap();
-    assert!(!gpu.device().features().contains(taskfront::wgpu::Features::SUBGROUP));
+    assert!(!gpu.device().features().contains(taskfront::gpu::wgpu::Features::SUBGROUP));
     let forms = sample_is_exact(&gpu, &Policy::ALL.map(|policy| CompileOptions::default().policy(policy)));
     assert!(
         forms.iter().all(|form| (form.layer, form.worker) == (Layer::Portable, WorkerKind::Workgroup)),

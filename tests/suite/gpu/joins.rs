@@ -2,17 +2,12 @@
 //!
 //! `TASKFRONT_FULL_SIZE=1` gives sizes of up to 2²⁴, which take lavapipe an hour or more.
 
-use taskfront::{
-    Error, Program, RunOptions,
-    cpu::{Output, Reduction, Spawner, TaskTree},
-    include_wgsl,
-};
-use taskfront_kernels::{
-    Problem,
-    fib::Fib,
-    nqueens::Queens,
-    sort::{Keys, Sort},
-};
+use taskfront::cpu::{Output, Reduction, Spawner, TaskTree};
+use taskfront::{Error, Program, RunOptions, include_wgsl};
+use taskfront_kernels::Problem;
+use taskfront_kernels::fib::Fib;
+use taskfront_kernels::nqueens::Queens;
+use taskfront_kernels::sort::{Keys, Sort};
 
 use crate::support::{GPU, executor, is_full_size, run, taskfront, variants_that_write};
 
@@ -67,20 +62,20 @@ impl TaskTree for Forest {
         };
         let mixed = (family ^ (family >> 15)).wrapping_mul(0x2c1b_3c6d).wrapping_add(1);
         let seed = mixed ^ (mixed >> 13);
-        let own = [seed | 1, seed >> 8];
+        let map = [seed | 1, seed >> 8];
         if depth == 0 {
             spawner.emit("seen", [seed, depth]);
             spawner.reduce_float("weight", f64::from(seed % 1000) - 0.25);
             spawner.reduce_float("heaviest", -f64::from(seed % 1_000_000));
-            return spawner.finish(own);
+            return spawner.finish(map);
         }
         spawner.spawn_range(Grow(!seed, depth - 1), if seed % 8 == 0 { 2 } else { 0 });
         if seed % 3 == 0 {
             let forks =
-                [Chain(seed % 4), Grow(seed, depth - 1), Family(seed.wrapping_add(9), depth - 1, 2, own)];
+                [Chain(seed % 4), Grow(seed, depth - 1), Family(seed.wrapping_add(9), depth - 1, 2, map)];
             spawner.join(Between(same, same), &forks);
         } else {
-            spawner.join(Between(same, own), &[Family(seed, depth - 1, seed % 7, own)]);
+            spawner.join(Between(same, map), &[Family(seed, depth - 1, seed % 7, map)]);
         }
     }
 
@@ -99,7 +94,7 @@ fn random_forests_agree_with_the_cpu(program: &Program) {
     for _ in 0..6 {
         let (seed, depth, count, workgroups) =
             (random.u32(..), random.u32(3..6), random.u32(1..40), random.u32(1..6));
-        let mut tuning = program.tuning();
+        let mut tuning = program.gpus()[0].tuning();
         (tuning.shortest_step, tuning.kept_fronts, tuning.popped_fronts) =
             (random.u32(1..9), 1, random.u32(1..9));
         let options = RunOptions::default()
@@ -112,7 +107,7 @@ fn random_forests_agree_with_the_cpu(program: &Program) {
             .run_range(Kind::Grow(seed, depth), count)
             .wait()
             .unwrap();
-        taskfront::agree(&on_gpu, &on_cpu, 1e-12).unwrap_or_else(|error| panic!("{error}: {options:?}"));
+        taskfront::run::agree(&on_gpu, &on_cpu, 1e-12).unwrap_or_else(|error| panic!("{error}: {options:?}"));
     }
     // A chain leaves a task behind at each link, so these fill their rings.
     let chains = program.task::<u32, Map>("chain").unwrap().run_many(&[400; 64]);
@@ -122,10 +117,12 @@ fn random_forests_agree_with_the_cpu(program: &Program) {
     let (on_gpu, on_cpu) =
         (grow.run([1, 4]).wait().unwrap(), executor(1).tree(&Forest).run(Kind::Grow(2, 4)).wait().unwrap());
     let difference = |error: Option<Error>| error.unwrap().to_string();
-    assert!(difference(taskfront::agree(&on_gpu, &on_cpu, 0.0).err()).contains("differ in the value"));
+    assert!(difference(taskfront::run::agree(&on_gpu, &on_cpu, 0.0).err()).contains("differ in the value"));
     let (on_gpu, on_cpu) = (on_gpu.map(drop), on_cpu.map(drop));
-    assert!(difference(taskfront::agree(&on_gpu, &on_cpu, 0.0).err()).contains("the reduction `weight`"));
-    assert!(difference(taskfront::agree(&on_gpu, &on_cpu, 9.0).err()).contains("`seen`"));
+    assert!(
+        difference(taskfront::run::agree(&on_gpu, &on_cpu, 0.0).err()).contains("the reduction `weight`")
+    );
+    assert!(difference(taskfront::run::agree(&on_gpu, &on_cpu, 9.0).err()).contains("`seen`"));
 }
 
 fn depth_width_and_outputs_have_no_capacity(program: &Program, options: &RunOptions) {
@@ -150,7 +147,7 @@ fn depth_width_and_outputs_have_no_capacity(program: &Program, options: &RunOpti
         .wait()
         .unwrap();
     assert_eq!(on_gpu.output::<[u32; 2]>("seen").unwrap().len(), records as usize);
-    taskfront::agree(
+    taskfront::run::agree(
         &on_gpu,
         &executor(2).tree(&Forest).run_range(Kind::Grow(3, 0), records).wait().unwrap(),
         1e-12,
@@ -193,11 +190,7 @@ fn the_workloads_are_exact() {
             for (problem, options) in
                 problems.iter().flat_map(|problem| limits().map(|options| (problem, options)))
             {
-                assert_eq!(
-                    problem.on_gpu(&program, &options).unwrap().value,
-                    u64::from(expected),
-                    "{problem}"
-                );
+                assert_eq!(problem.run(&program, &options).unwrap().value, u64::from(expected), "{problem}");
             }
         }
     }

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use taskfront::{Cancel, Error, RunOptions};
+use taskfront::run::Cancel;
+use taskfront::{Error, RunOptions};
 
 use crate::support::{compile, run, taskfront};
 
@@ -28,10 +29,8 @@ fn a_launch_that_cannot_fit_is_refused() {
 #[test]
 #[cfg(unix)]
 fn a_signal_stops_a_run_with_no_answer() {
-    use std::{
-        io::{BufRead, BufReader},
-        process::{Command, Stdio},
-    };
+    use std::io::{BufRead, BufReader};
+    use std::process::{Command, Stdio};
 
     use crate::support::Ran;
 

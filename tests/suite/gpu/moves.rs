@@ -1,43 +1,33 @@
 //! Runs that move between devices: by checkpoint, or because one is lost.
 
-use std::{
-    path::Path,
-    sync::{
-        Arc,
-        atomic::{AtomicU32, Ordering::Relaxed},
-    },
-    time::Duration,
-};
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
-use taskfront::{
-    CompileOptions, Error, Gpu, Policy, RunOptions,
-    cpu::{Output, Reduction, Spawner, TaskTree},
-    include_wgsl,
-    team::{Migrant, Report, Team},
-};
-use taskfront_kernels::{
-    Comparable, Problem,
-    fib::Fib,
-    graphs::{Components, Graph, Metric, Paths},
-    sort::{Keys, Sort},
-    uts::{GpuSearch, Published, Search},
-};
+use taskfront::cpu::{Migrant, Output, Reduction, Spawner, TaskTree};
+use taskfront::gpu::{CompileOptions, Gpu, GpuProgram, Policy};
+use taskfront::{Error, Program, Report, RunOptions, Runtime, include_wgsl};
+use taskfront_kernels::fib::Fib;
+use taskfront_kernels::graphs::{Components, Graph, Metric, Paths};
+use taskfront_kernels::sort::{Keys, Sort};
+use taskfront_kernels::uts::{GpuSearch, Published, Search};
+use taskfront_kernels::{Comparable, Problem};
 
-use crate::{
-    ladder::{Ladder, assert_ladder},
-    long::kill_repeatedly,
-    support::{GPU, executor, run, taskfront},
-};
+use crate::ladder::{Ladder, assert_ladder};
+use crate::long::kill_repeatedly;
+use crate::support::{GPU, executor, on_cpu, on_devices, run, taskfront};
 
 type Map = [u32; 2];
 
 #[derive(Clone, Copy)]
-enum Strand {
+enum Call {
     Compose([Map; 2]),
     Grow([u32; 2]),
 }
 
-impl Migrant for Strand {
+impl Migrant for Call {
     fn to_task(&self) -> (Option<&str>, &[u8]) {
         match self {
             Self::Compose(maps) => (Some("compose"), bytemuck::bytes_of(maps)),
@@ -56,27 +46,27 @@ impl Migrant for Strand {
 struct Braid;
 
 impl TaskTree for Braid {
-    type Arguments = Strand;
+    type Arguments = Call;
     type Value = Map;
     const REDUCTIONS: &[Reduction] = &[Reduction::FloatSum("weight")];
     const OUTPUTS: &[Output] = &[Output::of::<u32>("seen")];
 
-    fn task(&self, strand: Strand, index: u32, spawner: &mut Spawner<Self>) {
-        let Strand::Grow([family, depth]) = strand else { return self.resume(strand, &[], spawner) };
+    fn task(&self, call: Call, index: u32, spawner: &mut Spawner<Self>) {
+        let Call::Grow([family, depth]) = call else { return self.resume(call, &[], spawner) };
         let seed = (family ^ (family >> 15)).wrapping_add(index).wrapping_mul(0x2c1b_3c6d).wrapping_add(1);
-        let own = [seed | 1, seed >> 8];
+        let map = [seed | 1, seed >> 8];
         if depth == 0 {
             (seed >> 26 == 0).then(|| spawner.emit("seen", seed));
             spawner.reduce_float("weight", 0.5);
-            return spawner.finish(own);
+            return spawner.finish(map);
         }
-        spawner.spawn_range(Strand::Grow([!seed, depth - 1]), if seed >> 29 == 0 { 2 } else { 0 });
-        let then = Strand::Compose([own, [own[1] | 1, own[0]]]);
-        spawner.join_range(then, Strand::Grow([seed, depth - 1]), (seed >> 16) % 7);
+        spawner.spawn_range(Call::Grow([!seed, depth - 1]), if seed >> 29 == 0 { 2 } else { 0 });
+        let then = Call::Compose([map, [map[1] | 1, map[0]]]);
+        spawner.join_range(then, Call::Grow([seed, depth - 1]), (seed >> 16) % 7);
     }
 
-    fn resume(&self, strand: Strand, values: &[Map], spawner: &mut Spawner<Self>) {
-        let Strand::Compose([first, second]) = strand else { unreachable!() };
+    fn resume(&self, call: Call, values: &[Map], spawner: &mut Spawner<Self>) {
+        let Call::Compose([first, second]) = call else { unreachable!() };
         spawner.finish(self.combine(values.first().copied().unwrap_or(first), second));
     }
 
@@ -85,30 +75,30 @@ impl TaskTree for Braid {
     }
 }
 
-/// Takes `run` to its end on each of `teams` in turn, cancelling it as soon as it has made any progress. After so many
+/// Takes `run` to its end on each of `programs` in turn, cancelling it as soon as it has made any progress. After so many
 /// `moves` it is left to finish.
 fn relay<T, E: ToString>(
-    teams: &[Team],
+    programs: &[Program],
     moves: usize,
-    run: impl Fn(&Team, &RunOptions) -> Result<Report<T>, E>,
+    run: impl Fn(&Program, &RunOptions) -> Result<Report<T>, E>,
 ) -> Report<T> {
     let (folder, mut random) = (tempfile::tempdir().unwrap(), fastrand::Rng::with_seed(7));
     let file = folder.path().join("run");
-    for (number, team) in teams.iter().cycle().enumerate() {
-        let team = if number == 0 { team.clone() } else { team.clone().resume(&file) }.checkpoint(&file);
-        let (cancel, first) = (taskfront::Cancel::default(), std::sync::OnceLock::new());
+    for (number, program) in programs.iter().cycle().enumerate() {
+        let (cancel, first) = (taskfront::run::Cancel::default(), std::sync::OnceLock::new());
         let options =
             RunOptions::default().cancel(&cancel).workgroups(random.u32(1..4)).progress(move |tasks| {
                 if tasks > *first.get_or_init(|| tasks) && number < moves {
                     cancel.cancel();
                 }
             });
-        let short = |program: &taskfront::Program| {
+        let options = if number == 0 { options } else { options.resume(&file) }.checkpoint(&file);
+        let short = |program: &GpuProgram| {
             let mut tuning = program.tuning();
             tuning.epoch = Duration::from_micros(100);
             options.clone().tuning(tuning).queue_memory(1 << random.u32(20..23))
         };
-        match run(&team, &team.programs().first().filter(|_| number < moves).map(short).unwrap_or(options)) {
+        match run(program, &program.gpus().first().filter(|_| number < moves).map(short).unwrap_or(options)) {
             Ok(report) => {
                 assert!(report.resumed_tasks > 0);
                 return report;
@@ -121,34 +111,36 @@ fn relay<T, E: ToString>(
 
 /// Between a GPU and the CPU, starting with the GPU.
 fn moved<Answer: Comparable>(problem: &dyn Problem<Answer>) {
-    let (executor, team) = (executor(1), Team::new(problem.source()).unwrap());
-    let teams = [team.clone().gpu(&GPU, CompileOptions::default()).unwrap(), team.cpu(&executor)];
-    let report = relay(&teams, 5, |team, options| problem.on_team(team, options));
+    let programs = [on_devices(problem.source(), &[&GPU], None), on_cpu(problem.source(), 1)];
+    let report = relay(&programs, 5, |program, options| problem.run(program, options));
     let (expected, _) = problem.serially(&RunOptions::default()).unwrap();
     assert_eq!(report.value.difference(&expected).unwrap(), None, "{problem}");
 }
 
 #[test]
 fn joins_keep_their_order_through_many_moves_between_devices_policies_and_launch_sizes() {
-    let (executors, team) = ([executor(1), executor(3)], Team::new(include_wgsl!("braid.wgsl")).unwrap());
-    let [direct, indirect] =
-        Policy::ALL.map(|policy| team.clone().gpu(&GPU, CompileOptions::default().policy(policy)).unwrap());
-    let [one, three] = executors.each_ref().map(|executor| team.clone().cpu(executor));
-    let teams = [direct.clone(), three.clone(), one, indirect.clone(), direct, three, indirect];
-    let moved = relay(&teams, 22, |team, options| {
-        team.task::<[u32; 2], Map>("grow")?.run_range([1, 10], 20).cpu_form(&Braid).options(options).wait()
+    let source = || include_wgsl!("braid.wgsl");
+    let under = |policy| Runtime::new().gpu(&GPU).compile_options(CompileOptions::default().policy(policy));
+    let [direct, indirect] = Policy::ALL.map(|policy| under(policy).compile(source()).unwrap());
+    let [one, three] = [1, 3].map(|threads| on_cpu(source(), threads));
+    let programs = [direct.clone(), three.clone(), one, indirect.clone(), direct, three, indirect];
+    let moved = relay(&programs, 22, |program, options| {
+        program.task::<[u32; 2], Map>("grow")?.run_range([1, 10], 20).cpu_form(&Braid).options(options).wait()
     });
-    let straight = executors[1].tree(&Braid).run_range(Strand::Grow([1, 10]), 20).wait().unwrap();
-    taskfront::agree(&moved, &straight, 0.0).unwrap();
+    let straight = executor(3).tree(&Braid).run_range(Call::Grow([1, 10]), 20).wait().unwrap();
+    taskfront::run::agree(&moved, &straight, 0.0).unwrap();
 }
 
 #[test]
 fn buckets_outputs_and_best_records_move() {
-    let (executor, team) = (executor(2), Team::new(include_wgsl!("../ladder.wgsl")).unwrap());
-    let on_gpu = team.clone().gpu(&GPU, CompileOptions::default()).unwrap();
-    let teams = [on_gpu.clone(), team.cpu(&executor), on_gpu.cpu(&executor)];
-    let moved = relay(&teams, 12, |team, options| {
-        team.task::<[u32; 3], ()>("climb")?.run([9, 9, 0]).cpu_form(&Ladder).options(options).wait()
+    let source = || include_wgsl!("../ladder.wgsl");
+    let programs = [
+        on_devices(source(), &[&GPU], None),
+        on_cpu(source(), 2),
+        on_devices(source(), &[&GPU], Some(&executor(2))),
+    ];
+    let moved = relay(&programs, 12, |program, options| {
+        program.task::<[u32; 3], ()>("climb")?.run([9, 9, 0]).cpu_form(&Ladder).options(options).wait()
     });
     assert_ladder(&moved, 9);
 }
@@ -197,7 +189,7 @@ fn a_version_1_file_of_a_users_program_resumes_on_its_own_inputs_only() {
 /// Options that destroy `gpu` once a run has passed this many `tasks`.
 fn destroying(gpu: &Gpu, tasks: u64) -> RunOptions {
     let gpu = gpu.clone();
-    RunOptions::default().progress(move |run| {
+    RunOptions::default().checkpoint_every(Duration::from_millis(10)).progress(move |run| {
         if run > tasks {
             gpu.device().destroy();
         }
@@ -207,29 +199,24 @@ fn destroying(gpu: &Gpu, tasks: u64) -> RunOptions {
 #[test]
 fn a_destroyed_device_is_replaced_and_the_answer_is_exact() {
     let (executor, Published { tree, counts, .. }) = (executor(1), Published::named("T1").unwrap());
-    let team = |source, gpu: &Gpu| {
-        let team = Team::new(source).unwrap().checkpoint_every(Duration::from_millis(10));
-        team.gpu(gpu, CompileOptions::default()).unwrap()
-    };
     for has_cpu in [false, true] {
         let gpu = Gpu::new().unwrap();
-        let team = has_cpu.then_some(&executor).into_iter().fold(team(GpuSearch::source(), &gpu), Team::cpu);
-        let report = Search::from(*tree).on_team(&team, &destroying(&gpu, 300_000)).unwrap();
+        let program = on_devices(GpuSearch::source(), &[&gpu], has_cpu.then_some(&executor));
+        let report = Search::from(*tree).run(&program, &destroying(&gpu, 300_000)).unwrap();
         assert!(report.value == *counts && report.rollbacks == 1, "{report:?}");
         assert!(report.warnings[0].ends_with("on a new device"), "{report:?}");
     }
     let (gpu, fib) = (Gpu::new().unwrap(), Fib::new(26).unwrap());
-    let report = fib.on_team(&team(fib.source(), &gpu), &destroying(&gpu, 100_000)).unwrap();
+    let report = fib.run(&on_devices(fib.source(), &[&gpu], None), &destroying(&gpu, 100_000)).unwrap();
     assert!(report.value == 121_393 && report.rollbacks == 1, "{report:?}");
 }
 
 #[test]
 fn a_gpu_that_keeps_failing_gives_way_to_the_cpu() {
     let wgsl = [include_str!("../ladder.wgsl"), "@group(0) @binding(0) var<uniform> unused: u32;"].concat();
-    let team = Team::new(taskfront::Source::new("ladder", wgsl)).unwrap();
-    let (team, opened) =
-        (team.gpu(&Gpu::new().unwrap(), CompileOptions::default()).unwrap(), AtomicU32::new(0));
-    let climb = team.task::<[u32; 3], ()>("climb").unwrap();
+    let program = on_devices(taskfront::Source::new("ladder", wgsl), &[&Gpu::new().unwrap()], None);
+    let opened = AtomicU32::new(0);
+    let climb = program.task::<[u32; 3], ()>("climb").unwrap();
     let doomed = || {
         climb.run([9, 9, 0]).bind_with("unused", |gpu| {
             opened.fetch_add(1, Relaxed);

@@ -1,10 +1,8 @@
 //! Oldest-first order, buckets, and bounds.
 
-use taskfront::{
-    CompileOptions, Error, Layer, Policy, RunOptions, Source,
-    cpu::{Output, Spawner, TaskTree},
-    include_wgsl,
-};
+use taskfront::cpu::{Output, Spawner, TaskTree};
+use taskfront::gpu::{CompileOptions, Layer, Policy};
+use taskfront::{Error, RunOptions, Source, include_wgsl};
 
 use crate::support::{GPU, executor, variants_that_write};
 
@@ -15,7 +13,7 @@ fn one_worker_runs_oldest_first_level_by_level() {
     for (layer, policy) in [(Layer::Scoped, Policy::Indirect), (Layer::Portable, Policy::Direct)] {
         let options = CompileOptions::default().layer(layer).policy(policy).subgroups_per_workgroup(1);
         let program = GPU.compile_with(Source::new("t", wgsl), options).unwrap();
-        let mut tuning = program.tuning();
+        let mut tuning = program.gpus()[0].tuning();
         tuning.kept_fronts = 1024;
         let run = program
             .task::<u32, ()>("t")
@@ -87,7 +85,7 @@ fn the_best_record_is_found_with_its_payload_unless_the_seed_is_as_good() {
         let count = values.len() as u32;
         let on_gpu =
             scan.run_range((), count).bind("values", &GPU.buffer(values)?).options(options).wait()?;
-        taskfront::agree(
+        taskfront::run::agree(
             &on_gpu,
             &executor(2).tree(&Extremes(values)).run_range((), count).options(options).wait()?,
             0.0,

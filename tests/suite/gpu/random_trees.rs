@@ -51,7 +51,7 @@ fn every_task_runs_exactly_once() {
             .unwrap();
         for _ in 0..runs {
             let (seed, depth, count) = (random.u32(..), random.u32(..50), random.u32(..300));
-            let mut tuning = program.tuning();
+            let mut tuning = program.gpus()[0].tuning();
             (tuning.shortest_step, tuning.longest_step) = (random.u32(..4), random.u32(..100));
             (tuning.popped_fronts, tuning.kept_fronts) = (random.u32(..10), random.u32(..4));
             tuning.epoch = Duration::from_micros(random.u64(..5000));

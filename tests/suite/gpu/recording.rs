@@ -1,8 +1,8 @@
 //! Runs that are recorded into an application's encoder, and devices that an application opens.
 
-use taskfront::{
-    Adapter, CompileOptions, Error, Gpu, Layer, Recorder, Report, Result, Run, RunOptions, Source, wgpu,
-};
+use taskfront::gpu::{Adapter, CompileOptions, Gpu, Layer, wgpu};
+use taskfront::run::Recorder;
+use taskfront::{Error, Report, Result, Run, RunOptions, Source};
 
 use crate::support::{GPU, compile, variants};
 

@@ -1,9 +1,9 @@
 //! Textures, samplers and overrides in a task, and names that WGSL has too.
 
-use taskfront::{
-    Source,
-    wgpu::{self, TextureFormat, TextureUsages, util::DeviceExt},
-};
+use taskfront::Source;
+use taskfront::gpu::wgpu;
+use taskfront::gpu::wgpu::util::DeviceExt;
+use taskfront::gpu::wgpu::{TextureFormat, TextureUsages};
 
 use crate::support::{GPU, variants};
 

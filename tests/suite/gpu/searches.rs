@@ -1,22 +1,16 @@
 //! `bfs`, `sssp`, `components` and `knapsack` under each policy and layer.
 
-use std::{
-    fs::File,
-    path::PathBuf,
-    sync::{Arc, LazyLock},
-    time::Duration,
-};
+use std::fs::File;
+use std::path::PathBuf;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use taskfront::{Program, RunOptions};
-use taskfront_kernels::{
-    Error, Problem,
-    graphs::{Components, Distances, Graph, Labels, Metric, Paths},
-};
+use taskfront_kernels::graphs::{Components, Distances, Graph, Labels, Metric, Paths};
+use taskfront_kernels::{Error, Problem};
 
-use crate::{
-    samples::{Arcs, Items},
-    support::{GPU, executor, variants, variants_that_write},
-};
+use crate::samples::{Arcs, Items};
+use crate::support::{GPU, executor, variants, variants_that_write};
 
 /// For each variant: those of `bfs`, `sssp` and `components`.
 static PROGRAMS: LazyLock<Vec<[Program; 3]>> = LazyLock::new(|| {
@@ -32,19 +26,13 @@ static PROGRAMS: LazyLock<Vec<[Program; 3]>> = LazyLock::new(|| {
 fn distances(graph: Arc<Graph>, options: &RunOptions) -> impl Iterator<Item = Distances> {
     let (place, paths) = (usize::from(graph.is_weighted()), Paths::new(graph, None).unwrap());
     let on_cpu = paths.on_cpu(&executor(2), options).unwrap().value;
-    PROGRAMS
-        .iter()
-        .map(move |programs| paths.on_gpu(&programs[place], options).unwrap().value)
-        .chain([on_cpu])
+    PROGRAMS.iter().map(move |programs| paths.run(&programs[place], options).unwrap().value).chain([on_cpu])
 }
 
 fn labels(graph: Arc<Graph>, options: &RunOptions) -> impl Iterator<Item = Labels> {
     let components = Components::new(graph);
     let on_cpu = components.on_cpu(&executor(2), options).unwrap().value;
-    PROGRAMS
-        .iter()
-        .map(move |programs| components.on_gpu(&programs[2], options).unwrap().value)
-        .chain([on_cpu])
+    PROGRAMS.iter().map(move |programs| components.run(&programs[2], options).unwrap().value).chain([on_cpu])
 }
 
 #[test]
@@ -71,7 +59,7 @@ fn seeded_graphs_agree_with_plain_methods() {
         assert!(labels(arcs.graph(false), &options).all(|found| found.0 == expected), "{number}");
     }
     let far = Graph::new(3, &[[0, 1], [1, 2]], Some(&[u32::MAX - 1, 2])).unwrap();
-    let overflow = Paths::new(Arc::new(far), None).unwrap().on_gpu(&PROGRAMS[0][1], &RunOptions::default());
+    let overflow = Paths::new(Arc::new(far), None).unwrap().run(&PROGRAMS[0][1], &RunOptions::default());
     assert!(matches!(overflow, Err(Error::DistanceOverflow { arc: [1, 2] })));
 }
 
@@ -129,7 +117,7 @@ fn seeded_knapsacks_agree_with_dynamic_programming() {
     for variant in variants(GPU.adapter()) {
         let (endless, timeout) = (Items::endless(), options.clone().timeout(Duration::from_millis(100)));
         let program = GPU.compile_with(endless.knapsack().source(), variant).unwrap();
-        let packing = endless.knapsack().on_gpu(&program, &timeout).unwrap().value;
+        let packing = endless.knapsack().run(&program, &timeout).unwrap().value;
         assert!(matches!(packing.doubt, Some(Error::Runtime(taskfront::Error::TimedOut(_)))));
         assert_eq!(endless.value_of(&packing.items), packing.value);
         for seed in 0..40 {
@@ -138,7 +126,7 @@ fn seeded_knapsacks_agree_with_dynamic_programming() {
             for (items, optimum) in
                 [(items.scaled(3_000_000, 3_333_333), optimum * 3_000_000), (items, optimum)]
             {
-                items.assert_best(&items.knapsack().on_gpu(&program, &options).unwrap().value, optimum);
+                items.assert_best(&items.knapsack().run(&program, &options).unwrap().value, optimum);
             }
         }
     }
@@ -156,7 +144,7 @@ fn a_knapsack_with_hundreds_of_undecided_items_takes_the_largest_arguments() {
     let knapsack = items.knapsack();
     assert_eq!(knapsack.root().len(), 32);
     items.assert_best(
-        &knapsack.on_gpu(&GPU.compile(knapsack.source()).unwrap(), &options).unwrap().value,
+        &knapsack.run(&GPU.compile(knapsack.source()).unwrap(), &options).unwrap().value,
         items.optimum(),
     );
 }

@@ -17,13 +17,15 @@ fn rows(arguments: &str) -> (BTreeMap<String, Vec<Value>>, Value) {
     let mut rows = BTreeMap::<_, Vec<_>>::new();
     for event in events.iter().filter(|event| event["ph"] != "M") {
         let track =
-            events.iter().find(|own| own["name"] == "thread_name" && own["tid"] == event["tid"]).unwrap();
+            events.iter().find(|row| row["name"] == "thread_name" && row["tid"] == event["tid"]).unwrap();
         let name = if event["ph"] == "C" { &event["name"] } else { &track["args"]["name"] };
         rows.entry(name.as_str().unwrap().to_owned()).or_default().push(event.clone());
     }
     for (name, events) in &rows {
         let mut ends = Vec::new();
-        for (start, length) in events.iter().filter_map(|own| own["ts"].as_f64().zip(own["dur"].as_f64())) {
+        for (start, length) in
+            events.iter().filter_map(|event| event["ts"].as_f64().zip(event["dur"].as_f64()))
+        {
             ends.retain(|&end| end > start + 0.002);
             assert!(ends.iter().all(|&end| start + length < end + 0.002), "{name} at {start}");
             ends.push(start + length);
@@ -42,7 +44,7 @@ fn a_hybrid_search_has_a_track_for_each_worker_and_accounts_for_every_task() {
         assert!(rows.contains_key(name), "{name} is not in {:?}", rows.keys());
     }
     let workers = rows.iter().filter(|(name, _)| name.starts_with("CPU worker") || *name == "GPU 0");
-    let tasks = workers.flat_map(|(_, events)| events).filter_map(|own| own["args"]["amount"].as_u64());
+    let tasks = workers.flat_map(|(_, events)| events).filter_map(|event| event["args"]["amount"].as_u64());
     assert_eq!(report["tasks"], tasks.sum::<u64>());
 }
 
@@ -60,5 +62,5 @@ fn every_device_leaves_a_trace_and_a_bad_path_is_refused_first() {
     for arguments in ["fib 20 --device cpu", "nqueens 6 --device serial", "gemm 64 --device serial"] {
         assert!(rows(arguments).0.keys().any(|name| name.starts_with("CPU worker")), "{arguments}");
     }
-    run(&mut taskfront("uts T1WL --trace no/such/t.json")).assert_failed(2, "--trace: there is no folder");
+    run(&mut taskfront("uts T1WL --trace no/such/t.json")).assert_failed(2, "there is no folder");
 }

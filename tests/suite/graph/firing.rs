@@ -1,11 +1,12 @@
 //! When codelets fire, and what becomes of a run that cannot finish.
 
-use std::sync::{
-    Barrier, Mutex,
-    atomic::{AtomicU32, Ordering::SeqCst},
-};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Barrier, Mutex};
 
-use taskfront::{Error, cpu::SingleAssignment, graph::Builder};
+use taskfront::Error;
+use taskfront::cpu::SingleAssignment;
+use taskfront::graph::Builder;
 
 use crate::support::{Ledger, executor, on_small_stacks};
 
@@ -28,10 +29,10 @@ fn a_stream_draws_no_further_ahead_than_its_arcs_hold() {
 #[test]
 fn the_stages_of_a_pipeline_work_at_once() {
     let both_active = Barrier::new(2);
-    let meet_at = |own: u32| {
+    let meet_at = |meeting: u32| {
         let both_active = &both_active;
         move |n: u32| {
-            if n == own {
+            if n == meeting {
                 both_active.wait();
             }
             n

@@ -1,19 +1,15 @@
 //! Checkpoint files, as the command line writes and reads them.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-    process::Command,
-};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use taskfront::{RunOptions, team::Team};
-use taskfront_kernels::{
-    Problem,
-    uts::{Published, Search},
-};
+use taskfront::RunOptions;
+use taskfront_kernels::Problem;
+use taskfront_kernels::uts::{Published, Search};
 
 use super::kill_repeatedly;
-use crate::support::{executor, run, taskfront};
+use crate::support::{executor, on_devices, run, taskfront};
 
 /// The magic line, the version, the length and the checksum.
 const HEADER: usize = 21 + 4 + 8 + 16;
@@ -168,15 +164,14 @@ fn a_forged_file_is_refused_or_runs_but_never_panics() {
     let file = &folder.path().join("run");
     let (search, fib) =
         (Search::from(Published::named("T1").unwrap().tree), taskfront_kernels::fib::Fib::new(30).unwrap());
-    let teams =
-        [search.source(), fib.source()].map(|source| Team::new(source).unwrap().cpu(&executor).resume(file));
-    let (options, mut refused) = (RunOptions::default().timeout(std::time::Duration::ZERO), 0);
+    let programs = [search.source(), fib.source()].map(|source| on_devices(source, &[], Some(&executor)));
+    let (options, mut refused) = (RunOptions::default().resume(file).timeout(std::time::Duration::ZERO), 0);
     for round in 0..400 {
         fs::copy(fixture(["uts.v1", "fib.v1"][round % 2]), file).unwrap();
         forge(file, |body| body[random.usize(..body.len().min(200))] = random.u8(..));
         let error = match round % 2 {
-            0 => search.on_team(&teams[0], &options).err(),
-            _ => fib.on_team(&teams[1], &options).err(),
+            0 => search.run(&programs[0], &options).err(),
+            _ => fib.run(&programs[1], &options).err(),
         };
         let error = error.map(|error| error.to_string()).unwrap_or_default();
         assert!(!error.contains("panicked"), "{error}");
@@ -189,15 +184,17 @@ fn a_forged_file_is_refused_or_runs_but_never_panics() {
 fn a_name_stands_for_the_text_but_not_for_the_overrides() {
     let (folder, executor) = (tempfile::tempdir().unwrap(), executor(1));
     let (file, queens) = (folder.path().join("run"), taskfront_kernels::nqueens::Queens::new(5).unwrap());
-    let team = |comment: &str, limit: f64| {
+    let program = |comment: &str, limit: f64| {
         let text = format!(
             "override LIMIT = 0u; // {comment}\n{}",
             include_str!("../../../kernels/src/nqueens/nqueens.wgsl")
         );
-        Team::new(taskfront::Source::new("t", text).with_override("LIMIT", limit)).unwrap().cpu(&executor)
+        on_devices(taskfront::Source::new("t", text).with_override("LIMIT", limit), &[], Some(&executor))
     };
-    let count = |team: Team| queens.on_team(&team, &RunOptions::default());
-    count(team("first", 1.0).checkpoint(&file)).unwrap();
-    assert!(count(team("edited", 1.0).resume(&file)).unwrap().resumed_tasks > 0);
-    assert!(count(team("first", 2.0).resume(&file)).unwrap_err().to_string().contains("other overrides"));
+    let resumed = RunOptions::default().resume(&file);
+    queens.run(&program("first", 1.0), &RunOptions::default().checkpoint(&file)).unwrap();
+    assert!(queens.run(&program("edited", 1.0), &resumed).unwrap().resumed_tasks > 0);
+    assert!(
+        queens.run(&program("first", 2.0), &resumed).unwrap_err().to_string().contains("other overrides")
+    );
 }

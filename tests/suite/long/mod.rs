@@ -6,19 +6,18 @@ mod governor;
 mod mpirun;
 mod ranks;
 
-use std::{
-    fs,
-    path::Path,
-    process::{Child, Command, Stdio},
-    time::{Duration, Instant},
-};
+use std::fs;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
 
-use taskfront::{Cancel, RunOptions};
+use taskfront::RunOptions;
+use taskfront::run::Cancel;
 
-/// Options that cancel a run once it has run more than this many `tasks`, counted from its roots.
-fn cancelled_after(tasks: u64) -> RunOptions {
+/// `options` that also cancel a run once it has run more than this many `tasks`, counted from its roots.
+fn cancelled_after(tasks: u64, options: RunOptions) -> RunOptions {
     let cancel = Cancel::default();
-    RunOptions::default().cancel(&cancel).progress(move |run| {
+    options.cancel(&cancel).progress(move |run| {
         if run > tasks {
             cancel.cancel();
         }

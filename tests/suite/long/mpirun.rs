@@ -1,20 +1,18 @@
 //! The binary under Open MPI's `mpirun`, over shared memory and loopback only.
 
-use std::{
-    fs,
-    os::unix::{fs::PermissionsExt, process::CommandExt},
-    process::Command,
-};
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 
-use taskfront::{
-    RunOptions,
-    team::{Cluster, Team},
-};
-use taskfront_kernels::{Problem, nqueens::Queens};
+use taskfront::RunOptions;
+use taskfront::run::Cluster;
+use taskfront_kernels::Problem;
+use taskfront_kernels::nqueens::Queens;
 use tempfile::TempDir;
 
 use super::start_until_checkpoint;
-use crate::support::{Ran, cases, executor, published, run, table};
+use crate::support::{Ran, cases, on_cpu, published, run, table};
 
 const NOBODY: u32 = 65_534;
 
@@ -123,9 +121,9 @@ fn clusters_work_at_once_and_end_in_any_order_on_any_thread() {
         );
     }
     let search = |cluster: Cluster, n: u32, times: u32| {
-        let (queens, executor) = (Queens::new(n).unwrap(), executor(1));
-        let team = Team::new(queens.source()).unwrap().cpu(&executor).cluster(&cluster);
-        Vec::from_iter((0..times).map(|_| queens.on_team(&team, &RunOptions::default()).unwrap().value))
+        let queens = Queens::new(n).unwrap();
+        let (program, options) = (on_cpu(queens.source(), 1), RunOptions::default().cluster(&cluster));
+        Vec::from_iter((0..times).map(|_| queens.run(&program, &options).unwrap().value))
     };
     // The first initialises MPI, on a thread that then ends, and is the first to be dropped.
     let first = std::thread::spawn(Cluster::world).join().unwrap().unwrap();

@@ -1,30 +1,29 @@
 //! One search on several ranks, which here are threads.
 
-use std::{thread, time::Duration};
+use std::thread;
+use std::time::Duration;
 
-use taskfront::{
-    Error, RunOptions, Source, include_wgsl,
-    team::{Cluster, Team},
-};
-use taskfront_kernels::{
-    Problem,
-    knapsack::{Item, Knapsack},
-    nqueens::Queens,
-    uts::{GpuSearch, Published, Search},
-};
+use taskfront::run::Cluster;
+use taskfront::{Error, Program, RunOptions, Source, include_wgsl};
+use taskfront_kernels::Problem;
+use taskfront_kernels::knapsack::{Item, Knapsack};
+use taskfront_kernels::nqueens::Queens;
+use taskfront_kernels::uts::{GpuSearch, Published, Search};
 
 use super::cancelled_after;
-use crate::{
-    ladder::{Ladder, assert_ladder},
-    support::{cases, executor},
-};
+use crate::ladder::{Ladder, assert_ladder};
+use crate::support::{cases, on_cpu};
 
-/// What `work` gives on each rank, with a team of one thread.
-fn on_ranks<T: Send>(ranks: u32, source: &Source, work: impl Fn(u32, Team) -> T + Sync) -> Vec<T> {
+/// What `work` gives on each rank, with a program on one thread and options that have the rank's cluster.
+fn on_ranks<T: Send>(
+    ranks: u32,
+    source: &Source,
+    work: impl Fn(u32, Program, RunOptions) -> T + Sync,
+) -> Vec<T> {
     let clusters = Cluster::of_threads(ranks);
     thread::scope(|scope| {
         let on_rank = |cluster: &Cluster| {
-            work(cluster.rank(), Team::new(source.clone()).unwrap().cpu(&executor(1)).cluster(cluster))
+            work(cluster.rank(), on_cpu(source.clone(), 1), RunOptions::default().cluster(cluster))
         };
         let threads = Vec::from_iter(clusters.iter().map(|cluster| scope.spawn(move || on_rank(cluster))));
         threads.into_iter().map(|thread| thread.join().unwrap()).collect()
@@ -34,10 +33,10 @@ fn on_ranks<T: Send>(ranks: u32, source: &Source, work: impl Fn(u32, Team) -> T 
 #[test]
 fn every_rank_gets_each_reference_trees_counts_though_snapshots_cut_across_the_stealing() {
     for ranks in [2, 5] {
-        on_ranks(ranks, &GpuSearch::source(), |_, team| {
-            let (team, mut by_others) = (team.checkpoint_every(Duration::from_millis(3)), 0);
+        on_ranks(ranks, &GpuSearch::source(), |_, program, options| {
+            let (options, mut by_others) = (options.checkpoint_every(Duration::from_millis(3)), 0);
             for case in cases().iter().skip(ranks as usize % 2).step_by(2) {
-                let report = Search::from(case.tree()).on_team(&team, &RunOptions::default()).unwrap();
+                let report = Search::from(case.tree()).run(&program, &options).unwrap();
                 assert_eq!(report.value, case.counts, "{}", case.flags);
                 assert_eq!(report.tasks, report.ranks.iter().map(|rank| rank.tasks()).sum::<u64>());
                 by_others += report.tasks - report.ranks[0].tasks();
@@ -49,17 +48,18 @@ fn every_rank_gets_each_reference_trees_counts_though_snapshots_cut_across_the_s
 
 #[test]
 fn kinds_buckets_outputs_and_bounds_cross_ranks() {
-    on_ranks(3, &include_wgsl!("../ladder.wgsl"), |_, team| {
-        let climb = team.task::<[u32; 3], ()>("climb").unwrap();
-        assert_ladder(&climb.run([1000, 1000, 0]).cpu_form(&Ladder).wait().unwrap(), 1000);
+    on_ranks(3, &include_wgsl!("../ladder.wgsl"), |_, program, options| {
+        let climb = program.task::<[u32; 3], ()>("climb").unwrap();
+        assert_ladder(&climb.run([1000, 1000, 0]).cpu_form(&Ladder).options(&options).wait().unwrap(), 1000);
     });
 
     let mut random = fastrand::Rng::with_seed(3);
     let items = (0..55).map(|_| random.u32(1..10_000)).map(|weight| Item { profit: weight + 1000, weight });
-    let (knapsack, options) = (Knapsack::new(items.collect(), 140_000).unwrap(), RunOptions::default());
-    let values =
-        on_ranks(3, &knapsack.source(), |_, team| knapsack.on_team(&team, &options).unwrap().value.value);
-    assert_eq!(values, [knapsack.serially(&options).unwrap().0.value; 3]);
+    let knapsack = Knapsack::new(items.collect(), 140_000).unwrap();
+    let values = on_ranks(3, &knapsack.source(), |_, program, options| {
+        knapsack.run(&program, &options).unwrap().value.value
+    });
+    assert_eq!(values, [knapsack.serially(&RunOptions::default()).unwrap().0.value; 3]);
 }
 
 #[test]
@@ -68,22 +68,22 @@ fn any_rank_can_cancel_and_other_ranks_resume() {
     let (file, Published { tree, counts, .. }) =
         (&folder.path().join("run"), Published::named("T1L").unwrap());
     let (search, source) = (Search::from(*tree), GpuSearch::source());
-    on_ranks(4, &source, |rank, team| {
-        let options = if rank == 2 { cancelled_after(100_000) } else { RunOptions::default() };
-        let error = search.on_team(&team.checkpoint(file), &options).unwrap_err();
+    on_ranks(4, &source, |rank, program, options| {
+        let options = if rank == 2 { cancelled_after(100_000, options) } else { options };
+        let error = search.run(&program, &options.checkpoint(file)).unwrap_err();
         assert!(matches!(error, taskfront_kernels::Error::Runtime(Error::Cancelled)), "{error}");
     });
     let reports =
-        on_ranks(3, &source, |_, team| search.on_team(&team.resume(file), &RunOptions::default()).unwrap());
+        on_ranks(3, &source, |_, program, options| search.run(&program, &options.resume(file)).unwrap());
     assert!(reports[2].value == *counts && reports[2].resumed_tasks > 100_000, "{:?}", reports[2]);
 }
 
 #[test]
 fn one_ranks_error_is_every_ranks_and_the_cluster_goes_on() {
-    on_ranks(3, &Queens::new(1).unwrap().source(), |rank, team| {
-        let count =
-            |n, options: &RunOptions| Queens::new(n).unwrap().on_team(&team, options).map(|own| own.value);
-        let options = RunOptions::default();
+    on_ranks(3, &Queens::new(1).unwrap().source(), |rank, program, options| {
+        let count = |n, options: &RunOptions| {
+            Queens::new(n).unwrap().run(&program, options).map(|report| report.value)
+        };
         let stranger = count(if rank == 1 { 9 } else { 8 }, &options).unwrap_err();
         assert_eq!(stranger.to_string(), "rank 1: its run is of nqueens(9), not of nqueens(8)");
         let starved =
@@ -102,15 +102,15 @@ fn a_build_without_mpi_says_so_under_mpirun() {
 
 #[test]
 fn a_rank_that_leaves_early_fails_the_others_runs() {
-    let (queens, executor) = (Queens::new(6).unwrap(), &executor(1));
+    let queens = Queens::new(6).unwrap();
     for absent in [0, 2] {
         let mut clusters = Cluster::of_threads(3);
         clusters.remove(absent);
         thread::scope(|scope| {
             for cluster in clusters {
                 scope.spawn(move || {
-                    let team = Team::new(queens.source()).unwrap().cpu(executor).cluster(&cluster);
-                    let error = queens.on_team(&team, &RunOptions::default()).unwrap_err();
+                    let program = on_cpu(queens.source(), 1);
+                    let error = queens.run(&program, &RunOptions::default().cluster(&cluster)).unwrap_err();
                     assert_eq!(error.to_string(), format!("rank {absent}: it left before this run"));
                 });
             }

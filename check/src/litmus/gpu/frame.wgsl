@@ -39,9 +39,9 @@ fn main(
     let is_adjacent = (luck & 1u) == 0u;
     let role = (select(workgroup.x / BATCHES, workgroup.x, is_adjacent) + (luck >> 1u)) % WORKGROUPS;
     let batch = select(workgroup.x % BATCHES, workgroup.x / WORKGROUPS, is_adjacent);
-    let seat = select(subgroup, (subgroup + (luck >> 8u)) % SUBGROUPS, subgroup < SUBGROUPS);
+    let position = select(subgroup, (subgroup + (luck >> 8u)) % SUBGROUPS, subgroup < SUBGROUPS);
     instance = batch * BATCH + lane / SHARERS;
-    let thread = select(-1, thread_at(vec3u(role, seat, lane % SHARERS)), lane / SHARERS < BATCH);
+    let thread = select(-1, thread_at(vec3u(role, position, lane % SHARERS)), lane / SHARERS < BATCH);
 
     var delay = scramble(luck + workgroup.x * 64u + subgroup);
     for (var left = delay >> 25u; left > 0u; left--) { delay = scramble(delay); }

@@ -4,14 +4,14 @@ mod wgsl;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use taskfront::{Gpu, RunOptions, internals::OrderedKernel};
+use taskfront::RunOptions;
+use taskfront::gpu::Gpu;
+use taskfront::internals::OrderedKernel;
 
 use self::wgsl::is_atomic;
-use super::{
-    Outcome, Result, Test,
-    program::{Observed, Op, Program},
-    scopes::{Level, Threads, members},
-};
+use super::program::{Observed, Op, Program};
+use super::scopes::{Level, Threads, members};
+use super::{Outcome, Result, Test};
 
 /// The work-groups that play each of the test's, in one dispatch.
 const BATCHES: u32 = 256;
@@ -37,9 +37,9 @@ impl Test {
             |what: &str| taskfront::Error::Unsupported(format!("a GPU cannot run this test: {what}"));
         let widths =
             gpu.adapter().subgroup_sizes().ok_or_else(|| refusal("it has no sub-group operations"))?;
-        let seats = seats(program);
+        let positions = positions(program);
         let [workgroups, subgroups, sharers] =
-            [0, 1, 2].map(|axis| 1 + seats.iter().map(|seat| seat[axis]).max().unwrap_or(0));
+            [0, 1, 2].map(|axis| 1 + positions.iter().map(|position| position[axis]).max().unwrap_or(0));
         let barriers = |op: &&Op| matches!(op, Op::Barrier { .. });
         if program.threads.iter().any(|thread| thread.place.device != program.threads[0].place.device) {
             return Err(refusal("it has several devices").into());
@@ -65,8 +65,11 @@ impl Test {
             // A loop may pass a barrier a few times.
             ("PHASES", 1 + 4 * program.ops().filter(barriers).count() as u32),
         ];
-        let (wgsl, marks) = wgsl::shader(program, &constants, &seats);
-        let kernel = OrderedKernel::new(gpu, wgsl, marks, invocations)?;
+        let (wgsl, marks) = wgsl::shader(program, &constants, &positions);
+        #[expect(unsafe_code)]
+        // SAFETY: `frame.wgsl` declares just those bindings and gives up each loop after 1,000 trips, and `wgsl::shader`
+        // writes each marked function with an operation that suits its order.
+        let kernel = unsafe { OrderedKernel::new(gpu, wgsl, marks, invocations) }?;
 
         let instances = (batch * BATCHES) as usize;
         let (first_register, first_flag) =
@@ -101,14 +104,14 @@ impl Test {
 }
 
 /// Each thread's work-group, its sub-group in that, and its place in that, each counted densely.
-fn seats(program: &Program) -> Vec<[u32; 3]> {
-    let rank = |own: Threads, within: Threads, level: usize| {
+fn positions(program: &Program) -> Vec<[u32; 3]> {
+    let rank = |group: Threads, within: Threads, level: usize| {
         let groups: BTreeSet<_> = members(within).map(|thread| program.neighbours(thread)[level]).collect();
-        groups.range(..own).count() as u32
+        groups.range(..group).count() as u32
     };
-    let seat = |thread: usize| {
+    let position = |thread: usize| {
         let ([subgroup, workgroup], all) = (program.neighbours(thread), (1 << program.threads.len()) - 1);
         [rank(workgroup, all, 1), rank(subgroup, workgroup, 0), (subgroup & ((1 << thread) - 1)).count_ones()]
     };
-    (0..program.threads.len()).map(seat).collect()
+    (0..program.threads.len()).map(position).collect()
 }

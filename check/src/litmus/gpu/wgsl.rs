@@ -1,13 +1,14 @@
 //! A test as WGSL: the part that `frame.wgsl` leaves to be generated.
 
-use std::{collections::BTreeMap, fmt::Write};
+use std::collections::BTreeMap;
+use std::fmt::Write;
 
-use taskfront_shaders::{self as shaders, Mark};
-
-use crate::litmus::{
-    program::{Access, Action, Op, Operand, Operator, Order, Program},
-    scopes::Level,
+use taskfront_shaders::{
+    Mark, {self as shaders},
 };
+
+use crate::litmus::program::{Access, Action, Op, Operand, Operator, Order, Program};
+use crate::litmus::scopes::Level;
 
 const MOST_TRIPS: u32 = 1000;
 
@@ -17,13 +18,13 @@ struct Writer<'a> {
     ordered: BTreeMap<String, (Mark, String)>,
 }
 
-/// The whole shader, and its orderings. `seats` has each thread's place, as `thread_at` takes it.
+/// The whole shader, and its orderings. `positions` has each thread's place, as `thread_at` takes it.
 pub(super) fn shader(
     program: &Program,
     constants: &[(&str, u32)],
-    seats: &[[u32; 3]],
+    positions: &[[u32; 3]],
 ) -> (String, Vec<Mark>) {
-    Writer { program, ordered: BTreeMap::new() }.shader(constants, seats)
+    Writer { program, ordered: BTreeMap::new() }.shader(constants, positions)
 }
 
 /// WGSL gives a word one type, so the ordinary accesses to such a location become relaxed atomics.
@@ -42,15 +43,15 @@ fn operand(operand: Operand) -> String {
 }
 
 impl Writer<'_> {
-    fn shader(mut self, constants: &[(&str, u32)], seats: &[[u32; 3]]) -> (String, Vec<Mark>) {
+    fn shader(mut self, constants: &[(&str, u32)], positions: &[[u32; 3]]) -> (String, Vec<Mark>) {
         let Program { registers, initial, .. } = self.program;
         let (mut places, mut runs, mut reports) = (String::new(), String::new(), String::new());
-        for (thread, [a, b, c]) in seats.iter().enumerate() {
+        for (thread, [a, b, c]) in positions.iter().enumerate() {
             _ = writeln!(places, "    if all(place == vec3u({a}, {b}, {c})) {{ return {thread}; }}");
             _ = writeln!(runs, "    if thread == {thread} {{\n{}    }}", self.thread(thread));
-            let own = (0..registers.len()).filter(|&register| registers[register].0 == thread);
+            let of_thread = (0..registers.len()).filter(|&register| registers[register].0 == thread);
             let stores: String =
-                own.map(|r| format!("words[slot({})] = r{r}; ", initial.len() + r)).collect();
+                of_thread.map(|r| format!("words[slot({})] = r{r}; ", initial.len() + r)).collect();
             let flag = initial.len() + registers.len() + thread;
             _ = writeln!(
                 reports,

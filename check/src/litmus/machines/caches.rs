@@ -7,12 +7,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::litmus::{
-    Result,
-    explore::{Event, Machine},
-    program::{Access, Location, Op, Program},
-    scopes::{Level, Threads, members},
-};
+use crate::litmus::Result;
+use crate::litmus::explore::{Event, Machine};
+use crate::litmus::program::{Access, Location, Op, Program};
+use crate::litmus::scopes::{Level, Threads, members};
 
 pub(in crate::litmus) struct Caches<'a> {
     pub program: &'a Program,

@@ -5,12 +5,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::litmus::{
-    Error, Result,
-    explore::{Event, Machine},
-    happens_before::{Accesses, Knowledge, Rules},
-    program::{Access, Action, Location, Order},
-};
+use crate::litmus::explore::{Event, Machine};
+use crate::litmus::happens_before::{Accesses, Knowledge, Rules};
+use crate::litmus::program::{Access, Action, Location, Order};
+use crate::litmus::{Error, Result};
 
 pub(in crate::litmus) struct LocationConsistency<'a>(pub Rules<'a>);
 

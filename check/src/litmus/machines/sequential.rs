@@ -1,11 +1,9 @@
 //! Sequential consistency, and the search of its executions for a race.
 
-use crate::litmus::{
-    Error, Result,
-    explore::{Event, Machine},
-    happens_before::{Accesses, Knowledge, Rules},
-    program::{Access, Action, Instruction, Location, Op, Operand, Program},
-};
+use crate::litmus::explore::{Event, Machine};
+use crate::litmus::happens_before::{Accesses, Knowledge, Rules};
+use crate::litmus::program::{Access, Action, Instruction, Location, Op, Operand, Program};
+use crate::litmus::{Error, Result};
 
 pub(in crate::litmus) struct Sequential<'a>(pub &'a Program);
 
@@ -73,8 +71,8 @@ impl Site<'_> {
 impl<'a> RaceFinder<'a> {
     pub fn new(rules: &'a Rules<'a>) -> Result<Self> {
         let mut sites = Vec::new();
-        for (thread, own) in rules.program.threads.iter().enumerate() {
-            for instruction in &own.code {
+        for (thread, listing) in rules.program.threads.iter().enumerate() {
+            for instruction in &listing.code {
                 let Op::Access(access) = &instruction.op else { continue };
                 let all = rules.program.variables[access.variable].locations.clone();
                 let may_reach = |&location: &Location| !matches!(access.index, Operand::Number(index) if location - all.start != index as usize);
@@ -98,11 +96,11 @@ impl<'a> RaceFinder<'a> {
                 }
             }
         }
-        let conflicts_of = |own: &Site| -> Accesses {
+        let conflicts_of = |access: &Site| -> Accesses {
             sites
                 .iter()
                 .enumerate()
-                .map(|(number, other)| Accesses::from(own.conflicts_with(other)) << number)
+                .map(|(number, other)| Accesses::from(access.conflicts_with(other)) << number)
                 .sum()
         };
         Ok(Self { conflicts: sites.iter().map(conflicts_of).collect(), rules, sites })

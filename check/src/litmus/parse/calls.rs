@@ -1,11 +1,9 @@
 //! OpenCL's atomic functions, fences and barriers.
 
 use super::thread::{Pointer, ThreadParser};
-use crate::litmus::{
-    Result,
-    program::{Action, GLOBAL, LOCAL, Memories, Op, Operand, Operator, Order},
-    scopes::Scope,
-};
+use crate::litmus::Result;
+use crate::litmus::program::{Action, GLOBAL, LOCAL, Memories, Op, Operand, Operator, Order};
+use crate::litmus::scopes::Scope;
 
 pub(super) const BUILT_IN_SCOPES: [&str; 6] =
     ["work_item", "sub_group", "work_group", "device", "all_svm_devices", "all_devices"];

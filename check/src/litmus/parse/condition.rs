@@ -1,10 +1,8 @@
 //! The condition that ends a test, such as `exists (1:r0=1 /\ x=0)`.
 
 use super::Parser;
-use crate::litmus::{
-    Result,
-    program::{Condition, Observed},
-};
+use crate::litmus::Result;
+use crate::litmus::program::{Condition, Observed};
 
 impl Parser<'_> {
     /// The quantifier is the author's expectation, and changes nothing that is reported.
@@ -72,7 +70,7 @@ impl Parser<'_> {
             .program
             .registers
             .iter()
-            .position(|(own, known)| (*own, known.as_deref()) == (number, Some(name)))
+            .position(|(owner, known)| (*owner, known.as_deref()) == (number, Some(name)))
         {
             Some(register) => Ok(Some(Observed::Register(register))),
             None if self.pointers[number].contains(&name) => {

@@ -1,10 +1,8 @@
 //! A thread's instructions and registers, as its parser makes them.
 
 use super::thread::{Pointer, ThreadParser};
-use crate::litmus::{
-    Error, Result,
-    program::{Access, Action, Instruction, Op, Operand, Operator, Order, Register},
-};
+use crate::litmus::program::{Access, Action, Instruction, Op, Operand, Operator, Order, Register};
+use crate::litmus::{Error, Result};
 
 const MOST_REGISTERS: usize = 256;
 const MOST_INSTRUCTIONS: usize = 4096;

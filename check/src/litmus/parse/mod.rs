@@ -6,12 +6,11 @@ mod emit;
 mod thread;
 mod tokens;
 
-use self::{thread::ThreadParser, tokens::Tokens};
-use super::{
-    Error, Result,
-    program::{GLOBAL, Observed, Program, Variable},
-    scopes::{Scope, Threads},
-};
+use self::thread::ThreadParser;
+use self::tokens::Tokens;
+use super::program::{GLOBAL, Observed, Program, Variable};
+use super::scopes::{Scope, Threads};
+use super::{Error, Result};
 
 pub(super) const MOST_BYTES: usize = 1 << 20;
 const MOST_THREADS: usize = 16;

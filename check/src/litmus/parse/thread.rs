@@ -1,11 +1,10 @@
 //! A thread: a small subset of OpenCL C, turned into instructions as it is read.
 
-use super::{Parser, TYPE_WORDS, tokens::Tokens};
-use crate::litmus::{
-    Result,
-    program::{Action, Instruction, Op, Operand, Operator, Register, Thread},
-    scopes::Place,
-};
+use super::tokens::Tokens;
+use super::{Parser, TYPE_WORDS};
+use crate::litmus::Result;
+use crate::litmus::program::{Action, Instruction, Op, Operand, Operator, Register, Thread};
+use crate::litmus::scopes::Place;
 
 /// From the loosest to the tightest. `&&` and `||` come before them.
 const OPERATORS: [&[(&str, Operator)]; 7] = [
@@ -46,13 +45,13 @@ impl<'p, 'a> ThreadParser<'p, 'a> {
         let place = Place { subgroup, workgroup: part("wg", ",")?, device: part("dev", "(")? };
 
         let (code, visible, temporaries) = Default::default();
-        let mut own = Self { file, number, place, code, visible, temporaries, temporaries_in_use: 0 };
-        own.parameters()?;
-        if own.tokens().peek() != "{" {
-            return own.tokens().expected("`{`");
+        let mut parser = Self { file, number, place, code, visible, temporaries, temporaries_in_use: 0 };
+        parser.parameters()?;
+        if parser.tokens().peek() != "{" {
+            return parser.tokens().expected("`{`");
         }
-        own.statement()?;
-        own.file.program.threads.push(Thread { place, code: own.code });
+        parser.statement()?;
+        parser.file.program.threads.push(Thread { place, code: parser.code });
         Ok(())
     }
 
@@ -164,7 +163,8 @@ impl<'p, 'a> ThreadParser<'p, 'a> {
     }
 
     fn short_circuit(&mut self, symbol: &str) -> Result<Operand> {
-        let part = |own: &mut Self| if symbol == "||" { own.short_circuit("&&") } else { own.binary(0) };
+        let part =
+            |parser: &mut Self| if symbol == "||" { parser.short_circuit("&&") } else { parser.binary(0) };
         let mut value = part(self)?;
         while self.tokens().accept(symbol) {
             let to = self.temporary()?;

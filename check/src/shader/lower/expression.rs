@@ -3,11 +3,9 @@
 use naga::{BinaryOperator, Expression, Handle, Literal, RelationalFunction, ScalarKind, TypeInner};
 use taskfront::{Error, Result};
 
-use super::{
-    Frame, Lowering, Value,
-    pointer::Pointer,
-    scalar::{self, function},
-};
+use super::pointer::Pointer;
+use super::scalar::function;
+use super::{Frame, Lowering, Value, scalar};
 use crate::shader::code::{Function, Register};
 
 impl<'a> Lowering<'a> {
@@ -91,7 +89,7 @@ impl<'a> Lowering<'a> {
 
     fn calculate(&mut self, frame: &mut Frame<'a>, handle: Handle<Expression>) -> Result<Vec<Register>> {
         let expression = &frame.function.expressions[handle];
-        if let Some(registers) = self.construct(expression, |own, part| own.data(frame, part))? {
+        if let Some(registers) = self.construct(expression, |lowering, part| lowering.data(frame, part))? {
             return Ok(registers);
         }
         let kind = |operand| self.type_of(frame, operand).scalar_kind().unwrap_or(ScalarKind::Uint);

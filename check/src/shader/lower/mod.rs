@@ -9,8 +9,10 @@ mod vector;
 
 use std::collections::HashMap;
 
-use naga::{AddressSpace, Binding, Handle, Span, TypeInner, valid::FunctionInfo};
-use taskfront::{Error, Layer, Result};
+use naga::valid::FunctionInfo;
+use naga::{AddressSpace, Binding, Handle, Span, TypeInner};
+use taskfront::gpu::Layer;
+use taskfront::{Error, Result};
 use taskfront_shaders::{Line, Mark, Shader};
 
 use self::pointer::{Index, Pointer, Root};

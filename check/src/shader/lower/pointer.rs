@@ -4,7 +4,8 @@ use naga::{ArraySize, TypeInner};
 use taskfront::Result;
 use taskfront_shaders::{Order, Scope};
 
-use super::{Frame, Lowering, Value, fitting, scalar::function};
+use super::scalar::function;
+use super::{Frame, Lowering, Value, fitting};
 use crate::shader::code::{Address, Change, Op, Register, Space};
 
 /// A variable, and its first register or word.

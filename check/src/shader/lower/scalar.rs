@@ -1,10 +1,7 @@
 //! WGSL's operators and built-in functions on one component, for a row of lanes.
 
-use naga::{
-    BinaryOperator, MathFunction,
-    ScalarKind::{self, Bool, Float, Sint},
-    UnaryOperator,
-};
+use naga::ScalarKind::{Bool, Float, Sint};
+use naga::{BinaryOperator, MathFunction, ScalarKind, UnaryOperator};
 
 use crate::shader::code::Function;
 

@@ -4,10 +4,12 @@ use naga::{
     AtomicFunction, Barrier, Block, CollectiveOperation, Expression, GatherMode, Handle, Statement,
     SubgroupOperation, SwitchValue,
 };
-use taskfront::{Layer, Result};
+use taskfront::Result;
+use taskfront::gpu::Layer;
 use taskfront_shaders::{Mark, Order, Scope};
 
-use super::{Frame, Lowering, Value, scalar::function};
+use super::scalar::function;
+use super::{Frame, Lowering, Value};
 use crate::shader::code::{Change, Op, Register, Site};
 
 fn has_return(statement: &Statement) -> bool {
@@ -204,13 +206,13 @@ impl<'a> Lowering<'a> {
         cases: &'a [naga::SwitchCase],
     ) -> Result<()> {
         let selector = self.data(frame, selector)?[0];
-        let matches = |own: &mut Self, so_far: Register, case: &naga::SwitchCase| {
+        let matches = |lowering: &mut Self, so_far: Register, case: &naga::SwitchCase| {
             let value = match case.value {
-                SwitchValue::I32(value) => own.constant(value as u32),
-                SwitchValue::U32(value) => own.constant(value),
+                SwitchValue::I32(value) => lowering.constant(value as u32),
+                SwitchValue::U32(value) => lowering.constant(value),
                 SwitchValue::Default => return Ok(so_far),
             };
-            own.compute(
+            lowering.compute(
                 function!(|so_far: bool, a: u32, b: u32| so_far || a == b),
                 &[so_far, selector, value],
             )
@@ -245,7 +247,7 @@ impl<'a> Lowering<'a> {
         if has_end
             || self.code.ops[start..]
                 .iter()
-                .any(|op| matches!(op, Op::Skip { depth: own, .. } if *own == depth))
+                .any(|op| matches!(op, Op::Skip { depth: target, .. } if *target == depth))
         {
             self.block(frame, continuing)?;
             if let Some(condition) = break_if {

@@ -1,17 +1,12 @@
 //! WGSL's built-in functions that mix components.
 
-use naga::{
-    BinaryOperator::{Add, InclusiveOr, Multiply, Subtract},
-    MathFunction as M,
-    ScalarKind::{self, Float, Sint, Uint},
-    TypeInner,
-};
+use naga::BinaryOperator::{Add, InclusiveOr, Multiply, Subtract};
+use naga::ScalarKind::{Float, Sint, Uint};
+use naga::{MathFunction as M, ScalarKind, TypeInner};
 use taskfront::Result;
 
-use super::{
-    Lowering,
-    scalar::{self, binary, field, function},
-};
+use super::scalar::{binary, field, function};
+use super::{Lowering, scalar};
 use crate::shader::code::{Function, Register};
 
 impl Lowering<'_> {

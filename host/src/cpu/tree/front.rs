@@ -2,7 +2,7 @@
 
 use std::ops;
 
-use super::pending::Range;
+use super::range_stack::Range;
 
 /// The most tasks in a front.
 pub(super) const WIDEST: usize = 256;

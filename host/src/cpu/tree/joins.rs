@@ -1,165 +1,153 @@
 //! How workers share a tree whose tasks have values.
 //!
-//! To feed thieves, a worker makes a new strand of its oldest task, and leaves a step there that awaits it. Whichever
-//! of the two strands comes to their *meeting* second goes on with both, so no thread waits. All tasks older than a
-//! meeting have been given away, so a strand that is left at one holds up no work.
+//! To feed thieves, a worker makes a new task stack of its oldest task, and leaves a step there that awaits it. Whichever
+//! of the two task stacks comes to their join point second goes on with both, so no thread waits. All tasks older than a
+//! join point have been given away, so a task stack that is left at one holds up no work.
 
 use slab::Slab;
 
-use super::{
-    Spawner, TaskTree,
-    outlet::orders,
-    pending::Range,
-    recall::{self, Ground},
-    search::{Search, recharge},
-    strand::{Early, Step, Strand, sprint},
-};
-use crate::{
-    Result, RunOptions,
-    cpu::{
-        Executor, Report,
-        crew::Crew,
-        job::Job,
-        sync::{Arc, Mutex, lock},
-        worker::Worker,
-    },
-    forest::Target,
-};
+use super::range_stack::Range;
+use super::saved_joins::SavedJoins;
+use super::search::{Outcome, Search, recharge};
+use super::task_stack::{Arrival, Step, TaskStack, inner_loop};
+use super::{Spawner, TaskTree, saved_joins};
+use crate::core::pending::Destination;
+use crate::core::signals::{RETURN, STOP};
+use crate::cpu::job::Job;
+use crate::cpu::sync::{Mutex, lock};
+use crate::cpu::worker::Worker;
+use crate::{Result, RunOptions};
 
-pub(super) struct Joins<'a, T: TaskTree> {
+struct Joins<'a, T: TaskTree> {
     search: &'a Search<'a, T>,
     /// Each is a range of `each` tasks.
     roots: &'a [T::Arguments],
     each: usize,
-    /// Strands name each other by their place here, so that a chain of any length is dropped without recursion.
-    meetings: Mutex<Slab<Option<Early<T>>>>,
-    /// Of a team's run, with the strands that have been recalled.
-    ground: Option<&'a dyn Ground<T::Arguments, T::Value>>,
-    recalled: Mutex<Vec<Strand<T>>>,
+    /// Task stacks name each other by their place here, so that a chain of any length is dropped without recursion.
+    join_points: Mutex<Slab<Option<Arrival<T>>>>,
+    /// If the tasks come from saved joins: those, and the task stacks that were stopped before their end.
+    saved: Option<&'a dyn SavedJoins<T::Arguments, T::Value>>,
+    unfinished: Mutex<Vec<TaskStack<T>>>,
 }
 
-impl<'a, T: TaskTree> Joins<'a, T> {
-    pub fn run(
-        search: &'a Search<'a, T>,
-        executor: &Executor,
-        roots: &'a [T::Arguments],
+impl<T: TaskTree> Search<'_, T> {
+    /// Runs a range of `each` tasks for each of `roots`, and sets `values` to theirs unless the run is stopped.
+    pub(super) fn run_roots(
+        &self,
+        roots: &[T::Arguments],
         each: u32,
+        values: &mut Vec<T::Value>,
         options: &RunOptions,
-    ) -> Result<Report<Vec<T::Value>>> {
-        let (mut meetings, count) = (Slab::new(), roots.len() * each as usize);
-        let last = meetings.insert(None);
-        let (meetings, recalled) = (Mutex::new(meetings), Mutex::new(Vec::new()));
-        let joins = Self { search, roots, each: each as usize, meetings, ground: None, recalled };
+    ) -> Result<Outcome> {
+        let (mut join_points, count) = (Slab::new(), roots.len() * each as usize);
+        let last = join_points.insert(None);
+        let (join_points, unfinished) = (Mutex::new(join_points), Mutex::new(Vec::new()));
+        let joins = Joins { search: self, roots, each: each as usize, join_points, saved: None, unfinished };
         let first =
-            Strand::new(if count > 0 { Step::Roots { first: 0, count } } else { Step::Gone }, Some(last));
-        let report = executor.lead(|worker| joins.work(first, worker), options)?;
-        // A run that a task has stopped has none.
-        let values = if let Some(Early::Values(values)) = lock(&joins.meetings).remove(last) {
-            values
-        } else {
-            Vec::new()
-        };
-        Ok(report.map(|()| values))
-    }
-
-    /// Runs what `ground` has, and puts back what is left if it is recalled.
-    pub fn run_on(
-        ground: &'a dyn Ground<T::Arguments, T::Value>,
-        search: &'a Search<'a, T>,
-        executor: &Executor,
-        started: &(dyn Fn(&Arc<Crew>) + Sync),
-        options: &RunOptions,
-    ) -> Result<Report> {
-        let (meetings, recalled) = (Mutex::new(Slab::new()), Mutex::new(Vec::new()));
-        let joins = Self { search, roots: &[], each: 0, meetings, ground: Some(ground), recalled };
-        let start = |worker: &mut Worker| {
-            started(worker.crew());
-            joins.work(Strand::new(Step::Seeds { first: 0, count: ground.seeds() }, None), worker);
-        };
-        let report = executor.lead(start, options)?;
-        if !search.has(orders::STOP) {
-            let of_strand = |strand: Strand<T>| (strand.meeting, Early::Strand(strand));
-            let met =
-                std::mem::take(&mut *lock(&joins.meetings)).into_iter().filter_map(|(meeting, early)| {
-                    Some(match early? {
-                        Early::Strand(mut strand) => {
-                            strand.steps.push(Step::Await { meeting });
-                            of_strand(strand)
-                        }
-                        values => (Some(meeting), values),
-                    })
-                });
-            recall::put_back(lock(&joins.recalled).drain(..).map(of_strand).chain(met), ground)?;
+            TaskStack::new(if count > 0 { Step::Roots { first: 0, count } } else { Step::Gone }, Some(last));
+        let outcome = self.lead(|worker| joins.work(first, worker), options)?;
+        if let Some(Arrival::Values(found)) = lock(&joins.join_points).remove(last) {
+            *values = found;
         }
-        Ok(report)
+        Ok(outcome)
     }
 
-    /// Runs a strand, and then each one that was waiting for the last.
-    fn work(&self, mut strand: Strand<T>, worker: &mut Worker) {
-        let mut spawner = Spawner::new(0, &self.search.bounds);
+    /// Runs the tasks of `saved`. If the signals end the work early, it puts back what is left.
+    pub fn run_saved(
+        &self,
+        saved: &dyn SavedJoins<T::Arguments, T::Value>,
+        options: &RunOptions,
+    ) -> Result<Outcome> {
+        let (join_points, unfinished) = (Mutex::new(Slab::new()), Mutex::new(Vec::new()));
+        let joins = Joins { search: self, roots: &[], each: 0, join_points, saved: Some(saved), unfinished };
+        let first = TaskStack::new(Step::Saved { first: 0, count: saved.count() }, None);
+        let outcome = self.lead(|worker| joins.work(first, worker), options)?;
+        if outcome.error.is_none() && !self.signals.has(STOP) {
+            let of_stack = |stack: TaskStack<T>| (stack.join_point, Arrival::TaskStack(stack));
+            let arrived = std::mem::take(&mut *lock(&joins.join_points)).into_iter().filter_map(
+                |(join_point, arrival)| {
+                    Some(match arrival? {
+                        Arrival::TaskStack(mut stack) => {
+                            stack.steps.push(Step::Await { join_point });
+                            of_stack(stack)
+                        }
+                        values => (Some(join_point), values),
+                    })
+                },
+            );
+            saved_joins::export(lock(&joins.unfinished).drain(..).map(of_stack).chain(arrived), saved)?;
+        }
+        Ok(outcome)
+    }
+}
+
+impl<T: TaskTree> Joins<'_, T> {
+    /// Runs a task stack, and then each one that was waiting for the last.
+    fn work(&self, mut stack: TaskStack<T>, worker: &mut Worker) {
+        let mut spawner = Spawner::new(0, &self.search.signals.bounds);
         loop {
-            spawner.steps = std::mem::take(&mut strand.steps);
-            let awaited = self.advance(&mut strand, &mut spawner, worker);
-            strand.steps = std::mem::take(&mut spawner.steps);
-            let held = size_of::<Strand<T>>() + size_of_val(&*strand.steps) + size_of_val(&*strand.values);
-            recharge(if awaited.is_some() { held } else { 0 }, &mut strand.charged, worker);
-            let (meeting, arrival) = match (awaited, strand.meeting) {
+            spawner.steps = std::mem::take(&mut stack.steps);
+            let awaited = self.advance(&mut stack, &mut spawner, worker);
+            stack.steps = std::mem::take(&mut spawner.steps);
+            let held = size_of::<TaskStack<T>>() + size_of_val(&*stack.steps) + size_of_val(&*stack.values);
+            recharge(if awaited.is_some() { held } else { 0 }, &mut stack.charged, worker);
+            let (join_point, arrival) = match (awaited, stack.join_point) {
                 _ if !self.search.goes_on(worker) => break,
-                (Some(meeting), _) => (meeting, Early::Strand(strand)),
-                _ if !strand.steps.is_empty() => break lock(&self.recalled).push(strand),
-                (None, Some(meeting)) => {
-                    worker.pool.charge(size_of_val(&*strand.values));
-                    (meeting, Early::Values(strand.values))
+                (Some(join_point), _) => (join_point, Arrival::TaskStack(stack)),
+                _ if !stack.steps.is_empty() => break lock(&self.unfinished).push(stack),
+                (None, Some(join_point)) => {
+                    worker.allocator.charge(size_of_val(&*stack.values));
+                    (join_point, Arrival::Values(stack.values))
                 }
                 (None, None) => break,
             };
-            let Some((waiting, values)) = self.meet(meeting, arrival) else { break };
-            worker.pool.refund(size_of_val(&*values));
-            strand = waiting;
-            strand.values.extend(values);
+            let Some((waiting, values)) = self.arrive(join_point, arrival) else { break };
+            worker.allocator.refund(size_of_val(&*values));
+            stack = waiting;
+            stack.values.extend(values);
         }
         self.search.collect(spawner);
     }
 
-    fn meet(&self, meeting: usize, arrival: Early<T>) -> Option<(Strand<T>, Vec<T::Value>)> {
-        let mut meetings = lock(&self.meetings);
-        match (meetings[meeting].take(), arrival) {
-            (Some(Early::Strand(strand)), Early::Values(values))
-            | (Some(Early::Values(values)), Early::Strand(strand)) => {
-                meetings.remove(meeting);
-                Some((strand, values))
+    fn arrive(&self, join_point: usize, arrival: Arrival<T>) -> Option<(TaskStack<T>, Vec<T::Value>)> {
+        let mut join_points = lock(&self.join_points);
+        match (join_points[join_point].take(), arrival) {
+            (Some(Arrival::TaskStack(stack)), Arrival::Values(values))
+            | (Some(Arrival::Values(values)), Arrival::TaskStack(stack)) => {
+                join_points.remove(join_point);
+                Some((stack, values))
             }
             (_, arrival) => {
-                meetings[meeting] = Some(arrival);
+                join_points[join_point] = Some(arrival);
                 None
             }
         }
     }
 
-    /// Runs the strand, whose steps are the spawner's, to its end or to the meeting that it returns.
+    /// Runs the task stack, whose steps are the spawner's, to its end or to the join point that it returns.
     fn advance(
         &self,
-        strand: &mut Strand<T>,
+        stack: &mut TaskStack<T>,
         spawner: &mut Spawner<T>,
         worker: &mut Worker,
     ) -> Option<usize> {
-        let Strand { oldest, values, charged, .. } = strand;
+        let TaskStack { oldest, values, charged, .. } = stack;
         loop {
-            worker.heed_news();
-            if worker.is_stopped() || (self.search.has(!0) && !self.obey(worker)) {
+            worker.clear_poll_flag();
+            if worker.is_stopped() || (self.search.signals.has(!0) && !self.obey(worker)) {
                 return None;
             }
             let step = spawner.steps.pop()?;
             *oldest = spawner.steps.len().min(*oldest);
-            if worker.queued() < self.search.stock && !matches!(step, Step::Await { .. }) {
+            if worker.queued() < self.search.jobs_to_queue && !matches!(step, Step::Await { .. }) {
                 self.give_oldest(&mut spawner.steps, oldest, worker);
             }
             match step {
                 Step::Task { .. } | Step::Resume { .. } => {
                     spawner.steps.push(step);
-                    *oldest = sprint(self.search, spawner, values, worker).min(*oldest);
+                    *oldest = inner_loop(self.search, spawner, values, worker).min(*oldest);
                 }
-                Step::Await { meeting } => return Some(meeting),
+                Step::Await { join_point } => return Some(join_point),
                 other => {
                     if let Err(error) = self.expand(other, &mut spawner.steps, values) {
                         worker.fail(error);
@@ -176,11 +164,11 @@ impl<'a, T: TaskTree> Joins<'a, T> {
         }
     }
 
-    /// Returns whether the strand goes on.
+    /// Returns whether the task stack goes on.
     #[cold]
     fn obey(&self, worker: &Worker) -> bool {
         self.search.wait(0, worker);
-        !self.search.has(orders::STOP | orders::RECALL)
+        !self.search.signals.has(STOP | RETURN)
     }
 
     /// Runs a step that is no task. Ranges are halved as on a GPU, so both combine their values in the same order.
@@ -190,25 +178,25 @@ impl<'a, T: TaskTree> Joins<'a, T> {
         steps: &mut Vec<Step<T::Arguments>>,
         values: &mut Vec<T::Value>,
     ) -> Result<()> {
-        let ground = || self.ground.expect("only a ground has seeds");
-        let mut sow = |Range { arguments, first, count }, target| {
-            let is_wanted = target != Target::Nowhere;
+        let saved = || self.saved.expect("only saved joins have parts");
+        let mut push_tasks = |Range { arguments, first, count }, target| {
+            let is_wanted = target != Destination::Nowhere;
             steps.extend(is_wanted.then_some(Step::Deliver(target)));
             steps.push(Step::of_range(arguments, first, count, is_wanted));
         };
         match step {
-            Step::Seeds { first, count: 1 } => {
-                ground().seed(first).map(|(tasks, target)| sow(tasks, target))?
+            Step::Saved { first, count: 1 } => {
+                saved().tasks(first).map(|(tasks, target)| push_tasks(tasks, target))?
             }
-            Step::Seeds { first, count } => {
-                steps.push(Step::Seeds { first: first + count / 2, count: count - count / 2 });
-                steps.push(Step::Seeds { first, count: count / 2 });
+            Step::Saved { first, count } => {
+                steps.push(Step::Saved { first: first + count / 2, count: count - count / 2 });
+                steps.push(Step::Saved { first, count: count / 2 });
             }
             Step::Deliver(target) => {
                 if let Some((arguments, target)) =
-                    ground().deliver(target, values.pop().expect("it was wanted"))?
+                    saved().deliver(target, values.pop().expect("it was wanted"))?
                 {
-                    sow(Range { arguments, first: 0, count: 1 }, target);
+                    push_tasks(Range { arguments, first: 0, count: 1 }, target);
                 }
             }
             Step::Range { arguments, first, count, is_wanted } => {
@@ -242,13 +230,16 @@ impl<'a, T: TaskTree> Joins<'a, T> {
         while let Some(step) = steps.get_mut(*oldest) {
             *oldest += 1;
             let Some(is_wanted) = step.if_independent() else { continue };
-            let meeting = is_wanted.then(|| lock(&self.meetings).insert(None));
-            let strand = Strand::new(
-                std::mem::replace(step, meeting.map_or(Step::Gone, |meeting| Step::Await { meeting })),
-                meeting,
+            let join_point = is_wanted.then(|| lock(&self.join_points).insert(None));
+            let stack = TaskStack::new(
+                std::mem::replace(
+                    step,
+                    join_point.map_or(Step::Gone, |join_point| Step::Await { join_point }),
+                ),
+                join_point,
             );
-            // SAFETY: the run ends before `self` does.
-            let job = unsafe { Job::new(worker, move |worker| self.work(strand, worker)) };
+            // SAFETY: a `Joins` is worked on only inside the call of `lead` that borrows it, which outlasts every job.
+            let job = unsafe { Job::new(worker, move |worker| self.work(stack, worker)) };
             return worker.push(job);
         }
     }

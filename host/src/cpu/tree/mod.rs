@@ -1,26 +1,25 @@
 //! Task trees: the CPU's form of a GPU program.
 
-mod bounds;
 mod buckets;
+mod device;
 mod front;
 mod joins;
-mod outlet;
-mod pending;
-mod recall;
+mod range_stack;
+mod saved_joins;
+mod score;
 mod search;
 mod spawner;
-mod strand;
 mod tally;
+mod task_stack;
 
 use std::fmt;
 
-pub(crate) use bounds::Bounds;
-pub use bounds::Score;
 pub use front::Front;
-pub(crate) use outlet::{Outlet, orders};
-pub(crate) use pending::Range;
-pub(crate) use recall::Ground;
-pub(crate) use search::{run_forest, run_share};
+pub(super) use range_stack::Range;
+pub(super) use saved_joins::SavedJoins;
+pub use score::Score;
+pub(crate) use search::Outcome;
+pub(super) use search::Search;
 pub use spawner::Spawner;
 pub use tally::{Output, Reduction};
 
@@ -122,20 +121,20 @@ impl<'a, T: TaskTree> Task<'a, T> {
     pub fn run(&self, arguments: T::Arguments) -> Run<'a, T::Value> {
         let Self { executor, tree } = *self;
         Run::new(move |options| {
-            Ok(search::run(executor, tree, &[arguments], 1, options)?.map(|values| values[0]))
+            Ok(device::run(executor, tree, &[arguments], 1, options)?.map(|values| values[0]))
         })
     }
 
     /// A run from one root for each of `arguments`. Their values are in the same order.
     pub fn run_many(&self, arguments: &[T::Arguments]) -> Run<'a, Vec<T::Value>> {
         let (executor, tree, roots) = (self.executor, self.tree, arguments.to_vec());
-        Run::new(move |options| search::run(executor, tree, &roots, 1, options))
+        Run::new(move |options| device::run(executor, tree, &roots, 1, options))
     }
 
     /// A run from `count` roots, with the indices below `count`.
     pub fn run_range(&self, arguments: T::Arguments, count: u32) -> Run<'a, Vec<T::Value>> {
         let Self { executor, tree } = *self;
-        Run::new(move |options| search::run(executor, tree, &[arguments], count, options))
+        Run::new(move |options| device::run(executor, tree, &[arguments], count, options))
     }
 }
 

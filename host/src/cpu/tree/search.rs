@@ -1,104 +1,51 @@
 //! How workers share a tree. Each runs tasks from a stack of its own, and keeps halves of it queued for thieves.
 
-use std::{
-    sync::atomic::{AtomicU32, Ordering},
-    time::Duration,
-};
+use std::time::Duration;
 
-use super::{
-    Front, Order, Spawner, TaskTree,
-    bounds::Bounds,
-    buckets::{Buckets, Deferred},
-    front::WIDEST,
-    joins::Joins,
-    outlet::{Outlet, orders},
-    pending::{Pending, Range},
-    recall::Ground,
-    spawner::Halt,
-    tally::Tally,
-};
-use crate::{
-    Error, Result, Results, RunOptions,
-    cpu::{
-        Executor, Report,
-        job::Job,
-        sync::{Mutex, lock},
-        worker::Worker,
-    },
-};
+use super::buckets::{Buckets, Deferred};
+use super::front::WIDEST;
+use super::range_stack::{Range, RangeStack};
+use super::spawner::Halt;
+use super::tally::Tally;
+use super::{Front, Order, Spawner, TaskTree};
+use crate::core::signals::{PAUSE, RETURN, SHARE, STOP, Signals};
+use crate::cpu::job::Job;
+use crate::cpu::sync::{Mutex, lock};
+use crate::cpu::worker::Worker;
+use crate::cpu::{Executor, Report};
+use crate::{Error, Result, RunOptions};
 
-/// What the jobs of one run share.
-pub(super) struct Search<'a, T: TaskTree> {
-    pub tree: &'a T,
+/// Hands some tasks of a bucket, oldest first, to the run's other devices.
+type Offer<'a, A> = &'a (dyn Fn(u32, Vec<Range<A>>) -> Result<()> + Sync);
+
+/// What the jobs of a tree share, from when the CPU is given tasks until it has none.
+pub(crate) struct Search<'a, T: TaskTree> {
+    executor: &'a Executor,
+    pub(super) tree: &'a T,
     width: usize,
     /// The jobs that a worker keeps queued. Halving this often gives every thread a share at once.
-    pub stock: usize,
-    pub bounds: Bounds,
+    pub(super) jobs_to_queue: usize,
     buckets: Buckets<T::Arguments>,
     /// A job adds its own as it ends.
     tally: Mutex<Tally>,
-    pub orders: &'a AtomicU32,
-    outlet: Option<&'a Outlet<'a, T::Arguments>>,
+    pub(super) signals: &'a Signals,
+    /// If the tree is a program's CPU form. Its deferred tasks then all go this way.
+    offer: Option<Offer<'a, T::Arguments>>,
 }
 
-/// Runs a range of `count` tasks for each of `roots`. The value has theirs, unless they are `()`.
-pub(super) fn run<T: TaskTree>(
-    executor: &Executor,
-    tree: &T,
-    roots: &[T::Arguments],
-    count: u32,
-    options: &RunOptions,
-) -> Result<Report<Vec<T::Value>>> {
-    let (orders, has_values) = (AtomicU32::new(0), size_of::<T::Value>() > 0);
-    let bounds = Bounds::seeded(T::OUTPUTS.iter().map(|output| (output.name, output.goal)), options)?;
-    let search = Search::new(executor, tree, bounds, &orders)?;
-    let (report, error) = if has_values {
-        (Joins::run(&search, executor, roots, count, options)?, None)
-    } else {
-        let mut pending = Pending::default();
-        roots.iter().for_each(|&arguments| pending.push(arguments, count));
-        let (report, error) = executor.lead_to_any_end(|worker| search.work(0, pending, 0, worker), options);
-        (report.map(|()| vec![T::Value::default(); roots.len() * count as usize]), error)
-    };
-    let interruption = error.map(|error| options.tolerate(error)).transpose()?;
-    let mut results = search.results()?;
-    results.interrupt(interruption, has_values)?;
-    Ok(Report { results, ..report })
-}
-
-/// Runs some tasks of a `bucket` for a team, until they and their descendants have run or been handed over.
-pub(crate) fn run_share<T: TaskTree>(
-    executor: &Executor,
-    tree: &T,
-    (bucket, ranges): (u32, Vec<Range<T::Arguments>>),
-    outlet: &Outlet<T::Arguments>,
-    options: &RunOptions,
-) -> Result<Report> {
-    let search = Search::in_team(executor, tree, outlet)?;
-    let start = |worker: &mut Worker| {
-        (outlet.started)(worker.crew());
-        search.work(bucket, ranges.into(), 0, worker);
-    };
-    let report = executor.lead(start, options)?;
-    Ok(Report { results: search.results()?, ..report })
-}
-
-/// The same for a tree with values, all of which it has.
-pub(crate) fn run_forest<T: TaskTree>(
-    executor: &Executor,
-    tree: &T,
-    ground: &dyn Ground<T::Arguments, T::Value>,
-    outlet: &Outlet<T::Arguments>,
-    options: &RunOptions,
-) -> Result<Report> {
-    let search = Search::in_team(executor, tree, outlet)?;
-    let report = Joins::run_on(ground, &search, executor, outlet.started, options)?;
-    Ok(Report { results: search.results()?, ..report })
+/// How far a search has come, and the error that ended it if one did.
+pub(crate) struct Outcome {
+    pub report: Report,
+    pub error: Option<Error>,
 }
 
 impl<'a, T: TaskTree> Search<'a, T> {
-    fn new(executor: &Executor, tree: &'a T, bounds: Bounds, orders: &'a AtomicU32) -> Result<Self> {
-        Tally::check_names::<T>()?;
+    pub fn new(
+        executor: &'a Executor,
+        tree: &'a T,
+        signals: &'a Signals,
+        offer: Option<Offer<'a, T::Arguments>>,
+    ) -> Result<Self> {
         let (width, threads) = (tree.width(), executor.threads());
         if !(1..=WIDEST).contains(&width) {
             return Err(Error::Invalid(format!("a taskfront has 1 to {WIDEST} tasks, not {width}")));
@@ -108,37 +55,56 @@ impl<'a, T: TaskTree> Search<'a, T> {
                 "a tree whose tasks have values has a width of 1, and runs newest first".into(),
             ));
         }
-        let (stock, buckets) = (threads.next_power_of_two().ilog2() as usize, Buckets::new(threads as usize));
+        let (jobs_to_queue, buckets) =
+            (threads.next_power_of_two().ilog2() as usize, Buckets::new(threads as usize));
         Ok(Self {
+            executor,
             tree,
             width,
-            stock,
-            bounds,
+            jobs_to_queue,
             buckets,
             tally: Mutex::new(Tally::new::<T>()),
-            orders,
-            outlet: None,
+            signals,
+            offer,
         })
     }
 
-    fn in_team(executor: &Executor, tree: &'a T, outlet: &'a Outlet<T::Arguments>) -> Result<Self> {
-        Ok(Self { outlet: Some(outlet), ..Self::new(executor, tree, outlet.bounds.clone(), outlet.orders)? })
+    /// Runs these `ranges` of a `bucket`, until they and their descendants have run or been handed over.
+    pub fn run_ranges(
+        &self,
+        bucket: u32,
+        ranges: Vec<Range<T::Arguments>>,
+        options: &RunOptions,
+    ) -> Result<Outcome> {
+        self.lead(|worker| self.work(bucket, ranges.into(), 0, worker), options)
     }
 
-    fn results(&self) -> Result<Results> {
-        let tally = std::mem::replace(&mut *lock(&self.tally), Tally::new::<T>());
-        tally.into_results::<T>(self.has(orders::STOP))
+    /// Runs `root` and all that follows from it on the executor.
+    pub(super) fn lead(
+        &self,
+        root: impl FnOnce(&mut Worker) + Send,
+        options: &RunOptions,
+    ) -> Result<Outcome> {
+        let (mut report, error) = self.executor.lead_to_any_end(root, options);
+        match std::mem::take(&mut *lock(&self.tally)).into_results::<T>() {
+            Ok(results) => report.results = results,
+            Err(overflow) => {
+                return Err(error
+                    .filter(|error| options.tolerate(error.clone()).is_err())
+                    .unwrap_or(overflow));
+            }
+        }
+        Ok(Outcome { report, error })
     }
 
     /// Runs `pending`, which has been `charged` with this many bytes, and its descendants in the same `bucket`.
-    fn work(&self, bucket: u32, pending: Pending<T::Arguments>, mut charged: usize, worker: &mut Worker) {
-        let (mut spawner, mut front) = (Spawner::new(bucket, &self.bounds), Front::new());
+    fn work(&self, bucket: u32, pending: RangeStack<T::Arguments>, mut charged: usize, worker: &mut Worker) {
+        let (mut spawner, mut front) = (Spawner::new(bucket, &self.signals.bounds), Front::new());
         // Oldest first, tasks run from here a generation at a time, while the next gathers in the spawner.
-        let mut generation = Pending::default();
+        let mut generation = RangeStack::default();
         spawner.pending = pending;
         while !worker.is_stopped()
-            && (self.orders.load(Ordering::Relaxed) == 0
-                || self.obey(bucket, [&mut generation, &mut spawner.pending], worker))
+            && (!self.signals.has(!0) || self.obey(bucket, [&mut generation, &mut spawner.pending], worker))
         {
             let due = match T::ORDER {
                 Order::NewestFirst => &mut spawner.pending,
@@ -157,7 +123,7 @@ impl<'a, T: TaskTree> Search<'a, T> {
             if due.tasks() == 0 {
                 break;
             } else if self.width > 1 {
-                due.deal(&mut front, self.width);
+                due.fill_front(&mut front, self.width);
                 self.tree.front(&front, &mut spawner);
                 worker.count(front.lanes() as u64);
             } else if let Some((arguments, index)) = due.pop() {
@@ -167,7 +133,7 @@ impl<'a, T: TaskTree> Search<'a, T> {
             let bytes = spawner.pending.bytes() + generation.bytes() + spawner.deferred.bytes();
             self.account(&mut spawner, bytes, &mut charged, worker);
         }
-        if self.outlet.is_some() {
+        if self.offer.is_some() {
             let deferred = std::mem::replace(&mut spawner.deferred, Deferred::new(bucket));
             deferred.into_buckets().for_each(|(bucket, mut part)| self.hand_over(bucket, &mut part, worker));
         }
@@ -184,84 +150,91 @@ impl<'a, T: TaskTree> Search<'a, T> {
         self.collect(spawner);
     }
 
-    /// Does what the orders say with a job's `tasks`. Returns whether the job goes on.
+    /// Does what the signals say with a job's `tasks`. Returns whether the job goes on.
     #[cold]
-    fn obey(&self, bucket: u32, mut tasks: [&mut Pending<T::Arguments>; 2], worker: &Worker) -> bool {
-        let can_share = |tasks: &Pending<_>| tasks.tasks() >= 2 * self.width as u64;
-        if let Some(tasks) = tasks.iter_mut().find(|tasks| self.has(orders::SHARE) && can_share(tasks)) {
+    fn obey(&self, bucket: u32, mut tasks: [&mut RangeStack<T::Arguments>; 2], worker: &Worker) -> bool {
+        let can_share = |tasks: &RangeStack<_>| tasks.tasks() >= 2 * self.width as u64;
+        if let Some(tasks) = tasks.iter_mut().find(|tasks| self.signals.has(SHARE) && can_share(tasks)) {
             self.hand_over(bucket, &mut tasks.halve(), worker);
         }
-        self.wait(if tasks.iter().any(|tasks| can_share(tasks)) { orders::SHARE } else { 0 }, worker);
-        if self.has(orders::RECALL) {
+        self.wait(if tasks.iter().any(|tasks| can_share(tasks)) { SHARE } else { 0 }, worker);
+        if self.signals.has(RETURN) {
             tasks.iter_mut().for_each(|tasks| self.hand_over(bucket, tasks, worker));
         }
-        !self.has(orders::STOP)
+        !self.signals.has(STOP)
     }
 
-    /// Whether any of these `orders` holds.
-    #[inline]
-    pub fn has(&self, orders: u32) -> bool {
-        self.orders.load(Ordering::Relaxed) & orders != 0
-    }
-
-    /// For as long as it is ordered to, or until one of the orders `unless` is given.
+    /// Pauses for as long as the signals say, or until one of the flags `unless` is set.
     #[cold]
-    pub fn wait(&self, unless: u32, worker: &Worker) {
+    pub(super) fn wait(&self, unless: u32, worker: &Worker) {
         let mut started = None;
-        while self.has(orders::WAIT)
-            && !self.has(orders::STOP | orders::RECALL | unless)
-            && !worker.is_stopped()
-        {
+        while self.signals.has(PAUSE) && !self.signals.has(STOP | RETURN | unless) && !worker.is_stopped() {
             started = started.or_else(|| worker.start_of_span());
             std::thread::sleep(Duration::from_micros(500));
         }
         worker.trace(|| "parked".into(), started);
     }
 
-    fn hand_over(&self, bucket: u32, tasks: &mut Pending<T::Arguments>, worker: &Worker) {
-        if let Some(Err(error)) = self.outlet.map(|outlet| (outlet.give)(bucket, tasks.drain().collect())) {
+    fn hand_over(&self, bucket: u32, tasks: &mut RangeStack<T::Arguments>, worker: &Worker) {
+        if let Some(Err(error)) = self.offer.map(|offer| offer(bucket, tasks.drain().collect())) {
             worker.fail(error);
         }
     }
 
-    fn job(&self, bucket: u32, pending: Pending<T::Arguments>, charged: usize, worker: &mut Worker) -> Job {
-        // SAFETY: the run ends before `self` does.
+    fn job(
+        &self,
+        bucket: u32,
+        pending: RangeStack<T::Arguments>,
+        charged: usize,
+        worker: &mut Worker,
+    ) -> Job {
+        // SAFETY: a `Search` is worked on only inside its own `lead`, which borrows it and outlasts every job.
         unsafe { Job::new(worker, move |worker| self.work(bucket, pending, charged, worker)) }
     }
 
     /// Half of the tasks that are `due`, if they are wanted and both halves fill a front. Tasks that wait in a queued
-    /// job fall behind in age, so a tree that runs oldest first keeps no stock.
+    /// job fall behind in age, so a tree that runs oldest first keeps none queued.
     #[inline]
-    fn surplus(&self, due: &mut Pending<T::Arguments>, worker: &Worker) -> Option<Pending<T::Arguments>> {
+    fn surplus(
+        &self,
+        due: &mut RangeStack<T::Arguments>,
+        worker: &Worker,
+    ) -> Option<RangeStack<T::Arguments>> {
         let can_split = due.tasks() >= 2 * self.width as u64;
         match T::ORDER {
-            Order::NewestFirst => (worker.queued() < self.stock && can_split).then(|| due.halve()),
+            Order::NewestFirst => (worker.queued() < self.jobs_to_queue && can_split).then(|| due.halve()),
             Order::OldestFirst => (can_split && self.buckets.wants_a_job()).then(|| due.split_top()),
         }
     }
 
     #[inline]
-    pub fn goes_on(&self, worker: &Worker) -> bool {
-        !(worker.is_stopped() | self.has(orders::STOP))
+    pub(super) fn goes_on(&self, worker: &Worker) -> bool {
+        !(worker.is_stopped() | self.signals.has(STOP))
     }
 
     /// Follows a task. Its job now holds this many `bytes`.
     #[inline]
-    pub fn account(&self, spawner: &mut Spawner<T>, bytes: usize, charged: &mut usize, worker: &mut Worker) {
+    pub(super) fn account(
+        &self,
+        spawner: &mut Spawner<T>,
+        bytes: usize,
+        charged: &mut usize,
+        worker: &mut Worker,
+    ) {
         match spawner.halt {
             None => {}
-            Some(Halt::Stop) => _ = self.orders.fetch_or(orders::STOP, Ordering::Relaxed),
+            Some(Halt::Stop) => self.signals.stop(),
             Some(Halt::Fail(code)) => worker.fail(Error::Task { code }),
         }
         if !T::OUTPUTS.is_empty() {
-            worker.pool.charge(std::mem::take(&mut spawner.emitted_bytes));
+            worker.allocator.charge(std::mem::take(&mut spawner.emitted_bytes));
         }
         if bytes.abs_diff(*charged) > 4096 {
             recharge(bytes, charged, worker);
         }
     }
 
-    pub fn collect(&self, spawner: Spawner<T>) {
+    pub(super) fn collect(&self, spawner: Spawner<T>) {
         if !(T::REDUCTIONS.is_empty() && T::OUTPUTS.is_empty()) {
             lock(&self.tally).merge::<T>(spawner.tally);
         }
@@ -269,7 +242,7 @@ impl<'a, T: TaskTree> Search<'a, T> {
 }
 
 pub(super) fn recharge(bytes: usize, charged: &mut usize, worker: &mut Worker) {
-    worker.pool.refund(charged.saturating_sub(bytes));
-    worker.pool.charge(bytes.saturating_sub(*charged));
+    worker.allocator.refund(charged.saturating_sub(bytes));
+    worker.allocator.charge(bytes.saturating_sub(*charged));
     *charged = bytes;
 }

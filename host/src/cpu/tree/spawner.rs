@@ -4,23 +4,22 @@ use std::fmt;
 
 use bytemuck::Pod;
 
-use super::{
-    Score, TaskTree,
-    bounds::Bounds,
-    buckets::Deferred,
-    pending::Pending,
-    strand::{Step, push_each},
-    tally::Tally,
-};
-use crate::{Error, cpu::worker::Worker};
+use super::buckets::Deferred;
+use super::range_stack::RangeStack;
+use super::tally::Tally;
+use super::task_stack::{Step, push_each};
+use super::{Score, TaskTree};
+use crate::Error;
+use crate::core::bounds::Bounds;
+use crate::cpu::worker::Worker;
 
 /// What a task can do besides compute. Only bounds are shared with another thread.
 pub struct Spawner<T: TaskTree> {
-    pub(super) pending: Pending<T::Arguments>,
+    pub(super) pending: RangeStack<T::Arguments>,
     pub(super) deferred: Deferred<T::Arguments>,
     /// What the job has yet to do, if its tree has values.
     pub(super) steps: Vec<Step<T::Arguments>>,
-    pub(super) deeds: Deeds<T::Value>,
+    pub(super) outcome: TaskOutcome<T::Value>,
     pub(super) tally: Tally,
     bounds: Bounds,
     /// Those that have yet to count against the memory limit.
@@ -29,7 +28,7 @@ pub struct Spawner<T: TaskTree> {
 }
 
 /// What the running task of a tree with values has done.
-pub(super) struct Deeds<V> {
+pub(super) struct TaskOutcome<V> {
     /// Whether anything waits for its value.
     is_wanted: bool,
     endings: u8,
@@ -39,7 +38,7 @@ pub(super) struct Deeds<V> {
     value: Option<V>,
 }
 
-impl<V: Copy> Deeds<V> {
+impl<V: Copy> TaskOutcome<V> {
     #[inline(always)]
     pub fn new(is_wanted: bool) -> Self {
         Self { is_wanted, endings: 0, has_more: false, has_halted: false, value: None }
@@ -75,11 +74,11 @@ pub(super) enum Halt {
 impl<T: TaskTree> Spawner<T> {
     pub(super) fn new(bucket: u32, bounds: &Bounds) -> Self {
         Self {
-            pending: Pending::default(),
+            pending: RangeStack::default(),
             deferred: Deferred::new(bucket),
             bounds: bounds.clone(),
             steps: Vec::new(),
-            deeds: Deeds::new(false),
+            outcome: TaskOutcome::new(false),
             tally: Tally::new::<T>(),
             emitted_bytes: 0,
             halt: None,
@@ -95,7 +94,7 @@ impl<T: TaskTree> Spawner<T> {
     /// Queues a task for each index below `count`, as one entry.
     #[inline]
     pub fn spawn_range(&mut self, arguments: T::Arguments, count: u32) {
-        self.deeds.has_more |= size_of::<T::Value>() > 0 && count > 0;
+        self.outcome.has_more |= size_of::<T::Value>() > 0 && count > 0;
         self.pending.push(arguments, count);
     }
 
@@ -111,7 +110,7 @@ impl<T: TaskTree> Spawner<T> {
     #[inline]
     pub fn defer_range(&mut self, bucket: u32, arguments: T::Arguments, count: u32) {
         const { assert!(size_of::<T::Value>() == 0, "a tree that defers tasks has `()` as its `Value`") };
-        match bucket > self.deferred.horizon {
+        match bucket > self.deferred.current_bucket {
             true => self.deferred.push(bucket, arguments, count),
             false => self.pending.push(arguments, count),
         }
@@ -121,8 +120,8 @@ impl<T: TaskTree> Spawner<T> {
     /// unless the tree's value is `()`.
     #[inline]
     pub fn finish(&mut self, value: T::Value) {
-        self.deeds.value = Some(value);
-        self.deeds.endings = self.deeds.endings.saturating_add(1);
+        self.outcome.value = Some(value);
+        self.outcome.endings = self.outcome.endings.saturating_add(1);
     }
 
     /// Forks a task for each of `forks`. [`TaskTree::resume`] gets `then` and their values, and gives this task's.
@@ -145,8 +144,8 @@ impl<T: TaskTree> Spawner<T> {
     #[inline]
     fn resumption(&mut self, arguments: T::Arguments, forks: usize) -> Step<T::Arguments> {
         const { assert!(size_of::<T::Value>() > 0, "a tree that joins needs a `Value`") };
-        self.deeds.endings = self.deeds.endings.saturating_add(1);
-        Step::Resume { arguments, forks, is_wanted: self.deeds.is_wanted }
+        self.outcome.endings = self.outcome.endings.saturating_add(1);
+        Step::Resume { arguments, forks, is_wanted: self.outcome.is_wanted }
     }
 
     /// Folds `value` into the integer reduction of this name. A constant name costs no search.
@@ -175,7 +174,7 @@ impl<T: TaskTree> Spawner<T> {
     #[inline(always)]
     #[track_caller]
     pub fn emit<R: Pod>(&mut self, name: &str, record: R) {
-        self.deeds.has_more |= size_of::<T::Value>() > 0;
+        self.outcome.has_more |= size_of::<T::Value>() > 0;
         self.emitted_bytes += self.tally.emit::<T>(name, bytemuck::bytes_of(&record), &self.bounds);
     }
 
@@ -188,18 +187,24 @@ impl<T: TaskTree> Spawner<T> {
     #[inline(always)]
     #[track_caller]
     pub fn bound<S: Score>(&self, name: &str) -> S {
-        self.bounds.read::<T, S>(name)
+        let found = T::OUTPUTS.iter().enumerate().find(|(_, output)| output.name == name);
+        match found.and_then(|(place, output)| Some((place, output.goal?))) {
+            Some((place, goal)) if goal.number == S::NUMBER => {
+                bytemuck::cast(goal.bits(self.bounds.key(place)))
+            }
+            _ => panic!("the tree has no argmin or argmax of `{}` named {name:?}", S::NUMBER.name()),
+        }
     }
 
     /// Ends the run early, with the reductions and outputs so far. The task itself goes on to its end.
     pub fn stop(&mut self) {
-        self.deeds.has_halted = true;
+        self.outcome.has_halted = true;
         self.halt = self.halt.max(Some(Halt::Stop));
     }
 
     /// Ends the run with [`Error::Task`](crate::Error::Task). The task itself goes on to its end.
     pub fn fail(&mut self, code: u32) {
-        self.deeds.has_halted = true;
+        self.outcome.has_halted = true;
         self.halt = self.halt.max(Some(Halt::Fail(code)));
     }
 }

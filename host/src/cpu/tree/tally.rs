@@ -3,11 +3,11 @@
 use bytemuck::Pod;
 use taskfront_shaders::{Goal, Operation};
 
-use super::{Score, TaskTree, bounds::Bounds};
-use crate::{
-    Error, Result, Results,
-    results::{self, Total},
-};
+use super::{Score, TaskTree};
+use crate::core::bounds::Bounds;
+use crate::core::results;
+use crate::core::results::{Results, Total};
+use crate::{Error, Result};
 
 /// A result that all of a tree's tasks contribute to, and its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,6 +97,7 @@ impl Reduction {
     }
 }
 
+#[derive(Default)]
 pub(super) struct Tally {
     /// By reduction. A float is kept as its bits.
     totals: Vec<u64>,
@@ -111,24 +112,30 @@ impl Tally {
         Self { totals, has_overflowed: false, records: vec![Vec::new(); T::OUTPUTS.len()] }
     }
 
-    pub fn check_names<T: TaskTree>() -> Result<()> {
-        let names = T::REDUCTIONS.iter().map(|own| own.name()).chain(T::OUTPUTS.iter().map(|own| own.name));
+    /// The results of none of a tree's tasks. It fails if two of its reductions or outputs have one name.
+    pub fn declared<T: TaskTree>() -> Result<Results> {
+        let names = T::REDUCTIONS
+            .iter()
+            .map(|declared| declared.name())
+            .chain(T::OUTPUTS.iter().map(|declared| declared.name));
         let repeated = names.clone().find(|&name| names.clone().filter(|&other| other == name).count() > 1);
-        repeated.map_or(Ok(()), |name| {
-            Err(Error::Invalid(format!("the tree has two reductions or outputs named {name:?}")))
-        })
+        repeated.map_or_else(
+            || Self::new::<T>().into_results::<T>(),
+            |name| Err(Error::Invalid(format!("the tree has two reductions or outputs named {name:?}"))),
+        )
     }
 
     #[inline(always)]
     #[track_caller]
     pub fn fold<T: TaskTree>(&mut self, name: &str, is_float: bool, value: u64) {
-        let Some(place) =
-            T::REDUCTIONS.iter().position(|own| own.name() == name && own.is_float() == is_float)
+        let Some(place) = T::REDUCTIONS
+            .iter()
+            .position(|declared| declared.name() == name && declared.is_float() == is_float)
         else {
             panic!("the tree has no {} reduction named {name:?}", if is_float { "float" } else { "integer" });
         };
-        let (own, total) = (T::REDUCTIONS[place], &mut self.totals[place]);
-        match own.total(*total).combine(own.total(value), own.describe().1) {
+        let (declared, total) = (T::REDUCTIONS[place], &mut self.totals[place]);
+        match declared.total(*total).combine(declared.total(value), declared.describe().1) {
             Some(combined) => *total = combined.bits(),
             None => self.has_overflowed = true,
         }
@@ -138,8 +145,9 @@ impl Tally {
     #[inline(always)]
     #[track_caller]
     pub fn emit<T: TaskTree>(&mut self, name: &str, record: &[u8], bounds: &Bounds) -> usize {
-        let Some(place) =
-            T::OUTPUTS.iter().position(|own| own.name == name && own.record_bytes == record.len())
+        let Some(place) = T::OUTPUTS
+            .iter()
+            .position(|declared| declared.name == name && declared.record_bytes == record.len())
         else {
             panic!("the tree has no output named {name:?} with records of {} bytes", record.len());
         };
@@ -147,7 +155,7 @@ impl Tally {
         let before = records.len();
         match T::OUTPUTS[place].goal {
             None => records.extend_from_slice(record),
-            Some(goal) if bounds.raise(place, goal, bytemuck::pod_read_unaligned(&record[..4])) => {
+            Some(_) if bounds.improve(place, bytemuck::pod_read_unaligned(&record[..4])) => {
                 record.clone_into(records)
             }
             Some(_) => {}
@@ -160,17 +168,19 @@ impl Tally {
         T::REDUCTIONS
             .iter()
             .zip(other.totals)
-            .for_each(|(own, total)| self.fold::<T>(own.name(), own.is_float(), total));
+            .for_each(|(declared, total)| self.fold::<T>(declared.name(), declared.is_float(), total));
         self.records.iter_mut().zip(other.records).for_each(|(records, more)| records.extend(more));
     }
 
-    pub fn into_results<T: TaskTree>(self, was_stopped: bool) -> Result<Results> {
+    pub fn into_results<T: TaskTree>(self) -> Result<Results> {
         if self.has_overflowed {
             return Err(Error::Overflow);
         }
-        let output = |(own, bytes): (&Output, _)| {
-            let mut output =
-                results::Output { bytes, ..results::Output::new(own.name, own.record_bytes, own.goal) };
+        let output = |(declared, bytes): (&Output, _)| {
+            let mut output = results::Output {
+                bytes,
+                ..results::Output::new(declared.name.into(), declared.record_bytes, declared.goal)
+            };
             output.keep_best();
             output
         };
@@ -178,11 +188,14 @@ impl Tally {
             reductions: T::REDUCTIONS
                 .iter()
                 .zip(self.totals)
-                .map(|(own, bits)| (own.name().into(), own.total(bits)))
+                .map(|(declared, bits)| results::Reduction {
+                    name: declared.name().into(),
+                    operation: declared.describe().1,
+                    total: declared.total(bits),
+                })
                 .collect(),
             outputs: T::OUTPUTS.iter().zip(self.records).map(output).collect(),
-            was_stopped,
-            interruption: None,
+            ..Results::default()
         })
     }
 }

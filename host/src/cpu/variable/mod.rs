@@ -1,9 +1,9 @@
 //! Synchronisation variables, after Burton Smith's "Fine-Grain Communication".
 
-mod line;
 mod parking;
 mod producer_consumer;
 mod single_assignment;
+mod wait_queue;
 
 pub(super) use parking::Parking;
 pub use producer_consumer::{Port, ProducerConsumer};

@@ -1,23 +1,18 @@
 //! Codelets that wait at variables, and how their run finds them again.
 
-use std::{
-    borrow::Cow,
-    collections::HashMap,
-    fmt,
-    panic::Location,
-    sync::{MutexGuard, Weak},
-};
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::fmt;
+use std::panic::Location;
+use std::sync::{MutexGuard, Weak};
 
-use super::line::{Line, Mailbox, State, Waiter};
-use crate::{
-    Stall,
-    cpu::{
-        crew::{Crew, drop_quietly},
-        job::Job,
-        sync::{Arc, Mutex, lock},
-        worker::Worker,
-    },
-};
+use super::wait_queue::{Mailbox, State, WaitQueue, Waiter};
+use crate::core::error::Stall;
+use crate::core::panics::drop_quietly;
+use crate::cpu::job::Job;
+use crate::cpu::registry::Registry;
+use crate::cpu::sync::{Arc, Mutex, lock};
+use crate::cpu::worker::Worker;
 
 /// What errors call a variable.
 pub(super) enum Name {
@@ -34,7 +29,7 @@ impl fmt::Display for Name {
     }
 }
 
-/// A continuation in a variable's line.
+/// A continuation in a variable's queue.
 pub(super) struct Parked {
     job: Job,
     parking: Arc<Parking>,
@@ -47,8 +42,10 @@ impl Parked {
     /// Queues the codelet in its own run. The variable must be locked, which keeps that run from ending.
     pub fn resume(self, waker: Option<&mut Worker>) {
         match waker {
-            Some(worker) if self.parking.crew.as_ptr() == Arc::as_ptr(&worker.crew) => worker.push(self.job),
-            _ => self.parking.crew().inject(self.job),
+            Some(worker) if self.parking.registry.as_ptr() == Arc::as_ptr(&worker.registry) => {
+                worker.push(self.job)
+            }
+            _ => self.parking.registry().inject(self.job),
         }
     }
 }
@@ -57,7 +54,7 @@ impl Parked {
 pub(super) trait Variable: Send + Sync {
     type Token;
     fn name(&self) -> &Name;
-    fn line(&self) -> &Line<Self::Token, Parked>;
+    fn wait_queue(&self) -> &WaitQueue<Self::Token, Parked>;
 }
 
 /// What runs and ports need of a variable, whatever its type.
@@ -71,12 +68,12 @@ pub(super) trait AnyVariable: Send + Sync {
 
 impl<V: Variable> AnyVariable for V {
     fn hope_for(&self, parking: &Parking) -> Option<bool> {
-        let state = self.line().lock();
+        let state = self.wait_queue().lock();
         state.waiting.iter().any(|(waiter, _)| parking.has(waiter)).then_some(state.ports > 0)
     }
 
     fn evict(&self, parking: &Parking, stall: &mut Stall) {
-        let mut state = self.line().lock();
+        let mut state = self.wait_queue().lock();
         let (evicted, others) = state.waiting.drain(..).partition(|(waiter, _)| parking.has(waiter));
         state.waiting = others;
         drop(state);
@@ -89,44 +86,44 @@ impl<V: Variable> AnyVariable for V {
     }
 
     fn open_port(&self) {
-        self.line().lock().ports += 1;
+        self.wait_queue().lock().ports += 1;
     }
 
     fn close_port(&self) {
-        let mut state = self.line().lock();
+        let mut state = self.wait_queue().lock();
         state.ports -= 1;
         if state.ports == 0 {
             for (waiter, _) in &state.waiting {
                 if let Waiter::Codelet(parked) = waiter {
                     // It may now find that it has stalled.
-                    parked.parking.crew().roster.wake_lead();
+                    parked.parking.registry().sleep.wake_lead();
                 }
             }
         }
     }
 }
 
-/// The variables at which one seat's codelets have parked.
+/// The variables at which one worker slot's codelets have parked.
 pub(in crate::cpu) struct Parking {
-    crew: Weak<Crew>,
+    registry: Weak<Registry>,
     /// By address. These borrow for the run's `'env`, and `evict` empties the map before that ends.
     variables: Mutex<HashMap<usize, Arc<dyn AnyVariable>>>,
 }
 
 impl Parking {
-    pub fn new(crew: Weak<Crew>) -> Self {
-        Self { crew, variables: Mutex::default() }
+    pub fn new(registry: Weak<Registry>) -> Self {
+        Self { registry, variables: Mutex::default() }
     }
 
-    fn crew(&self) -> Arc<Crew> {
-        self.crew.upgrade().expect("a run evicts its codelets before it ends")
+    fn registry(&self) -> Arc<Registry> {
+        self.registry.upgrade().expect("a run evicts its codelets before it ends")
     }
 
     fn has(&self, waiter: &Waiter<Parked>) -> bool {
         matches!(waiter, Waiter::Codelet(parked) if std::ptr::eq(&*parked.parking, self))
     }
 
-    /// Puts `job` in the line of `variable`, whose `state` is locked.
+    /// Puts `job` in the queue of `variable`, whose `state` is locked.
     ///
     /// # Safety
     ///
@@ -145,7 +142,7 @@ impl Parking {
 
         let mut variables = lock(&self.variables);
         variables.entry(Arc::as_ptr(variable).addr()).or_insert_with(|| {
-            // SAFETY: see `variables`.
+            // SAFETY: the run ends while `V`'s borrows are alive, and `evict` then drops this handle.
             unsafe {
                 std::mem::transmute::<Arc<dyn AnyVariable + '_>, Arc<dyn AnyVariable>>(variable.clone())
             }

@@ -1,19 +1,16 @@
 //! A variable with a full/empty bit.
 
-use std::{borrow::Cow, fmt, panic::Location, time::Duration};
+use std::borrow::Cow;
+use std::fmt;
+use std::panic::Location;
+use std::time::Duration;
 
-use super::{
-    Open,
-    line::{Line, Mailbox},
-    parking::{Name, Parked, Variable},
-};
-use crate::{
-    Error, Result,
-    cpu::{
-        End, Frame,
-        sync::{Arc, Mutex, lock},
-    },
-};
+use super::Open;
+use super::parking::{Name, Parked, Variable};
+use super::wait_queue::{Mailbox, WaitQueue};
+use crate::cpu::sync::{Arc, Mutex, lock};
+use crate::cpu::{End, Frame};
+use crate::{Error, Result};
 
 /// A variable that is full or empty. A put waits until it is empty, and a take until it is full, each in the
 /// order of arrival. Clones are the same variable.
@@ -28,7 +25,7 @@ pub struct Port<T: Send>(Open<Shared<T>>);
 
 struct Shared<T> {
     name: Name,
-    line: Line<T, Parked>,
+    wait_queue: WaitQueue<T, Parked>,
 }
 
 impl<T: Send> Variable for Shared<T> {
@@ -38,8 +35,8 @@ impl<T: Send> Variable for Shared<T> {
         &self.name
     }
 
-    fn line(&self) -> &Line<T, Parked> {
-        &self.line
+    fn wait_queue(&self) -> &WaitQueue<T, Parked> {
+        &self.wait_queue
     }
 }
 
@@ -47,12 +44,12 @@ impl<T: Send> ProducerConsumer<T> {
     /// A variable that is full if it is given a value. Errors name it by where it was made.
     #[track_caller]
     pub fn new(value: Option<T>) -> Self {
-        Self(Arc::new(Shared { name: Name::MadeAt(Location::caller()), line: Line::new(value) }))
+        Self(Arc::new(Shared { name: Name::MadeAt(Location::caller()), wait_queue: WaitQueue::new(value) }))
     }
 
     /// The same with a name for errors to use.
     pub fn named(name: impl Into<Cow<'static, str>>, value: Option<T>) -> Self {
-        Self(Arc::new(Shared { name: Name::Given(name.into()), line: Line::new(value) }))
+        Self(Arc::new(Shared { name: Name::Given(name.into()), wait_queue: WaitQueue::new(value) }))
     }
 
     /// Lets an outside thread put and take. Call this before a run can wait for the variable.
@@ -64,12 +61,12 @@ impl<T: Send> ProducerConsumer<T> {
 impl<T: Send> Port<T> {
     /// Fills the variable once it is empty, or gives `value` back after `limit`.
     pub fn put(&self, value: T, limit: Duration) -> Result<(), T> {
-        self.0.0.line.put_within(value, limit, |parked| parked.resume(None))
+        self.0.0.wait_queue.put_within(value, limit, |parked| parked.resume(None))
     }
 
     /// Empties the variable once it is full, or fails after `limit`.
     pub fn take(&self, limit: Duration) -> Result<T> {
-        self.0.0.line.take_within(limit, |parked| parked.resume(None)).ok_or(Error::TimedOut(limit))
+        self.0.0.wait_queue.take_within(limit, |parked| parked.resume(None)).ok_or(Error::TimedOut(limit))
     }
 }
 
@@ -82,13 +79,13 @@ impl<'env, R: Send + 'env> Frame<'_, 'env, R> {
         value: T,
         then: impl FnOnce(Frame<'_, 'env, R>) -> End + Send + 'env,
     ) -> End {
-        let mut state = variable.0.line.lock();
+        let mut state = variable.0.wait_queue.lock();
         let Err(value) = state.put(value, |parked| parked.resume(Some(self.worker))) else {
             return self.go_on(then);
         };
         let waiting = (Frame::job(self.worker, self.caller, then), Arc::new(Mutex::new(Some(value))));
         // SAFETY: the run ends within `'env`, which `T` outlives.
-        unsafe { self.worker.seat.parking.park(&variable.0, state, "put into", waiting) };
+        unsafe { self.worker.slot.parking.park(&variable.0, state, "put into", waiting) };
         End(())
     }
 
@@ -99,7 +96,7 @@ impl<'env, R: Send + 'env> Frame<'_, 'env, R> {
         variable: &ProducerConsumer<T>,
         then: impl FnOnce(Frame<'_, 'env, R>, T) -> End + Send + 'env,
     ) -> End {
-        let mut state = variable.0.line.lock();
+        let mut state = variable.0.wait_queue.lock();
         if let Some(value) = state.take(|parked| parked.resume(Some(self.worker))) {
             return self.go_on(move |frame| then(frame, value));
         }
@@ -110,7 +107,7 @@ impl<'env, R: Send + 'env> Frame<'_, 'env, R> {
             then(frame, value.expect("a consumer is served before it is woken"))
         });
         // SAFETY: the run ends within `'env`, which `T` outlives.
-        unsafe { self.worker.seat.parking.park(&variable.0, state, "take from", (job, mailbox)) };
+        unsafe { self.worker.slot.parking.park(&variable.0, state, "take from", (job, mailbox)) };
         End(())
     }
 }

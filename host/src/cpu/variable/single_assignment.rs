@@ -1,16 +1,17 @@
 //! A variable that is written once and read by any number.
 
-use std::{borrow::Cow, fmt, panic::Location, time::Duration};
+use std::borrow::Cow;
+use std::fmt;
+use std::panic::Location;
+use std::time::Duration;
 
-use super::{
-    Open,
-    line::{Line, Mailbox, Once},
-    parking::{Name, Parked, Variable},
-};
-use crate::{
-    Error, Result,
-    cpu::{End, Frame, sync::Arc, worker::Worker},
-};
+use super::Open;
+use super::parking::{Name, Parked, Variable};
+use super::wait_queue::{Mailbox, Once, WaitQueue};
+use crate::cpu::sync::Arc;
+use crate::cpu::worker::Worker;
+use crate::cpu::{End, Frame};
+use crate::{Error, Result};
 
 /// A variable that is written once. Reads that come early wait for the write. Clones are the same variable.
 ///
@@ -34,7 +35,7 @@ impl<T: Send + Sync> Variable for Shared<T> {
         &self.name
     }
 
-    fn line(&self) -> &Line<(), Parked> {
+    fn wait_queue(&self) -> &WaitQueue<(), Parked> {
         &self.once.readers
     }
 }
@@ -103,13 +104,13 @@ impl<'env, R: Send + 'env> Frame<'_, 'env, R> {
             }
             Err(state) => state,
         };
-        let own = variable.clone();
+        let awaited = variable.clone();
         let job = Frame::job(self.worker, self.caller, move |frame| {
-            then(frame, own.get().expect("it was written").clone())
+            then(frame, awaited.get().expect("it was written").clone())
         });
         let waiting = (job, Mailbox::default());
         // SAFETY: the run ends within `'env`, which `T` outlives.
-        unsafe { self.worker.seat.parking.park(&variable.0, state, "read", waiting) };
+        unsafe { self.worker.slot.parking.park(&variable.0, state, "read", waiting) };
         End(())
     }
 }

@@ -1,6 +1,8 @@
 //! What a codelet declares that it does to its tiles, and the slices that its CPU form gets for them.
 
-use std::{fmt, ops::Range, sync::Arc};
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
 
 use bytemuck::Pod;
 
@@ -103,7 +105,7 @@ impl<T: Pod> Accesses for Read<T> {
     }
 
     unsafe fn slices<'a>(&self) -> Self::Slices<'a> {
-        // SAFETY: the caller's.
+        // SAFETY: the tile lies within its storage, and the caller keeps writers away from it for `'a`.
         bytemuck::cast_slice(unsafe { &*self.0.storage.bytes(&self.0.bytes) })
     }
 }
@@ -117,7 +119,7 @@ impl<T: Pod> Accesses for Write<T> {
     }
 
     unsafe fn slices<'a>(&self) -> Self::Slices<'a> {
-        // SAFETY: the caller's.
+        // SAFETY: the tile lies within its storage, and the caller keeps all others away from it for `'a`.
         bytemuck::cast_slice_mut(unsafe { &mut *self.0.storage.bytes(&self.0.bytes) })
     }
 }
@@ -127,12 +129,12 @@ impl<A: Accesses> Accesses for Vec<A> {
     type Slices<'a> = Vec<A::Slices<'a>>;
 
     fn declare(&self, uses: &mut Vec<Use>) {
-        self.iter().for_each(|own| own.declare(uses));
+        self.iter().for_each(|part| part.declare(uses));
     }
 
     unsafe fn slices<'a>(&self) -> Self::Slices<'a> {
-        // SAFETY: the caller's.
-        self.iter().map(|own| unsafe { own.slices() }).collect()
+        // SAFETY: the caller keeps conflicting accesses away from every part, those of the other parts included.
+        self.iter().map(|part| unsafe { part.slices() }).collect()
     }
 }
 
@@ -148,7 +150,7 @@ macro_rules! tuple {
             }
 
             unsafe fn slices<'a>(&self) -> Self::Slices<'a> {
-                // SAFETY: the caller's.
+                // SAFETY: the caller keeps conflicting accesses away from every part, those of the other parts included.
                 unsafe { ($(self.$place.slices(),)*) }
             }
         }

@@ -1,16 +1,18 @@
 //! Part of the stream as one wgpu submission, and the blocks that it works on.
 
-use std::{
-    collections::HashMap,
-    ops::Range,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use wgpu::BufferUsages;
 
-use super::{buffer::Storage, memory::Tile, notices::Holder, schedule::STREAM_JOBS};
-use crate::{Dispatch, Error, Gpu, Kernel, Result};
+use super::buffer::Storage;
+use super::memory::Tile;
+use super::notices::Holder;
+use super::schedule::STREAM_JOBS;
+use crate::gpu::{Dispatch, Gpu, Kernel};
+use crate::{Error, Result};
 
 /// A buffer on the GPU for each tile that it holds.
 #[derive(Default)]
@@ -42,7 +44,7 @@ impl Blocks {
     }
 }
 
-pub(super) enum Step {
+pub(super) enum Operation {
     Move { storage: Arc<Storage>, bytes: Range<usize>, from: Holder, to: Holder },
     Dispatch { kernel: Kernel, tiles: Vec<Tile>, dispatch: Dispatch },
 }
@@ -70,20 +72,20 @@ pub(super) struct Landing {
 
 impl Batch {
     /// It has at most [`STREAM_JOBS`] dispatches.
-    pub fn submit(gpu: &Gpu, blocks: &mut Blocks, steps: Vec<Step>) -> Result<Self> {
+    pub fn submit(gpu: &Gpu, blocks: &mut Blocks, steps: Vec<Operation>) -> Result<Self> {
         const { assert!(2 * STREAM_JOBS as u32 <= wgpu::QUERY_SET_MAX_QUERIES) };
         gpu.checked(|| Self::record(gpu, blocks, steps))?
     }
 
-    fn record(gpu: &Gpu, blocks: &mut Blocks, steps: Vec<Step>) -> Result<Self> {
+    fn record(gpu: &Gpu, blocks: &mut Blocks, steps: Vec<Operation>) -> Result<Self> {
         let (device, begun) = (gpu.device(), Instant::now());
         let (mut uploaded, mut downloaded, mut stamps) = (0, 0, 0);
         for step in &steps {
             match step {
-                Step::Move { bytes, from: Holder::Host, .. } => uploaded += bytes.len() as u64,
-                Step::Move { bytes, to: Holder::Host, .. } => downloaded += bytes.len() as u64,
-                Step::Move { .. } => {}
-                Step::Dispatch { .. } => {
+                Operation::Move { bytes, from: Holder::Host, .. } => uploaded += bytes.len() as u64,
+                Operation::Move { bytes, to: Holder::Host, .. } => downloaded += bytes.len() as u64,
+                Operation::Move { .. } => {}
+                Operation::Dispatch { .. } => {
                     stamps += 2 * u32::from(device.features().contains(wgpu::Features::TIMESTAMP_QUERY))
                 }
             }
@@ -107,7 +109,7 @@ impl Batch {
         let (mut downloads, mut sent, mut received, mut stamp) = (Vec::new(), 0, stamp_bytes, 0);
         for step in steps {
             match step {
-                Step::Move { storage, bytes, from, to } => {
+                Operation::Move { storage, bytes, from, to } => {
                     let [source, target] = [from, to].map(|holder| match holder {
                         Holder::Block(span) => {
                             Some((blocks.get(gpu, (storage.id, span)), (bytes.start - span.0) as u64))
@@ -116,8 +118,8 @@ impl Batch {
                     });
                     let (source, source_at) = source.unwrap_or_else(|| {
                         // SAFETY: the job that it is for has yet to finish, and so no later writer has started.
-                        view.slice(sent..sent + bytes.len())
-                            .copy_from_slice(unsafe { &*storage.bytes(&bytes) });
+                        let contents = unsafe { &*storage.bytes(&bytes) };
+                        view.slice(sent..sent + bytes.len()).copy_from_slice(contents);
                         sent += bytes.len();
                         (outgoing.clone(), (sent - bytes.len()) as u64)
                     });
@@ -129,7 +131,7 @@ impl Batch {
                     });
                     encoder.copy_buffer_to_buffer(&source, source_at, &target, target_at, size);
                 }
-                Step::Dispatch { kernel, tiles, dispatch } => {
+                Operation::Dispatch { kernel, tiles, dispatch } => {
                     let timestamp_writes =
                         queries.as_ref().map(|query_set| wgpu::ComputePassTimestampWrites {
                             query_set,
@@ -170,9 +172,9 @@ impl Batch {
         let (finished, view) = (Instant::now(), self.staging.get_mapped_range(..).map_err(Error::device)?);
         let (stamps, mut rest) = view.split_at(self.stamp_bytes as usize);
         for (storage, bytes) in &self.downloads {
-            let (own, after) = rest.split_at(bytes.len());
+            let (downloaded, after) = rest.split_at(bytes.len());
             // SAFETY: a job that touches these bytes on the host waits for this transfer's ticket.
-            unsafe { &mut *storage.bytes(bytes) }.copy_from_slice(own);
+            unsafe { &mut *storage.bytes(bytes) }.copy_from_slice(downloaded);
             rest = after;
         }
         let (stamps, period) = (
@@ -184,7 +186,7 @@ impl Batch {
         let times = last.filter(|_| stamps.iter().all(|[start, end]| start <= end)).map(|last| {
             stamps
                 .iter()
-                .map(|own| own.map(|stamp| Duration::from_nanos(((last - stamp) as f64 * period) as u64)))
+                .map(|pair| pair.map(|stamp| Duration::from_nanos(((last - stamp) as f64 * period) as u64)))
                 .collect()
         });
         Ok(Landing { finished, times })

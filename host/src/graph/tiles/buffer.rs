@@ -1,24 +1,17 @@
 //! Buffers, their tiles, and the host's copy of their bytes.
 
-use std::{
-    cell::UnsafeCell,
-    fmt,
-    marker::PhantomData,
-    ops::{Bound, Range, RangeBounds},
-    sync::{
-        Arc,
-        atomic::{AtomicU64, Ordering},
-    },
-};
+use std::cell::UnsafeCell;
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{Bound, Range, RangeBounds};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytemuck::Pod;
 use bytesize::ByteSize;
 
-use super::{
-    Machine,
-    access::{Mode, Use},
-    driver,
-};
+use super::access::{Mode, Use};
+use super::{Machine, gpu_thread};
 use crate::{Error, Result};
 
 /// An array of `T` that moves between the host and a GPU by itself, or a [tile](Self::tile) of one.
@@ -33,13 +26,13 @@ pub struct Buffer<T> {
 
 /// The widest vector, and a cache line.
 #[repr(align(64))]
-struct Line(#[expect(dead_code, reason = "it is reached as bytes")] UnsafeCell<[u8; 64]>);
+struct CacheLine(#[expect(dead_code, reason = "it is reached as bytes")] UnsafeCell<[u8; 64]>);
 
 pub struct Storage {
     pub(super) id: u64,
     pub(super) name: String,
     pub(super) machine: Machine,
-    lines: Box<[Line]>,
+    lines: Box<[CacheLine]>,
 }
 
 // SAFETY: the bytes are reached only through `Storage::bytes`, whose callers keep writers apart.
@@ -66,10 +59,10 @@ impl Machine {
     /// A buffer of `len` zeroes.
     pub fn zeroed_buffer<T: Pod>(&self, name: impl Into<String>, len: usize) -> Result<Buffer<T>> {
         const { assert!(size_of::<T>() > 0 && size_of::<T>().is_multiple_of(4), "a GPU moves whole words") };
-        const { assert!(align_of::<T>() <= align_of::<Line>()) };
+        const { assert!(align_of::<T>() <= align_of::<CacheLine>()) };
         static BUFFERS: AtomicU64 = AtomicU64::new(0);
         let (name, bytes, mut lines) = (name.into(), len.saturating_mul(size_of::<T>()), Vec::new());
-        let count = bytes.div_ceil(size_of::<Line>());
+        let count = bytes.div_ceil(size_of::<CacheLine>());
         if lines.try_reserve_exact(count).is_err() {
             let size = ByteSize(bytes as u64);
             return Err(Error::Unsupported(format!(
@@ -77,7 +70,7 @@ impl Machine {
             )));
         }
         crate::graph::table::prefer_huge_pages(&mut lines);
-        lines.resize_with(count, || Line([0; 64].into()));
+        lines.resize_with(count, || CacheLine([0; 64].into()));
         let id = BUFFERS.fetch_add(1, Ordering::Relaxed);
         let storage = Arc::new(Storage { id, name, machine: self.clone(), lines: lines.into() });
         Ok(Buffer { storage, bytes: 0..bytes, element: PhantomData })
@@ -119,8 +112,8 @@ impl<T: Pod> Buffer<T> {
     /// Replaces its contents. It fails during a run, or if `contents` has another length.
     pub fn copy_from_slice(&self, contents: &[T]) -> Result<()> {
         if contents.len() != self.len() {
-            let (own, given) = (self.len(), contents.len());
-            return Err(Error::Invalid(format!("{self:?} has {own} elements, but was given {given}")));
+            let (length, given) = (self.len(), contents.len());
+            return Err(Error::Invalid(format!("{self:?} has {length} elements, but was given {given}")));
         }
         self.on_host(Mode::Write, |bytes| bytes.copy_from_slice(bytemuck::cast_slice(contents)))
     }
@@ -129,11 +122,11 @@ impl<T: Pod> Buffer<T> {
         let (machine, uses) = (&self.storage.machine, [self.used(mode)]);
         machine.between_runs(|kept| {
             kept.memory.acquire_on_host(&uses)?;
-            driver::flush(machine, kept)?;
+            gpu_thread::flush(machine, kept)?;
             // SAFETY: this thread has the machine.
             let result = work(unsafe { &mut *self.storage.bytes(&self.bytes) });
             kept.memory.publish_from_host(&uses);
-            driver::flush(machine, kept).map(|()| result)
+            gpu_thread::flush(machine, kept).map(|()| result)
         })
     }
 

@@ -2,26 +2,28 @@
 
 use std::collections::HashSet;
 
-use super::{Plan, hazards::Hazards};
-use crate::{
-    Result,
-    graph::{
-        check::{Nesting, Scope, fault},
-        net::{IF_FALSE, Kind, Net},
-    },
-};
+use super::TilePlan;
+use super::hazards::Hazards;
+use crate::Result;
+use crate::graph::check::{Nesting, Scope, fault};
+use crate::graph::net::{IF_FALSE, Kind, Net};
 
 /// `codelets` are in program order, each with its scopes.
-pub(super) fn check(net: &Net, plan: &Plan, nesting: &Nesting, codelets: &[(usize, &[Scope])]) -> Result<()> {
+pub(super) fn check(
+    net: &Net,
+    plan: &TilePlan,
+    nesting: &Nesting,
+    codelets: &[(usize, &[Scope])],
+) -> Result<()> {
     let mut hazards = Hazards::new(&plan.cells);
     // By place in `codelets`: all that it conflicts with directly, and those of them that it never runs with.
     let mut found = Vec::<(Vec<u64>, Vec<u64>)>::new();
     for (place, &(number, scopes)) in (0..).zip(codelets) {
-        let (own, mut alternatives) = (&plan.codelets[number], Vec::new());
-        let direct = hazards.enter(&plan.cells, place, &own.uses, |_| true).earlier;
+        let (later, mut alternatives) = (&plan.codelets[number], Vec::new());
+        let direct = hazards.enter(&plan.cells, place, &later.uses, |_| true).earlier;
         let (mut unchecked, mut checked) = (direct.clone(), HashSet::new());
         let mut ancestors =
-            Ancestors { net, nesting, scopes, seen: HashSet::new(), frontier: [own.node].into() };
+            Ancestors { net, nesting, scopes, seen: HashSet::new(), frontier: [later.node].into() };
         while let Some(earlier) = unchecked.pop() {
             if !checked.insert(earlier) {
                 continue;
@@ -36,15 +38,15 @@ pub(super) fn check(net: &Net, plan: &Plan, nesting: &Nesting, codelets: &[(usiz
                 unchecked.extend(their_direct);
                 continue;
             }
-            let mut pairs = own.uses.iter().flat_map(|a| other.uses.iter().map(move |b| (a, b)));
+            let mut pairs = later.uses.iter().flat_map(|a| other.uses.iter().map(move |b| (a, b)));
             if let Some((a, b)) = pairs.find(|(a, b)| a.conflicts_with(b))
                 && !ancestors.include(other.node)
             {
-                let [does, they_do] = [a, b].map(|own| if own.writes() { "writes" } else { "reads" });
+                let [does, they_do] = [a, b].map(|access| if access.writes() { "writes" } else { "reads" });
                 let other = net.label(other.node);
                 return Err(fault(
                     net,
-                    own.node,
+                    later.node,
                     format!("{does} {a}, {other} {they_do} {b}, and no arcs order the two"),
                 ));
             }

@@ -1,17 +1,20 @@
 //! Adding a tile codelet to a graph.
 
-use std::{borrow::Cow, convert::Infallible, error::Error, fmt};
+use std::borrow::Cow;
+use std::convert::Infallible;
+use std::error::Error;
+use std::fmt;
 
-use super::{
-    Accesses, Machine, Place,
-    forms::{GpuForm, OnCpu, OnGpu, Typed},
-    plan::Codelet,
-    session::Issuer,
-};
-use crate::{
-    Dispatch, Kernel, Report, Run,
-    graph::{Builder, Inputs, Wire, net::Kind},
-};
+use taskfront_shaders::Binding;
+
+use super::forms::{GpuForm, OnCpu, OnGpu, Typed};
+use super::plan::Codelet;
+use super::session::Issuer;
+use super::{Accesses, Machine, Place};
+use crate::gpu::{Dispatch, Kernel};
+use crate::graph::net::Kind;
+use crate::graph::{Builder, Inputs, Wire};
+use crate::{Report, Run};
 
 /// A codelet from [`Builder::on_tiles`] that has yet to be [added](Self::add). It needs a CPU form, a GPU form or both,
 /// and two forms must have the same effect.
@@ -82,17 +85,21 @@ impl<'env, I: Send + 'env, In: Inputs<Reader: 'env>, A: Accesses, T: Send + 'env
         let mut uses = Vec::new();
         self.tiles.declare(&mut uses);
         let form = OnGpu::Blocking(Box::new(move |tokens, blocks, options| {
-            let run = start(tokens, blocks);
+            let mut run = start(tokens, blocks);
             let is_read_only = |buffer: &wgpu::Buffer| {
-                uses.iter().zip(blocks).any(|(own, block)| !own.writes() && block == buffer)
+                uses.iter().zip(blocks).any(|(access, block)| !access.writes() && block == buffer)
             };
-            if let Some(name) = run.writable_bound_to(is_read_only) {
+            let misuse =
+                run.buffers().find(|(binding, buffer)| binding.kind.is_written() && is_read_only(buffer));
+            if let Some((Binding { name, .. }, _)) = misuse {
                 return Err(format!("`{name}` is writable, but its tile is declared as only read").into());
             }
-            if uses.first().is_some_and(|own| own.storage.machine.gpu() != Some(run.gpu())) {
+            let gpu = run.program.first_gpu()?.gpu();
+            if uses.first().is_some_and(|access| access.storage.machine.gpu() != Some(gpu)) {
                 return Err("its program was compiled for another GPU than the machine's".into());
             }
-            Ok(finish(run.within(options).wait()?))
+            run.options.trace.clone_from(&options.trace);
+            Ok(finish(run.wait()?))
         }));
         Self { gpu: Some((GpuForm::Blocking, form)), ..self }
     }

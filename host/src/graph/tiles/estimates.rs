@@ -1,6 +1,7 @@
 //! How long codelets and transfers have taken, in seconds.
 
-use std::{borrow::Cow, collections::HashMap};
+use std::borrow::Cow;
+use std::collections::HashMap;
 
 use super::Place;
 

@@ -1,22 +1,26 @@
 //! A tile codelet's code, behind an interface with no types.
 
-use std::{collections::VecDeque, error::Error, sync::Mutex};
+use std::collections::VecDeque;
+use std::error::Error;
+use std::sync::Mutex;
 
 use super::Accesses;
-use crate::{
-    Dispatch, Kernel, RunOptions,
-    cpu::{crew::drop_quietly, sync::lock, worker::Worker},
-    graph::{firing::Firing, wire::Reader},
-};
+use crate::RunOptions;
+use crate::core::panics::drop_quietly;
+use crate::cpu::sync::lock;
+use crate::cpu::worker::Worker;
+use crate::gpu::{Dispatch, Kernel};
+use crate::graph::firing::Firing;
+use crate::graph::wire::Reader;
 
-pub(super) type Outcome<T> = Result<T, Box<dyn Error + Send + Sync>>;
+pub(super) type FormResult<T> = Result<T, Box<dyn Error + Send + Sync>>;
 
 pub(super) type OnCpu<'env, K, A, T> =
-    Box<dyn for<'a> FnMut(K, <A as Accesses>::Slices<'a>) -> Outcome<T> + Send + 'env>;
+    Box<dyn for<'a> FnMut(K, <A as Accesses>::Slices<'a>) -> FormResult<T> + Send + 'env>;
 
 /// It gets the tiles' blocks, and the options of the graph's run. It returns when its work on the GPU has finished.
 pub(super) type Blocking<'env, K, T> =
-    Box<dyn FnMut(K, &[wgpu::Buffer], &RunOptions) -> Outcome<T> + Send + 'env>;
+    Box<dyn FnMut(K, &[wgpu::Buffer], &RunOptions) -> FormResult<T> + Send + 'env>;
 
 pub(super) enum OnGpu<'env, K, T> {
     /// The last makes its token, which says nothing.
@@ -41,10 +45,10 @@ pub(super) trait Forms: Send + Sync {
     unsafe fn finish(&self, firing: Firing, worker: &mut Worker);
     /// # Safety
     ///
-    /// As for [`Accesses::slices`].
-    unsafe fn run_on_cpu(&self) -> Outcome<()>;
+    /// During the call nothing else writes to its tiles, or reads one that it writes.
+    unsafe fn run_on_cpu(&self) -> FormResult<()>;
     fn dispatch(&self) -> Dispatch;
-    fn run_blocking(&self, blocks: &[wgpu::Buffer], options: &RunOptions) -> Outcome<()>;
+    fn run_blocking(&self, blocks: &[wgpu::Buffer], options: &RunOptions) -> FormResult<()>;
     /// Drops what a run that failed has left.
     fn clear(&self);
 }
@@ -85,22 +89,22 @@ impl<'env, R: Reader, A: Accesses, T> Typed<'env, R, A, T> {
 
 impl<R: Reader<Tokens: Send>, A: Accesses, T: Send> Forms for Typed<'_, R, A, T> {
     unsafe fn take_tokens(&self, firing: &mut Firing, worker: &mut Worker) {
-        // SAFETY: the caller's.
+        // SAFETY: the firing is of the node whose input arcs `reader` was made with.
         let tokens = unsafe { self.reader.read(firing, worker) };
         lock(&self.tokens).push_back(tokens);
     }
 
     unsafe fn finish(&self, firing: Firing, worker: &mut Worker) {
         let result = self.blank.map(|blank| blank()).or_else(|| lock(&self.result).take());
-        // SAFETY: the caller's.
-        unsafe { firing.finish(result.expect("its job has run"), false, worker) }
+        // SAFETY: the firing is of the node whose output is a `Wire<T>`.
+        unsafe { firing.finish(result.expect("its job has run"), worker) }
     }
 
-    unsafe fn run_on_cpu(&self) -> Outcome<()> {
+    unsafe fn run_on_cpu(&self) -> FormResult<()> {
         let (mut form, tokens) = (lock(&self.cpu), self.oldest_tokens());
-        // SAFETY: the caller's.
-        let result =
-            form.as_mut().expect("it was placed by its forms")(tokens, unsafe { self.accesses.slices() })?;
+        // SAFETY: the caller keeps conflicting accesses away from the tiles until this returns, and `form` cannot keep them.
+        let slices = unsafe { self.accesses.slices() };
+        let result = form.as_mut().expect("it was placed by its forms")(tokens, slices)?;
         *lock(&self.result) = Some(result);
         Ok(())
     }
@@ -110,7 +114,7 @@ impl<R: Reader<Tokens: Send>, A: Accesses, T: Send> Forms for Typed<'_, R, A, T>
         form(self.oldest_tokens())
     }
 
-    fn run_blocking(&self, blocks: &[wgpu::Buffer], options: &RunOptions) -> Outcome<()> {
+    fn run_blocking(&self, blocks: &[wgpu::Buffer], options: &RunOptions) -> FormResult<()> {
         let Some(OnGpu::Blocking(form)) = &mut *lock(&self.gpu) else { unreachable!("it has no kernel") };
         let result = form(self.oldest_tokens(), blocks, options)?;
         *lock(&self.result) = Some(result);

@@ -31,16 +31,17 @@ pub(super) struct Conflicts {
 
 impl Cells {
     pub fn new<'a>(uses: impl Iterator<Item = &'a Use>) -> Self {
-        let mut starts: Vec<_> =
-            uses.flat_map(|own| [own.bytes.start, own.bytes.end].map(|at| (own.storage.id, at))).collect();
+        let mut starts: Vec<_> = uses
+            .flat_map(|access| [access.bytes.start, access.bytes.end].map(|at| (access.storage.id, at)))
+            .collect();
         starts.sort_unstable();
         starts.dedup();
         Self { starts }
     }
 
-    fn of(&self, own: &Use) -> Range<usize> {
-        let cell = |at| self.starts.partition_point(|&start| start < (own.storage.id, at));
-        cell(own.bytes.start)..cell(own.bytes.end)
+    fn of(&self, access: &Use) -> Range<usize> {
+        let cell = |at| self.starts.partition_point(|&start| start < (access.storage.id, at));
+        cell(access.bytes.start)..cell(access.bytes.end)
     }
 }
 
@@ -58,19 +59,19 @@ impl Hazards {
         unfinished: impl Fn(u64) -> bool,
     ) -> Conflicts {
         let Conflicts { mut earlier, mut sources } = Conflicts::default();
-        for (number, own) in uses.iter().enumerate() {
-            for cell in cells.of(own) {
+        for (number, access) in uses.iter().enumerate() {
+            for cell in cells.of(access) {
                 let (Users { writer, readers }, bytes) =
                     (&mut self.0[cell], cells.starts[cell].1..cells.starts[cell + 1].1);
                 match sources.last_mut() {
-                    _ if !own.reads() => {}
+                    _ if !access.reads() => {}
                     Some((last, part, source)) if (*last, *source) == (number, *writer) => {
                         part.end = bytes.end
                     }
                     _ => sources.push((number, bytes, *writer)),
                 }
                 earlier.extend(*writer);
-                if own.writes() {
+                if access.writes() {
                     earlier.append(readers);
                     *writer = Some(job);
                 } else {

@@ -1,19 +1,23 @@
 //! The jobs that have been issued and have not finished, and what each still waits for.
 
-use std::{cmp::Reverse, collections::BTreeMap, ops::Range, time::Instant};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::time::Instant;
 
-use super::{Place, Plan, hazards::Hazards};
+use super::hazards::Hazards;
+use super::{Place, TilePlan};
 
 /// Its place in program order.
 pub(super) type JobId = u64;
 
 /// Jobs go in the order of this: highest priority first, and then the oldest.
-pub(super) type Rank = (Reverse<i32>, JobId);
+pub(super) type JobOrder = (Reverse<i32>, JobId);
 
 /// Part of a tile that a pinned job will read: the job, the number of its use, and the bytes.
 pub(super) type Feed = (JobId, usize, Range<usize>);
 
-pub(super) struct Job {
+pub(super) struct TileJob {
     pub codelet: usize,
     pub priority: i32,
     /// What it waits for: its tokens, and unfinished jobs. It can run on the CPU at 0.
@@ -31,7 +35,7 @@ pub(super) struct Job {
 
 /// How far one codelet has got.
 #[derive(Clone, Default)]
-struct Progress {
+struct JobCounts {
     fired: u64,
     issued: u64,
     finished: u64,
@@ -40,12 +44,12 @@ struct Progress {
     unfired: std::collections::VecDeque<JobId>,
 }
 
-pub(super) struct Jobs {
-    pub unfinished: BTreeMap<JobId, Job>,
+pub(super) struct TileJobs {
+    pub unfinished: BTreeMap<JobId, TileJob>,
     issued: JobId,
     hazards: Hazards,
     /// By codelet.
-    progress: Vec<Progress>,
+    progress: Vec<JobCounts>,
     /// The firings that have no job yet.
     pub early_firings: u64,
     /// The jobs whose counts have reached 0, and the feeds that are ready, for the schedule to take.
@@ -53,14 +57,15 @@ pub(super) struct Jobs {
     pub ready_feeds: Vec<Feed>,
 }
 
-impl Jobs {
-    pub fn new(plan: &Plan) -> Self {
-        let (hazards, progress) = (Hazards::new(&plan.cells), vec![Progress::default(); plan.codelets.len()]);
+impl TileJobs {
+    pub fn new(plan: &TilePlan) -> Self {
+        let (hazards, progress) =
+            (Hazards::new(&plan.cells), vec![JobCounts::default(); plan.codelets.len()]);
         let (unfinished, released, ready_feeds) = Default::default();
         Self { unfinished, issued: 0, hazards, progress, early_firings: 0, released, ready_feeds }
     }
 
-    pub fn get(&mut self, job: JobId) -> &mut Job {
+    pub fn get(&mut self, job: JobId) -> &mut TileJob {
         self.unfinished.get_mut(&job).expect("it has not finished")
     }
 
@@ -69,12 +74,14 @@ impl Jobs {
         self.progress[codelet].fired - self.progress[codelet].finished
     }
 
-    pub fn issue(&mut self, plan: &Plan, codelet: usize, priority: i32) {
-        let (id, own) = (self.issued, &plan.codelets[codelet]);
-        let found = self.hazards.enter(&plan.cells, id, &own.uses, |job| self.unfinished.contains_key(&job));
-        let by_arcs = own.after.iter().chain([&codelet]).filter_map(|&other| self.progress[other].newest);
+    pub fn issue(&mut self, plan: &TilePlan, codelet: usize, priority: i32) {
+        let (id, declared) = (self.issued, &plan.codelets[codelet]);
+        let found =
+            self.hazards.enter(&plan.cells, id, &declared.uses, |job| self.unfinished.contains_key(&job));
+        let by_arcs =
+            declared.after.iter().chain([&codelet]).filter_map(|&other| self.progress[other].newest);
         let (successors, feeds) = Default::default();
-        let mut job = Job {
+        let mut job = TileJob {
             codelet,
             priority,
             unmet: 1,
@@ -92,10 +99,10 @@ impl Jobs {
                 job.unstreamed += u32::from(earlier.place != Some(Place::Gpu));
             }
         }
-        for (number, bytes, writer) in found.sources.into_iter().filter(|_| own.pin.is_some()) {
+        for (number, bytes, writer) in found.sources.into_iter().filter(|_| declared.pin.is_some()) {
             let writer = writer
                 .and_then(|writer| self.unfinished.get_mut(&writer))
-                .filter(|own| own.place != Some(Place::Gpu));
+                .filter(|job| job.place != Some(Place::Gpu));
             writer.map_or(&mut self.ready_feeds, |writer| &mut writer.feeds).push((id, number, bytes));
         }
         self.unfinished.insert(id, job);
@@ -129,7 +136,7 @@ impl Jobs {
     }
 
     pub fn finish(&mut self, id: JobId) -> usize {
-        let Job { codelet, successors, feeds, place, .. } =
+        let TileJob { codelet, successors, feeds, place, .. } =
             self.unfinished.remove(&id).expect("it finishes once");
         successors
             .into_iter()

@@ -1,12 +1,14 @@
 //! The places at which tile codelets run, and what is kept about them from run to run.
 
-use std::{
-    fmt,
-    sync::{Arc, Mutex},
-};
+use std::fmt;
+use std::sync::{Arc, Mutex};
 
-use super::{batch::Blocks, estimates::Estimates, memory::Memory};
-use crate::{Error, Gpu, Result, cpu::sync::lock};
+use super::batch::Blocks;
+use super::estimates::Estimates;
+use super::memory::TileMemory;
+use crate::cpu::sync::lock;
+use crate::gpu::Gpu;
+use crate::{Error, Result};
 
 /// The host and at most one GPU, with the [buffers](Self::buffer) that move between them.
 ///
@@ -25,7 +27,7 @@ pub(super) struct Shared {
 }
 
 pub(super) struct Kept {
-    pub memory: Memory,
+    pub memory: TileMemory,
     pub estimates: Estimates,
     pub blocks: Blocks,
 }
@@ -107,7 +109,7 @@ impl MachineBuilder {
     pub fn build(self) -> Machine {
         let Self { gpu, budget, coherence, has_own_cores } = self;
         let shares_cores = !has_own_cores && gpu.as_ref().is_some_and(|gpu| gpu.adapter().is_software());
-        let memory = Memory::new(budget, coherence);
+        let memory = TileMemory::new(budget, coherence);
         let kept = Kept { memory, estimates: Estimates::default(), blocks: Blocks::default() };
         Machine(Arc::new(Shared { gpu, budget, shares_cores, kept: Mutex::new(Some(kept)) }))
     }

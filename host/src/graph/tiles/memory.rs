@@ -4,21 +4,17 @@
 //! transfers that they need join the stream, which the GPU carries out in order. A job on the CPU waits for the
 //! *ticket* of the last transfer that touches its tiles.
 
-use std::{
-    collections::{BTreeMap, HashMap, VecDeque},
-    ops::Range,
-    sync::{Arc, Weak},
-};
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::ops::Range;
+use std::sync::{Arc, Weak};
 
 use rangemap::RangeMap;
 
-use super::{
-    Coherence, Place, Traffic,
-    access::{Use, overlap},
-    buffer::Storage,
-    jobs::JobId,
-    notices::{Holder, Notices, Span},
-};
+use super::access::{Use, overlap};
+use super::buffer::Storage;
+use super::jobs::JobId;
+use super::notices::{Holder, Notices, Span};
+use super::{Coherence, Place, Traffic};
 use crate::{Error, Result};
 
 /// A buffer's id, and the part of it that one block holds.
@@ -27,7 +23,7 @@ pub(super) type Tile = (u64, Span);
 /// The count of commands up to and including some command.
 pub(super) type Ticket = u64;
 
-pub(super) enum Command {
+pub(super) enum GpuCommand {
     /// Of a buffer's bytes. At least one end is a block.
     Move {
         storage: Arc<Storage>,
@@ -47,7 +43,7 @@ struct Books {
     arrivals: RangeMap<usize, Ticket>,
 }
 
-pub(super) struct Memory {
+pub(super) struct TileMemory {
     budget: u64,
     coherence: Coherence,
     buffers: HashMap<u64, Books>,
@@ -56,7 +52,7 @@ pub(super) struct Memory {
     by_age: BTreeMap<u64, Tile>,
     clock: u64,
     held: u64,
-    pub stream: VecDeque<Command>,
+    pub stream: VecDeque<GpuCommand>,
     issued: Ticket,
     /// Every command up to this has taken effect.
     pub landed: Ticket,
@@ -82,7 +78,7 @@ pub(super) fn footprint(uses: &[Use]) -> u64 {
     std::collections::BTreeSet::from_iter(uses.iter().map(Use::tile)).into_iter().map(size).sum()
 }
 
-impl Memory {
+impl TileMemory {
     pub fn new(budget: u64, coherence: Coherence) -> Self {
         let (buffers, last_used, by_age, stream, traffic) = Default::default();
         Self {
@@ -106,7 +102,7 @@ impl Memory {
         self.buffers.entry(storage.id).or_insert_with(new)
     }
 
-    fn push(&mut self, command: Command) {
+    fn push(&mut self, command: GpuCommand) {
         self.stream.push_back(command);
         self.issued += 1;
     }
@@ -117,7 +113,7 @@ impl Memory {
     }
 
     fn send(&mut self, storage: &Arc<Storage>, bytes: Range<usize>, from: Holder, to: Holder) {
-        self.push(Command::Move { storage: storage.clone(), bytes: bytes.clone(), from, to });
+        self.push(GpuCommand::Move { storage: storage.clone(), bytes: bytes.clone(), from, to });
         if from == Holder::Host {
             self.traffic.bytes_to_gpu += bytes.len() as u64;
         } else if to == Holder::Host {
@@ -135,29 +131,33 @@ impl Memory {
 
     fn acquire_and_release(&mut self, uses: &[Use], place: Place) {
         uses.iter()
-            .filter(|own| own.reads())
-            .for_each(|own| self.fetch(&own.storage, &own.bytes, own.holder(place)));
-        for own in uses.iter().filter(|own| own.writes()) {
-            self.books(&own.storage).notices.release(own.holder(place), &own.bytes);
+            .filter(|access| access.reads())
+            .for_each(|access| self.fetch(&access.storage, &access.bytes, access.holder(place)));
+        for access in uses.iter().filter(|access| access.writes()) {
+            self.books(&access.storage).notices.release(access.holder(place), &access.bytes);
         }
     }
 
     fn check_not_lost(&mut self, uses: &[Use]) -> Result<()> {
-        let lost =
-            uses.iter().find(|own| own.reads() && self.books(&own.storage).notices.has_lost(&own.bytes));
-        lost.map_or(Ok(()), |own| Err(Error::Device(format!("some of {own} were lost when the GPU failed"))))
+        let lost = uses
+            .iter()
+            .find(|access| access.reads() && self.books(&access.storage).notices.has_lost(&access.bytes));
+        lost.map_or(Ok(()), |access| {
+            Err(Error::Device(format!("some of {access} were lost when the GPU failed")))
+        })
     }
 
     /// For a job on the CPU, which may start when the ticket has landed.
     pub fn acquire_on_host(&mut self, uses: &[Use]) -> Result<Ticket> {
-        if uses.iter().any(|own| own.bytes.is_empty()) {
+        if uses.iter().any(|access| access.bytes.is_empty()) {
             return Ok(0);
         }
         self.check_not_lost(uses)?;
         // With its releases entered now, no eviction can write over what it is writing.
         self.acquire_and_release(uses, Place::Cpu);
-        let arrivals =
-            uses.iter().flat_map(|own| self.buffers[&own.storage.id].arrivals.overlapping(&own.bytes));
+        let arrivals = uses
+            .iter()
+            .flat_map(|access| self.buffers[&access.storage.id].arrivals.overlapping(&access.bytes));
         Ok(arrivals.map(|(_, &ticket)| ticket).max().unwrap_or(0))
     }
 
@@ -173,7 +173,7 @@ impl Memory {
         self.check_not_lost(uses)?;
         self.make_room(uses);
         self.acquire_and_release(uses, Place::Gpu);
-        self.push(Command::Run(job));
+        self.push(GpuCommand::Run(job));
         self.update_every_copy(uses);
         Ok(())
     }
@@ -182,7 +182,7 @@ impl Memory {
     fn update_every_copy(&mut self, uses: &[Use]) {
         let is_eager = self.coherence == Coherence::Eager;
         for Use { storage, bytes, .. } in
-            uses.iter().filter(|own| is_eager && own.writes() && !own.bytes.is_empty())
+            uses.iter().filter(|access| is_eager && access.writes() && !access.bytes.is_empty())
         {
             self.fetch(storage, bytes, Holder::Host);
             for span @ (start, end) in self.books(storage).notices.blocks_over(bytes) {
@@ -193,41 +193,43 @@ impl Memory {
 
     /// Moves `bytes` of a tile that a job at `place` will read, and that nothing will write before then. It evicts
     /// nothing, and leaves half of the budget to the jobs that are ready.
-    pub fn prefetch(&mut self, own: &Use, bytes: &Range<usize>, place: Place) {
+    pub fn prefetch(&mut self, access: &Use, bytes: &Range<usize>, place: Place) {
         if place == Place::Gpu {
-            if !self.last_used.contains_key(&own.tile()) && self.held + size(own.tile()) > self.budget / 2 {
+            if !self.last_used.contains_key(&access.tile())
+                && self.held + size(access.tile()) > self.budget / 2
+            {
                 return;
             }
-            self.touch(own);
+            self.touch(access);
         }
         let moved = |traffic: Traffic| traffic.bytes_to_gpu + traffic.bytes_to_host;
         let before = moved(self.traffic);
-        self.fetch(&own.storage, bytes, own.holder(place));
+        self.fetch(&access.storage, bytes, access.holder(place));
         self.traffic.bytes_prefetched += moved(self.traffic) - before;
     }
 
     /// What a job would have to fetch at `place`.
     pub fn bytes_to_move(&self, uses: &[Use], place: Place) -> usize {
-        let bytes = |own: &Use| match self.buffers.get(&own.storage.id) {
-            Some(books) => books.notices.bytes_to_move(own.holder(place), &own.bytes),
-            None => own.bytes.len() * usize::from(place == Place::Gpu),
+        let bytes = |access: &Use| match self.buffers.get(&access.storage.id) {
+            Some(books) => books.notices.bytes_to_move(access.holder(place), &access.bytes),
+            None => access.bytes.len() * usize::from(place == Place::Gpu),
         };
-        uses.iter().filter(|own| own.reads()).map(bytes).sum()
+        uses.iter().filter(|access| access.reads()).map(bytes).sum()
     }
 
-    fn touch(&mut self, own: &Use) {
-        self.books(&own.storage);
+    fn touch(&mut self, access: &Use) {
+        self.books(&access.storage);
         self.clock += 1;
-        match self.last_used.insert(own.tile(), self.clock) {
+        match self.last_used.insert(access.tile(), self.clock) {
             Some(before) => _ = self.by_age.remove(&before),
-            None => self.held += size(own.tile()),
+            None => self.held += size(access.tile()),
         }
-        self.by_age.insert(self.clock, own.tile());
+        self.by_age.insert(self.clock, access.tile());
     }
 
     fn make_room(&mut self, uses: &[Use]) {
         let started = self.clock;
-        uses.iter().for_each(|own| self.touch(own));
+        uses.iter().for_each(|access| self.touch(access));
         if self.held > self.budget {
             // Freeing drains the GPU, so it frees more than it must.
             let mut freed = Vec::new();
@@ -238,7 +240,7 @@ impl Memory {
                 freed.push(tile);
             }
             self.traffic.evictions += freed.len() as u64;
-            self.push(Command::Free(freed));
+            self.push(GpuCommand::Free(freed));
         }
     }
 
@@ -259,7 +261,7 @@ impl Memory {
         let dropped: Vec<_> = self
             .buffers
             .iter()
-            .filter(|(_, own)| own.storage.strong_count() == 0)
+            .filter(|(_, books)| books.storage.strong_count() == 0)
             .map(|(&id, _)| id)
             .collect();
         if dropped.is_empty() {

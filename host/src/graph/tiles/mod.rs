@@ -9,16 +9,16 @@
 //! | Each waits for the earlier ones whose tiles it conflicts with | `hazards.rs`, `jobs.rs` |
 //! | It goes to the place at which it would finish first | `placement.rs`, `estimates.rs` |
 //! | That place acquires its tiles, which adds transfers to the GPU's stream | `notices.rs`, `memory.rs` |
-//! | A worker runs it, or a thread that does nothing but feed the GPU | `session.rs`, `driver.rs`, `batch.rs` |
+//! | A worker runs it, or a thread that does nothing but feed the GPU | `session.rs`, `gpu_thread.rs`, `batch.rs` |
 
 mod access;
 mod batch;
 mod buffer;
 mod by_arcs;
 mod codelet;
-mod driver;
 mod estimates;
 mod forms;
+mod gpu_thread;
 mod hazards;
 mod jobs;
 mod machine;
@@ -34,5 +34,5 @@ pub use access::{Accesses, Read, Write};
 pub use buffer::Buffer;
 pub use codelet::TileCodelet;
 pub use machine::{Coherence, Machine, MachineBuilder, Place, Traffic};
-pub(super) use plan::Plan;
+pub(super) use plan::TilePlan;
 pub(super) use session::Session;

@@ -7,7 +7,8 @@
 //! Every acquire is ordered after the releases that it overlaps, so a notice that a later one covers can never be
 //! asked for. It is collected at once, and so there are never more notices than there are ends of tiles.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::collections::BTreeMap;
+use std::ops::Range;
 
 use rangemap::{RangeMap, RangeSet};
 
@@ -82,16 +83,17 @@ impl Notices {
     /// The bytes that such an acquire would move between the host and the GPU.
     pub fn bytes_to_move(&self, holder: Holder, range: &Range<usize>) -> usize {
         let crosses = |from: Holder| from == Holder::Host || holder == Holder::Host;
-        self.unseen(holder, range).iter().filter(|own| crosses(own.2)).map(|own| own.0.len()).sum()
+        self.unseen(holder, range).iter().filter(|part| crosses(part.2)).map(|part| part.0.len()).sum()
     }
 
     /// The parts of `range` whose newest versions a copy has not seen, with those and the nearest copy that has.
     fn unseen(&self, holder: Holder, range: &Range<usize>) -> Vec<(Range<usize>, u64, Holder)> {
-        let own = if let Holder::Block(span) = holder { self.blocks.get(&span) } else { Some(&self.host) };
+        let of_block =
+            if let Holder::Block(span) = holder { self.blocks.get(&span) } else { Some(&self.host) };
         let mut unseen = Vec::new();
         for (noticed, notice) in self.notices.overlapping(range) {
             let mut lacking = RangeSet::from([overlap(noticed, range)]);
-            own.into_iter().for_each(|seen| _ = take_seen(&mut lacking, seen, notice.version));
+            of_block.into_iter().for_each(|seen| _ = take_seen(&mut lacking, seen, notice.version));
             if holder != Holder::Host && notice.holder == Holder::Host && !lacking.is_empty() {
                 for span in self.blocks_over(range) {
                     let found = take_seen(&mut lacking, &self.blocks[&span], notice.version);
@@ -110,11 +112,11 @@ impl Notices {
 
     /// Forgets a block. Returns what must first go from it to the host.
     pub fn evict(&mut self, span @ (start, end): Span) -> Vec<Range<usize>> {
-        let own =
+        let held =
             self.notices.overlapping(start..end).filter(|(_, notice)| notice.holder == Holder::Block(span));
-        let own: Vec<_> = own.map(|(range, notice)| (range.clone(), notice.version)).collect();
+        let held: Vec<_> = held.map(|(range, notice)| (range.clone(), notice.version)).collect();
         let mut written = Vec::new();
-        for (range, version) in own {
+        for (range, version) in held {
             written.extend(self.acquire(Holder::Host, &range).into_iter().map(|(part, _)| part));
             self.notices.insert(range, Notice { version, holder: Holder::Host });
         }
@@ -137,7 +139,7 @@ impl Notices {
 /// Takes from `lacking` what a copy has `seen` at this `version`.
 fn take_seen(lacking: &mut RangeSet<usize>, seen: &RangeMap<usize, u64>, version: u64) -> Vec<Range<usize>> {
     let current = |part| {
-        seen.overlapping(part).filter(|&(_, &own)| own == version).map(move |(own, _)| overlap(own, part))
+        seen.overlapping(part).filter(|&(_, &held)| held == version).map(move |(held, _)| overlap(held, part))
     };
     let found: Vec<_> = lacking.iter().flat_map(current).collect();
     found.iter().for_each(|part| lacking.remove(part.clone()));
@@ -146,7 +148,8 @@ fn take_seen(lacking: &mut RangeSet<usize>, seen: &RangeMap<usize, u64>, version
 
 #[cfg(test)]
 mod tests {
-    use super::{Holder::*, *};
+    use super::Holder::*;
+    use super::*;
 
     #[test]
     fn an_acquire_fetches_only_what_it_has_not_seen_and_from_the_nearest_copy() {

@@ -3,7 +3,8 @@
 //! The jobs that could go to either place are tried in order of priority on a forecast of both. Only those that would
 //! start soon are placed, so that every choice is made as late, and with as many measurements, as it can be.
 
-use super::{Place, estimates::History};
+use super::Place;
+use super::estimates::History;
 
 /// A kind is measured this often at each place before it is trusted, so that one outlier cannot shut a place out.
 const TRIALS: usize = 2;
@@ -79,7 +80,7 @@ impl Forecast {
     }
 
     fn earliest(&self, Offer { histories, transfers, is_clear }: &Offer) -> Option<Place> {
-        let [on_cpu, on_gpu] = match histories.each_ref().map(|own| own.samples.typical()) {
+        let [on_cpu, on_gpu] = match histories.each_ref().map(|history| history.samples.typical()) {
             [Some(on_cpu), Some(on_gpu)] => [on_cpu + transfers[0], on_gpu + transfers[1]],
             [None, Some(_)] if !self.shares_cores => return Some(Place::Gpu),
             // Nothing is queued behind a job whose length is not known.
@@ -109,7 +110,7 @@ mod tests {
         let (mut ends, mut free) = (Vec::<(f64, Place, f64)>::new(), [0.0_f64; 3]);
         let (mut now, mut left, mut started) = (0.0, 600, [0; 2]);
         while left > 0 || !ends.is_empty() {
-            let given = histories.each_ref().map(|own| own.under_way);
+            let given = histories.each_ref().map(|history| history.under_way);
             let [first, second, gpu] = free.map(|free| (free - now).max(0.0));
             let mut forecast = Forecast {
                 cpu: vec![first, second],

@@ -1,30 +1,25 @@
 //! A graph's tile codelets, and what is checked and worked out about them when it is built.
 
-use std::{borrow::Cow, sync::Arc};
+use std::borrow::Cow;
+use std::sync::Arc;
 
 use bytesize::ByteSize;
 use taskfront_shaders::BindingKind;
 
-use super::{
-    Machine, Place,
-    access::Use,
-    by_arcs,
-    forms::{Forms, GpuForm},
-    hazards::Cells,
-    memory::footprint,
-    sequence::Sequence,
-    session::Observer,
-};
-use crate::{
-    Kernel, Result,
-    graph::{
-        arc::Token,
-        check::{self, Nesting, fault},
-        draft::Draft,
-        net::{Kind, Net},
-        wire,
-    },
-};
+use super::access::Use;
+use super::forms::{Forms, GpuForm};
+use super::hazards::Cells;
+use super::memory::footprint;
+use super::sequence::Sequence;
+use super::session::Observer;
+use super::{Machine, Place, by_arcs};
+use crate::Result;
+use crate::gpu::Kernel;
+use crate::graph::arc::Token;
+use crate::graph::check::{Nesting, fault};
+use crate::graph::draft::Draft;
+use crate::graph::net::{Kind, Net};
+use crate::graph::{check, wire};
 
 pub(super) struct Codelet<'env> {
     pub node: u32,
@@ -41,7 +36,7 @@ pub(super) struct Codelet<'env> {
 }
 
 #[derive(Default)]
-pub(in crate::graph) struct Plan<'env> {
+pub(in crate::graph) struct TilePlan<'env> {
     pub(super) machine: Option<Machine>,
     pub(super) is_by_arcs: bool,
     /// In the order of their nodes.
@@ -50,7 +45,7 @@ pub(in crate::graph) struct Plan<'env> {
     pub(super) sequence: Sequence,
 }
 
-impl Plan<'_> {
+impl TilePlan<'_> {
     pub fn is_empty(&self) -> bool {
         self.codelets.is_empty()
     }
@@ -69,9 +64,9 @@ impl Plan<'_> {
                 .map_err(|problem| fault(net, codelet.node, problem))?;
         }
         plan.link_chains(net);
-        plan.cells = Cells::new(plan.codelets.iter().flat_map(|own| &own.uses));
+        plan.cells = Cells::new(plan.codelets.iter().flat_map(|codelet| &codelet.uses));
 
-        let order = check::in_program_order(net, plan.codelets.iter().map(|own| own.node))?;
+        let order = check::in_program_order(net, plan.codelets.iter().map(|codelet| codelet.node))?;
         let scoped: Vec<_> = order
             .into_iter()
             .filter_map(|node| Some((plan.number_of(node)?, nesting.scopes(node))))
@@ -85,7 +80,7 @@ impl Plan<'_> {
         for (number, &(node, is_second)) in plan.sequence.conditions.iter().enumerate() {
             draft.begin("observer".into(), Kind::Observer);
             draft.add_arc(
-                wire::Place { graph: draft.graph, node, is_second },
+                wire::Outlet { graph: draft.graph, node, is_second },
                 Token::cloned::<bool>(is_second),
                 1,
             );
@@ -96,7 +91,7 @@ impl Plan<'_> {
     }
 
     fn number_of(&self, node: u32) -> Option<usize> {
-        self.codelets.binary_search_by_key(&node, |own| own.node).ok()
+        self.codelets.binary_search_by_key(&node, |codelet| codelet.node).ok()
     }
 
     fn link_chains(&mut self, net: &Net) {
@@ -115,20 +110,21 @@ impl Plan<'_> {
     /// What a codelet declares, a line for each tile.
     pub fn describe(&self, node: u32) -> impl Iterator<Item = String> {
         let uses = self.number_of(node).into_iter().flat_map(|number| &self.codelets[number].uses);
-        uses.map(|own| format!("{:?} {own}", own.mode))
+        uses.map(|access| format!("{:?} {access}", access.mode))
     }
 }
 
 impl Codelet<'_> {
     /// Pins it if it can run at only one place. Fails with what is wrong with it.
     fn settle(&mut self, machine: &Machine) -> Result<(), String> {
-        for (number, own) in self.uses.iter().enumerate() {
-            if !Arc::ptr_eq(&own.storage.machine.0, &machine.0) {
-                return Err(format!("uses buffer {:?}, which is of another machine", own.storage.name));
-            } else if own.bytes.is_empty() {
-                return Err(format!("has an empty tile of buffer {:?}", own.storage.name));
-            } else if let Some(other) = self.uses[..number].iter().find(|other| other.conflicts_with(own)) {
-                return Err(format!("writes one of two tiles that overlap: {other}, and {own}"));
+        for (number, access) in self.uses.iter().enumerate() {
+            if !Arc::ptr_eq(&access.storage.machine.0, &machine.0) {
+                return Err(format!("uses buffer {:?}, which is of another machine", access.storage.name));
+            } else if access.bytes.is_empty() {
+                return Err(format!("has an empty tile of buffer {:?}", access.storage.name));
+            } else if let Some(other) = self.uses[..number].iter().find(|other| other.conflicts_with(access))
+            {
+                return Err(format!("writes one of two tiles that overlap: {other}, and {access}"));
             }
         }
         if let Some(GpuForm::Dispatch(kernel)) = &self.gpu_form {
@@ -148,7 +144,7 @@ impl Codelet<'_> {
 
     fn not_on_gpu(&self, machine: &Machine) -> Option<String> {
         let (needed, budget) = (ByteSize(footprint(&self.uses)), ByteSize(machine.0.budget));
-        let largest = ByteSize(self.uses.iter().map(|own| own.bytes.len() as u64).max().unwrap_or(0));
+        let largest = ByteSize(self.uses.iter().map(|access| access.bytes.len() as u64).max().unwrap_or(0));
         match machine.gpu().map(|gpu| ByteSize(gpu.largest_binding())) {
             _ if self.gpu_form.is_none() => Some("has no GPU form".into()),
             None => Some("its machine has no GPU".into()),
@@ -169,13 +165,14 @@ impl Codelet<'_> {
         } else if variables != tiles {
             return Err(format!("has {tiles} tiles, but its kernel has {variables} storage variables"));
         }
-        for (variable, own) in kernel.storage().zip(&self.uses) {
+        for (variable, access) in kernel.storage().zip(&self.uses) {
             let (name, least) = (&variable.name, variable.min_bytes);
-            if own.writes() != (variable.kind == BindingKind::Writable) {
-                let (does, is) = if own.writes() { ("writes", "read") } else { ("only reads", "read_write") };
-                return Err(format!("{does} {own}, but its kernel's `{name}` is `{is}`"));
-            } else if own.bytes.len() < least as usize {
-                return Err(format!("binds {own} to its kernel's `{name}`, whose type takes {least}"));
+            if access.writes() != (variable.kind == BindingKind::Writable) {
+                let (does, is) =
+                    if access.writes() { ("writes", "read") } else { ("only reads", "read_write") };
+                return Err(format!("{does} {access}, but its kernel's `{name}` is `{is}`"));
+            } else if access.bytes.len() < least as usize {
+                return Err(format!("binds {access} to its kernel's `{name}`, whose type takes {least}"));
             }
         }
         Ok(())

@@ -1,19 +1,19 @@
 //! The state of a run's tile codelets, and what follows from each change to it. It runs nothing itself.
 
-use std::{cmp::Reverse, collections::BTreeSet, ops::Bound, time::Instant};
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::ops::Bound;
+use std::time::Instant;
 
-use super::{
-    Place,
-    estimates::Estimates,
-    jobs::{JobId, Jobs, Rank},
-    memory::{Memory, Ticket},
-    placement::{Forecast, Offer, RETRY},
-    sequence::Walk,
-};
-use crate::{
-    Error, Result,
-    graph::{firing::Paused, net::Net},
-};
+use super::Place;
+use super::estimates::Estimates;
+use super::jobs::{JobId, JobOrder, TileJobs};
+use super::memory::{Ticket, TileMemory};
+use super::placement::{Forecast, Offer, RETRY};
+use super::sequence::Walk;
+use crate::graph::firing::Paused;
+use crate::graph::net::Net;
+use crate::{Error, Result};
 
 /// How far down the jobs that could go to either place a forecast looks.
 const FORECAST_JOBS: usize = 64;
@@ -22,8 +22,7 @@ pub(super) const STREAM_JOBS: usize = 256;
 const STREAM_SECONDS: f64 = 0.05;
 
 /// What the executor is to do.
-#[derive(Clone, Copy)]
-pub(super) enum Chore {
+pub(super) enum CpuWork {
     Run {
         job: JobId,
         codelet: usize,
@@ -36,16 +35,16 @@ pub(super) enum Chore {
 }
 
 pub(super) struct Schedule {
-    pub memory: Memory,
+    pub memory: TileMemory,
     pub estimates: Estimates,
-    pub jobs: Jobs,
+    pub jobs: TileJobs,
     pub walk: Walk,
     /// By codelet: its kind in the estimates, and the firing that waits for its jobs.
     pub kinds: Vec<usize>,
     pub paused: Vec<Option<Paused>>,
     /// The jobs that could start: those that are pinned to the GPU, and those that are not pinned.
-    for_gpu: BTreeSet<Rank>,
-    for_either: BTreeSet<Rank>,
+    for_gpu: BTreeSet<JobOrder>,
+    for_either: BTreeSet<JobOrder>,
     /// By place: the jobs that it has been given, and the time that they are expected to take.
     pub given: [usize; 2],
     backlog: [f64; 2],
@@ -57,30 +56,30 @@ pub(super) struct Schedule {
     threads: usize,
     shares_cores: bool,
     /// With their priorities.
-    pub chores: Vec<(i32, Chore)>,
+    pub cpu_work: Vec<(i32, CpuWork)>,
 }
 
 impl Schedule {
     pub fn new(
         net: &Net,
-        memory: Memory,
+        memory: TileMemory,
         mut estimates: Estimates,
         threads: usize,
         shares_cores: bool,
     ) -> Self {
         let plan = &net.tiles;
         estimates.histories.iter_mut().flatten().for_each(|history| history.under_way = 0);
-        let kinds = plan
-            .codelets
-            .iter()
-            .map(|own| estimates.kind(own.name.clone(), own.uses.iter().map(|own| own.bytes.len()).sum()));
+        let kinds = plan.codelets.iter().map(|declared| {
+            estimates
+                .kind(declared.name.clone(), declared.uses.iter().map(|declared| declared.bytes.len()).sum())
+        });
         Self {
             kinds: kinds.collect(),
             memory,
             estimates,
-            jobs: Jobs::new(plan),
+            jobs: TileJobs::new(plan),
             walk: Walk::new(&plan.sequence),
-            paused: vec![None; plan.codelets.len()],
+            paused: plan.codelets.iter().map(|_| None).collect(),
             for_gpu: BTreeSet::new(),
             for_either: BTreeSet::new(),
             given: [0; 2],
@@ -90,7 +89,7 @@ impl Schedule {
             in_transit: BTreeSet::new(),
             threads,
             shares_cores,
-            chores: Vec::new(),
+            cpu_work: Vec::new(),
         }
     }
 
@@ -109,8 +108,12 @@ impl Schedule {
         while self.sort_released(net)? | self.feed_gpu(net)? | self.place_the_rest(net)? {}
         for (id, number, bytes) in std::mem::take(&mut self.jobs.ready_feeds) {
             if let Some(job) = self.jobs.unfinished.get(&id).filter(|job| job.place.is_none()) {
-                let own = &plan.codelets[job.codelet];
-                self.memory.prefetch(&own.uses[number], &bytes, own.pin.expect("only a pinned job is fed"));
+                let declared = &plan.codelets[job.codelet];
+                self.memory.prefetch(
+                    &declared.uses[number],
+                    &bytes,
+                    declared.pin.expect("only a pinned job is fed"),
+                );
             }
         }
         Ok(())
@@ -145,7 +148,7 @@ impl Schedule {
         let (mut forecast, mut after, mut has_placed) = (self.forecast(), Bound::Unbounded, false);
         for _ in 0..FORECAST_JOBS {
             let has_room = self.given[1] < STREAM_JOBS
-                && [Place::Cpu, Place::Gpu].iter().any(|&own| forecast.has_room(own));
+                && [Place::Cpu, Place::Gpu].iter().any(|&place| forecast.has_room(place));
             let Some(&rank @ (_, id)) =
                 self.for_either.range((after, Bound::Unbounded)).next().filter(|_| has_room)
             else {
@@ -171,11 +174,10 @@ impl Schedule {
     fn forecast(&self) -> Forecast {
         // What is overdue is taken to need as long again.
         let left = |since: Instant, expected: f64| (expected - since.elapsed().as_secs_f64()).abs();
-        let running = self.running_on_cpu.iter().map(|job| &self.jobs.unfinished[job]);
-        let mut cpu: Vec<_> =
-            running.clone().filter_map(|job| Some(left(job.started?, job.expected))).collect();
+        let run = self.running_on_cpu.iter().map(|job| &self.jobs.unfinished[job]);
+        let mut cpu: Vec<_> = run.clone().filter_map(|job| Some(left(job.started?, job.expected))).collect();
         let (queued, seconds) =
-            (self.given[0] - cpu.len(), self.backlog[0] - running.map(|job| job.expected).sum::<f64>());
+            (self.given[0] - cpu.len(), self.backlog[0] - run.map(|job| job.expected).sum::<f64>());
         cpu.resize(self.threads, 0.0);
         let gpu = if self.given[1] == 0 { 0.0 } else { left(self.gpu_since, self.backlog[1]) };
         // Those that wait for their data keep no thread busy, so a few of them do not count against the room.
@@ -192,7 +194,7 @@ impl Schedule {
 
     fn place(&mut self, net: &Net, id: JobId, place: Place) -> Result<()> {
         let job = self.jobs.get(id);
-        let (own, histories) =
+        let (declared, histories) =
             (&net.tiles.codelets[job.codelet], &mut self.estimates.histories[self.kinds[job.codelet]]);
         let history = &mut histories[place as usize];
         (job.place, job.expected) = (Some(place), history.samples.typical().unwrap_or(STREAM_SECONDS / 64.0));
@@ -205,14 +207,15 @@ impl Schedule {
         self.backlog[place as usize] += job.expected;
 
         let blame = |error: Error| Error::Failed {
-            codelet: Some(net.label(own.node)),
+            codelet: Some(net.label(declared.node)),
             cause: std::sync::Arc::new(error),
         };
         match place {
-            Place::Cpu => {
-                self.memory.acquire_on_host(&own.uses).map(|ticket| self.after_transfers(ticket, id, false))
-            }
-            Place::Gpu => self.memory.run_on_gpu(id, &own.uses).map(|()| self.jobs.streamed(id)),
+            Place::Cpu => self
+                .memory
+                .acquire_on_host(&declared.uses)
+                .map(|ticket| self.after_transfers(ticket, id, false)),
+            Place::Gpu => self.memory.run_on_gpu(id, &declared.uses).map(|()| self.jobs.streamed(id)),
         }
         .map_err(blame)
     }
@@ -224,7 +227,7 @@ impl Schedule {
             self.finish(id);
         } else {
             let job = self.jobs.get(id);
-            self.chores.push((job.priority, Chore::Run { job: id, codelet: job.codelet }));
+            self.cpu_work.push((job.priority, CpuWork::Run { job: id, codelet: job.codelet }));
         }
     }
 
@@ -253,7 +256,7 @@ impl Schedule {
             self.memory.traffic.gpu_codelets += 1;
             return self.finish(id);
         }
-        self.running_on_cpu.retain(|&own| own != id);
+        self.running_on_cpu.retain(|&job| job != id);
         let ticket = self.memory.publish_from_host(&net.tiles.codelets[codelet].uses);
         self.after_transfers(ticket, id, true);
     }
@@ -261,8 +264,8 @@ impl Schedule {
     fn finish(&mut self, id: JobId) {
         let codelet = self.jobs.finish(id);
         if self.jobs.backlog(codelet) == 0 {
-            self.chores.extend(
-                self.paused[codelet].take().map(|firing| (i32::MAX, Chore::Resume { codelet, firing })),
+            self.cpu_work.extend(
+                self.paused[codelet].take().map(|firing| (i32::MAX, CpuWork::Resume { codelet, firing })),
             );
         }
     }

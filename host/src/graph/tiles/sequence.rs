@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use crate::graph::check::{Condition, Scope};
 
 #[derive(Clone, Copy)]
-enum Step {
+enum Instruction {
     Issue(usize),
     /// Waits for the next token of the condition of this number.
     Decide(usize),
@@ -21,7 +21,7 @@ enum Step {
 
 #[derive(Default)]
 pub(super) struct Sequence {
-    steps: Vec<Step>,
+    steps: Vec<Instruction>,
     /// The wires that it must be told of.
     pub conditions: Vec<Condition>,
 }
@@ -38,7 +38,7 @@ impl Sequence {
     fn add_block(&mut self, codelets: Vec<(usize, &[Scope])>, depth: usize) {
         let mut rest = VecDeque::from(codelets);
         while let Some((codelet, scopes)) = rest.pop_front() {
-            let (mut skips, mut step) = (Vec::new(), Step::Issue(codelet));
+            let (mut skips, mut step) = (Vec::new(), Instruction::Issue(codelet));
             for (level, &scope) in scopes.iter().enumerate().skip(depth) {
                 match scope {
                     Scope::If(condition, side) => {
@@ -48,19 +48,21 @@ impl Sequence {
                     }
                     Scope::Loop(condition) => {
                         let (mut body, outside): (VecDeque<_>, _) =
-                            rest.into_iter().partition(|(_, own)| own.starts_with(&scopes[..=level]));
+                            rest.into_iter().partition(|(_, inner)| inner.starts_with(&scopes[..=level]));
                         let to = self.steps.len();
                         body.push_front((codelet, scopes));
                         self.add_block(body.into(), level + 1);
-                        (rest, step) =
-                            (outside, Step::Jump { condition: self.decided(condition), if_it_is: true, to });
+                        (rest, step) = (
+                            outside,
+                            Instruction::Jump { condition: self.decided(condition), if_it_is: true, to },
+                        );
                         break;
                     }
                 }
             }
             self.steps.push(step);
             for (at, condition, if_it_is) in skips {
-                self.steps[at] = Step::Jump { condition, if_it_is, to: self.steps.len() };
+                self.steps[at] = Instruction::Jump { condition, if_it_is, to: self.steps.len() };
             }
         }
     }
@@ -68,8 +70,8 @@ impl Sequence {
     /// A condition is decided where it is first needed. That is within its own scopes and no others, so once for each
     /// of its tokens.
     fn decided(&mut self, condition: Condition) -> usize {
-        self.conditions.iter().position(|&own| own == condition).unwrap_or_else(|| {
-            self.steps.push(Step::Decide(self.conditions.len()));
+        self.conditions.iter().position(|&known| known == condition).unwrap_or_else(|| {
+            self.steps.push(Instruction::Decide(self.conditions.len()));
             self.conditions.push(condition);
             self.conditions.len() - 1
         })
@@ -101,15 +103,15 @@ impl Walk {
                     self.at = 0
                 }
                 None => return None,
-                Some(&Step::Issue(codelet)) => {
+                Some(&Instruction::Issue(codelet)) => {
                     self.at += 1;
                     return Some(codelet);
                 }
-                Some(&Step::Decide(condition)) => {
+                Some(&Instruction::Decide(condition)) => {
                     self.conditions[condition].0 = self.conditions[condition].1.pop_front()?;
                     self.at += 1;
                 }
-                Some(&Step::Jump { condition, if_it_is, to }) => {
+                Some(&Instruction::Jump { condition, if_it_is, to }) => {
                     self.at = if self.conditions[condition].0 == if_it_is { to } else { self.at + 1 };
                 }
             }

@@ -6,7 +6,8 @@
 mod sha_ni;
 mod vector;
 
-use std::{fmt, str::FromStr};
+use std::fmt;
+use std::str::FromStr;
 
 use crate::{Error, Result};
 

@@ -2,10 +2,9 @@
 
 mod program;
 
-use taskfront::{
-    Dispatch, Source,
-    graph::{Builder, Machine},
-};
+use taskfront::Source;
+use taskfront::gpu::Dispatch;
+use taskfront::graph::{Builder, Machine};
 
 use self::program::{Program, SHAPES, Shape};
 use crate::support::{GPU, executor, is_full_size, variants};

@@ -115,7 +115,8 @@ impl Generator {
                     ])
                 }
                 3 | 4 => {
-                    let arms = [inner / 2, inner - inner / 2].map(|own| self.block(own, in_loop, depth + 1));
+                    let arms =
+                        [inner / 2, inner - inner / 2].map(|size| self.block(size, in_loop, depth + 1));
                     let [accept, reject] = arms;
                     Statement::If(condition, accept, reject)
                 }

@@ -2,14 +2,12 @@
 
 use std::time::Duration;
 
-use taskfront::{
-    Gpu, Result, RunOptions, Source,
-    cpu::{Executor, Spawner, TaskTree},
-    include_wgsl,
-};
+use taskfront::cpu::{Executor, Spawner, TaskTree};
+use taskfront::dynamic::Value;
+use taskfront::{Result, RunOptions, Runtime, Source, include_wgsl};
 use taskfront_check::{Check, Verdict};
 
-use crate::support::{GPU, run, taskfront};
+use crate::support::{run, taskfront};
 
 const FIB: &str = include_str!("../../../../examples/fib.wgsl");
 const PAGES: [&str; 4] = [
@@ -89,8 +87,9 @@ impl TaskTree for Fib {
 
 #[test]
 fn fork_and_join() -> Result<()> {
-    let (gpu, source) = (Gpu::new()?, Source::new("fib.wgsl", FIB));
-    let fib = gpu.compile(source)?.task::<u32, u32>("fib")?;
+    let source = Source::new("fib.wgsl", FIB);
+    let runtime = Runtime::new();
+    let fib = runtime.compile(source)?.task::<u32, u32>("fib")?;
     assert_eq!(fib.run(20).wait()?.value, 6765);
     assert_eq!(fib.run_many(&[10, 1, 12]).wait()?.value, [55, 1, 144]);
 
@@ -99,15 +98,19 @@ fn fork_and_join() -> Result<()> {
         Ok::<_, taskfront::Error>(())
     })?;
 
+    let program = runtime.compile(Source::new("fib.wgsl", FIB))?;
+    assert_eq!(program.interface().tasks[0].parameters[0].0, "n");
+    assert_eq!(program.call("fib", &[("n", 20.into())]).wait()?.value, Value::Integer(6765));
+
     let on_cpu = Executor::new()?.tree(&Fib).run(20).wait()?;
-    taskfront::agree(&fib.run(20).wait()?, &on_cpu, 0.0)?;
+    taskfront::run::agree(&fib.run(20).wait()?, &on_cpu, 0.0)?;
     Ok(())
 }
 
 #[test]
 fn outputs_and_early_stop() -> Result<()> {
-    let gpu = &*GPU;
-    let program = gpu.compile(include_wgsl!("queens.wgsl").with_override("N", 6))?;
+    let runtime = Runtime::new();
+    let program = runtime.compile(include_wgsl!("queens.wgsl").with_override("N", 6))?;
     let report = program.task::<[u32; 3], ()>("place")?.run_range([0, 0, 1], 6).wait()?;
     let mut solutions = report.output::<u32>("solution")?;
     solutions.sort();
@@ -123,7 +126,7 @@ fn outputs_and_early_stop() -> Result<()> {
 
 #[test]
 fn a_forked_range_over_a_buffer() -> Result<()> {
-    let gpu = &*GPU;
+    let runtime = Runtime::new();
     #[repr(C)]
     #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
     struct Peak {
@@ -132,8 +135,8 @@ fn a_forked_range_over_a_buffer() -> Result<()> {
     }
 
     let heights = [1.5_f32, 4.0, 2.0, 4.0];
-    let highest = gpu.compile(include_wgsl!("peak.wgsl"))?.task::<(), Peak>("highest")?;
-    let peak = highest.run(()).bind("heights", &gpu.buffer(&heights)?).wait()?.value;
+    let highest = runtime.compile(include_wgsl!("peak.wgsl"))?.task::<(), Peak>("highest")?;
+    let peak = highest.run(()).bind_data("heights", heights).wait()?.value;
     assert_eq!((peak.height, peak.place), (4.0, 1));
 
     let findings = Check::new(include_wgsl!("peak.wgsl"))?.bind("heights", &heights).run("highest", ())?;
@@ -143,11 +146,11 @@ fn a_forked_range_over_a_buffer() -> Result<()> {
 
 #[test]
 fn a_seeded_bound_and_a_timeout() -> Result<()> {
-    let roads = GPU.buffer(&[0_u32, 9, 2, 8, 9, 0, 7, 1, 2, 7, 0, 4, 8, 1, 4, 0])?;
-    let drive = GPU.compile(include_wgsl!("tour.wgsl"))?.task::<[u32; 3], ()>("drive")?;
+    let roads = [0_u32, 9, 2, 8, 9, 0, 7, 1, 2, 7, 0, 4, 8, 1, 4, 0];
+    let drive = Runtime::new().compile(include_wgsl!("tour.wgsl"))?.task::<[u32; 3], ()>("drive")?;
     let options =
         RunOptions::default().bound("shortest", 20).timeout(Duration::from_secs(60)).keep_partial_results();
-    let report = drive.run_range([0, 0, 1], 4).bind("roads", &roads).options(&options).wait()?;
+    let report = drive.run_range([0, 0, 1], 4).bind_data("roads", roads).options(&options).wait()?;
     let best = report.best::<[u32; 2]>("shortest")?;
     assert_eq!((best.record, best.is_proven), (Some([7, 0x231]), true));
     Ok(())

@@ -3,11 +3,9 @@
 //! The test builds it by itself, as `libvulkan.so.1`. `REAL_LOADER` is the real one's path. `LOST_AT` is how many
 //! waits each device lasts, and `LOSSES` is how many devices are lost.
 
-use std::{
-    collections::BTreeMap,
-    ffi::{CStr, CString, c_char, c_int, c_void},
-    sync::{Mutex, OnceLock},
-};
+use std::collections::BTreeMap;
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::sync::{Mutex, OnceLock};
 
 type Function = Option<unsafe extern "C" fn()>;
 type GetAddress = unsafe extern "C" fn(usize, *const c_char) -> Function;
@@ -69,7 +67,7 @@ unsafe extern "C" fn counter(device: usize, semaphore: u64, value: u64) -> i32 {
 unsafe extern "C" fn device_address(device: usize, name: *const c_char) -> Function {
     // SAFETY: Vulkan passes a string, and casts the result back to the type of the function of that name.
     unsafe {
-        let own: OfSemaphores = match CStr::from_ptr(name).to_bytes() {
+        let replacement: OfSemaphores = match CStr::from_ptr(name).to_bytes() {
             b"vkWaitSemaphores" => wait,
             b"vkGetSemaphoreCounterValue" => counter,
             _ => return real(c"vkGetDeviceProcAddr")(device, name),
@@ -77,7 +75,7 @@ unsafe extern "C" fn device_address(device: usize, name: *const c_char) -> Funct
         // A new device may have the address of one that has been destroyed.
         WAITS.lock().unwrap().remove(&device);
         LOST.lock().unwrap().retain(|&lost| lost != device);
-        std::mem::transmute::<OfSemaphores, Function>(own)
+        std::mem::transmute::<OfSemaphores, Function>(replacement)
     }
 }
 

@@ -4,9 +4,13 @@
 #[allow(dead_code)]
 mod loader;
 
-use std::{fs, path::PathBuf, process::Command, sync::LazyLock};
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::LazyLock;
 
-use taskfront::{Error, Gpu, Source};
+use taskfront::gpu::Gpu;
+use taskfront::{Error, Source};
 
 use crate::support::{GPU, run, taskfront};
 

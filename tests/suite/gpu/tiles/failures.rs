@@ -1,10 +1,9 @@
 //! Graphs of tiles that are refused, and runs that do not finish.
 
-use taskfront::{
-    Cancel, Dispatch, Error, Gpu, RunOptions,
-    graph::{Buffer, Builder, Machine, Place, Wire},
-    include_wgsl,
-};
+use taskfront::gpu::{Dispatch, Gpu};
+use taskfront::graph::{Buffer, Builder, Machine, Place, Wire};
+use taskfront::run::Cancel;
+use taskfront::{Error, RunOptions, include_wgsl};
 
 use super::{MIX, add_mix, machine_with_buffers, mixed, mixing};
 use crate::support::{GPU, compile, executor};

@@ -5,11 +5,10 @@ mod random;
 
 use std::sync::{LazyLock, mpsc};
 
-use taskfront::{
-    Dispatch, Kernel, RunOptions, Trace,
-    graph::{Buffer, Builder, Machine, Place, Wire},
-    include_wgsl,
-};
+use taskfront::gpu::{Dispatch, Kernel};
+use taskfront::graph::{Buffer, Builder, Machine, Place, Wire};
+use taskfront::run::Trace;
+use taskfront::{RunOptions, include_wgsl};
 
 use crate::support::{GPU, compile, executor};
 

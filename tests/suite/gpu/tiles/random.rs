@@ -44,8 +44,8 @@ fn block(random: &mut Rng, depth: u32, most: usize) -> Vec<Step> {
         9 => Step::Loop(block(random, depth - 1, 4)),
         _ => {
             let written = tile(random);
-            let is_apart = |(buffer, own): &Tile| {
-                *buffer != written.0 || own.end <= written.1.start || own.start >= written.1.end
+            let is_apart = |(buffer, range): &Tile| {
+                *buffer != written.0 || range.end <= written.1.start || range.start >= written.1.end
             };
             let read = [(); 2].map(|()| std::iter::repeat_with(|| tile(random)).find(is_apart).unwrap());
             let pin = [None, Some(Place::Cpu), Some(Place::Gpu)][random.usize(..3)];

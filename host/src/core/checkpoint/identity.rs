@@ -1,0 +1,72 @@
+//! What tells one run from another: a checkpoint resumes only its own, and a cluster's ranks must have the same.
+
+use serde::{Deserialize, Serialize};
+use taskfront_shaders::Program;
+use xxhash_rust::xxh3::Xxh3;
+
+use super::format1::Body;
+use crate::RunOptions;
+use crate::core::snapshot::Snapshot;
+
+/// Checkpoints store it as it is, so a change in what it covers is a new version of their format.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Identity {
+    /// What messages call the run.
+    title: String,
+    /// A digest of the run's name or else the program's text, and of the overrides.
+    program: u128,
+    /// A digest of the roots, the buffers and the seeds of the bounds.
+    inputs: u128,
+    /// Whether the program has results or joins, which decides how a checkpoint lays its tasks out.
+    #[serde(skip)]
+    pub(super) has_frames: bool,
+}
+
+fn digest<'a>(parts: impl Iterator<Item = &'a [u8]>) -> u128 {
+    let mut hasher = Xxh3::new();
+    for part in parts {
+        hasher.update(&(part.len() as u64).to_le_bytes());
+        hasher.update(part);
+    }
+    hasher.digest128()
+}
+
+pub fn encode(value: &impl Serialize) -> Vec<u8> {
+    postcard::to_stdvec(value).expect("every sequence has a length")
+}
+
+impl Identity {
+    /// A `name` stands for the program's text. `constants` has the contents of the buffers that tasks only read.
+    pub fn new(
+        program: &Program,
+        name: Option<&str>,
+        first: &Snapshot,
+        constants: &[&[u8]],
+        options: &RunOptions,
+    ) -> Self {
+        let ((file, text, overrides), has_frames) = (program.definition(), program.has_frames());
+        let (title, program) = match name {
+            Some(name) => {
+                let overrides = (!overrides.is_empty()).then(|| encode(overrides));
+                (name.into(), digest([name.as_bytes()].into_iter().chain(overrides.as_deref())))
+            }
+            // An editor may change a file's line endings.
+            None => (file.into(), digest(text.lines().map(str::as_bytes).chain([&*encode(overrides)]))),
+        };
+        let mut seeds = options.bounds.clone();
+        seeds.sort_by(|a, b| a.0.cmp(&b.0));
+        let rest = encode(&(Body::new(first, has_frames), seeds));
+        Self { title, program, inputs: digest(constants.iter().copied().chain([&*rest])), has_frames }
+    }
+
+    /// If `other` is another run, the end of a sentence that starts "it is of".
+    pub fn difference(&self, other: &Self) -> Option<String> {
+        let (expected, title) = (self.title.escape_debug(), other.title.escape_debug());
+        match (self.program == other.program, self.inputs == other.inputs) {
+            (true, true) => None,
+            (true, false) => Some(format!("{title} with other arguments, data or bounds")),
+            _ if self.title == other.title => Some(format!("another text of {title}, or other overrides")),
+            _ => Some(format!("{title}, not of {expected}")),
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! What ranks say to each other. All of them are one build, so none of this is a stored format.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::thief::StealMessage;
+use crate::Error;
+use crate::core::checkpoint::Identity;
+use crate::core::pending::Pending;
+use crate::core::report::Rank;
+use crate::core::results::Results;
+use crate::core::snapshot::Snapshot;
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Message {
+    /// From any rank to any, in the interval of this number.
+    Peer(u64, Peer),
+
+    /// Between rank 0 and another: the sender has dropped its cluster.
+    Gone,
+
+    // From rank 0.
+    Command(Command),
+    /// End the interval, and hand in its result.
+    Recall,
+
+    // To rank 0.
+    Ready(Result<Identity, Fault>),
+    /// A rank's result, and how many more `Peer` messages the rank had sent than received.
+    Result(Box<RankResult>, i64),
+    /// The tasks in one `Peer` message that came after that.
+    Late(Pending),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Peer {
+    Stealing(StealMessage<Pending>),
+    /// The best key of each output.
+    Bounds(Vec<Option<u32>>),
+    /// The tasks that the sender has run in this interval.
+    Progress(u64),
+}
+
+impl Peer {
+    pub fn into_tasks(self) -> Pending {
+        if let Self::Stealing(StealMessage::Stolen { tasks, .. }) = self { tasks } else { Pending::default() }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Command {
+    Start { bucket: u32, is_retry: bool },
+    End(Result<Box<Summary>, Fault>),
+}
+
+/// What a rank has at the end of an interval.
+#[derive(Default, Serialize, Deserialize)]
+pub struct RankResult {
+    /// What it ran and found in this interval, and what it had left.
+    pub part: Snapshot,
+    pub tasks: Rank,
+    pub migrated_tasks: u64,
+    pub trouble: Option<Trouble>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Trouble {
+    /// The run must stop, but nothing is lost.
+    Interrupted(Fault),
+    /// The interval is lost, as this warning says, and the rank is ready for another.
+    RolledBack(String),
+    Failed(Fault),
+}
+
+impl From<Trouble> for RankResult {
+    fn from(trouble: Trouble) -> Self {
+        Self { trouble: Some(trouble), ..Self::default() }
+    }
+}
+
+impl RankResult {
+    pub fn failed(error: Error) -> Self {
+        Trouble::Failed(Fault(error)).into()
+    }
+}
+
+/// The end of a run, from which every rank makes its report. The fields are those of `Report`.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Summary {
+    pub tasks: u64,
+    pub values: Vec<u32>,
+    #[serde(with = "crate::core::results::sent")]
+    pub results: Results,
+    pub interruption: Option<Fault>,
+    pub resumed_tasks: u64,
+    pub elapsed: Duration,
+    pub ranks: Vec<Rank>,
+    pub migrated_tasks: u64,
+    pub checkpoints: u64,
+    pub longest_pause: Duration,
+    pub rollbacks: u64,
+    pub warnings: Vec<String>,
+}
+
+/// An error that can be sent. Those that a caller may act on arrive as they are, and the rest as [`Error::Rank`].
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(from = "Sent", into = "Sent")]
+pub struct Fault(pub Error);
+
+#[derive(Serialize, Deserialize)]
+enum Sent {
+    Task(u32),
+    TimedOut(Duration),
+    Cancelled,
+    MemoryLimit(u64),
+    Other(u32, String),
+}
+
+impl Fault {
+    /// For one that has come from `rank`.
+    pub fn of_rank(self, rank: u32) -> Self {
+        Self(if let Error::Rank { message, .. } = self.0 { Error::Rank { rank, message } } else { self.0 })
+    }
+}
+
+impl From<Fault> for Sent {
+    fn from(Fault(error): Fault) -> Self {
+        match error {
+            Error::Task { code } => Self::Task(code),
+            Error::TimedOut(timeout) => Self::TimedOut(timeout),
+            Error::Cancelled => Self::Cancelled,
+            Error::MemoryLimit { limit } => Self::MemoryLimit(limit),
+            Error::Rank { rank, message } => Self::Other(rank, message),
+            other => Self::Other(0, other.to_string()),
+        }
+    }
+}
+
+impl From<Sent> for Fault {
+    fn from(sent: Sent) -> Self {
+        Self(match sent {
+            Sent::Task(code) => Error::Task { code },
+            Sent::TimedOut(timeout) => Error::TimedOut(timeout),
+            Sent::Cancelled => Error::Cancelled,
+            Sent::MemoryLimit(limit) => Error::MemoryLimit { limit },
+            Sent::Other(rank, message) => Error::Rank { rank, message },
+        })
+    }
+}

@@ -1,0 +1,32 @@
+//! The part of the runtime that knows no device: it imports neither wgpu nor the executor.
+//!
+//! | To find | Read |
+//! |---|---|
+//! | What a device must implement | `device.rs` |
+//! | A run from its start to its report | `run_loop.rs`, and then `interval.rs` |
+//! | Which device gets which tasks | `pool.rs` |
+//! | Where a run blocks, and its threads | `driver.rs` |
+//! | Stealing between processes | `cluster/` |
+
+pub mod agreement;
+pub mod bindings;
+pub mod bounds;
+pub mod checkpoint;
+pub mod cluster;
+pub mod device;
+pub mod driver;
+pub mod error;
+pub mod governor;
+mod interval;
+pub mod options;
+pub mod panics;
+pub mod pending;
+mod pool;
+pub mod report;
+pub mod results;
+pub mod roots;
+pub mod run_loop;
+pub mod signals;
+pub mod snapshot;
+pub mod trace;
+pub mod watch;

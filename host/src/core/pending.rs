@@ -1,0 +1,233 @@
+//! The one form of a task that has yet to run: between devices, between ranks, and in a snapshot.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+use taskfront_shaders::Program;
+
+/// Where a task's result goes. Checkpoints store this type as it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Destination {
+    /// Nothing waits for the result.
+    Nowhere,
+    /// To [`Pending::values`], from this word on. The results of a range follow each other.
+    Root(u32),
+    /// To the arguments of one of [`Pending::joins`]. The results of a range are combined into one.
+    Join {
+        /// The join's place in the list.
+        number: u32,
+        /// The first word of its arguments that the result fills.
+        word: u32,
+    },
+}
+
+/// Tasks of one kind that share their arguments, and differ in their index. Checkpoints store this type as it is.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct TaskRange {
+    /// The kind of task: its place in [`Interface::tasks`](crate::dynamic::Interface::tasks).
+    pub task: u32,
+    /// The index of the first task.
+    pub first: u32,
+    /// How many tasks there are.
+    pub count: u32,
+    /// Where their results go.
+    pub destination: Destination,
+    pub(crate) arguments: SmallVec<[u32; 4]>,
+}
+
+/// Work that has yet to be done, in a form that belongs to no device.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Pending {
+    /// The current bucket. No task of an earlier one is left.
+    pub bucket: u32,
+    /// The tasks that can run now, oldest first.
+    pub ready: Vec<TaskRange>,
+    /// The continuations that wait for results. Each is one task, or has a count of 0 if it is no longer in use.
+    pub joins: Vec<TaskRange>,
+    /// The numbers of the roots' results, as far as those are known.
+    pub values: Vec<u32>,
+    deferred: BTreeMap<u32, Vec<TaskRange>>,
+    deferred_bytes: u64,
+}
+
+impl Destination {
+    pub(crate) fn join(self) -> Option<usize> {
+        if let Self::Join { number, .. } = self { Some(number as usize) } else { None }
+    }
+}
+
+impl TaskRange {
+    /// The tasks with these `indices`, whose results nothing waits for. `arguments` has their numbers with no padding.
+    pub fn new(task: u32, arguments: &[u32], indices: std::ops::Range<u32>) -> Self {
+        let (first, count) = (indices.start, indices.len() as u32);
+        Self { task, first, count, destination: Destination::Nowhere, arguments: arguments.into() }
+    }
+
+    /// The numbers of the tasks' arguments, in order and with no padding.
+    pub fn arguments(&self) -> &[u32] {
+        &self.arguments
+    }
+
+    /// One task, from `words` that start with its arguments.
+    pub(crate) fn single(program: &Program, task: u32, words: &[u32], destination: Destination) -> Self {
+        Self {
+            destination,
+            ..Self::new(task, &words[..program.tasks[task as usize].arguments.words()], 0..1)
+        }
+    }
+
+    /// A `count` of its tasks, after those that are `skipped`.
+    pub(crate) fn part(&self, program: &Program, skipped: u32, count: u32) -> Self {
+        let mut part = Self { first: self.first + skipped, count, ..self.clone() };
+        if let Destination::Root(word) = &mut part.destination {
+            *word += skipped * program.tasks[self.task as usize].result.words() as u32;
+        }
+        part
+    }
+
+    fn bytes(&self) -> u64 {
+        (size_of::<Self>() + if self.arguments.spilled() { 4 * self.arguments.len() } else { 0 }) as u64
+    }
+}
+
+impl Pending {
+    /// No tasks, while `bucket` is the current one.
+    pub fn at(bucket: u32) -> Self {
+        Self { bucket, ..Self::default() }
+    }
+
+    /// Adds `tasks` to a `bucket`. They are ready unless that is later than the current one.
+    pub fn push(&mut self, bucket: u32, tasks: TaskRange) {
+        if tasks.count > 0 && bucket > self.bucket {
+            self.deferred_bytes += tasks.bytes();
+            self.deferred.entry(bucket).or_default().push(tasks);
+        } else if tasks.count > 0 {
+            self.ready.push(tasks);
+        }
+    }
+
+    /// The tasks of each bucket, starting with the ready ones.
+    pub fn buckets(&self) -> impl Iterator<Item = (u32, &[TaskRange])> {
+        let deferred = self.deferred.iter().map(|(&bucket, tasks)| (bucket, &tasks[..]));
+        [(self.bucket, &self.ready[..])].into_iter().chain(deferred)
+    }
+
+    /// Whether no task is ready or deferred.
+    pub fn is_empty(&self) -> bool {
+        self.ready.is_empty() && self.deferred.is_empty()
+    }
+
+    /// How many tasks are ready or deferred.
+    pub fn tasks(&self) -> u64 {
+        self.buckets().flat_map(|(_, ranges)| ranges).map(|range| u64::from(range.count)).sum()
+    }
+
+    /// About how much memory it takes. The first range of a list stands for the rest.
+    pub(crate) fn bytes(&self) -> u64 {
+        let of = |ranges: &[TaskRange]| ranges.len() as u64 * ranges.first().map_or(0, TaskRange::bytes);
+        of(&self.ready) + of(&self.joins) + 4 * self.values.len() as u64 + self.deferred_bytes
+    }
+
+    /// Adds the work of `other`. At most one of the two has joins or values.
+    pub(crate) fn append(&mut self, mut other: Self) {
+        self.bucket = self.bucket.max(other.bucket);
+        self.ready.append(&mut other.ready);
+        self.joins.append(&mut other.joins);
+        self.values.append(&mut other.values);
+        self.deferred_bytes += other.deferred_bytes;
+        other
+            .deferred
+            .into_iter()
+            .for_each(|(bucket, more)| self.deferred.entry(bucket).or_default().extend(more));
+    }
+
+    /// Removes one in every so many `parts` of the ready ranges, which keeps the parts alike in age. Any joins and
+    /// values go with them, since a program that has those is on one device.
+    pub(crate) fn take_part(&mut self, parts: usize) -> Self {
+        let mut places = 0..;
+        let is_taken = |_: &mut _| places.next().is_some_and(|place| place % parts == 0);
+        Self {
+            ready: if parts == 1 {
+                std::mem::take(&mut self.ready)
+            } else {
+                self.ready.extract_if(.., is_taken).collect()
+            },
+            joins: std::mem::take(&mut self.joins),
+            values: std::mem::take(&mut self.values),
+            ..Self::at(self.bucket)
+        }
+    }
+
+    /// If no task is ready, makes the earliest bucket that has any the current one.
+    pub(crate) fn open_next_bucket(&mut self) {
+        if self.ready.is_empty()
+            && let Some(next) = self.deferred.pop_first()
+        {
+            (self.bucket, self.ready) = next;
+            self.deferred_bytes -= self.ready.iter().map(TaskRange::bytes).sum::<u64>();
+        }
+    }
+
+    /// Writes a task's `result` to its `destination`.
+    pub(crate) fn fill(&mut self, destination: Destination, result: &[u32]) {
+        let words = match destination {
+            Destination::Nowhere => return,
+            Destination::Root(word) => &mut self.values[word as usize..],
+            Destination::Join { number, word } => &mut self.joins[number as usize].arguments[word as usize..],
+        };
+        words[..result.len()].copy_from_slice(result);
+    }
+
+    /// For each join, how many results it waits for.
+    pub(crate) fn awaited(&self) -> Vec<u32> {
+        let mut awaited = vec![0; self.joins.len()];
+        let live = self.ready.iter().chain(&self.joins).filter(|range| range.count > 0);
+        live.filter_map(|range| range.destination.join()).for_each(|join| awaited[join] += 1);
+        awaited
+    }
+
+    /// Drops the joins that are not in use, and makes ready tasks of those that wait for nothing.
+    pub(crate) fn compacted(mut self) -> Self {
+        let (awaited, mut numbers) = (self.awaited(), Vec::new());
+        for (join, awaited) in std::mem::take(&mut self.joins).into_iter().zip(awaited) {
+            numbers.push(self.joins.len() as u32);
+            match awaited {
+                _ if join.count == 0 => {}
+                0 => self.ready.push(join),
+                _ => self.joins.push(join),
+            }
+        }
+        for range in self.ready.iter_mut().chain(&mut self.joins) {
+            if let Destination::Join { number, .. } = &mut range.destination {
+                *number = numbers[*number as usize];
+            }
+        }
+        self
+    }
+
+    /// Whether it could be a compacted state of `program`.
+    pub(crate) fn fits(&self, program: &Program) -> bool {
+        let fits = |range: &TaskRange| {
+            let task = program.tasks.get(range.task as usize)?;
+            let (words, end) = (task.result.words(), range.first.checked_add(range.count)?);
+            let has_room = match range.destination {
+                Destination::Nowhere => true,
+                Destination::Root(word) => word as usize + range.count as usize * words <= self.values.len(),
+                Destination::Join { number, word } => {
+                    word as usize + words <= self.joins.get(number as usize)?.arguments.len()
+                        && (range.count == 1 || program.splitter_of(range.task).is_some())
+                }
+            };
+            Some(has_room && end > range.first && range.arguments.len() == task.arguments.words())
+        };
+        self.buckets()
+            .flat_map(|(_, ranges)| ranges)
+            .chain(&self.joins)
+            .all(|range| fits(range) == Some(true))
+            && (program.has_buckets || self.deferred.is_empty())
+            && self.joins.iter().all(|join| join.arguments.len() <= program.frame_arguments().len())
+            && self.awaited().iter().all(|forks| (1..=program.slots()).contains(forks))
+    }
+}

@@ -1,0 +1,243 @@
+//! The pool of tasks that a run's devices share, and the policy that says which device gets them.
+//!
+//! A task is always in the pool, among the offers in the signals, or with a device that is not idle. A device's offers
+//! are made before its reply, and are collected before anything is decided. So when every device is idle, the pool has
+//! every pending task.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use super::cluster::thief::LocalQueue;
+use super::device::{DeviceInfo, Progress, Request};
+use super::pending::Pending;
+use super::signals;
+use super::signals::Signals;
+
+/// A CPU thread gets through this many tasks in about the time that a GPU takes for one round.
+const TASKS_IN_A_ROUND: u64 = 64;
+/// A software adapter takes the CPU's own cores, and does less with them. So they take turns, and the CPU runs this
+/// many tasks for each of the adapter's.
+const SOFTWARE_RATIO: u64 = 18;
+const SHORTEST_REST: Duration = Duration::from_micros(100);
+const LONGEST_REST: Duration = Duration::from_millis(200);
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Status {
+    /// It takes no part in this interval.
+    #[default]
+    Absent,
+    /// It holds no work.
+    Idle,
+    /// It holds ready tasks, and has no call under way.
+    Loaded,
+    Working,
+    /// It is to give up what it holds.
+    Unloading,
+    GivingUp,
+}
+
+/// What the pool knows of one device.
+#[derive(Default)]
+pub(super) struct Member {
+    status: Status,
+    info: DeviceInfo,
+    /// The tasks that it has run, as of its last reply and as its progress callback has said since.
+    tasks: u64,
+    pub live_tasks: Option<Arc<AtomicU64>>,
+    /// The tasks that it held when its last work started, and when that was.
+    held: u64,
+    since: Option<Instant>,
+    /// How long it last went without tasks because it had too few, and until when it does so now.
+    rest: Duration,
+    rests_until: Option<Instant>,
+}
+
+impl Member {
+    pub fn admit(&mut self, info: DeviceInfo) {
+        (self.status, self.info) = (Status::Idle, info);
+    }
+
+    pub fn tasks(&self) -> u64 {
+        self.live_tasks.as_ref().map_or(0, |live| live.load(Relaxed)).max(self.tasks)
+    }
+}
+
+pub(super) struct Pool {
+    pub pending: Pending,
+    pub members: Vec<Member>,
+    pub signals: Arc<Signals>,
+    /// Whether other ranks may steal from it.
+    pub has_peers: bool,
+    /// Whether the governor holds the devices back.
+    pub is_throttled: bool,
+    pub migrated_tasks: u64,
+}
+
+impl Pool {
+    /// The next call to make, if there is one. This is the policy, in order of preference.
+    pub fn next_request(&mut self) -> Option<(usize, Request)> {
+        if let Some(device) = self.find(Status::Unloading) {
+            self.members[device].status = Status::GivingUp;
+            return Some((device, Request::GiveUp));
+        } else if self.is_throttled || self.signals.must_return() {
+            return None;
+        }
+        let (device, tasks) = match self.find(Status::Loaded) {
+            Some(device) => (device, None),
+            None => self.next_share().map(|(device, tasks)| (device, Some(tasks)))?,
+        };
+        let member = &mut self.members[device];
+        member.status = Status::Working;
+        member.held = tasks.as_ref().map_or(member.held, Pending::tasks);
+        member.since = (member.info.lanes > 0).then(Instant::now);
+        Some((device, Request::Work(tasks)))
+    }
+
+    /// A hungry device, and its part of the ready tasks. The CPU is first, since it is quickest on a narrow tree.
+    fn next_share(&mut self) -> Option<(usize, Pending)> {
+        let device = self.hungry().max_by_key(|&device| self.members[device].info.threads);
+        let device = device.filter(|_| !self.pending.ready.is_empty())?;
+        let is_alone = !self.has_peers
+            && self.members.iter().filter(|member| member.status != Status::Absent).count() == 1;
+        Some(match is_alone && self.members[device].info.orders_buckets {
+            true => (device, std::mem::take(&mut self.pending)),
+            false => (device, self.pending.take_part(self.hungry().count().max(1))),
+        })
+    }
+
+    /// Decides whether a `device` goes on with its tasks, now that it has made this `progress`.
+    pub fn worked(&mut self, device: usize, Progress { tasks, pending }: Progress) {
+        let fewest = self.fewest_tasks(device);
+        let member = &mut self.members[device];
+        let ran = tasks - std::mem::replace(&mut member.tasks, tasks);
+        let is_thin = pending < fewest && (pending > 0 || ran < fewest * TASKS_IN_A_ROUND);
+        // The longer the tree stays thin, the more rarely the device tries it again.
+        let least = member.since.filter(|_| pending > 0).map_or(SHORTEST_REST, |since| 4 * since.elapsed());
+        member.rest = if is_thin { (2 * member.rest).max(least).min(LONGEST_REST) } else { Duration::ZERO };
+        member.rests_until = is_thin.then(|| Instant::now() + member.rest);
+        member.held = pending;
+        let goes_on = pending > 0 && !is_thin && !self.has_had_its_turn(device);
+        self.members[device].status = if goes_on { Status::Loaded } else { Status::Unloading };
+    }
+
+    pub fn gave_up(&mut self, device: usize, tasks: Pending) {
+        self.members[device].status = Status::Idle;
+        self.add(tasks);
+    }
+
+    /// Takes a `device` that has failed out of the interval.
+    pub fn remove(&mut self, device: usize) {
+        self.members[device].status = Status::Absent;
+    }
+
+    pub fn collect_offers(&mut self) {
+        self.signals.take_offers().into_iter().for_each(|tasks| self.add(tasks));
+    }
+
+    fn add(&mut self, tasks: Pending) {
+        self.migrated_tasks += if self.signals.must_return() { 0 } else { tasks.tasks() };
+        self.pending.append(tasks);
+    }
+
+    /// Tells the working devices what the others need.
+    pub fn update_signals(&self) {
+        let has_tasks = !self.pending.ready.is_empty();
+        let takes_cores = |(device, member): (usize, &Member)| {
+            member.status == Status::Working
+                && member.info.uses_cpu_cores
+                && member.held >= self.fewest_tasks(device)
+        };
+        self.signals.pool_has_tasks.store(has_tasks, Relaxed);
+        self.signals.set(signals::SHARE, !has_tasks && (self.has_peers || self.hungry().next().is_some()));
+        self.signals
+            .set(signals::PAUSE, self.is_throttled || self.members.iter().enumerate().any(takes_cores));
+    }
+
+    /// Makes each device that has no call under way give up its tasks, or keep them if they are not `wanted`.
+    pub fn unload(&mut self, wanted: bool) {
+        let holders = self
+            .members
+            .iter_mut()
+            .filter(|member| matches!(member.status, Status::Loaded | Status::Unloading));
+        holders.for_each(|member| member.status = if wanted { Status::Unloading } else { Status::Idle });
+    }
+
+    /// Whether a device is to give up its tasks, and has yet to be asked.
+    pub fn is_draining(&self) -> bool {
+        self.find(Status::Unloading).is_some()
+    }
+
+    pub fn has_calls(&self) -> bool {
+        self.find(Status::Working).or(self.find(Status::GivingUp)).is_some()
+    }
+
+    /// Whether a device that does not heed `PAUSE` is at work.
+    pub fn has_submission(&self) -> bool {
+        self.members.iter().any(|member| member.status == Status::Working && member.info.threads == 0)
+    }
+
+    pub fn tasks_run(&self) -> u64 {
+        self.members.iter().map(Member::tasks).sum()
+    }
+
+    fn find(&self, status: Status) -> Option<usize> {
+        self.members.iter().position(|member| member.status == status)
+    }
+
+    fn cpu(&self) -> Option<&Member> {
+        self.members.iter().find(|member| member.info.threads > 0)
+    }
+
+    /// The devices that have no tasks, and want some.
+    fn hungry(&self) -> impl Iterator<Item = usize> {
+        (0..self.members.len()).filter(|&device| {
+            let Member { status, rests_until, .. } = self.members[device];
+            status == Status::Idle
+                && rests_until.is_none_or(|end| end <= Instant::now())
+                && !self.has_had_its_turn(device)
+        })
+    }
+
+    /// With fewer tasks than this, the CPU is quicker than `device`.
+    fn fewest_tasks(&self, device: usize) -> u64 {
+        self.cpu()
+            .map_or(0, |cpu| u64::from(cpu.info.threads) * TASKS_IN_A_ROUND)
+            .min(self.members[device].info.lanes)
+    }
+
+    /// Whether `device` is a software adapter that has had its share of the tasks.
+    fn has_had_its_turn(&self, device: usize) -> bool {
+        let member = &self.members[device];
+        member.info.uses_cpu_cores
+            && self.cpu().is_some_and(|cpu| cpu.tasks() < SOFTWARE_RATIO * member.tasks)
+    }
+
+    fn is_any_busy(&self) -> bool {
+        self.members.iter().any(|member| !matches!(member.status, Status::Absent | Status::Idle))
+    }
+}
+
+impl LocalQueue for Pool {
+    type Tasks = Pending;
+
+    fn is_hungry(&self) -> bool {
+        self.pending.ready.is_empty() && self.hungry().next().is_some()
+    }
+
+    fn is_idle(&self) -> bool {
+        self.pending.ready.is_empty() && !self.is_any_busy()
+    }
+
+    /// This rank's devices come first, so stolen tasks are never passed on before some of them have run.
+    fn spare(&mut self, thieves: usize) -> Option<Pending> {
+        let can_spare =
+            !self.pending.ready.is_empty() && self.is_any_busy() && self.hungry().next().is_none();
+        can_spare.then(|| self.pending.take_part(thieves))
+    }
+
+    fn put(&mut self, tasks: Pending) {
+        self.pending.append(tasks);
+    }
+}

@@ -1,0 +1,118 @@
+//! How a recorded run has ended.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use taskfront_shaders::layout;
+
+use super::Room;
+use crate::gpu::GpuProgram;
+use crate::gpu::control::Control;
+use crate::gpu::submit::LONGEST_WAIT;
+use crate::{Error, Report, Result};
+
+/// How a recorded run has ended, which can be asked any number of frames later.
+///
+/// An error means that the run's outputs are not whole. The report has the run's reductions and statistics, but no
+/// times, and no records: those are in their own buffers.
+#[derive(Debug)]
+#[must_use = "only the receipt says whether the run's outputs are whole"]
+pub struct Receipt {
+    /// Gets `control` and then `counts`.
+    staging: wgpu::Buffer,
+    /// Set once the staging buffer is mapped. The callback that sets it has the only other handle.
+    mapped: Arc<Mutex<Option<Result<()>>>>,
+    expected: Expected,
+}
+
+#[derive(Debug)]
+pub(super) struct Expected {
+    pub program: GpuProgram,
+    pub room: Arc<Room>,
+    /// How many values fit in the roots' buffer, and then in each output's.
+    pub rooms: Vec<u32>,
+    /// The roots that each of the former stands for.
+    pub tasks_in_each: u64,
+    pub dispatches: u32,
+    pub fuel: u32,
+}
+
+impl Receipt {
+    pub(super) fn new(encoder: &wgpu::CommandEncoder, staging: wgpu::Buffer, expected: Expected) -> Self {
+        let mapped = Arc::new(Mutex::new(None));
+        let slot = mapped.clone();
+        encoder.map_buffer_on_submit(&staging, wgpu::MapMode::Read, .., move |result| {
+            *slot.lock().unwrap_or_else(PoisonError::into_inner) = Some(result.map_err(Error::device));
+        });
+        Self { staging, mapped, expected }
+    }
+
+    /// `None` until the encoder has been submitted and the device has finished it. This polls the device, and never blocks.
+    pub fn outcome(&self) -> Option<Result<Report>> {
+        self.after(wgpu::PollType::Poll)
+    }
+
+    /// Blocks until the device has finished all that has been submitted, which must include the run.
+    pub fn wait(self) -> Result<Report> {
+        let outcome =
+            self.after(wgpu::PollType::Wait { submission_index: None, timeout: Some(LONGEST_WAIT) });
+        // Another thread's poll may be the one to call back, a moment later.
+        let again = || {
+            (0..100).find_map(|_| {
+                std::thread::sleep(std::time::Duration::from_millis(10));
+                self.outcome()
+            })
+        };
+        outcome
+            .or_else(again)
+            .unwrap_or_else(|| Err(Error::Invalid("the run's encoder has not been submitted".into())))
+    }
+
+    fn after(&self, poll: wgpu::PollType) -> Option<Result<Report>> {
+        let gpu = self.expected.program.gpu();
+        if let Err(error) = gpu.checked(|| gpu.poll(poll)).flatten() {
+            return Some(Err(error));
+        }
+        let is_abandoned = Arc::strong_count(&self.mapped) == 1;
+        let dropped = || Err(Error::Invalid("the run's encoder was dropped, and never submitted".into()));
+        let mapped = self
+            .mapped
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
+            .or(is_abandoned.then(dropped))?;
+        Some(mapped.and_then(|()| {
+            let bytes = self.staging.get_mapped_range(..).map_err(Error::device)?;
+            self.expected.judge(bytemuck::pod_collect_to_vec(&bytes))
+        }))
+    }
+}
+
+impl Expected {
+    fn judge(&self, mut words: Vec<u32>) -> Result<Report> {
+        let (parsed, geometry) = (self.program.parsed(), self.room.queues.geometry);
+        let counts = words.split_off(geometry.control_words());
+        let (pairs, control) = (counts.as_chunks::<2>().0, Control::with_words(geometry, words));
+        control.check(parsed, self.fuel, self.dispatches)?;
+
+        let ([roots, claimed], outputs) = (pairs[0], &pairs[1..]);
+        let in_tasks = |entries: u32| u64::from(entries.min(self.rooms[0])) * self.tasks_in_each;
+        let (unfed, records) = (
+            in_tasks(roots) - in_tasks(claimed.min(roots)),
+            outputs.iter().map(|output| u64::from(output[0])).sum(),
+        );
+        let pending = control.pending(in_tasks(roots), records, unfed, self.room.pool.in_use(&control))?;
+        if pending > 0 && !control.has_raised(layout::FAULT_STOP) {
+            let is_full =
+                (0..geometry.rings).any(|ring| control.fullest(ring) + geometry.front > geometry.capacity);
+            let is_stuck = is_full || self.room.pool.has_run_out(&control);
+            return Err(if is_stuck { Error::QueuesFull { pending } } else { Error::OverBudget { pending } });
+        }
+        let names = ["roots"].into_iter().chain(parsed.outputs.iter().map(|output| &*output.name));
+        match names.zip(pairs).zip(&self.rooms).find(|((_, [needed, _]), room)| needed > room) {
+            Some(((name, &[needed, _]), &room)) => {
+                Err(Error::BufferTooSmall { name: name.into(), needed, room })
+            }
+            None => control.report(parsed),
+        }
+    }
+}

@@ -1,0 +1,237 @@
+//! A run that has yet to start, and how it comes to the run loop.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::Deref;
+use std::sync::atomic::AtomicU32;
+
+use bytemuck::Pod;
+use taskfront_shaders::{Binding, Values};
+
+use super::Program;
+use super::inputs::{Bytes, Input, Inputs};
+use crate::core::checkpoint::Identity;
+use crate::core::device::{AnyDevice, Device};
+use crate::core::results::Results;
+use crate::core::roots::Roots;
+use crate::core::run_loop;
+use crate::core::run_loop::{Devices, Plan, Role};
+use crate::cpu::{CpuDevice, CpuForm, Migrant, TaskTree};
+use crate::gpu::{Bindable, Gpu, GpuDevice, Start};
+use crate::{Error, Report, Result, RunOptions, cpu};
+
+/// A run whose roots give a `T`. Nothing happens until [`wait`](Run::wait) or `.await`, or until it is
+/// [recorded](crate::run::Recorder).
+///
+/// A run that is given a reference becomes a [`BorrowingRun`], which has the same methods but cannot be awaited.
+pub type Run<T = ()> = BorrowingRun<'static, T>;
+
+/// A [`Run`] that may borrow its inputs for `'a`. Unless that is `'static` it cannot be awaited, because a future that
+/// was forgotten would go on using what it had borrowed:
+///
+/// ```compile_fail,E0597
+/// # async fn sum(task: taskfront::Task<(), u32>) {
+/// let numbers = vec![1_u32, 2, 3];
+/// task.run(()).bind_data("numbers", &numbers).await;
+/// # }
+/// ```
+#[must_use]
+pub struct BorrowingRun<'a, T = ()> {
+    pub(crate) program: Program,
+    pub(crate) start: Result<Start>,
+    /// Makes the value from the bytes of the roots' results, their count and their type.
+    value: fn(Vec<u8>, usize, &Values) -> T,
+    inputs: Vec<(String, Input<'a>)>,
+    cpu_form: Option<Box<dyn CpuForm + 'a>>,
+    devices: Vec<Box<dyn AnyDevice + Send + Sync + 'a>>,
+    name: Option<String>,
+    pub(crate) options: RunOptions,
+}
+
+impl<'a, T> BorrowingRun<'a, T> {
+    pub(super) fn new(
+        program: &Program,
+        start: Result<Start>,
+        value: fn(Vec<u8>, usize, &Values) -> T,
+    ) -> Self {
+        let (program, options) = (program.clone(), RunOptions::default());
+        Self {
+            program,
+            start,
+            value,
+            inputs: Vec::new(),
+            cpu_form: None,
+            devices: Vec::new(),
+            name: None,
+            options,
+        }
+    }
+
+    fn with_input(mut self, name: &str, input: Input<'a>) -> Self {
+        self.inputs.push((name.into(), input));
+        self
+    }
+
+    /// Gives the program's buffer of this name its contents, from a `Vec`, a slice or the like. Every variable needs one
+    /// of the `bind` methods. If tasks write to the buffer, [the report](crate::run::Results::buffer) has the outcome.
+    pub fn bind_data<E: Pod>(self, name: &str, data: impl AsRef<[E]> + Send + Sync + 'a) -> Self {
+        self.with_input(name, Input::Data(Box::new(Bytes(data, PhantomData))))
+    }
+
+    /// The same for a buffer that must not be writable.
+    pub(crate) fn bind_read_only(self, name: &str, bytes: &'a [u8]) -> Self {
+        self.with_input(name, Input::ReadOnly(bytes))
+    }
+
+    /// Binds a writable buffer that starts as `cells`. They have its contents when the run has ended, and a
+    /// [CPU form](Self::cpu_form) works on them.
+    pub fn bind_writable(self, name: &str, cells: &'a [AtomicU32]) -> Self {
+        self.with_input(name, Input::Cells(cells))
+    }
+
+    /// Binds a wgpu buffer, texture view or sampler. The run then stays on the GPU that made it, and takes no snapshots.
+    pub fn bind(self, name: &str, resource: impl Into<Bindable>) -> Self {
+        self.with_input(name, Input::Resource(resource.into()))
+    }
+
+    /// Binds what `make` makes on each GPU, such as a texture's view, to a variable that tasks only read. It is called
+    /// again after each snapshot, and what it makes is no part of the run's identity in a checkpoint.
+    pub fn bind_with(self, name: &str, make: impl Fn(&Gpu) -> Result<Bindable> + Send + Sync + 'a) -> Self {
+        self.with_input(name, Input::Made(Box::new(make)))
+    }
+
+    /// Gives the program's form for the CPU, by a reference, a `Box` or an `Arc`. It declares the same reductions, and
+    /// the same outputs in the same order, and each of its tasks has the effect of the program's task with those
+    /// arguments and that index.
+    pub fn cpu_form(
+        self,
+        tree: impl Deref<Target: TaskTree<Arguments: Migrant, Value: Pod>> + Send + Sync + 'a,
+    ) -> Self {
+        Self { cpu_form: Some(Box::new(tree)), ..self }
+    }
+
+    /// Adds a device of your own, which shares the run with the runtime's.
+    pub fn device(mut self, device: impl Device + Send + Sync + 'a) -> Self {
+        self.devices.push(Box::new(device));
+        self
+    }
+
+    /// Lets `name` stand for the program's text in the run's identity, so that its checkpoints outlive edits. Give a
+    /// new name when the tasks, reductions or outputs change their order, layout or meaning.
+    pub fn named(self, name: impl fmt::Display) -> Self {
+        Self { name: Some(name.to_string()), ..self }
+    }
+
+    /// Sets the run's limits, checkpoints and other options.
+    pub fn options(self, options: &RunOptions) -> Self {
+        Self { options: options.clone(), ..self }
+    }
+
+    /// Runs the roots and all their descendants, and blocks until they have finished.
+    pub fn wait(mut self) -> Result<Report<T>> {
+        let (start, mut added) =
+            (std::mem::replace(&mut self.start, Err(Error::Cancelled)), std::mem::take(&mut self.devices));
+        let (parsed, runtime) = (&**self.program.parsed(), self.program.runtime());
+        let checked = start.and_then(|start| self.check(start, added.len()));
+        let (roots, inputs, cpu_role) = checked.map_err(|error| run_loop::abandon(error, &self.options))?;
+
+        let (result, count) = (&parsed.tasks[roots.task].result, roots.count() as usize);
+        let (bind, executor) =
+            (|gpu: &Gpu, results: &Results| inputs.on_gpu(gpu, results), || runtime.executor());
+        let compiled =
+            if runtime.picks_devices && cpu_role == Some(Role::Active) { &[] } else { self.program.gpus() };
+        let mut gpus = Vec::from_iter(compiled.iter().map(|gpu| GpuDevice::new(gpu, parsed, &bind)));
+        let form = self.cpu_form.as_deref().filter(|_| cpu_role.is_some());
+        let mut cpu = form.map(|form| CpuDevice::new(parsed, form, &executor, inputs.cells()));
+        let can_roll_back =
+            runtime.rolls_back && inputs.tied_to_a_gpu().is_none() && gpus.len() + added.len() > 0;
+        let all = gpus.iter_mut().map(|gpu| gpu as &mut (dyn AnyDevice + Send));
+        let all = all
+            .chain(added.iter_mut().map(|device| &mut **device as _))
+            .chain(cpu.iter_mut().map(|cpu| cpu as _));
+
+        let devices = Devices { all: all.collect(), cpu: cpu_role, can_roll_back };
+        let report = run_loop::wait(self.plan(roots, &inputs), &self.options, devices)?;
+        cpu::store_cells(&inputs.cells(), &report);
+        Ok(report.map(|words| (self.value)(result.unpack_all(&words), count, result)))
+    }
+
+    /// Fails unless the run can start, with this many devices `added`. Also says what part the CPU takes in it.
+    fn check(&self, start: Start, added: usize) -> Result<(Roots, Inputs<'_>, Option<Role>)> {
+        let (program, invalid) = (&self.program, |problem: String| Err(Error::Invalid(problem)));
+        let (runtime, inputs) = (program.runtime(), Inputs::new(program.parsed(), &self.inputs)?);
+        let tied = inputs.tied_to_a_gpu();
+        let has_cpu = runtime.executor.is_some()
+            || (self.cpu_form.is_some() && tied.is_none() && runtime.prefers_cpu());
+        let gpus = if has_cpu && runtime.picks_devices { 0 } else { program.compiled_gpus()?.len() };
+        let is_shared = gpus + added + usize::from(has_cpu) > 1 || self.options.peers().is_some();
+        if gpus + added == 0 && !has_cpu {
+            return invalid("the run has no device".into());
+        } else if is_shared {
+            program.can_share()?;
+        }
+        let is_saved = self.options.checkpoint.is_some() || self.options.resume.is_some();
+        if let Some(name) = tied.filter(|_| is_shared || is_saved || gpus == 0) {
+            return invalid(format!(
+                "`{name}` is bound to one GPU's resource, which no checkpoint or other device can have: use `bind_data` or `bind_with`"
+            ));
+        }
+        self.options.governor.check()?;
+        match &self.cpu_form {
+            None if has_cpu => return invalid("the runtime has the CPU, but the run has no CPU form".into()),
+            Some(form) => form.check(program.parsed(), inputs.cells().len())?,
+            None => {}
+        }
+        let roots = start.into_host(|| program.first_gpu())?;
+        Ok((
+            roots,
+            inputs,
+            self.cpu_form.as_ref().map(|_| if has_cpu { Role::Active } else { Role::Standby }),
+        ))
+    }
+
+    fn plan(&self, roots: Roots, inputs: &Inputs) -> Result<Plan<'_>> {
+        let (parsed, options) = (&**self.program.parsed(), &self.options);
+        let mut plan = Plan::new(parsed, roots, options)?;
+        plan.first.results.buffers = inputs.writable_buffers();
+        if options.checkpoint.is_some() || options.resume.is_some() || options.peers().is_some() {
+            plan.identity = Some((
+                Identity::new(parsed, self.name.as_deref(), &plan.first, &inputs.constants(), options),
+                parsed,
+            ));
+        }
+        Ok(plan)
+    }
+
+    /// For a run that is not waited for: what each of the program's variables has on `gpu`.
+    pub(crate) fn resources(&self, gpu: &Gpu) -> Result<Vec<Bindable>> {
+        let inputs = Inputs::new(self.program.parsed(), &self.inputs)?;
+        if let Some((name, _)) = inputs.writable_buffers().first() {
+            return Err(Error::Invalid(format!(
+                "nothing would read `{name}` back in this run: bind a wgpu buffer to it"
+            )));
+        }
+        Ok(inputs.on_gpu(gpu, &Results::default())?.0)
+    }
+
+    /// The variables that are bound to wgpu buffers, with those.
+    pub(crate) fn buffers(&self) -> impl Iterator<Item = (&Binding, &wgpu::Buffer)> {
+        self.program.parsed().bindings.iter().filter_map(|binding| {
+            let (_, Input::Resource(resource)) =
+                self.inputs.iter().rfind(|(name, _)| *name == binding.name)?
+            else {
+                return None;
+            };
+            Some((binding, resource.buffer()?))
+        })
+    }
+}
+
+impl<T> fmt::Debug for BorrowingRun<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Run")
+            .field("name", &self.name)
+            .field("options", &self.options)
+            .finish_non_exhaustive()
+    }
+}

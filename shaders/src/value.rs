@@ -1,0 +1,154 @@
+//! WGSL values that have no Rust type, and their bytes.
+
+use std::borrow::Cow;
+
+use crate::{Number, Shape};
+
+/// A value of a WGSL type that is known only at run time.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Value {
+    /// A whole number. It can also stand for a float.
+    Integer(i128),
+    /// A float. It is rounded to the nearest that its type has, and stands for an integer only if it is whole.
+    Float(f64),
+    /// A vector, an array, or a matrix as its columns.
+    List(Vec<Self>),
+    /// A struct's members by name, in any order. With none, it is the result of a task that returns nothing.
+    Struct(Vec<(String, Self)>),
+}
+
+macro_rules! value_from {
+    ($($ty:ty => $variant:ident),+) => {$(
+        impl From<$ty> for Value {
+            fn from(number: $ty) -> Self {
+                Self::$variant(number.into())
+            }
+        }
+    )+};
+}
+
+value_from!(u32 => Integer, i32 => Integer, u64 => Integer, i64 => Integer, f32 => Float, f64 => Float);
+
+impl<T: Into<Self>, const N: usize> From<[T; N]> for Value {
+    fn from(elements: [T; N]) -> Self {
+        Self::List(elements.map(Into::into).into())
+    }
+}
+
+impl Shape {
+    /// The value in `bytes`, which are laid out as WGSL has this type. A list ends early if they do.
+    ///
+    /// # Panics
+    ///
+    /// If they end inside a number or a struct.
+    pub fn decode(&self, bytes: &[u8]) -> Value {
+        match self {
+            Self::Number(Number::Unsigned) => bytemuck::pod_read_unaligned::<u32>(&bytes[..4]).into(),
+            Self::Number(Number::Signed) => bytemuck::pod_read_unaligned::<i32>(&bytes[..4]).into(),
+            Self::Number(Number::Float) => bytemuck::pod_read_unaligned::<f32>(&bytes[..4]).into(),
+            Self::List(element, stride, count) => {
+                let elements =
+                    bytes.chunks(*stride as usize).take(count.map_or(usize::MAX, |count| count as usize));
+                Value::List(elements.map(|bytes| element.decode(bytes)).collect())
+            }
+            Self::Fields(fields) => {
+                let member = |(name, offset, shape): &(String, u32, Self)| {
+                    (name.clone(), shape.decode(&bytes[*offset as usize..]))
+                };
+                Value::Struct(fields.iter().map(member).collect())
+            }
+        }
+    }
+
+    /// The bytes of `value` as WGSL lays this type out, with zeros for padding. An error says what does not fit.
+    pub fn encode(&self, value: &Value) -> Result<Vec<u8>, String> {
+        let mut bytes = Vec::new();
+        self.write(value, 0, &mut bytes).map(|()| bytes)
+    }
+
+    /// Adds `value` at `offset`, which is not before the end of `bytes`.
+    fn write(&self, value: &Value, offset: usize, bytes: &mut Vec<u8>) -> Result<(), String> {
+        bytes.resize(offset, 0);
+        match (self, value) {
+            (Self::Number(number), _) => bytes.extend(number.bits_of(value)?.to_ne_bytes()),
+            (Self::List(element, stride, count), Value::List(elements)) => {
+                if let Some(count) = count.filter(|&count| count as usize != elements.len()) {
+                    return Err(format!("expected {count} elements, not {}", elements.len()));
+                }
+                for (index, value) in elements.iter().enumerate() {
+                    let written = element.write(value, offset + index * *stride as usize, bytes);
+                    written.map_err(|problem| format!("element {index}: {problem}"))?;
+                }
+                bytes.resize(offset + elements.len() * *stride as usize, 0);
+            }
+            (Self::Fields(fields), Value::Struct(members)) => {
+                for (place, (name, _)) in members.iter().enumerate() {
+                    if fields.iter().all(|(field, ..)| field != name) {
+                        return Err(format!("there is no `{name}`"));
+                    } else if members[..place].iter().any(|(earlier, _)| earlier == name) {
+                        return Err(format!("`{name}` is given twice"));
+                    }
+                }
+                for (name, start, shape) in fields {
+                    let (_, value) = members
+                        .iter()
+                        .find(|(given, _)| given == name)
+                        .ok_or(format!("`{name}` is missing"))?;
+                    shape
+                        .write(value, offset + *start as usize, bytes)
+                        .map_err(|problem| format!("`{name}`: {problem}"))?;
+                }
+            }
+            (Self::List(..), _) => return Err("expected a list".into()),
+            (Self::Fields(_), _) => return Err("expected a struct".into()),
+        }
+        Ok(())
+    }
+}
+
+impl Number {
+    fn bits_of(self, value: &Value) -> Result<u32, String> {
+        let (number, single) = match *value {
+            Value::Integer(number) => (number as f64, number as f32),
+            Value::Float(number) => (number, number as f32),
+            _ => return Err("expected a number".into()),
+        };
+        match self {
+            Self::Float if single.is_finite() || !number.is_finite() => Ok(single.to_bits()),
+            Self::Unsigned if f64::from(number as u32) == number => Ok(number as u32),
+            Self::Signed if f64::from(number as i32) == number => Ok((number as i32).cast_unsigned()),
+            _ => Err(format!("the type `{}` cannot hold {number}", self.name())),
+        }
+    }
+}
+
+/// Any number of values of one type, kept as their bytes: the results of a range of roots, or an output's records.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Array<'a> {
+    element: Shape,
+    stride: u32,
+    bytes: Cow<'a, [u8]>,
+}
+
+impl<'a> Array<'a> {
+    /// The values of type `element` that start every `stride` of the `bytes`.
+    pub fn new(element: Shape, stride: u32, bytes: impl Into<Cow<'a, [u8]>>) -> Self {
+        Self { element, stride, bytes: bytes.into() }
+    }
+
+    /// The type of the whole array.
+    pub fn shape(&self) -> Shape {
+        Shape::List(Box::new(self.element.clone()), self.stride, None)
+    }
+
+    /// The bytes of the whole array, as WGSL lays it out.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// The values, each of which is decoded only when it is reached.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Value> {
+        self.bytes.chunks_exact(self.stride.max(1) as usize).map(|bytes| self.element.decode(bytes))
+    }
+}

@@ -1,0 +1,106 @@
+// Completion messages, by which a task that has moved tells its frame's owner that its result is there.
+//
+// A message waits in its sender's outbox, which is a ring like any other, until it finds an empty cell in the owner's
+// inbox. It is one word, the address of the stamp, so posting is one compare-and-swap and taking one exchange.
+// Nobody waits: a message that finds its cell full is tried again at the next exchange.
+//
+// An inbox has two rows. In the scoped layer one is for the owner's work-group and one for the device. In the
+// portable layer they alternate by epoch, so that a message is taken only in a later dispatch than it was posted.
+//
+// Uses of the other files:
+//   device_queue.wgsl: probes
+//   joins.wgsl: owner_of, stamp_word, settle
+//   kinds.wgsl: rolled, turn_to, is_in, enqueue, release_held, fronts_of_room
+//   lanes_*.wgsl: check_reconverged
+//   ordering.wgsl: sync_ops
+//   scan.wgsl: lanes_or
+//   state.wgsl: params, control, lane, worker, record_word_of
+//   worker_queue.wgsl: queued, tasks_in, only_if, oldest, replace_oldest
+
+const NEAR = 0u;
+const FAR = 1u;
+
+fn message_from(task: Entry) -> Entry {
+    var message = task;
+    message.kind = RINGS - 1u;
+    message.next = 0u;
+    message.end = 1u;
+    return message;
+}
+
+fn inbox_cell(owner: u32, row: u32, cell: u32) -> u32 {
+    return record_word_of(owner, RECORD_INBOX + row * LANES + (cell & (LANES - 1u)));
+}
+
+fn exchange_messages() {
+    send_messages();
+    for (var row = 0u; row < rolled(2u); row++) {
+        if SCOPED || row != params.epoch_number % 2u { take_messages(row); }
+    }
+}
+
+fn count_messages(rows: u32) {
+    sync_ops += select(vec3u(), GROUP_QUEUE_OP, is_in(rows, NEAR)) + select(vec3u(), DEVICE_QUEUE_OP, is_in(rows, FAR));
+}
+
+fn send_messages() {
+    turn_to(RINGS - 1u);
+    if queued() == 0u { return; }
+    probes++;
+    let message = oldest();
+    let is_near = SCOPED && owner_of(message) / GROUP_WORKERS == worker / GROUP_WORKERS;
+    let row = select(params.epoch_number % 2u, select(FAR, NEAR, is_near), SCOPED);
+    let cell = inbox_cell(owner_of(message), row, lane + probes);
+    var is_posted = false;
+    if tasks_in(message) != 0u {
+        if is_near { is_posted = near_post(cell, stamp_word(message)); }
+        if !is_near { is_posted = far_post(cell, stamp_word(message)); }
+    }
+    check_reconverged();
+    count_messages(lanes_or(u32(is_posted) << select(FAR, NEAR, is_near)));
+    replace_oldest(only_if(message, !is_posted));
+}
+
+fn take_messages(row: u32) {
+    let is_near = SCOPED && row == NEAR;
+    let cell = inbox_cell(worker, row, lane);
+    var word = 0u;
+    if is_near { word = near_peek(cell); } else { word = atomicLoad(&control[cell]); }
+    if lanes_or(word) == 0u || fronts_of_room() == 0u { return; }
+
+    if word != 0u && is_near { word = near_take(cell); }
+    if word != 0u && !is_near { word = far_take(cell); }
+    check_reconverged();
+    count_messages(1u << select(FAR, NEAR, is_near));
+    enqueue(settle(word));
+    release_held();
+}
+
+// The marks are those of `ordering.wgsl`.
+
+// Publishes the result, and all that the sender wrote or acquired, to `near_take`.
+/// @order release group_queue
+fn near_post(cell: u32, word: u32) -> bool {
+    return atomicCompareExchangeWeak(&control[cell], 0u, word).exchanged;
+}
+
+/// @order relaxed group_queue
+fn near_peek(cell: u32) -> u32 {
+    return atomicLoad(&control[cell]);
+}
+
+/// @order acquire group_queue
+fn near_take(cell: u32) -> u32 {
+    return atomicExchange(&control[cell], 0u);
+}
+
+// The same, to `far_take`.
+/// @order release device_queue
+fn far_post(cell: u32, word: u32) -> bool {
+    return atomicCompareExchangeWeak(&control[cell], 0u, word).exchanged;
+}
+
+/// @order acquire device_queue
+fn far_take(cell: u32) -> u32 {
+    return atomicExchange(&control[cell], 0u);
+}
