@@ -24,7 +24,7 @@ const MODELS: [(Model, &str); 3] =
 enum MachineName {
     /// The HRF talk's GPU that flushes and invalidates a whole L1 cache
     WriteCombining,
-    /// Its GPU on which a sub-group manages only its own lines
+    /// The HRF talk's GPU on which a sub-group manages only its own lines
     Selective,
     /// Location Consistency
     Lc,

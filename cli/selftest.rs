@@ -109,7 +109,7 @@ fn scattered_graph(vertices: u32) -> Result<Graph> {
     Graph::new(vertices, &arcs, Some(&weights))
 }
 
-/// Its bound prunes little.
+/// A knapsack whose bound prunes little.
 fn correlated_knapsack() -> Result<Knapsack> {
     let weights = (0..40).map(|number| 1 + scatter(number, 1000));
     Knapsack::new(weights.map(|weight| Item { profit: weight + 100, weight }).collect(), 9000)

@@ -18,7 +18,7 @@ use crate::json;
 /// How long a signal waits for the run to stop at its next epoch. A driver that is compiling cannot be stopped.
 const GRACE: Duration = Duration::from_millis(500);
 
-/// The same when there is a checkpoint to write.
+/// How long a signal waits when there is a checkpoint to write.
 const CHECKPOINT_GRACE: Duration = Duration::from_secs(60);
 
 const SLOW_COMPILE: Duration = Duration::from_secs(3);

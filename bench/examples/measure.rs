@@ -26,7 +26,7 @@ enum Measurement {
     Footprint(Trees),
     /// UTS on the CPU and a GPU together, beside each alone, and what a trace costs
     HybridUts(Trees),
-    /// The same for Cholesky, and the bytes that each protocol moves
+    /// Cholesky on the CPU and a GPU together, beside each alone, and the bytes that each protocol moves
     HybridDense,
     /// Placement, on simulated devices of known speeds
     Placement,

@@ -77,7 +77,7 @@ struct Reader {
     is_given: bool,
     /// A header row that is not understood, and no later one has overruled.
     doubt: Option<Error>,
-    /// The same for a comment or a title, which need not be a header at all.
+    /// A comment or a title that is not understood, and need not be a header at all.
     note: Option<String>,
     has_solution: bool,
 }

@@ -31,7 +31,7 @@ impl PlainShader {
         &self.gpu
     }
 
-    /// Its pipeline.
+    /// The shader's pipeline.
     pub fn pipeline(&self) -> &wgpu::ComputePipeline {
         &self.pipeline
     }

@@ -12,9 +12,9 @@ const SHORTEST_TURN: Duration = Duration::from_millis(100);
 pub struct Timing {
     /// The nodes, tasks or hashes that it got through.
     pub work: u64,
-    /// Its time by the host's clock.
+    /// The turn's time by the host's clock.
     pub elapsed: Duration,
-    /// Its time by the GPU's timestamps, if it ran on one that has them.
+    /// The turn's time by the GPU's timestamps, if it ran on one that has them.
     pub device_time: Option<Duration>,
 }
 
@@ -43,7 +43,7 @@ impl Turns {
         Sample(self.0.iter().map(|turn| turn.work as f64 / turn.elapsed.as_secs_f64()).collect())
     }
 
-    /// The same by timestamps, if every turn has them.
+    /// Work a second in each turn by the GPU's timestamps, if every turn has them.
     pub fn device_rates(&self) -> Option<Sample> {
         let rate = |turn: &Timing| Some(turn.work as f64 / turn.device_time?.as_secs_f64());
         self.0.iter().map(rate).collect::<Option<_>>().map(Sample)

@@ -101,7 +101,7 @@ impl Target {
 /// A function of the scheduler that orders memory in the scoped layer.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mark {
-    /// Its name in the composed shader.
+    /// The function's name in the composed shader.
     pub function: String,
     /// The order of its atomic operation, or of the fence that it stands for if it has none.
     pub order: Order,
@@ -118,7 +118,7 @@ pub struct Shader {
     pub module: naga::Module,
     /// What naga's validation found out about the module.
     pub info: ModuleInfo,
-    /// Its orderings. Empty in the portable layer.
+    /// The shader's orderings. The portable layer has none.
     pub marks: Vec<Mark>,
     /// The user's source, and where in `text` its part ends.
     program: (Source, usize),
@@ -273,7 +273,8 @@ mod tests {
     fn each_file_lists_the_functions_that_it_calls_in_the_others() {
         let text = [SCHEDULER, SUBGROUP_LANES, JOINS].concat();
         let files: Vec<_> = text.split("// ---- ").skip(1).collect();
-        let functions = |file| tokens::declarations(file).into_iter().filter(|declared| !declared.body.is_empty());
+        let functions =
+            |file| tokens::declarations(file).into_iter().filter(|declared| !declared.body.is_empty());
         for file in &files {
             let (_, header) = file.split("\n\n").nth(1).unwrap().split_once("Uses of").unwrap_or_default();
             let listed: HashSet<_> = header.split([' ', ',', '\n']).collect();

@@ -118,7 +118,7 @@ pub fn report_gpu(gpu: &Gpu, allowed: Duration) -> Result<()> {
     result
 }
 
-/// The same on the CPU.
+/// Prints the speed of the graph workloads on the CPU, beside their rivals.
 pub fn report_cpu(threads: u32, allowed: Duration) -> Result<()> {
     let (executor, limits) = (Executor::builder().threads(threads).build()?, RunOptions::default());
     Search::all().try_for_each(|search| {
@@ -142,7 +142,7 @@ pub fn report_cpu(threads: u32, allowed: Duration) -> Result<()> {
     })
 }
 
-/// The same for reading each graph's files.
+/// Prints how fast each graph's files are read.
 pub fn report_reading(allowed: Duration) -> Result<()> {
     graphs().iter().try_for_each(|edges| reading::report(edges, allowed))
 }

@@ -5,12 +5,12 @@ use taskfront_kernels::uts::{Counts, CpuSearch};
 
 use super::serial::{Node, child, children};
 
-/// Its recursion is on the stack, and T3L is 17,844 deep.
+/// A pool with large stacks: rayon recurses on the stack, and T3L is 17,844 deep.
 pub fn pool(threads: u32) -> ThreadPool {
     ThreadPoolBuilder::new().num_threads(threads as usize).stack_size(1 << 30).build().expect("rayon starts")
 }
 
-/// It has the hash and the tables of Taskfront's own `single` path. Halving with `join` is faster than a parallel iterator.
+/// UTS with the hash and the tables of Taskfront's `single` path. Halving with `join` is faster than a parallel iterator.
 pub fn uts(rules: &CpuSearch, node: Node) -> Counts {
     match children(rules, node) {
         0 => Counts { nodes: 1, depth: node.1.into(), leaves: 1 },

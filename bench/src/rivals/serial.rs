@@ -10,7 +10,7 @@ pub fn fib(n: u32) -> u64 {
 /// A node's state and depth.
 pub type Node = ([u32; 5], u32);
 
-/// It has the hash and the tables of Taskfront's own `single` path.
+/// UTS with the hash and the tables of Taskfront's `single` path.
 #[inline]
 pub fn child(([a, b, c, d, e], depth): Node, index: u32) -> Node {
     (uts::hash_one([a, b, c, d, e, index]), depth + 1)

@@ -60,7 +60,7 @@ pub enum Error {
         problem: String,
     },
 
-    /// It is past one of the limits.
+    /// The test is past one of the limits.
     #[error("the test is too large to explore: {0}")]
     TooLarge(String),
 
@@ -84,7 +84,7 @@ pub enum Machine {
     Sequential,
     /// The HRF talk's GPU of today, which flushes and invalidates a whole L1 cache.
     WriteCombining,
-    /// Its GPU of tomorrow, on which a sub-group flushes and invalidates only its own lines.
+    /// The HRF talk's GPU of tomorrow, on which a sub-group flushes and invalidates only its own lines.
     Selective,
     /// Location Consistency, which assumes no coherence.
     LocationConsistency,

@@ -37,7 +37,7 @@ pub(super) struct Variable {
     pub name: String,
     pub locations: Range<Location>,
     pub memory: Memories,
-    /// Those that its declarations name.
+    /// The memories that the variable's declarations name.
     pub declared: Memories,
 }
 

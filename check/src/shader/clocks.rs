@@ -38,7 +38,7 @@ struct Actor {
     known: Vec<Clock>,
     /// By lane and chain: what one has acquired since they last met.
     fresh: Vec<(u8, usize, Clock)>,
-    /// Its last release fence at each scope, for its atomic writes to carry.
+    /// The actor's last release fence at each scope, for its atomic writes to carry.
     fenced: Vec<Message>,
     /// What its relaxed reads have found, for its next acquire fence, and in which lane.
     found: Vec<(u8, Message)>,

@@ -24,7 +24,7 @@ pub enum Verdict {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Fault {
-    /// Its kind.
+    /// The kind of fault.
     pub verdict: Verdict,
     /// The first schedule that showed it. A check of the same settings from this seed shows it again.
     pub seed: u64,
@@ -84,7 +84,7 @@ impl Fault {
 }
 
 impl Findings {
-    /// That of the most basic fault.
+    /// The verdict of the most basic fault.
     pub fn verdict(&self) -> Verdict {
         self.faults.iter().map(|fault| fault.verdict).max().unwrap_or(Verdict::RaceFree)
     }

@@ -150,7 +150,7 @@ impl<'a> Check<'a> {
         self.run_roots(&self.roots(task, arguments, None)?)
     }
 
-    /// The same from `count` roots of a `@range` task.
+    /// Checks a run from `count` roots of a `@range` task.
     pub fn run_range<A: Pod>(&self, task: &str, arguments: A, count: u32) -> Result<Findings> {
         self.run_roots(&self.roots(task, arguments, Some(count))?)
     }

@@ -31,7 +31,7 @@ const WORKERS_PER_GROUP: u32 = 4;
 pub struct Profile {
     /// As a GPU would give it, but for the times.
     pub report: Report<Vec<u8>>,
-    /// Those of every wave, but for copies and control flow, which compilers mostly remove.
+    /// The operations of every wave, but for copies and control flow, which compilers mostly remove.
     pub operations: u64,
     /// The sum over the dispatches of their slowest waves' clocks.
     pub time: u64,

@@ -13,7 +13,7 @@ type Mask = u128;
 const UNDEFINED: u32 = 0xdead_beef;
 
 pub(super) struct Wave {
-    /// Its number in the dispatch.
+    /// The wave's number in the dispatch.
     actor: usize,
     lanes: usize,
     /// Row by row, with the constants first.
@@ -30,7 +30,7 @@ pub(super) struct Wave {
 #[derive(Default)]
 pub(super) struct Cost {
     pub operations: u64,
-    /// Those on a buffer.
+    /// The atomic operations on a buffer.
     pub far_atomics: u64,
     pub has_queued: bool,
 }
@@ -56,7 +56,7 @@ impl Cost {
 struct Construct {
     skipped: Mask,
     left: Mask,
-    /// Its next `Resume` or `Close`.
+    /// The position of the construct's next `Resume` or `Close`.
     next: u32,
 }
 

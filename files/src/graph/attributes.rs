@@ -10,7 +10,7 @@ const MOST_NOTED: usize = 16;
 
 /// What is known of a file's keys.
 pub(super) struct Attributes {
-    /// That of the weight, once some row has had one.
+    /// The key of the weight, once some row has had one.
     key: Option<Vec<u8>>,
     /// Whether the user has named it.
     is_given: bool,

@@ -80,7 +80,7 @@ pub(super) fn read(
 
 struct Rows {
     rows: u64,
-    /// Those whose source is the first row's plus their own number.
+    /// The rows whose source is the first row's plus their own number.
     numbered: u64,
 }
 

@@ -46,9 +46,9 @@ pub struct Reader<'a> {
 /// What a path's length counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Metric {
-    /// Its arcs. A file's weights may be anything.
+    /// A path's length is the number of its arcs. A file's weights may be anything.
     Hops,
-    /// Its arcs' weights, which must be whole, from 0 to 2³² − 2. In a file with none, each is 1.
+    /// A path's length is the sum of its weights, which must be whole, from 0 to 2³² − 2. In a file with none, each is 1.
     Weights,
 }
 

@@ -12,7 +12,7 @@ use taskfront_shaders::{Number, Shape};
 pub struct Typed<'a> {
     /// They may go on past the value, unless it ends with a list that has no count.
     pub bytes: &'a [u8],
-    /// Its layout.
+    /// The layout of the data.
     pub shape: &'a Shape,
 }
 

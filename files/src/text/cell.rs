@@ -33,7 +33,7 @@ impl<'a> Cell<'a> {
         self.parse::<f64>().is_some()
     }
 
-    /// Its parts between blanks. An empty cell has one, which is empty.
+    /// The cell's parts between blanks. An empty cell has one, which is empty.
     pub fn words(self) -> impl Iterator<Item = Self> + Clone {
         let words =
             self.text.split(u8::is_ascii_whitespace).filter(move |word| !word.is_empty() || self.is_empty());
@@ -60,7 +60,7 @@ impl<'a> Cell<'a> {
         }
     }
 
-    /// Its value however it is spelt, as in `7`, `7.0` or `7e0`. Or else the end of a sentence that says why not.
+    /// The cell's value however it is spelt, as in `7`, `7.0` or `7e0`. Or else the end of a sentence that says why not.
     pub fn whole(self, most: u64) -> Result<u64, String> {
         let past_limit = || format!("{self} is past the limit of {most}");
         let whole =

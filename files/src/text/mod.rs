@@ -192,7 +192,7 @@ impl<'a> Lines<'a> {
         cell.whole(most).map_err(|problem| self.error(format!("{what} {problem}")))
     }
 
-    /// The same for an id, which must have all its digits. Excel saves a long one as `1.23457E+11`.
+    /// Reads a `cell` as an id, which must have all its digits. Excel saves a long one as `1.23457E+11`.
     pub fn id(&self, cell: Cell, what: &str) -> Result<u64> {
         match self.whole(cell, what, u64::MAX)? {
             id if id >= 10_u64.pow(11) && cell.text.len() < 16 && cell.text.contains(&b'E') => {

@@ -13,7 +13,7 @@ impl Name {
         Self(words.map(String::from).collect())
     }
 
-    /// Those of a header `row`. Tabs may only align it, so between tabs an empty cell is no name.
+    /// The names in a header `row`. Tabs may only align it, so between tabs an empty cell is no name.
     pub fn all(row: &Row) -> Vec<Self> {
         let is_name = |cell: &Cell| row.separator != Separator::Tab || cell.is_quoted || !cell.is_empty();
         row.cells().filter(is_name).map(|cell| Self::new(cell.text)).collect()

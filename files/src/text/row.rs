@@ -25,7 +25,7 @@ pub(crate) struct Row {
     text: Vec<u8>,
     /// Where each cell ends in `text`, and whether it was quoted.
     ends: Vec<(u32, bool)>,
-    /// That of the last row that had several cells.
+    /// The separator of the last row that had several cells.
     pub separator: Separator,
     /// For that separator.
     reader: Box<Reader>,
@@ -54,7 +54,7 @@ fn attributes(text: &[u8]) -> Option<&[u8]> {
 }
 
 impl Separator {
-    /// That of `line`, given that of the rows `before` it. `None` if it has one cell.
+    /// The separator of `line`, given that of the rows `before` it. `None` if it has one cell.
     fn of(line: &[u8], before: Self) -> Option<Self> {
         let unquoted;
         let mut line = line;

@@ -51,7 +51,7 @@ impl Bounds {
         best.checked_sub(1).map(|key| key as u32)
     }
 
-    /// The same for every output at once.
+    /// Raises every output's bound to the key that another device has reached, and returns the best keys.
     pub fn exchange_all(&self, keys: &[Option<u32>]) -> Vec<Option<u32>> {
         (0..self.all().len())
             .map(|output| self.exchange(output, keys.get(output).copied().flatten()))

@@ -46,14 +46,14 @@ pub enum Error {
     /// A recorded run had not finished when its budget of dispatches ran out.
     #[error("the budget of dispatches ran out with {pending} tasks still to run")]
     OverBudget {
-        /// Those that were queued or waiting. They would have made more.
+        /// The tasks that were queued or waiting. They would have made more.
         pending: u64,
     },
 
     /// A recorded run's queues or frames filled up. It needs more [`RunOptions::queue_memory`](crate::RunOptions::queue_memory).
     #[error("the queues filled up with {pending} tasks still to run, and a recorded run cannot spill")]
     QueuesFull {
-        /// Those that were queued or waiting.
+        /// The tasks that were queued or waiting.
         pending: u64,
     },
 
@@ -118,7 +118,7 @@ pub enum Error {
     /// A codelet or task on the CPU panicked.
     #[error("{} panicked: {message}", codelet.as_deref().unwrap_or("a codelet"))]
     Panicked {
-        /// Which, if it is one of a graph's.
+        /// The codelet's name, if it is one of a graph's.
         codelet: Option<String>,
         /// The panic's message.
         message: String,
@@ -127,9 +127,9 @@ pub enum Error {
     /// A codelet gave an error of its own.
     #[error("{} failed: {cause}", codelet.as_deref().unwrap_or("a codelet"))]
     Failed {
-        /// Which, if it is one of a graph's.
+        /// The codelet's name, if it is one of a graph's.
         codelet: Option<String>,
-        /// Its error.
+        /// The error that the codelet returned.
         cause: Arc<dyn std::error::Error + Send + Sync>,
     },
 
@@ -149,7 +149,7 @@ pub enum Error {
     /// A [`SingleAssignment`](crate::cpu::SingleAssignment) already had a value, which it keeps.
     #[error("{variable} was written twice")]
     SecondWrite {
-        /// Which.
+        /// The variable's name.
         variable: String,
     },
 
@@ -178,9 +178,9 @@ pub enum Error {
     /// Another process of a [cluster](crate::run::Cluster) failed.
     #[error("rank {rank}: {message}")]
     Rank {
-        /// Which.
+        /// The rank that failed.
         rank: u32,
-        /// Its error.
+        /// The text of that rank's error.
         message: String,
     },
 

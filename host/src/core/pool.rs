@@ -25,15 +25,15 @@ const LONGEST_REST: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Status {
-    /// It takes no part in this interval.
+    /// The device takes no part in this interval.
     #[default]
     Absent,
-    /// It holds no work.
+    /// The device holds no work.
     Idle,
-    /// It holds ready tasks, and has no call under way.
+    /// The device holds ready tasks, and has no call under way.
     Loaded,
     Working,
-    /// It is to give up what it holds.
+    /// The device is to give up what it holds.
     Unloading,
     GivingUp,
 }

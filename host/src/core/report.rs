@@ -113,7 +113,7 @@ impl Report<Vec<u32>> {
 }
 
 impl<T> Report<T> {
-    /// The same report with another value.
+    /// This report, with `change` applied to its value.
     pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Report<U> {
         Report {
             value: change(self.value),

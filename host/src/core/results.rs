@@ -210,7 +210,7 @@ impl Results {
         Ok(bytemuck::pod_collect_to_vec(&self.outputs[self.find_typed_output::<T>(name)?].bytes))
     }
 
-    /// The same records with the type that the program gives them. An `@argmin` or `@argmax` has at most one.
+    /// An output's records, with the type that the program gives them. An `@argmin` or `@argmax` has at most one.
     pub fn records(&self, name: &str) -> Result<Array<'_>> {
         let Output { record_bytes, shape, bytes, .. } = self.find_output(name)?;
         let untyped =

@@ -50,7 +50,7 @@ impl Roots {
         Ok(Self { task, ranges: ranges.collect() })
     }
 
-    /// The same for the task of this `name`, with `arguments` by their names.
+    /// The roots of the task of this `name`, with `arguments` by their names.
     pub fn named(
         program: &Program,
         name: &str,
@@ -99,7 +99,7 @@ pub fn find_task(program: &Program, name: &str) -> Result<usize> {
     })
 }
 
-/// The same, if it takes an `A` and returns an `R`.
+/// The number of the task of this name, if it takes an `A` and returns an `R`.
 pub fn find_typed_task<A, R>(program: &Program, name: &str) -> Result<usize> {
     let number = find_task(program, name)?;
     check_layout::<A>(&program.tasks[number].arguments, &format!("the arguments of `{name}`"))?;

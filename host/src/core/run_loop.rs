@@ -62,7 +62,7 @@ pub struct Devices<'a, D: ?Sized> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     Active,
-    /// It becomes active once every other device is lost.
+    /// The device becomes active once every other one is lost.
     Standby,
     Lost,
 }

@@ -126,7 +126,7 @@ impl Trace {
 }
 
 impl Event {
-    /// Its name. A counter's says which device it is of, since a viewer gives each counter a row of its own.
+    /// The event's name. A counter's says which device it is of, since a viewer gives each counter a row of its own.
     pub fn title(&self) -> Cow<'_, str> {
         match (self.duration, self.track) {
             (Some(_), _) => Cow::Borrowed(&self.name),

@@ -90,7 +90,7 @@ impl<T: Send> Continuation<T> {
     ///
     /// # Safety
     ///
-    /// It must be signalled or dropped while all that `codelet`, `A` and `T` borrow is alive.
+    /// The new continuation must be signalled or dropped while all that `codelet`, `A` and `T` borrow is alive.
     #[inline]
     pub unsafe fn after_one<A: Send>(
         self,
@@ -104,7 +104,7 @@ impl<T: Send> Continuation<T> {
         unsafe { &mut *slot }.open(block)
     }
 
-    /// The same for two results. It has the same contract.
+    /// Two continuations whose results go to `codelet`, with the contract of [`Self::after_one`].
     #[inline]
     pub unsafe fn after_two<A: Send, B: Send>(
         self,
@@ -122,7 +122,7 @@ impl<T: Send> Continuation<T> {
         (a.open(block), b.open(block))
     }
 
-    /// The same for `count` results, which is at least 1. It has the same contract.
+    /// `count` continuations, at least 1, whose results go to `codelet`, with the contract of [`Self::after_one`].
     pub unsafe fn after_all<A: Send>(
         self,
         count: i32,

@@ -22,7 +22,7 @@ impl Counter {
         self.0.fetch_sub(1, Ordering::AcqRel) == 1
     }
 
-    /// The same for a codelet that fires only once. Whoever holds all of its conditions races with nobody, so
+    /// Signals a codelet that fires only once. Whoever holds all of its conditions races with nobody, so
     /// if there is one other, `take_the_other` may take that over and save an atomic change.
     #[inline]
     #[must_use]

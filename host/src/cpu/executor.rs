@@ -102,7 +102,7 @@ impl Executor {
         error.map_or(Ok(report), Err)
     }
 
-    /// The same, with a report of how far it got even if it failed.
+    /// Runs `root` and all that follows from it, and reports how far it got even if it failed.
     pub(super) fn lead_to_any_end(
         &self,
         root: impl FnOnce(&mut Worker) + Send,

@@ -67,7 +67,7 @@ impl Report {
 }
 
 impl<T> Report<T> {
-    /// The same report with another value.
+    /// This report, with `change` applied to its value.
     pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Report<U> {
         let Self { value, tasks, tasks_by_thread, elapsed, results } = self;
         Report { value: change(value), tasks, tasks_by_thread, elapsed, results }

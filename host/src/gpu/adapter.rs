@@ -141,7 +141,7 @@ impl Adapter {
         &self.info.name
     }
 
-    /// Its graphics API, and its driver's name and version.
+    /// The adapter's graphics API, and its driver's name and version.
     pub fn driver(&self) -> String {
         format!("{:?}, {} {}", self.info.backend, self.info.driver, self.info.driver_info).trim_end().into()
     }

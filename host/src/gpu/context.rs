@@ -20,7 +20,7 @@ pub(crate) struct Shared {
     adapter: Adapter,
     device: wgpu::Device,
     queue: wgpu::Queue,
-    /// Those not in use by a submission.
+    /// The read-back buffers that no submission is using.
     pub readbacks: Mutex<Vec<Readback>>,
 }
 
@@ -102,7 +102,7 @@ impl Gpu {
         &self.0.device
     }
 
-    /// Its queue.
+    /// The queue of the wgpu device.
     pub fn queue(&self) -> &wgpu::Queue {
         &self.0.queue
     }

@@ -78,7 +78,7 @@ impl Control {
         (0..self.geometry.workers()).map(|worker| self.len(worker, ring)).max().unwrap_or(0)
     }
 
-    /// Those in the inboxes.
+    /// The completion messages in the inboxes.
     pub fn messages(&self, program: &Program) -> impl Iterator<Item = u32> {
         let cells = program.record_inbox()..self.geometry.record_words;
         let inbox = move |worker| cells.clone().map(move |cell| self.field(worker, cell));

@@ -23,7 +23,7 @@ pub(crate) struct Frames {
     block: u64,
     frame_words: u64,
     workers: u64,
-    /// Those that count as claimed only because claims are of whole blocks.
+    /// The frames that count as claimed only because claims are of whole blocks.
     unclaimed: u64,
 }
 
@@ -80,7 +80,7 @@ impl Frames {
         self.first as u32
     }
 
-    /// That of the frame which has this `word`.
+    /// The address of the frame which has this `word`.
     pub fn holding(&self, word: u32) -> u32 {
         word - word.saturating_sub(self.first()) % self.frame_words as u32
     }

@@ -11,7 +11,7 @@ use crate::{Error, Result, Source};
 
 /// A compiled compute shader with no scheduler: the GPU form of a [tile codelet](crate::graph::TileCodelet).
 ///
-/// Its storage variables take the codelet's tiles, in the order of their bindings in group 0. If it has a uniform,
+/// The shader's storage variables take the codelet's tiles, in the order of their bindings in group 0. If it has a uniform,
 /// that takes the [parameters](Dispatch::parameters). Clones share it.
 #[derive(Clone, Debug)]
 pub struct Kernel(Arc<Compiled>);

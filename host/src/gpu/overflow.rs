@@ -14,7 +14,7 @@ pub(super) struct Overflow<'a> {
     geometry: Geometry,
     pub store: Store<'a>,
     pub outputs: Vec<Output>,
-    /// Those taken from the device, whether or not they were kept.
+    /// The records taken from the device, whether or not they were kept.
     taken_records: u64,
     pub spilled_tasks: u64,
     /// Of entries, in both directions.

@@ -115,7 +115,7 @@ impl GpuProgram {
         &self.0.pipelines.text
     }
 
-    /// The same program on a new device of the same adapter.
+    /// This program, compiled for a new device of the same adapter.
     pub(super) fn reopened(&self) -> Result<Self> {
         Self::new(&Gpu::open(self.gpu().adapter().clone())?, &self.0.parsed, self.0.options)
     }

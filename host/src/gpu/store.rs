@@ -65,7 +65,7 @@ impl<'a> Store<'a> {
         tasks.map(|entry| u64::from(entry[next + 1].wrapping_sub(entry[next]))).sum()
     }
 
-    /// Those that are due.
+    /// The number of a `ring`'s entries that are due.
     pub fn entries(&self, ring: u32) -> usize {
         self.due[ring as usize].len() / self.entry_words
     }
@@ -89,7 +89,7 @@ impl<'a> Store<'a> {
         Ok(self.count_in(entries))
     }
 
-    /// The same from a later ring.
+    /// Adds `entries` of later buckets. Returns how many tasks they hold.
     pub fn defer(&mut self, entries: &mut [u32]) -> u64 {
         for entry in entries.chunks_exact_mut(self.entry_words) {
             self.later.entry(self.program.take_bucket(entry)).or_default().extend_from_slice(entry);

@@ -10,7 +10,7 @@ use crate::{Error, Result};
 
 /// The width of a work-group that is one worker, and the commonest width of a sub-group.
 const USUAL_LANES: u32 = 32;
-/// Its other binding is a uniform.
+/// The scheduler's storage buffers. Its other binding is a uniform.
 const RUNTIME_STORAGE_BUFFERS: usize = RUNTIME_BINDINGS as usize - 1;
 
 /// The form of the scheduler that a program was compiled with.

@@ -51,7 +51,7 @@ impl<'env, I: Send + 'env> Builder<'env, I> {
 
     /// A codelet that takes a token from each of `inputs`, and puts out what `function` makes of them.
     ///
-    /// It fires for one set of tokens at a time, in order, so `function` may keep state.
+    /// The codelet runs `function` on one set of tokens at a time, in order, so `function` may keep state.
     #[inline]
     pub fn codelet<In: Inputs<Reader: 'env>, T: Send + 'env>(
         &mut self,
@@ -62,7 +62,7 @@ impl<'env, I: Send + 'env> Builder<'env, I> {
         self.try_codelet(name, inputs, move |tokens| Ok::<_, Infallible>(function(tokens)))
     }
 
-    /// The same, but an error from `function` ends the run with [`Error::Failed`](crate::Error::Failed).
+    /// The codelet runs `function`, whose error ends the run with [`Error::Failed`](crate::Error::Failed).
     #[inline]
     pub fn try_codelet<In: Inputs<Reader: 'env>, T: Send + 'env, E>(
         &mut self,

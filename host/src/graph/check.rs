@@ -53,7 +53,7 @@ pub(super) struct Nesting {
 }
 
 impl Nesting {
-    /// Those of a node's output, outermost first.
+    /// The scopes of a node's output, outermost first.
     pub fn scopes(&self, node: u32) -> Vec<Scope> {
         let (mut scopes, mut rate) =
             (Vec::new(), self.outputs.get(node as usize).map(|&[rate, _]| self.all[rate]));

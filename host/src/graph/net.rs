@@ -47,9 +47,9 @@ impl Kind {
 
 pub(super) struct Node<'env> {
     pub counter: Counter,
-    /// Its input arcs run from here to the next node's.
+    /// The node's input arcs run from here to the next node's.
     pub first_input: u32,
-    /// Its newest output arc, from which `TokenArc::sibling` leads to the others.
+    /// The node's newest output arc, from which `TokenArc::sibling` leads to the others.
     pub last_output: u32,
     pub kind: Kind,
     /// Whether it requires a resource.

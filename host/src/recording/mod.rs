@@ -52,7 +52,7 @@ pub struct Recorder {
     feed_drain: FeedDrain,
     /// By output: the buffer for its records, and the place for their count.
     outputs: Vec<Option<(wgpu::Buffer, Word)>>,
-    /// That of the last run.
+    /// The device memory of the last run.
     room: Option<Arc<Room>>,
 }
 
@@ -88,7 +88,7 @@ impl Recorder {
     /// Sends the output of this name to `records` in the runs that are recorded from now on. It is a storage buffer with
     /// no other use in them.
     ///
-    /// Their number is copied to the four bytes of `count`, such as the instance count of an indirect draw. It is
+    /// The number of records is copied to the four bytes of `count`, such as the instance count of an indirect draw. It is
     /// never more than `records` holds.
     pub fn emit_to(&mut self, name: &str, records: &wgpu::Buffer, count: wgpu::BufferSlice) -> Result<()> {
         let place = self.program.parsed().outputs.iter().position(|output| output.name == name);

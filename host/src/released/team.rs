@@ -229,7 +229,7 @@ pub struct Report<T = ()> {
 }
 
 impl<T> Report<T> {
-    /// The same report with another value.
+    /// This report, with `change` applied to its value.
     pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Report<U> {
         Report {
             value: change(self.value),

@@ -13,7 +13,7 @@ use crate::gpu::{Bindable, Gpu};
 use crate::{Error, Result};
 
 pub(super) enum Input<'a> {
-    /// It belongs to one GPU, so no snapshot or other device can have it.
+    /// A wgpu resource. It belongs to one GPU, so no snapshot or other device can have it.
     Resource(Bindable),
     /// If the variable is writable, the report has what became of it.
     Data(Box<dyn AsRef<[u8]> + Send + Sync + 'a>),
@@ -97,7 +97,7 @@ impl<'a> Inputs<'a> {
         writable.filter_map(|(binding, input)| Some((binding.name.clone(), words(input)?))).collect()
     }
 
-    /// Those of the writable buffers that are the caller's cells.
+    /// The writable buffers that are the caller's own cells.
     pub fn cells(&self) -> Vec<(&'a str, &'a [AtomicU32])> {
         let cells = |&(binding, input): &(&'a Binding, &'a Input)| {
             if let Input::Cells(cells) = input { Some((&*binding.name, *cells)) } else { None }

@@ -11,7 +11,7 @@ use crate::{Error, Result};
 
 /// A program that has been compiled for a [`Runtime`]'s devices.
 ///
-/// It can be run any number of times, from any threads, and also after a run has failed. Clones share it.
+/// A program can be run any number of times, from any threads, and also after a run has failed. Clones share it.
 #[derive(Clone, Debug)]
 pub struct Program(Arc<Compiled>);
 
@@ -31,7 +31,7 @@ impl Program {
         Self(Arc::new(Compiled { parsed, runtime, gpus }))
     }
 
-    /// The same program on another `runtime`, for whose `gpus` it has been compiled already.
+    /// This program on another `runtime`, for whose `gpus` it has been compiled already.
     pub(crate) fn on(&self, runtime: Runtime, gpus: Vec<GpuProgram>) -> Self {
         Self::new(self.parsed().clone(), runtime, Ok(gpus).into())
     }
@@ -48,7 +48,7 @@ impl Program {
         Run::new(self, roots.map(Start::Host), |bytes, _, result| result.shape().decode(&bytes))
     }
 
-    /// The same from `count` roots of a `@range` task, with the indices below `count`.
+    /// A run from `count` roots of the `@range` task of this name, with the indices below `count`.
     pub fn call_range(&self, task: &str, arguments: &[(&str, Value)], count: u32) -> Run<Array<'static>> {
         let roots = Roots::named(self.parsed(), task, arguments, Some(count));
         Run::new(self, roots.map(Start::Host), |bytes, _, result| {

@@ -78,7 +78,7 @@ impl<'a, T> BorrowingRun<'a, T> {
         self.with_input(name, Input::Data(Box::new(Bytes(data, PhantomData))))
     }
 
-    /// The same for a buffer that must not be writable.
+    /// Gives a buffer its contents, and fails the run if tasks may write to it.
     pub(crate) fn bind_read_only(self, name: &str, bytes: &'a [u8]) -> Self {
         self.with_input(name, Input::ReadOnly(bytes))
     }

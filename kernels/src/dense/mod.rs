@@ -60,7 +60,7 @@ pub struct Devices<'a> {
     pub executor: &'a Executor,
     /// For the matrices.
     pub machine: &'a Machine,
-    /// Their GPU forms, compiled for the machine's GPU.
+    /// The steps' GPU forms, compiled for the machine's GPU.
     pub kernels: Option<&'a TileKernels>,
     /// The place of all that can run there. With `None`, each is placed by its measured times.
     pub pin: Option<Place>,
@@ -76,7 +76,7 @@ pub struct Solved {
     pub elapsed: Duration,
     /// The codelets that each thread ran.
     pub tasks_by_thread: Vec<u64>,
-    /// Those that the GPU ran.
+    /// The tasks that the GPU ran.
     pub gpu_tasks: u64,
     /// To the GPU and back.
     pub bytes_moved: u64,
@@ -114,7 +114,7 @@ impl Dense {
         (n / 8).min(largest).max(n.div_ceil(MOST_TILES)).next_multiple_of(64).max(64)
     }
 
-    /// Its floating-point operations.
+    /// The number of floating-point operations in the problem.
     pub fn operations(&self) -> f64 {
         (self.n as f64).powi(3) * if self.diagonal.is_some() { 1.0 / 3.0 } else { 2.0 }
     }

@@ -90,7 +90,7 @@ impl Step {
         }
     }
 
-    /// Those that it reads, and the one that it writes.
+    /// The tiles that the step reads, and the one that it writes.
     pub fn tiles(self) -> (Vec<Tile>, Tile) {
         match self {
             Self::Factor(tile) => (Vec::new(), tile),

@@ -46,12 +46,12 @@ impl Comparable for Labels {
 }
 
 impl Components {
-    /// Those of `graph`.
+    /// The problem of finding the components of `graph`.
     pub fn new(graph: Arc<Graph>) -> Self {
         Self(graph)
     }
 
-    /// Its graph.
+    /// The graph that is searched.
     pub fn graph(&self) -> &Graph {
         &self.0
     }
@@ -159,7 +159,7 @@ impl TaskTree for Forest<'_> {
     }
 }
 
-/// The same with the program's own tasks, so that a run can move between devices.
+/// Union-find with the program's own tasks, so that a run can move between devices.
 struct Arcs<'a> {
     forest: Forest<'a>,
     sources: &'a [u32],

@@ -58,7 +58,7 @@ impl Graph {
         Self::of_file(Reader { name, metric, columns: &[] }.read(input)?)
     }
 
-    /// The same with each arc's mirror too.
+    /// This graph with each arc's mirror too.
     pub fn undirected(self) -> Result<Self> {
         let both = |source| {
             self.arcs_from(source)

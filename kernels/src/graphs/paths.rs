@@ -62,7 +62,7 @@ impl Paths {
         Ok(Self { source, bucket_bits: buckets::bits(&graph, source), graph })
     }
 
-    /// Its graph.
+    /// The graph that is searched.
     pub fn graph(&self) -> &Graph {
         &self.graph
     }

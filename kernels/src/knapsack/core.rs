@@ -10,15 +10,15 @@ pub const MOST_UNDECIDED: usize = 896;
 /// Items are named by their places in the file.
 #[derive(Clone, Debug)]
 pub(super) struct Core {
-    /// Those before the break.
+    /// The items before the break.
     pub packed: Vec<usize>,
-    /// Those after it that a greedy packing adds.
+    /// The items after the break that a greedy packing adds.
     pub greedy: Vec<usize>,
     /// What those gain.
     pub greedy_gain: i32,
     /// The capacity left at the break.
     pub slack: i32,
-    /// Those that the search decides, by falling profit for their weight, and how many of them start packed.
+    /// The items that the search decides, by falling profit for their weight, and how many of them start packed.
     pub searched: Vec<usize>,
     pub inner: usize,
     /// The most that could be gained by flipping any other.

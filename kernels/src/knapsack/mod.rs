@@ -43,7 +43,7 @@ pub struct Packing {
     pub value: u64,
     /// The sum of their weights.
     pub weight: u64,
-    /// Their places, from 0, in rising order.
+    /// The packed items' places, from 0, in rising order.
     pub items: Vec<usize>,
     /// Why a better packing may exist. `None` if this one is proven to be best.
     pub doubt: Option<Error>,

@@ -10,9 +10,9 @@ use crate::{Error, Result};
 pub struct Published {
     /// Such as `T1`.
     pub name: &'static str,
-    /// Its parameters.
+    /// The tree's parameters.
     pub tree: Tree,
-    /// Its answer.
+    /// The tree's published answer.
     pub counts: Counts,
 }
 

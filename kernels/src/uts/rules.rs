@@ -43,7 +43,7 @@ pub struct Rules {
     pub root: [u32; 6],
 }
 
-/// The same on the host.
+/// A tree's rules and thresholds in the host's memory.
 #[derive(Clone, Debug)]
 pub struct Tables {
     /// The words of `rules`.

@@ -47,20 +47,20 @@ pub enum Kind {
     Geometric = 1,
     /// Geometric near the root, then binomial.
     Hybrid = 2,
-    /// The same number for every node above the leaves.
+    /// One number of children for every node above the leaves.
     Balanced = 3,
 }
 
 /// How a geometric tree's mean changes with depth, numbered as for `-a`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
-    /// It falls to 0 at the tree's `depth`.
+    /// The mean falls to 0 at the tree's `depth`.
     Linear = 0,
-    /// It falls to 1 there, and slowly on.
+    /// The mean falls to 1 at the tree's `depth`, and slowly on.
     Exponential = 1,
-    /// It rises and falls five times.
+    /// The mean rises and falls five times.
     Cyclic = 2,
-    /// It is constant down to there.
+    /// The mean is constant down to the tree's `depth`.
     Fixed = 3,
 }
 
@@ -69,7 +69,7 @@ pub enum Shape {
 pub struct Counts {
     /// All nodes, the root included.
     pub nodes: u64,
-    /// That of the deepest node. The root's is 0.
+    /// The depth of the deepest node. The root's is 0.
     pub depth: u64,
     /// Nodes with no children.
     pub leaves: u64,

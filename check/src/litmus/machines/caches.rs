@@ -29,7 +29,7 @@ pub(in crate::litmus) struct Contents {
 #[derive(Clone, Copy, Default, Hash)]
 struct Line {
     value: i32,
-    /// Those whose release writes it back. None if it is clean.
+    /// The threads whose release writes the line back. A clean line has none.
     dirty_for: Threads,
     valid_for: Threads,
 }
@@ -39,7 +39,7 @@ struct Line {
 struct Port {
     subgroup: Threads,
     workgroup: Threads,
-    /// Those for whom it reads and writes L1.
+    /// The threads for which it reads and writes L1.
     manages: Threads,
 }
 

@@ -13,7 +13,7 @@ pub(super) struct Body {
     /// The tasks of a program with no results or joins, by bucket. Each range is its task's number, its first index,
     /// its count, and then its arguments.
     packed: Vec<(u32, Vec<u32>)>,
-    /// The same as in [`Pending`], for any other program.
+    /// The ready tasks of any other program, as in [`Pending`].
     ready: Vec<TaskRange>,
     joins: Vec<TaskRange>,
     values: Vec<u32>,

@@ -18,7 +18,7 @@ use super::checkpoint::encode;
 
 /// Carries whole messages, in order between each pair of ranks.
 trait Network: Send {
-    /// It does not wait for the receiver.
+    /// Sends a message, without waiting for the receiver.
     fn send(&mut self, to: u32, message: Vec<u8>);
     fn receive(&mut self) -> Option<(u32, Vec<u8>)>;
     /// Whether all that has been sent will arrive with no more calls.

@@ -63,7 +63,7 @@ impl<A: Copy> Deferred<A> {
 
 /// The whole run's.
 pub(super) struct Buckets<A> {
-    /// Those of the present bucket that are queued or running.
+    /// The jobs of the current bucket that are queued or running.
     jobs: CachePadded<Counter>,
     /// Each bucket has at most a part for each thread, so that a thread tends to go on with the tasks that it made.
     waiting: Mutex<BTreeMap<u32, Vec<RangeStack<A>>>>,

@@ -42,7 +42,7 @@ impl<A> Front<A> {
         self.ranges().flat_map(|(arguments, indices)| indices.map(move |index| (arguments, index)))
     }
 
-    /// The same tasks in the same order, as runs of lanes that share their arguments. No range of indices is empty.
+    /// The front's tasks in order, as runs of lanes that share their arguments. No range of indices is empty.
     #[inline]
     pub fn ranges(&self) -> impl ExactSizeIterator<Item = (&A, ops::Range<u32>)> {
         self.ranges.iter().map(|range| (&range.arguments, range.first..range.first + range.count))

@@ -22,7 +22,7 @@ pub struct Spawner<T: TaskTree> {
     pub(super) outcome: TaskOutcome<T::Value>,
     pub(super) tally: Tally,
     bounds: Bounds,
-    /// Those that have yet to count against the memory limit.
+    /// The bytes of records that have yet to count against the memory limit.
     pub(super) emitted_bytes: usize,
     pub(super) halt: Option<Halt>,
 }
@@ -106,7 +106,7 @@ impl<T: TaskTree> Spawner<T> {
         self.defer_range(bucket, arguments, 1);
     }
 
-    /// The same for each index below `count`.
+    /// [Defers](Self::defer) a task for each index below `count`.
     #[inline]
     pub fn defer_range(&mut self, bucket: u32, arguments: T::Arguments, count: u32) {
         const { assert!(size_of::<T::Value>() == 0, "a tree that defers tasks has `()` as its `Value`") };
@@ -159,7 +159,7 @@ impl<T: TaskTree> Spawner<T> {
         self.tally.fold::<T>(name, false, value);
     }
 
-    /// The same for a float reduction.
+    /// Folds `value` into the float reduction of this name.
     #[inline(always)]
     #[track_caller]
     pub fn reduce_float(&mut self, name: &str, value: f64) {

@@ -52,7 +52,7 @@ impl Output {
         Self::best::<S, T>(name, true)
     }
 
-    /// Its name, the size of a record, and its goal.
+    /// The output's name, the size of a record, and its goal.
     pub(crate) fn describe(self) -> (&'static str, usize, Option<Goal>) {
         (self.name, self.record_bytes, self.goal)
     }
@@ -64,7 +64,7 @@ impl Output {
 }
 
 impl Reduction {
-    /// Its name, its operation, and whether it is of floats.
+    /// The reduction's name, its operation, and whether it is of floats.
     #[inline(always)]
     pub(crate) fn describe(self) -> (&'static str, Operation, bool) {
         match self {

@@ -82,7 +82,7 @@ pub(super) struct TaskStack<T: TaskTree> {
     pub values: Vec<T::Value>,
     /// Where its values go.
     pub join_point: Option<usize>,
-    /// Its bytes that count against the memory limit.
+    /// The stack's bytes that count against the memory limit.
     pub charged: usize,
 }
 

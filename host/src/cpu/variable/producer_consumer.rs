@@ -47,7 +47,7 @@ impl<T: Send> ProducerConsumer<T> {
         Self(Arc::new(Shared { name: Name::MadeAt(Location::caller()), wait_queue: WaitQueue::new(value) }))
     }
 
-    /// The same with a name for errors to use.
+    /// A variable that starts with `value`, and has a name for errors to use.
     pub fn named(name: impl Into<Cow<'static, str>>, value: Option<T>) -> Self {
         Self(Arc::new(Shared { name: Name::Given(name.into()), wait_queue: WaitQueue::new(value) }))
     }

@@ -71,7 +71,7 @@ pub(super) struct Landing {
 }
 
 impl Batch {
-    /// It has at most [`STREAM_JOBS`] dispatches.
+    /// Submits `steps`, of which at most [`STREAM_JOBS`] are dispatches.
     pub fn submit(gpu: &Gpu, blocks: &mut Blocks, steps: Vec<Operation>) -> Result<Self> {
         const { assert!(2 * STREAM_JOBS as u32 <= wgpu::QUERY_SET_MAX_QUERIES) };
         gpu.checked(|| Self::record(gpu, blocks, steps))?

@@ -78,7 +78,7 @@ impl Machine {
 }
 
 impl<T: Pod> Buffer<T> {
-    /// Its elements.
+    /// The number of elements in the buffer.
     pub fn len(&self) -> usize {
         self.bytes.len() / size_of::<T>()
     }
@@ -104,7 +104,7 @@ impl<T: Pod> Buffer<T> {
         Self { bytes: at(end - len)..at(end), ..self.clone() }
     }
 
-    /// Its contents, which are fetched from the GPU where that has written them. It fails during a run.
+    /// The buffer's contents, which are fetched from the GPU where that has written them. It fails during a run.
     pub fn to_vec(&self) -> Result<Vec<T>> {
         self.on_host(Mode::Read, |bytes| bytemuck::cast_slice(bytes).to_vec())
     }

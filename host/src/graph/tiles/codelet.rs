@@ -62,12 +62,12 @@ impl<'env, I: Send + 'env> Builder<'env, I> {
 impl<'env, I: Send + 'env, In: Inputs<Reader: 'env>, A: Accesses, T: Send + 'env>
     TileCodelet<'_, 'env, I, In, A, T>
 {
-    /// Its CPU form, which gets the tokens and a slice for each tile.
+    /// Sets the codelet's CPU form, which gets the tokens and a slice for each tile.
     pub fn cpu(self, mut form: impl FnMut(In::Tokens, A::Slices<'_>) -> T + Send + 'env) -> Self {
         self.try_cpu(move |tokens, slices| Ok::<_, Infallible>(form(tokens, slices)))
     }
 
-    /// The same, but an error from `form` ends the run with [`Error::Failed`](crate::Error::Failed).
+    /// Sets a CPU form whose error ends the run with [`Error::Failed`](crate::Error::Failed).
     pub fn try_cpu<E: Into<Box<dyn Error + Send + Sync>>>(
         self,
         mut form: impl FnMut(In::Tokens, A::Slices<'_>) -> Result<T, E> + Send + 'env,
@@ -75,7 +75,7 @@ impl<'env, I: Send + 'env, In: Inputs<Reader: 'env>, A: Accesses, T: Send + 'env
         Self { cpu: Some(Box::new(move |tokens, slices| form(tokens, slices).map_err(Into::into))), ..self }
     }
 
-    /// Its GPU form, as a whole task tree. `start` gets the tokens and a buffer for each tile, and binds those to a run
+    /// Sets the codelet's GPU form to a whole task tree. `start` gets the tokens and a buffer for each tile, and binds those to a run
     /// on the machine's GPU. `finish` makes the codelet's token of the run's report.
     pub fn task_tree<R>(
         self,
@@ -144,7 +144,7 @@ impl<'env, I: Send + 'env, In: Inputs<Reader: 'env>, A: Accesses, T: Send + 'env
 }
 
 impl<'env, I, In: Inputs, A: Accesses> TileCodelet<'_, 'env, I, In, A, ()> {
-    /// Its GPU form, as the dispatch of `kernel` that `form` makes of the tokens. A chain of these is submitted at once.
+    /// Sets the codelet's GPU form to the dispatch of `kernel` that `form` makes of the tokens. A chain of these is submitted at once.
     pub fn dispatch(self, kernel: &Kernel, form: impl FnMut(In::Tokens) -> Dispatch + Send + 'env) -> Self {
         Self {
             gpu: Some((GpuForm::Dispatch(kernel.clone()), OnGpu::Dispatch(Box::new(form), || ()))),

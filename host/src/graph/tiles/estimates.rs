@@ -38,7 +38,7 @@ impl Samples {
 #[derive(Clone, Debug, Default)]
 pub(super) struct History {
     pub samples: Samples,
-    /// Its jobs that have been placed here, and have not ended.
+    /// The codelet's jobs that have been placed here, and have not ended.
     pub under_way: usize,
     /// The time that its jobs have had at the other place since one came here.
     pub passed_over: f64,

@@ -18,7 +18,7 @@ pub(super) type FormResult<T> = Result<T, Box<dyn Error + Send + Sync>>;
 pub(super) type OnCpu<'env, K, A, T> =
     Box<dyn for<'a> FnMut(K, <A as Accesses>::Slices<'a>) -> FormResult<T> + Send + 'env>;
 
-/// It gets the tiles' blocks, and the options of the graph's run. It returns when its work on the GPU has finished.
+/// A GPU form that gets the tiles' blocks and the options of the graph's run, and returns when its work has finished.
 pub(super) type Blocking<'env, K, T> =
     Box<dyn FnMut(K, &[wgpu::Buffer], &RunOptions) -> FormResult<T> + Send + 'env>;
 

@@ -119,7 +119,7 @@ impl<'a, 'b> GpuThread<'a, 'b> {
         }
     }
 
-    /// It is empty only if something is under way.
+    /// The jobs to submit next. They are none only if something is under way.
     fn next_cut(&self) -> Option<Cut> {
         let (session, mut state) = (self.run.session(), self.run.state());
         while state.schedule.memory.stream.is_empty() && self.under_way.is_empty() {

@@ -8,7 +8,7 @@ use std::time::Instant;
 use super::hazards::Hazards;
 use super::{Place, TilePlan};
 
-/// Its place in program order.
+/// A job's place in program order.
 pub(super) type JobId = u64;
 
 /// Jobs go in the order of this: highest priority first, and then the oldest.
@@ -22,7 +22,7 @@ pub(super) struct TileJob {
     pub priority: i32,
     /// What it waits for: its tokens, and unfinished jobs. It can run on the CPU at 0.
     pub unmet: u32,
-    /// The same but for jobs in the GPU's stream, which it can follow there at 0.
+    /// What it waits for, apart from jobs in the GPU's stream. It can follow those there at 0.
     pub unstreamed: u32,
     successors: Vec<JobId>,
     /// What it writes last, of all that pinned jobs read.
@@ -40,7 +40,7 @@ struct JobCounts {
     issued: u64,
     finished: u64,
     newest: Option<JobId>,
-    /// Those that have been issued ahead of their firings.
+    /// The jobs that have been issued ahead of their firings.
     unfired: std::collections::VecDeque<JobId>,
 }
 

@@ -59,7 +59,7 @@ pub enum Coherence {
 pub struct Traffic {
     /// The bytes of tiles that went from the host to the GPU.
     pub bytes_to_gpu: u64,
-    /// Those that came back.
+    /// The bytes of tiles that went from the GPU to the host.
     pub bytes_to_host: u64,
     /// The part of both that moved before the codelet that needs it was ready.
     pub bytes_prefetched: u64,
@@ -125,12 +125,12 @@ impl Machine {
         MachineBuilder { gpu: None, budget, coherence: Coherence::Lazy, has_own_cores: false }
     }
 
-    /// Its GPU, if it has one.
+    /// The machine's GPU, if it has one.
     pub fn gpu(&self) -> Option<&Gpu> {
         self.0.gpu.as_ref()
     }
 
-    /// Its statistics. It fails during a run.
+    /// What the machine has moved and run so far. It fails during a run.
     pub fn traffic(&self) -> Result<Traffic> {
         self.between_runs(|kept| Ok(kept.memory.traffic))
     }
