@@ -2,13 +2,16 @@
 
 use std::collections::HashSet;
 use std::fmt;
-use std::sync::LazyLock;
 
 use naga::valid::{Capabilities, ModuleInfo};
 
-use crate::glue::PREFIX;
 use crate::layout::RUNTIME_BINDINGS;
-use crate::{CompileError, Layer, Order, Policy, Program, Queue, Quirks, Scope, Source, glue, ir, tokens};
+use crate::program::supplied::PREFIX;
+use crate::scheduler::{JOINS, LONE_TASK, NO_JOINS, SCHEDULER, SUBGROUP_LANES, WORKGROUP_LANES};
+use crate::{
+    CompileError, Layer, Order, Policy, Program, Queue, Quirks, Scope, Source, Target, Worker, glue, ir,
+    tokens,
+};
 
 /// The entry point that runs one epoch.
 pub const EPOCH_ENTRY_POINT: &str = "tf_epoch";
@@ -17,86 +20,6 @@ pub const AUDIT_ENTRY_POINT: &str = "tf_audit";
 
 /// The entry point that [`Program::compose_lone_task`] adds.
 pub const LONE_TASK_ENTRY_POINT: &str = "tf_lone_task";
-
-macro_rules! wgsl_files {
-    ($($name:literal),+) => {
-        concat!($("// ---- ", $name, ".wgsl ----\n\n", include_str!(concat!("../wgsl/", $name, ".wgsl")), "\n"),+)
-    };
-}
-
-const SUBGROUP_LANES: &str = wgsl_files!("lanes_subgroup");
-const WORKGROUP_LANES: &str = wgsl_files!("lanes_workgroup");
-const JOINS: &str = wgsl_files!("joins", "frame_pool", "messages");
-const NO_JOINS: &str = wgsl_files!("no_joins");
-const SCHEDULER: &str = wgsl_files!(
-    "state",
-    "epoch",
-    "exchange",
-    "round",
-    "task",
-    "worker_queue",
-    "kinds",
-    "buckets",
-    "bounds",
-    "group_queue",
-    "device_queue",
-    "ordering",
-    "scan",
-    "record",
-    "audit"
-);
-
-/// What a shader is composed for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Target {
-    /// The scopes of its queues.
-    pub policy: Policy,
-    /// What they synchronise with. The scoped layer needs sub-groups as its workers.
-    pub layer: Layer,
-    /// What owns a queue and runs a taskfront.
-    pub worker: Worker,
-    /// A worker's width: a power of two from 4 to 128.
-    pub lanes: u32,
-}
-
-/// What owns a queue and runs a taskfront.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Worker {
-    /// Each sub-group.
-    Subgroup {
-        /// How many make a work-group: 1 to 8.
-        per_group: u32,
-    },
-    /// Each work-group.
-    Workgroup,
-}
-
-impl Target {
-    /// The workers in a work-group.
-    pub fn workers_per_group(&self) -> u32 {
-        match self.worker {
-            Worker::Subgroup { per_group } => per_group,
-            Worker::Workgroup => 1,
-        }
-    }
-
-    /// Whether a task never runs in the dispatch that spawned it. A dispatch boundary is the portable
-    /// layer's only synchronisation of device scope, and HRF-direct needs that scope for every task.
-    pub fn runs_one_generation(&self) -> bool {
-        (self.layer, self.policy) == (Layer::Portable, Policy::Direct)
-    }
-
-    /// A work-group slot serves a pair of workers.
-    pub(crate) fn group_slots(&self) -> u32 {
-        (self.workers_per_group() / 2).max(1)
-    }
-
-    /// An upper bound on the work-group memory that the shader for `program` takes.
-    pub fn workgroup_bytes(&self, program: &Program) -> u32 {
-        let rows = self.group_slots() + u32::from(self.worker == Worker::Workgroup);
-        (rows * program.entry_words() + 2) * self.lanes * 4 + 256
-    }
-}
 
 /// A function of the scheduler that orders memory in the scoped layer.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -179,11 +102,11 @@ impl Program {
         self.compose_with(target, "")
     }
 
-    /// The same, with an entry point that runs one task by itself.
+    /// Joins this program to the scheduler, and adds an entry point that runs one task by itself.
     pub fn compose_lone_task(&self) -> Result<Shader, CompileError> {
         let target =
             Target { policy: Policy::Indirect, layer: Layer::Portable, worker: Worker::Workgroup, lanes: 4 };
-        self.compose_with(&target, wgsl_files!("lone_task"))
+        self.compose_with(&target, LONE_TASK)
     }
 
     fn compose_with(&self, target: &Target, more: &str) -> Result<Shader, CompileError> {
@@ -231,18 +154,6 @@ fn prefixed(scheduler: &str, glue: &str) -> String {
     tokens::edit(scheduler, uses.map(|token| (token.start..token.start, PREFIX.into())).collect())
 }
 
-/// Whether the runtime's WGSL has this word in it. The glue has none that the scheduler lacks.
-pub(crate) fn runtime_uses(name: &str) -> bool {
-    static USED: LazyLock<HashSet<&str>> = LazyLock::new(|| {
-        [SCHEDULER, SUBGROUP_LANES, WORKGROUP_LANES, JOINS]
-            .into_iter()
-            .flat_map(tokens::tokenize)
-            .map(|token| token.text)
-            .collect()
-    });
-    USED.contains(name)
-}
-
 fn marks(scheduler: &str, policy: Policy) -> Vec<Mark> {
     let mark = |function: tokens::Declaration| {
         let (order, place) = function.tags.first()?.tag()?.strip_prefix("order ")?.split_once(' ')?;
@@ -263,27 +174,4 @@ fn marks(scheduler: &str, policy: Policy) -> Vec<Mark> {
         Some(Mark { function: function.name.text.into(), order, scope })
     };
     tokens::declarations(scheduler).into_iter().filter_map(mark).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn each_file_lists_the_functions_that_it_calls_in_the_others() {
-        let text = [SCHEDULER, SUBGROUP_LANES, JOINS].concat();
-        let files: Vec<_> = text.split("// ---- ").skip(1).collect();
-        let functions =
-            |file| tokens::declarations(file).into_iter().filter(|declared| !declared.body.is_empty());
-        for file in &files {
-            let (_, header) = file.split("\n\n").nth(1).unwrap().split_once("Uses of").unwrap_or_default();
-            let listed: HashSet<_> = header.split([' ', ',', '\n']).collect();
-            let code = tokens::tokenize(file);
-            for name in files.iter().filter(|other| *other != file).flat_map(|other| functions(other)) {
-                let (name, title) = (name.name.text, file.lines().next().unwrap());
-                let is_called = code.windows(2).any(|pair| (pair[0].text, pair[1].text) == (name, "("));
-                assert_eq!(listed.contains(name), is_called, "`{name}` in {title}");
-            }
-        }
-    }
 }

@@ -10,7 +10,7 @@ impl Program {
         (self.tasks.len() + self.forked_ranges.len()) as u32
     }
 
-    /// Those, then one for each output, and then the outbox if there are frames, or the later ring if there are buckets.
+    /// The rings of tasks, then one for each output, and then the outbox if there are frames, or the later ring if there are buckets.
     pub fn rings(&self) -> u32 {
         self.kinds() + self.outputs.len() as u32 + u32::from(self.has_frames() || self.has_buckets)
     }
@@ -99,7 +99,7 @@ impl Program {
         Some(((self.tasks.len() + number) as u32, self.splitter_word(task as usize)))
     }
 
-    /// The other way round.
+    /// The task whose forked ranges this `kind` splits, and where its entry has the first index and the count.
     pub fn split_by(&self, kind: u32) -> Option<(u32, usize)> {
         let &task = self.forked_ranges.get((kind as usize).checked_sub(self.tasks.len())?)?;
         Some((task as u32, self.splitter_word(task)))
@@ -118,7 +118,7 @@ impl Program {
         join.forks.iter().map(|&(parameter, _)| word(parameter)).collect()
     }
 
-    /// The same for the first join that gives this `continuation` this many `forks`. Any task can be given none.
+    /// The words that get the forks' results, in the first join that gives this `continuation` this many `forks`. Any task can be given none.
     pub fn forked_words(&self, continuation: u32, forks: usize) -> Option<Vec<u32>> {
         let is_meant =
             |join: &&Join| (join.continuation.task, join.forks.len()) == (continuation as usize, forks);

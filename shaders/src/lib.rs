@@ -20,15 +20,15 @@ mod limits;
 mod policy;
 mod program;
 mod quirks;
+mod scheduler;
 mod shape;
 mod source;
 mod spirv;
+mod target;
 mod tokens;
 mod value;
 
-pub use compose::{
-    AUDIT_ENTRY_POINT, EPOCH_ENTRY_POINT, LONE_TASK_ENTRY_POINT, Line, Mark, Shader, Target, Worker,
-};
+pub use compose::{AUDIT_ENTRY_POINT, EPOCH_ENTRY_POINT, LONE_TASK_ENTRY_POINT, Line, Mark, Shader};
 pub use feed_drain::{Copying, Transfer};
 pub use goal::{Goal, float_of};
 pub use interface::{Interface, OutputInfo, TaskInfo, VariableInfo};
@@ -39,4 +39,5 @@ pub use quirks::Quirks;
 pub use shape::{Number, Shape};
 pub use source::{CompileError, Source};
 pub use spirv::{Reconvergence, SpirvOptions};
+pub use target::{Target, Worker};
 pub use value::{Array, Value};

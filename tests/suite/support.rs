@@ -163,7 +163,7 @@ pub fn taskfront(arguments: &str) -> Command {
     command
 }
 
-/// The same, on a machine that seems to have no GPU driver.
+/// The binary with these arguments, on a machine that seems to have no GPU driver.
 pub fn without_adapter(arguments: &str) -> Command {
     let mut command = taskfront(arguments);
     command

@@ -1,79 +1,10 @@
 //! The functions through which a program and the scheduler call each other.
 
 use std::fmt::Write;
-use std::ops::Range;
 
-use super::{PREFIX, list};
 use crate::program::Join;
+use crate::program::supplied::{ending, list, parameters, signature};
 use crate::{Program, Task, Values};
-
-/// The runtime supplies a function for each of these and a task's name.
-pub(crate) const VERBS: [&str; 4] = ["spawn_", "defer_", "fork_", "join_"];
-
-fn has_value(verb: &str) -> bool {
-    matches!(verb, "fork_" | "join_")
-}
-
-/// A function's parameters and result, if the task has that verb. `ty` spells a type.
-fn signature(verb: &str, task: &Task, ty: impl Fn(&str) -> String) -> Option<String> {
-    let (result, mut parameters) =
-        (task.result.types.first().map(|written| ty(written)), parameters(&task.arguments, &ty));
-    if (verb == "fork_" && result.is_none()) || (verb == "join_" && task.is_range) {
-        return None;
-    }
-    parameters.splice(..0, (verb == "defer_").then(|| "tf_bucket: u32".into()));
-    parameters.extend(task.is_range.then(|| "tf_count: u32".into()));
-    parameters.extend(
-        result.iter().filter(|_| task.is_range && verb == "fork_").map(|written| format!("tf_r0: {written}")),
-    );
-    let result = result.filter(|_| has_value(verb)).map(|written| format!(" -> {written}"));
-    Some(format!("({}){}", list(parameters), result.unwrap_or_default()))
-}
-
-pub(super) fn parameters(values: &Values, ty: impl Fn(&str) -> String) -> Vec<String> {
-    values
-        .types
-        .iter()
-        .enumerate()
-        .map(|(number, written)| format!("tf_a{number}: {}", ty(written)))
-        .collect()
-}
-
-/// The value of a fork or a join, which nothing uses.
-fn ending(verb: &str, task: &Task, ty: impl Fn(&str) -> String) -> String {
-    task.result
-        .types
-        .first()
-        .filter(|_| has_value(verb))
-        .map(|written| format!("    return {}();\n", ty(written)))
-        .unwrap_or_default()
-}
-
-/// A task's functions, with no effect: enough to check a program's own text against.
-pub(crate) fn stand_ins(task: &Task) -> String {
-    let ty = str::to_owned;
-    let function = |verb| {
-        Some(format!(
-            "fn {verb}{}{} {{\n{}}}\n",
-            task.name,
-            signature(verb, task, ty)?,
-            ending(verb, task, ty)
-        ))
-    };
-    VERBS.into_iter().filter_map(function).collect()
-}
-
-/// Each fork and join in the text gets a function of its own, which knows its slot.
-pub(crate) fn join_edits(joins: &[Join]) -> impl Iterator<Item = (Range<usize>, String)> {
-    joins.iter().enumerate().flat_map(|(number, join)| {
-        let forks = join
-            .forks
-            .iter()
-            .enumerate()
-            .map(move |(slot, (_, fork))| (fork.name.clone(), format!("{PREFIX}fork{number}_{slot}")));
-        forks.chain([(join.continuation.name.clone(), format!("{PREFIX}join{number}"))])
-    })
-}
 
 /// Each number of `values`, which are in `tf_{stem}0`, `tf_{stem}1`, …, with its type.
 fn numbers(values: &Values, stem: char) -> impl Iterator<Item = (String, &'static str)> {

@@ -1,33 +1,14 @@
 //! The generated WGSL that joins a program to the scheduler: constants, the queue entry, and the functions
-//! through which each calls the other. It names the scheduler's declarations with [`PREFIX`].
+//! through which each calls the other. It names the scheduler's declarations with the prefix `tf_`.
 
 mod calls;
 mod outputs;
 
 use std::fmt::Write;
 
-pub(crate) use calls::{VERBS, join_edits, stand_ins};
-pub(crate) use outputs::{BOUND_VERB, bound_stand_in};
-
 use crate::layout::Total;
+use crate::program::supplied::{list, reduce_name};
 use crate::{Layer, Operation, Policy, Program, Queue, Scope, Target, Task, Width, Worker, layout};
-
-/// Starts every module-scope name of the runtime in a composed shader.
-pub(crate) const PREFIX: &str = "tf_";
-
-fn list(items: impl IntoIterator<Item = String>) -> String {
-    items.into_iter().collect::<Vec<_>>().join(", ")
-}
-
-pub(crate) const FUEL_CHECK: &str = " if tf_out_of_fuel() { break; }";
-
-pub(crate) fn reduce_name(number: usize) -> String {
-    format!("tf_reduce{number}")
-}
-
-pub(crate) fn emit_name(number: usize) -> String {
-    format!("tf_emit{number}")
-}
 
 pub(crate) fn generate(program: &Program, target: &Target) -> String {
     [

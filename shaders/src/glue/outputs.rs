@@ -2,22 +2,9 @@
 
 use std::fmt::Write;
 
-use super::calls::{new_entry, parameters};
-use super::{emit_name, list};
-use crate::{Output, Program};
-
-/// The runtime supplies a function of this and the name of each output that has a goal.
-pub(crate) const BOUND_VERB: &str = "bound_";
-
-fn bound_function(output: &Output, value: &str) -> String {
-    let function = |ty| format!("fn {BOUND_VERB}{}() -> {ty} {{\n    return {value};\n}}\n\n", output.name);
-    output.goal.map(|goal| function(goal.number.name())).unwrap_or_default()
-}
-
-/// The output's function that the runtime supplies, if it has one, with no effect.
-pub(crate) fn bound_stand_in(output: &Output) -> String {
-    bound_function(output, "0")
-}
+use super::calls::new_entry;
+use crate::Program;
+use crate::program::supplied::{bound_function, emit_name, list, parameters};
 
 pub(super) fn generate(program: &Program) -> String {
     let (mut text, mut bounds) = (String::new(), 0);

@@ -6,6 +6,7 @@ mod names;
 mod roles;
 mod rules;
 mod signature;
+pub(crate) mod supplied;
 mod tags;
 mod wide_types;
 
@@ -22,7 +23,7 @@ use self::signature::Signatures;
 use self::tags::{Role, Tagged};
 use crate::layout::MAX_BOUNDS;
 use crate::tokens::Declaration;
-use crate::{CompileError, Goal, Source, glue, tokens};
+use crate::{CompileError, Goal, Source, tokens};
 
 /// Each takes two registers in every lane.
 const MAX_REDUCTIONS: usize = 32;
@@ -91,20 +92,21 @@ impl Program {
             let callee = match tag.role {
                 Role::Reduce(operation) => {
                     reductions.push(signatures.reduction(tag, operation)?);
-                    glue::reduce_name(reductions.len() - 1)
+                    supplied::reduce_name(reductions.len() - 1)
                 }
                 Role::Emit | Role::Best { .. } => {
                     outputs.push(signatures.output(tag, parameters.clone())?);
-                    glue::emit_name(outputs.len() - 1)
+                    supplied::emit_name(outputs.len() - 1)
                 }
-                role => format!("{}{}", glue::PREFIX, if role == Role::Stop { "stop" } else { "fail" }),
+                role => format!("{}{}", supplied::PREFIX, if role == Role::Stop { "stop" } else { "fail" }),
             };
             let names: Vec<_> = parameters.fields.iter().map(|(name, ..)| hidden.renamed(name)).collect();
             edits.push((after(tag.function.body[0].span()), format!(" {callee}({}); ", names.join(", "))));
         }
 
         // Errors are found in the text as the user wrote it, so that their columns are true.
-        let stand_ins = tasks.iter().map(glue::stand_ins).chain(outputs.iter().map(glue::bound_stand_in));
+        let stand_ins =
+            tasks.iter().map(supplied::stand_ins).chain(outputs.iter().map(supplied::bound_stand_in));
         let checked = format!("{text}\n{}", stand_ins.collect::<String>());
         let module = source.parse(&checked)?;
         rules::check_statements(&source, &module)?;
@@ -131,13 +133,13 @@ impl Program {
             |&task: &usize| joins.iter().flat_map(|join| &join.forks).any(|(_, fork)| fork.task == task);
         let forked_ranges: Vec<_> =
             (0..tasks.len()).filter(|&task| tasks[task].is_range).filter(is_forked).collect();
-        edits.extend(glue::join_edits(&joins).chain(hidden.edits(text)));
+        edits.extend(supplied::join_edits(&joins).chain(hidden.edits(text)));
 
         let defers = |name: &str| tasks.iter().any(|task| name.strip_prefix("defer_") == Some(&task.name));
         let has_buckets =
             declarations.iter().flat_map(|declaration| &declaration.body).any(|token| defers(token.text));
         let is_bound = |name: &str| {
-            outputs.iter().any(|output| name.strip_prefix(glue::BOUND_VERB) == Some(&output.name))
+            outputs.iter().any(|output| name.strip_prefix(supplied::BOUND_VERB) == Some(&output.name))
         };
         let reads_bounds =
             declarations.iter().flat_map(|declaration| &declaration.body).any(|token| is_bound(token.text));
@@ -213,8 +215,8 @@ fn check_supplied_names(
     declarations: &[Declaration],
 ) -> Result<(), CompileError> {
     let supplies = |tag: &Tagged, name: &str| match name.strip_suffix(tag.function.name.text) {
-        Some(glue::BOUND_VERB) => matches!(tag.role, Role::Best { .. }),
-        verb => tag.is_task() && verb.is_some_and(|verb| glue::VERBS.contains(&verb)),
+        Some(supplied::BOUND_VERB) => matches!(tag.role, Role::Best { .. }),
+        verb => tag.is_task() && verb.is_some_and(|verb| supplied::VERBS.contains(&verb)),
     };
     match declarations
         .iter()
@@ -272,7 +274,9 @@ fn fuel_checks(declarations: &[Declaration]) -> Vec<(Range<usize>, String)> {
     // No expression has braces, so a loop's body starts at the first one after its keyword.
     while tokens.any(|token| matches!(token.text, "loop" | "for" | "while")) {
         edits.extend(
-            tokens.find(|token| token.text == "{").map(|open| (after(open.span()), glue::FUEL_CHECK.into())),
+            tokens
+                .find(|token| token.text == "{")
+                .map(|open| (after(open.span()), supplied::FUEL_CHECK.into())),
         );
     }
     edits

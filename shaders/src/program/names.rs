@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use crate::glue::PREFIX;
+use super::supplied::PREFIX;
 use crate::tokens::Declaration;
-use crate::{CompileError, Source, compose, tokens};
+use crate::{CompileError, Source, scheduler, tokens};
 
 const TYPES_AND_SPACES: [&str; 13] = [
     "bool",
@@ -45,7 +45,7 @@ impl Hidden {
                     format!("`{}` would hide WGSL's own type or address space", name.text),
                 ));
             }
-            hidden.extend((is_built_in && compose::runtime_uses(name.text)).then(|| name.text.to_owned()));
+            hidden.extend((is_built_in && scheduler::runtime_uses(name.text)).then(|| name.text.to_owned()));
         }
         Ok(Self(hidden))
     }
