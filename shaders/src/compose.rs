@@ -119,13 +119,22 @@ impl Program {
             &[SCHEDULER, lanes, if self.has_frames() { JOINS } else { NO_JOINS }, more].concat(),
             &glue,
         );
-        let text = format!("{}\n\n// ---- generated ----\n\n{glue}\n{scheduler}", self.instrumented);
+        let marks = if target.layer == Layer::Scoped { marks(&scheduler, target.policy) } else { Vec::new() };
+        self.with_runtime(&format!("{glue}\n{scheduler}"), capabilities, marks)
+    }
 
+    /// The shader of this program and the `runtime`'s WGSL, which has these `marks`.
+    pub(crate) fn with_runtime(
+        &self,
+        runtime: &str,
+        capabilities: Capabilities,
+        marks: Vec<Mark>,
+    ) -> Result<Shader, CompileError> {
+        let text = format!("{}\n\n// ---- generated ----\n\n{runtime}", self.instrumented);
         let mut module = ir::legalised(self.source.parse_as_written(&text)?);
         self.renumber_bindings(&mut module);
         let info = self.source.validate(&text, &module, capabilities | Capabilities::default())?;
         let (module, info) = self.source.apply_overrides(module, info, |name| self.hidden.renamed(name))?;
-        let marks = if target.layer == Layer::Scoped { marks(&scheduler, target.policy) } else { Vec::new() };
         Ok(Shader { text, module, info, marks, program: (self.source.clone(), self.instrumented.len()) })
     }
 

@@ -7,6 +7,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod batch;
 mod compose;
 mod entry;
 mod feed_drain;
@@ -17,6 +18,7 @@ mod ir;
 mod kernel;
 pub mod layout;
 mod limits;
+pub mod lower;
 mod policy;
 mod program;
 mod quirks;

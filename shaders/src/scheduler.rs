@@ -53,7 +53,9 @@ mod tests {
     #[test]
     fn each_file_lists_the_functions_that_it_calls_in_the_others() {
         let text = [SCHEDULER, SUBGROUP_LANES, JOINS].concat();
-        let files: Vec<_> = text.split("// ---- ").skip(1).collect();
+        let titles = text.match_indices(".wgsl ----").map(|(end, _)| text[..end].rfind("// ---- ").unwrap());
+        let starts = Vec::from_iter(titles.chain([text.len()]));
+        let files = Vec::from_iter(starts.windows(2).map(|pair| &text[pair[0]..pair[1]]));
         let functions =
             |file| tokens::declarations(file).into_iter().filter(|declared| !declared.body.is_empty());
         for file in &files {

@@ -3,7 +3,7 @@
 use naga::{ArraySize, Handle, Module, Scalar, Type, TypeInner};
 
 /// A 32-bit number's type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Number {
     /// `u32`
     Unsigned,

@@ -116,14 +116,14 @@ fn each_queue_operation_has_the_scope_and_semantics_of_its_policy() {
                 spirv.synchronisation().into_iter().partition(|(.., semantics)| !semantics.is_empty());
             ordered.sort_by_key(|&(name, ..)| name);
             let expected = [
-                ("epoch", Op::ControlBarrier, Scope::Workgroup, BOTH),
-                ("lanes_meet", Op::ControlBarrier, Scope::Subgroup, BOTH),
                 ("device_slot_acquire", Op::AtomicLoad, device, ACQUIRE),
                 ("device_slot_claim", Op::AtomicCompareExchange, device, ACQUIRE),
                 ("device_slot_release", Op::AtomicStore, device, RELEASE),
+                ("epoch", Op::ControlBarrier, Scope::Workgroup, BOTH),
                 ("exchange_statuses", Op::ControlBarrier, Scope::Workgroup, BOTH),
                 ("group_slot_acquire", Op::AtomicExchange, group, ACQUIRE),
                 ("group_slot_release", Op::AtomicStore, group, RELEASE),
+                ("lanes_meet", Op::ControlBarrier, Scope::Subgroup, BOTH),
                 ("worker_queue_acquire", Op::MemoryBarrier, worker, ACQUIRE),
                 ("worker_queue_release", Op::MemoryBarrier, worker, RELEASE),
             ];
@@ -208,9 +208,9 @@ fn work_arounds_only_widen_scopes_and_drop_the_wait_between_lanes() {
     assert_eq!(
         changes("Mesa 22.3.6"),
         [
-            barrier,
             "group_slot_acquire AtomicExchange QueueFamily",
-            "group_slot_release AtomicStore QueueFamily"
+            "group_slot_release AtomicStore QueueFamily",
+            barrier
         ]
     );
 }

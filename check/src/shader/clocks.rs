@@ -10,8 +10,8 @@
 use std::collections::HashMap;
 
 use taskfront_shaders::Scope;
+use taskfront_shaders::lower::Site;
 
-use super::code::Site;
 use crate::Model;
 use crate::chain::{Link, Moment};
 

@@ -1,8 +1,8 @@
 //! Putting a fault in the shader into words.
 
+use taskfront_shaders::lower::{Code, Site, Space};
 use taskfront_shaders::{Scope, Worker};
 
-use super::code::{Code, Site, Space};
 use super::detector::{Race, Record};
 use super::findings::{Fault, Verdict};
 use super::schedule::Schedule;

@@ -4,10 +4,10 @@
 //! each kind.
 
 use taskfront_shaders::layout::RUNTIME_BINDINGS;
+use taskfront_shaders::lower::{Classes, STORAGE, Site, Space, WORKGROUP};
 use taskfront_shaders::{Order, Scope};
 
 use super::clocks::{Clocks, Pairing};
-use super::code::{Classes, STORAGE, Site, Space, WORKGROUP};
 use super::memory::Access;
 use crate::{Model, chain};
 

@@ -8,8 +8,8 @@ use taskfront::run::Watch;
 use taskfront::{Error, Result, RunOptions, internals};
 use taskfront_shaders::layout;
 use taskfront_shaders::layout::Params;
+use taskfront_shaders::lower::{Code, Site};
 
-use super::code::{Code, Site};
 use super::describe::Describer;
 use super::findings::{Fault, Verdict};
 use super::memory::Memory;

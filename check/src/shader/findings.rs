@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::code::Code;
+use taskfront_shaders::lower::Code;
+
 use super::schedule::Schedule;
 use super::task_order::Conflict;
 

@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use taskfront::internals;
 use taskfront_shaders::layout::RUNTIME_BINDINGS;
+use taskfront_shaders::lower::{Site, Space};
 use taskfront_shaders::{Order, Scope};
 
-use super::code::{Site, Space};
 use super::detector::{Detector, Kind};
 use super::task_order::TaskOrder;
 use crate::Model;

@@ -1,12 +1,10 @@
 //! Checking a program together with the scheduler, by interpreting their composed shader through whole runs.
 
 mod clocks;
-mod code;
 mod describe;
 mod detector;
 mod device;
 mod findings;
-mod lower;
 mod memory;
 #[cfg(test)]
 mod mutants;

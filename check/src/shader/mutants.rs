@@ -8,9 +8,9 @@ use taskfront::internals::Roots;
 use taskfront_kernels::Problem;
 use taskfront_kernels::fib::Fib;
 use taskfront_kernels::relay::Relay;
+use taskfront_shaders::lower::{Code, Op};
 use taskfront_shaders::{Order, Scope, Target, Worker};
 
-use super::code::{Code, Op};
 use super::device::Kernels;
 use super::{Check, Verdict};
 
@@ -162,7 +162,7 @@ fn a_scheduler_that_hangs_or_loses_tasks_is_caught() {
     );
 
     let lost = without(
-        |op| matches!(op, Op::Store { address, .. } if address.space != super::code::Space::Workgroup),
+        |op| matches!(op, Op::Store { address, .. } if address.space != taskfront_shaders::lower::Space::Workgroup),
     );
     assert!(lost.contains("self-check failed") && lost.ends_with("wrong-result, in 1 schedule"), "{lost}");
 }

@@ -13,10 +13,10 @@ use taskfront::gpu::Layer;
 use taskfront::internals::{Backend, Dispatched, Miniature};
 use taskfront::{Report, Result, internals};
 use taskfront_shaders::layout::Params;
+use taskfront_shaders::lower::Code;
 use taskfront_shaders::{Target, Worker};
 
 use super::Check;
-use super::code::Code;
 use super::device::Kernels;
 use super::memory::{Listener, Memory};
 use super::wave::{Pause, Place, Wave};

@@ -4,11 +4,12 @@ use taskfront::gpu::Layer;
 use taskfront::internals::Roots;
 use taskfront::{Error, Result, RunOptions, internals};
 use taskfront_shaders::layout::RUNTIME_BINDINGS;
+use taskfront_shaders::lower::{self, Code, Consumer};
 use taskfront_shaders::{AUDIT_ENTRY_POINT, BindingKind, EPOCH_ENTRY_POINT, LONE_TASK_ENTRY_POINT, Target};
 
 use super::device::{Device, Kernels};
 use super::schedule::{Fixed, Schedule};
-use super::{Check, Fault, Findings, Finished, Verdict, lower, memory, task_graph};
+use super::{Check, Fault, Findings, Finished, Verdict, memory, task_graph};
 use crate::Model;
 
 const MOST_WORKGROUPS: u32 = 256;
@@ -24,9 +25,9 @@ impl Check<'_> {
             return Ok(());
         }
         let program = &self.program;
-        let code = program.source().compiling(|| {
-            lower::entry_point(&program.compose_lone_task()?, Layer::Portable, LONE_TASK_ENTRY_POINT)
-        })?;
+        let code = program
+            .source()
+            .compiling(|| lowered(&program.compose_lone_task()?, Layer::Portable, LONE_TASK_ENTRY_POINT))?;
         let (names, buffers): (Vec<_>, _) = self
             .buffers([0; 2])?
             .into_iter()
@@ -110,7 +111,7 @@ impl Check<'_> {
         let program = &self.program;
         program.source().compiling(|| {
             let shader = program.compose(target)?;
-            let lower = |entry_point| lower::entry_point(&shader, target.layer, entry_point);
+            let lower = |entry_point| lowered(&shader, target.layer, entry_point);
             Ok(Kernels { epoch: lower(EPOCH_ENTRY_POINT)?, audit: lower(AUDIT_ENTRY_POINT)? })
         })
     }
@@ -156,4 +157,9 @@ impl Check<'_> {
         }
         Ok(())
     }
+}
+
+fn lowered(shader: &taskfront_shaders::Shader, layer: Layer, entry_point: &str) -> Result<Code> {
+    lower::entry_point(shader, Consumer::Checker(layer), entry_point)
+        .map_err(|refusal| Error::Unsupported(refusal.to_string()))
 }

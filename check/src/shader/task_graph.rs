@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use taskfront::internals::Roots;
 use taskfront::{Result, RunOptions, internals};
 use taskfront_shaders::layout::Params;
+use taskfront_shaders::lower::Code;
 use taskfront_shaders::{Program, layout};
 
-use super::code::Code;
 use super::memory::{Listener, Memory};
 use super::task_order::{Bag, Conflict, TaskOrder};
 use super::wave::{Pause, Place, Wave};

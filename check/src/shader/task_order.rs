@@ -5,7 +5,8 @@
 
 use std::collections::HashMap;
 
-use super::code::Site;
+use taskfront_shaders::lower::Site;
+
 use super::memory::Access;
 
 /// A task, or the forks of a join, and then the set that it stands for.

@@ -1,9 +1,9 @@
 //! Runs a wave's operations, up to the next point at which another wave could make a difference.
 
 use naga::BuiltIn;
+use taskfront_shaders::lower::{Address, Change, Classes, Code, Op, Register, Site, Space};
 use taskfront_shaders::{Order, Scope};
 
-use super::code::{Address, Change, Classes, Code, Op, Register, Site, Space};
 use super::memory::{Access, ENTRIES, Listener, Memory};
 
 /// A bit for each lane.
@@ -138,22 +138,29 @@ impl Wave {
                     memory.stray_indices.extend(stray.map(|numbers| (site, numbers)));
                 }
                 Op::Fence { .. } | Op::Barrier { scope: Scope::Subgroup, .. } if is_metered => {}
-                Op::Compute { to, function, from } => {
+                Op::Compute { to, primitive, from } => {
                     let (start, starts) = (self.start_of(to), from.map(|register| self.start_of(register)));
                     let (below, rest) = self.registers.split_at_mut(start);
-                    function(&mut rest[..self.lanes], starts.map(|start| &below[start..start + self.lanes]));
+                    primitive.on_rows()(
+                        &mut rest[..self.lanes],
+                        starts.map(|start| &below[start..start + self.lanes]),
+                    );
                 }
                 Op::Copy { to, from } if self.active == self.all() => {
                     let (to, from) = (self.start_of(to), self.start_of(from));
                     self.registers.copy_within(from..from + self.lanes, to);
                 }
                 Op::Copy { to, from } => self.set(to, |wave, lane| wave.get(from, lane)),
-                Op::CopyFrom { to, from, index } => {
+                Op::CopyFrom { to, from, index, .. } => {
                     self.set(to, |wave, lane| wave.get(from + wave.get(index, lane) as Register, lane));
                 }
-                Op::CopyTo { to, index, from } => each(self.active).for_each(|lane| {
+                Op::CopyTo { to, index, from, .. } => each(self.active).for_each(|lane| {
                     *self.at(to + self.get(index, lane) as Register, lane) = self.get(from, lane);
                 }),
+                Op::LookUp { to, first, index } => {
+                    self.set(to, |wave, lane| code.tables[(first + wave.get(index, lane)) as usize]);
+                }
+                Op::Intrinsic { .. } => unreachable!("only the CPU's glue has these"),
 
                 Op::Load { to, address } => {
                     self.set(to, |wave, lane| memory.load(&wave.access(address, lane)))
@@ -184,8 +191,10 @@ impl Wave {
                         _ => UNDEFINED,
                     })
                 }
-                Op::Reduce { to, from, function } => {
-                    let total = each(self.active).map(|lane| self.get(from, lane)).reduce(function);
+                Op::Reduce { to, from, primitive } => {
+                    let total = each(self.active)
+                        .map(|lane| self.get(from, lane))
+                        .reduce(|a, b| primitive.apply(&[a, b]));
                     self.set(to, |_, _| total.unwrap_or(0));
                 }
                 Op::Ballot { to, from } => {
@@ -248,8 +257,8 @@ impl Wave {
             let before = memory.peek(&access);
             let after = match change {
                 Change::None => None,
-                Change::Store(new) => Some(value(new)),
-                Change::Update(function, by) => Some(function(before, value(by))),
+                Change::Store(new) | Change::Exchange(new) => Some(value(new)),
+                Change::Update(primitive, by) => Some(primitive.apply(&[before, value(by)])),
                 // WGSL lets it fail for no reason.
                 Change::CompareExchange { expected, new } => {
                     (before == value(expected) && memory.random.u8(..8) > 0).then(|| value(new))
@@ -263,7 +272,7 @@ impl Wave {
             memory.atomic(&access, !matches!(change, Change::Store(_)), after, order, scope);
             *self.at(to, lane) = before;
             if let Change::CompareExchange { .. } = change {
-                *self.at(to + 1, lane) = after.is_some().into();
+                *self.at(to + 1, lane) = if after.is_some() { u32::MAX } else { 0 };
             }
         }
     }

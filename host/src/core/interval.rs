@@ -14,6 +14,7 @@ use super::panics::guarded;
 use super::pending::Pending;
 use super::pool::{Member, Pool};
 use super::report::Rank;
+use super::results::{Buffers, Results};
 use super::run_loop::{Role, RunLoop};
 use super::signals;
 use super::signals::Signals;
@@ -40,8 +41,13 @@ struct Interval<'s> {
 
 impl<D: Driver> RunLoop<'_, D> {
     /// Runs `tasks` until none is left, a limit is reached, or it is time for a snapshot. They are this rank's part of
-    /// what is pending in `from`.
-    pub(super) async fn interval(&mut self, from: &Snapshot, tasks: Pending) -> Result<RankResult> {
+    /// what is pending in `from`, and the writable `buffers` are as they were then.
+    pub(super) async fn interval(
+        &mut self,
+        from: &Snapshot,
+        tasks: Pending,
+        buffers: Buffers,
+    ) -> Result<RankResult> {
         let pool = Pool {
             pending: tasks,
             members: self.devices.iter().map(|_| Member::default()).collect(),
@@ -53,7 +59,7 @@ impl<D: Driver> RunLoop<'_, D> {
         let part = Snapshot { results: from.results.blank(), ..Snapshot::default() };
         let mut interval = Interval { from, pool, part, interruption: None, failure: None };
 
-        self.start_devices(&mut interval).await?;
+        self.start_devices(&mut interval, buffers).await?;
         self.work_started = Instant::now();
         while !self.is_over(&mut interval) {
             self.take_turn(&mut interval).await;
@@ -72,7 +78,7 @@ impl<D: Driver> RunLoop<'_, D> {
         Ok(RankResult { part, tasks, migrated_tasks: pool.migrated_tasks, trouble })
     }
 
-    async fn start_devices(&mut self, interval: &mut Interval<'_>) -> Result<()> {
+    async fn start_devices(&mut self, interval: &mut Interval<'_>, mut buffers: Buffers) -> Result<()> {
         let (from, count, limit) = (interval.from, self.active().count(), self.options.memory_limit);
         let memory = limit.checked_sub(from.results.bytes()).ok_or(Error::MemoryLimit { limit })?;
         for device in Vec::from_iter(self.active()) {
@@ -93,8 +99,8 @@ impl<D: Driver> RunLoop<'_, D> {
                 options = RunOptions { timeout: None, cancel: None, earlier_tasks: 0, ..options }
                     .progress(move |tasks| live.store(tasks, Relaxed));
             }
-            let mut results = from.results.blank();
-            results.buffers.clone_from(&from.results.buffers);
+            // A program that has writable buffers is on one device.
+            let results = Results { buffers: std::mem::take(&mut buffers), ..from.results.blank() };
             let (signals, is_alone) = (interval.pool.signals.clone(), count == 1 && self.link.is_none());
             self.driver
                 .submit(device, Request::Start(Box::new(Setup { options, signals, results, is_alone })));

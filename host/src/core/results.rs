@@ -9,13 +9,15 @@ use taskfront_shaders::{Array, Goal, Operation, Program, Shape, Width};
 
 use crate::{Error, Result};
 
+/// The name and the contents of each writable buffer that was given as data on the host.
+pub(crate) type Buffers = Vec<(String, Vec<u32>)>;
+
 /// A run's reductions, outputs and writable buffers. A [`Report`](crate::Report) dereferences to its own.
 #[derive(Clone, Default)]
 pub struct Results {
     pub(crate) reductions: Vec<Reduction>,
     pub(crate) outputs: Vec<Output>,
-    /// The name and the contents of each writable buffer that was given as data on the host.
-    pub(crate) buffers: Vec<(String, Vec<u32>)>,
+    pub(crate) buffers: Buffers,
     pub(crate) was_stopped: bool,
     pub(crate) interruption: Option<Error>,
 }

@@ -213,11 +213,14 @@ impl<'a, D: Driver> RunLoop<'a, D> {
         let (mut started, mut paused, mut is_retry) = (None, None, false);
         while !snapshot.pending.is_empty() || started.is_none() {
             self.link.iter_mut().for_each(|link| link.start(snapshot.pending.bucket, is_retry));
-            let tasks = match self.can_roll_back || self.saves_state() {
-                true => snapshot.pending.clone(),
-                false => std::mem::take(&mut Arc::make_mut(&mut snapshot).pending),
+            let (tasks, buffers) = if self.can_roll_back || self.saves_state() {
+                (snapshot.pending.clone(), snapshot.results.buffers.clone())
+            } else {
+                let Snapshot { pending, results, .. } = Arc::make_mut(&mut snapshot);
+                (std::mem::take(pending), std::mem::take(&mut results.buffers))
             };
-            let mut results = vec![self.interval(&snapshot, tasks).await.unwrap_or_else(RankResult::failed)];
+            let mut results =
+                vec![self.interval(&snapshot, tasks, buffers).await.unwrap_or_else(RankResult::failed)];
             self.link.iter_mut().for_each(Link::recall);
             self.until(|link| link.poll_results(&mut results)).await;
             let written = self.written().await;
@@ -265,7 +268,7 @@ impl<'a, D: Driver> RunLoop<'a, D> {
                     if !is_retry {
                         self.reset_retries();
                     }
-                    let result = self.interval(&from, Pending::at(bucket)).await;
+                    let result = self.interval(&from, Pending::at(bucket), Vec::new()).await;
                     self.link
                         .as_mut()
                         .expect("it is not rank 0")

@@ -23,6 +23,7 @@
 //! ```
 
 mod allocator;
+mod batches;
 mod continuation;
 pub(crate) mod counter;
 mod device;
@@ -41,9 +42,10 @@ mod variable;
 pub(crate) mod worker;
 
 pub use device::Migrant;
-pub(crate) use device::{CpuDevice, CpuForm, store_cells};
+pub(crate) use device::{CpuDevice, CpuForm, Form, HostBuffer, store_cells};
 pub use executor::{Executor, ExecutorBuilder};
 pub use procedure::{End, Frame};
 pub use run::{Report, Run};
+pub use taskfront_cpu::Path;
 pub use tree::{Front, Order, Output, Reduction, Score, Spawner, Task, TaskTree};
 pub use variable::{Port, ProducerConsumer, SingleAssignment, Writer};

@@ -13,6 +13,7 @@ use super::registry::{Registry, WorkerSlot};
 use super::sync::Arc;
 use crate::Error;
 use crate::core::panics::{drop_quietly, guarded};
+use crate::core::signals::{PAUSE, RETURN, STOP, Signals};
 use crate::core::trace::Track;
 use crate::core::watch::Cancel;
 
@@ -217,6 +218,17 @@ impl Worker {
         if let Some((started, trace)) = started.into().zip(self.registry.trace.as_ref()) {
             trace.span(Track::Cpu(self.number as u32), name(), started, 0);
         }
+    }
+
+    /// Pauses for as long as the `signals` say, or until one of the flags `unless` is set.
+    #[cold]
+    pub(crate) fn pause(&self, signals: &Signals, unless: u32) {
+        let mut started = None;
+        while signals.has(PAUSE) && !signals.has(STOP | RETURN | unless) && !self.is_stopped() {
+            started = started.or_else(|| self.start_of_span());
+            std::thread::sleep(Duration::from_micros(500));
+        }
+        self.trace(|| "parked".into(), started);
     }
 
     pub fn fail(&self, error: Error) {

@@ -63,7 +63,7 @@ pub(super) fn add_waits(net: &Net, stall: &mut Stall) {
             |what: &dyn Fn() -> String| stall.add(|| format!("{} waits for {}", net.label(node), what()));
         if let Some(resource) = for_resources.get(&node) {
             add(&|| format!("resource {resource:?}"));
-        } else if !state.counter.unmet() > 0 {
+        } else if state.counter.unmet() <= 0 {
             if state.kind == Kind::Procedure {
                 add(&|| "its procedure to finish".into());
             }

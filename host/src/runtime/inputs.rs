@@ -9,6 +9,7 @@ use taskfront_shaders::{Binding, BindingKind, Program};
 
 use crate::core::bindings;
 use crate::core::results::Results;
+use crate::cpu::HostBuffer;
 use crate::gpu::{Bindable, Gpu};
 use crate::{Error, Result};
 
@@ -59,8 +60,10 @@ impl<'a> Inputs<'a> {
                     format!("`{name}` is not a writable buffer")
                 }
                 _ => {
-                    let bytes =
-                        input.bytes().map_or(u64::MAX, |bytes| bytes.len().next_multiple_of(4) as u64);
+                    let bytes = match input {
+                        Input::Cells(cells) => size_of_val(*cells) as u64,
+                        _ => input.bytes().map_or(u64::MAX, |bytes| bytes.len().next_multiple_of(4) as u64),
+                    };
                     bindings::check_size(format_args!("the buffer bound to `{name}`"), bytes, *min_bytes)?;
                     continue;
                 }
@@ -103,6 +106,40 @@ impl<'a> Inputs<'a> {
             if let Input::Cells(cells) = input { Some((&*binding.name, *cells)) } else { None }
         };
         self.0.iter().filter_map(cells).collect()
+    }
+
+    /// Fails unless the CPU can have every input.
+    pub fn check_for_cpu(&self) -> Result<()> {
+        for (Binding { name, .. }, input) in &self.0 {
+            let bytes = match input {
+                Input::Cells(cells) => size_of_val(*cells),
+                _ => input.bytes().map(<[u8]>::len).ok_or_else(|| {
+                    Error::Invalid(format!(
+                        "`{name}` is bound to a GPU's resource, which the CPU cannot have: use `bind_data`"
+                    ))
+                })?,
+            };
+            if bytes as u64 > u64::from(u32::MAX) {
+                return Err(Error::Unsupported(format!(
+                    "`{name}` has {bytes} bytes, and a buffer has less than 4 GiB"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// What the CPU has for each variable. Data that it only reads is not copied, if it is made of whole, aligned words.
+    pub fn on_cpu(&self) -> Vec<HostBuffer<'a>> {
+        let buffer =
+            |&(binding, input): &(&Binding, &'a Input)| match (input, input.bytes().unwrap_or_default()) {
+                (Input::Cells(cells), _) => HostBuffer::Cells(cells),
+                _ if binding.kind == BindingKind::Writable => HostBuffer::Saved,
+                (_, bytes) => HostBuffer::ReadOnly(
+                    bytemuck::try_cast_slice(bytes)
+                        .map_or_else(|_| bytemuck::pod_collect_to_vec(bytes).into(), Into::into),
+                ),
+            };
+        self.0.iter().map(buffer).collect()
     }
 
     /// What to bind on `gpu`, where the writable buffers start as in `results`. Also says whether anything was uploaded.

@@ -13,21 +13,17 @@ pub use program::Program;
 pub use run::{BorrowingRun, Run};
 pub use task::Task;
 
-use crate::cpu::Executor;
+use crate::cpu::{Executor, Path};
 use crate::gpu::{Adapter, CompileOptions, Gpu, GpuProgram};
 use crate::{Result, Source};
 
 /// The devices that programs run on. It picks them itself, unless you name some.
 ///
-/// By itself it takes the best hardware GPU. On a machine with none it takes the CPU for a run that has a
-/// [CPU form](Run::cpu_form), and a software adapter for any other. Devices that you name share each run:
+/// By itself it takes the best hardware GPU, and on a machine with none the CPU. A run that needs a GPU, for a texture, a
+/// wgpu buffer or a GPU's option, then takes a software adapter. Devices that you name share each run:
 ///
 /// ```
-/// use taskfront::{
-///     Runtime, Source,
-///     cpu::{Executor, Reduction, Spawner, TaskTree},
-///     gpu::Gpu,
-/// };
+/// use taskfront::{Runtime, Source, cpu::Executor, gpu::Gpu};
 ///
 /// let wgsl = "
 ///     /// @sum
@@ -37,22 +33,9 @@ use crate::{Result, Source};
 ///     fn visit(depth: u32, index: u32) {
 ///         if depth == 0 { leaves(1); } else { spawn_visit(depth - 1, index + 2); }
 ///     }";
-///
-/// struct Visit;
-///
-/// impl TaskTree for Visit {
-///     type Arguments = u32;
-///     type Value = ();
-///     const REDUCTIONS: &[Reduction] = &[Reduction::Sum("leaves")];
-///
-///     fn task(&self, depth: u32, index: u32, spawner: &mut Spawner<Self>) {
-///         if depth == 0 { spawner.reduce("leaves", 1) } else { spawner.spawn_range(depth - 1, index + 2) }
-///     }
-/// }
-///
 /// let runtime = Runtime::new().gpu(&Gpu::new()?).cpu(&Executor::new()?);
 /// let program = runtime.compile(Source::new("visit.wgsl", wgsl))?;
-/// let report = program.task::<u32, ()>("visit")?.run(12).cpu_form(&Visit).wait()?;
+/// let report = program.task::<u32, ()>("visit")?.run(12).wait()?;
 /// assert_eq!(report.reduction("leaves"), Some(742_900));
 /// # Ok::<(), taskfront::Error>(())
 /// ```
@@ -62,7 +45,8 @@ pub struct Runtime {
     picks_devices: bool,
     gpus: Vec<Gpu>,
     executor: Option<Executor>,
-    compile_options: CompileOptions,
+    compile_options: Option<CompileOptions>,
+    cpu_path: Option<Path>,
     rolls_back: bool,
     defaults: Arc<Defaults>,
 }
@@ -87,7 +71,8 @@ impl Runtime {
             picks_devices: false,
             gpus: Vec::new(),
             executor: None,
-            compile_options: CompileOptions::default(),
+            compile_options: None,
+            cpu_path: None,
             rolls_back: true,
             defaults: Arc::default(),
         }
@@ -99,14 +84,19 @@ impl Runtime {
         Self { picks_devices: false, ..self }
     }
 
-    /// Adds the CPU, as the threads of `executor`. Each run then needs the program's [CPU form](Run::cpu_form).
+    /// Adds the CPU, as the threads of `executor`.
     pub fn cpu(self, executor: &Executor) -> Self {
         Self { picks_devices: false, executor: Some(executor.clone()), ..self }
     }
 
     /// How programs are compiled for GPUs: under which policy, and with which layer.
     pub fn compile_options(self, options: CompileOptions) -> Self {
-        Self { compile_options: options, ..self }
+        Self { compile_options: Some(options), ..self }
+    }
+
+    /// Which code the CPU runs programs with. The default is the quickest that the processor has.
+    pub fn cpu_path(self, path: impl Into<Option<Path>>) -> Self {
+        Self { cpu_path: path.into(), ..self }
     }
 
     /// Whether a run outlives a GPU that is lost or fails a self-check, as it does by default.
@@ -121,16 +111,17 @@ impl Runtime {
     pub fn compile(&self, source: Source) -> Result<Program> {
         let program =
             Program::new(Arc::new(taskfront_shaders::Program::parse(source)?), self.clone(), OnceLock::new());
-        // A software adapter compiles slowly, and a run with a CPU form would not use it.
-        if !self.prefers_cpu() {
+        if !(self.prefers_cpu() && program.executable().is_ok()) {
             program.compiled_gpus()?;
         }
         Ok(program)
     }
 
-    /// Whether it is to pick the devices, and finds no hardware GPU.
+    /// Whether it is to pick the devices, has no options for a GPU, and finds no hardware one.
     fn prefers_cpu(&self) -> bool {
-        self.picks_devices && !self.defaults.has_hardware.get_or_init(|| Adapter::hardware().is_ok())
+        self.picks_devices
+            && self.compile_options.is_none()
+            && !self.defaults.has_hardware.get_or_init(|| Adapter::hardware().is_ok())
     }
 
     fn compile_for_gpus(&self, parsed: &Arc<taskfront_shaders::Program>) -> Result<Vec<GpuProgram>> {
@@ -139,7 +130,7 @@ impl Runtime {
         self.gpus
             .iter()
             .chain(&picked)
-            .map(|gpu| GpuProgram::new(gpu, parsed, self.compile_options))
+            .map(|gpu| GpuProgram::new(gpu, parsed, self.compile_options.unwrap_or_default()))
             .collect()
     }
 

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use taskfront_cpu::{Executable, Path, Refusal};
 use taskfront_shaders::{Array, Interface, Value};
 
 use super::{Run, Runtime};
@@ -20,6 +21,7 @@ struct Compiled {
     parsed: Arc<taskfront_shaders::Program>,
     runtime: Runtime,
     gpus: OnceLock<Result<Vec<GpuProgram>>>,
+    cpu: OnceLock<Result<Executable>>,
 }
 
 impl Program {
@@ -28,7 +30,7 @@ impl Program {
         runtime: Runtime,
         gpus: OnceLock<Result<Vec<GpuProgram>>>,
     ) -> Self {
-        Self(Arc::new(Compiled { parsed, runtime, gpus }))
+        Self(Arc::new(Compiled { parsed, runtime, gpus, cpu: OnceLock::new() }))
     }
 
     /// This program on another `runtime`, for whose `gpus` it has been compiled already.
@@ -69,6 +71,26 @@ impl Program {
     /// The program on its first GPU, for which it is compiled now if that was put off. It fails if it has no GPU.
     pub fn first_gpu(&self) -> Result<&GpuProgram> {
         self.compiled_gpus()?.first().ok_or_else(|| Error::Invalid("the program's runtime has no GPU".into()))
+    }
+
+    /// The code with which the CPU runs the program, for which it is compiled now if it has not been. It fails, with the
+    /// reason, if only a GPU can run the program.
+    pub fn cpu_path(&self) -> Result<Path> {
+        self.executable().map(Executable::path)
+    }
+
+    pub(crate) fn executable(&self) -> Result<&Executable> {
+        let compile = |path| Executable::new(self.parsed(), path);
+        let compiled = || match self.runtime().cpu_path {
+            Some(path) => compile(path),
+            // A system may forbid memory that is written and then run.
+            None => compile(Path::best()).or_else(|_| compile(Path::Portable)),
+        };
+        let explained = |refusal| match refusal {
+            Refusal::Wrong(error) => Error::Compile(error),
+            Refusal::Unsupported(reason) => Error::Unsupported(reason),
+        };
+        self.0.cpu.get_or_init(|| compiled().map_err(explained)).as_ref().map_err(Error::clone)
     }
 
     pub(super) fn compiled_gpus(&self) -> Result<&[GpuProgram]> {

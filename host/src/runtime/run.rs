@@ -16,7 +16,7 @@ use crate::core::results::Results;
 use crate::core::roots::Roots;
 use crate::core::run_loop;
 use crate::core::run_loop::{Devices, Plan, Role};
-use crate::cpu::{CpuDevice, CpuForm, Migrant, TaskTree};
+use crate::cpu::{CpuDevice, CpuForm, Form, Migrant, TaskTree};
 use crate::gpu::{Bindable, Gpu, GpuDevice, Start};
 use crate::{Error, Report, Result, RunOptions, cpu};
 
@@ -83,8 +83,8 @@ impl<'a, T> BorrowingRun<'a, T> {
         self.with_input(name, Input::ReadOnly(bytes))
     }
 
-    /// Binds a writable buffer that starts as `cells`. They have its contents when the run has ended, and a
-    /// [CPU form](Self::cpu_form) works on them.
+    /// Binds a writable buffer that starts as `cells`. They have its contents when the run has ended, and the
+    /// CPU works on them in place.
     pub fn bind_writable(self, name: &str, cells: &'a [AtomicU32]) -> Self {
         self.with_input(name, Input::Cells(cells))
     }
@@ -100,7 +100,7 @@ impl<'a, T> BorrowingRun<'a, T> {
         self.with_input(name, Input::Made(Box::new(make)))
     }
 
-    /// Gives the program's form for the CPU, by a reference, a `Box` or an `Arc`. It declares the same reductions, and
+    /// Gives the CPU a form of the program in Rust to run in place of its WGSL, by a reference, a `Box` or an `Arc`. It declares the same reductions, and
     /// the same outputs in the same order, and each of its tasks has the effect of the program's task with those
     /// arguments and that index.
     pub fn cpu_form(
@@ -141,8 +141,10 @@ impl<'a, T> BorrowingRun<'a, T> {
         let compiled =
             if runtime.picks_devices && cpu_role == Some(Role::Active) { &[] } else { self.program.gpus() };
         let mut gpus = Vec::from_iter(compiled.iter().map(|gpu| GpuDevice::new(gpu, parsed, &bind)));
-        let form = self.cpu_form.as_deref().filter(|_| cpu_role.is_some());
-        let mut cpu = form.map(|form| CpuDevice::new(parsed, form, &executor, inputs.cells()));
+        let executable = || self.program.executable();
+        let form =
+            || self.cpu_form.as_deref().map_or_else(|| Form::Wgsl(&executable, inputs.on_cpu()), Form::Tree);
+        let mut cpu = cpu_role.map(|_| CpuDevice::new(parsed, form(), &executor, inputs.cells()));
         let can_roll_back =
             runtime.rolls_back && inputs.tied_to_a_gpu().is_none() && gpus.len() + added.len() > 0;
         let all = gpus.iter_mut().map(|gpu| gpu as &mut (dyn AnyDevice + Send));
@@ -161,8 +163,16 @@ impl<'a, T> BorrowingRun<'a, T> {
         let (program, invalid) = (&self.program, |problem: String| Err(Error::Invalid(problem)));
         let (runtime, inputs) = (program.runtime(), Inputs::new(program.parsed(), &self.inputs)?);
         let tied = inputs.tied_to_a_gpu();
+        let fits_cpu = match &self.cpu_form {
+            Some(form) => Ok(form.check(program.parsed(), inputs.cells().len())?),
+            None => inputs.check_for_cpu(),
+        };
+        let compile_for_cpu =
+            || if self.cpu_form.is_some() { Ok(()) } else { program.executable().map(drop) };
+        let wants_gpu =
+            tied.is_some() || self.options.workgroups.is_some() || self.options.queue_memory.is_some();
         let has_cpu = runtime.executor.is_some()
-            || (self.cpu_form.is_some() && tied.is_none() && runtime.prefers_cpu());
+            || (fits_cpu.is_ok() && !wants_gpu && runtime.prefers_cpu() && compile_for_cpu().is_ok());
         let gpus = if has_cpu && runtime.picks_devices { 0 } else { program.compiled_gpus()?.len() };
         let is_shared = gpus + added + usize::from(has_cpu) > 1 || self.options.peers().is_some();
         if gpus + added == 0 && !has_cpu {
@@ -177,17 +187,11 @@ impl<'a, T> BorrowingRun<'a, T> {
             ));
         }
         self.options.governor.check()?;
-        match &self.cpu_form {
-            None if has_cpu => return invalid("the runtime has the CPU, but the run has no CPU form".into()),
-            Some(form) => form.check(program.parsed(), inputs.cells().len())?,
-            None => {}
-        }
-        let roots = start.into_host(|| program.first_gpu())?;
-        Ok((
-            roots,
-            inputs,
-            self.cpu_form.as_ref().map(|_| if has_cpu { Role::Active } else { Role::Standby }),
-        ))
+        let role = match has_cpu {
+            true => compile_for_cpu().and(fits_cpu).map(|()| Some(Role::Active))?,
+            false => fits_cpu.ok().map(|()| Role::Standby),
+        };
+        Ok((start.into_host(|| program.first_gpu())?, inputs, role))
     }
 
     fn plan(&self, roots: Roots, inputs: &Inputs) -> Result<Plan<'_>> {

@@ -3,15 +3,8 @@
 use std::fmt::Write;
 
 use crate::program::Join;
-use crate::program::supplied::{ending, list, parameters, signature};
+use crate::program::supplied::{ending, list, numbers, parameters, signature};
 use crate::{Program, Task, Values};
-
-/// Each number of `values`, which are in `tf_{stem}0`, `tf_{stem}1`, …, with its type.
-fn numbers(values: &Values, stem: char) -> impl Iterator<Item = (String, &'static str)> {
-    values.fields.iter().enumerate().flat_map(move |(number, (.., shape))| {
-        shape.paths(&format!("tf_{stem}{number}")).into_iter().zip(shape.numbers().map(|(_, ty)| ty.name()))
-    })
-}
 
 fn packed(values: &Values, stem: char) -> String {
     numbers(values, stem)

@@ -101,3 +101,10 @@ pub(crate) fn bound_function(output: &Output, value: &str) -> String {
 pub(crate) fn bound_stand_in(output: &Output) -> String {
     bound_function(output, "0")
 }
+
+/// Each number of `values`, which are in `tf_{stem}0`, `tf_{stem}1`, …, with its type.
+pub(crate) fn numbers(values: &Values, stem: char) -> impl Iterator<Item = (String, &'static str)> {
+    values.fields.iter().enumerate().flat_map(move |(number, (.., shape))| {
+        shape.paths(&format!("tf_{stem}{number}")).into_iter().zip(shape.numbers().map(|(_, ty)| ty.name()))
+    })
+}

@@ -75,8 +75,6 @@ fn a_wrong_result_and_a_stray_write_are_faults() {
 #[test]
 fn what_cannot_be_checked_is_an_error_and_no_verdict() {
     let error = |check: Check| check.run("visit", 0_u32).unwrap_err().to_string();
-    let half = family("cells[0] = pack2x16float(vec2f(f32(depth)));", "");
-    assert_eq!(error(half), "family.wgsl:6: the checker cannot interpret `Pack2x16float`");
     assert!(
         error(family("var huge: array<u32, 100000>; cells[0] = huge[depth];", ""))
             .contains("too large to check")

@@ -1,9 +1,11 @@
-//! The CPU as a [`Device`] of the run loop. It runs a program's CPU form on an executor, for each share that it takes.
+//! The CPU as a [`Device`] of the run loop. For each share that it takes, it runs a program's WGSL or its CPU form on
+//! an executor.
 
 mod migrant;
 mod saved_joins;
 mod translation;
 
+use std::borrow::Cow;
 use std::ops::Deref;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
@@ -11,9 +13,11 @@ use std::time::Instant;
 
 use bytemuck::Pod;
 pub use migrant::Migrant;
-use taskfront_shaders::{BindingKind, Program};
+use taskfront_cpu::{Buffer, Executable};
+use taskfront_shaders::{Binding, BindingKind, Program};
 
 use self::saved_joins::Imported;
+use super::batches::Batches;
 use super::tree::{Outcome, Range, Search};
 use super::{Executor, TaskTree};
 use crate::core::device::{Device, DeviceInfo, Progress, Setup};
@@ -41,9 +45,25 @@ pub(crate) trait CpuForm: Send + Sync {
     ) -> Result<Outcome>;
 }
 
+/// What the CPU runs for a program.
+pub(crate) enum Form<'a> {
+    Tree(&'a dyn CpuForm),
+    /// The program's own WGSL, which is compiled when it is first needed, and what is bound to each of its variables.
+    Wgsl(&'a (dyn Fn() -> Result<&'a Executable> + Sync), Vec<HostBuffer<'a>>),
+}
+
+/// What is bound to a variable, on the host.
+pub(crate) enum HostBuffer<'a> {
+    ReadOnly(Cow<'a, [u32]>),
+    /// A writable buffer that is the caller's own.
+    Cells(&'a [AtomicU32]),
+    /// A writable buffer whose words come with each interval.
+    Saved,
+}
+
 pub(crate) struct CpuDevice<'a> {
     program: &'a Program,
-    form: &'a dyn CpuForm,
+    form: Form<'a>,
     executor: &'a (dyn Fn() -> Result<Executor> + Sync),
     cells: Cells<'a>,
     interval: Option<(Setup, Instant)>,
@@ -54,7 +74,7 @@ pub(crate) struct CpuDevice<'a> {
 impl<'a> CpuDevice<'a> {
     pub fn new(
         program: &'a Program,
-        form: &'a dyn CpuForm,
+        form: Form<'a>,
         executor: &'a (dyn Fn() -> Result<Executor> + Sync),
         cells: Cells<'a>,
     ) -> Self {
@@ -78,6 +98,23 @@ pub(crate) fn store_cells(cells: &Cells, results: &Results) {
     }
 }
 
+/// The memory of each of the variables that are `bound`, where the writable buffers are those of `results`.
+fn buffers<'a>(program: &Program, bound: &'a [HostBuffer], results: &'a mut Results) -> Vec<Buffer<'a>> {
+    let mut saved = results.buffers.iter_mut();
+    let buffer = |(binding, buffer): (&Binding, &'a HostBuffer)| match buffer {
+        HostBuffer::ReadOnly(words) => Buffer::ReadOnly(words),
+        HostBuffer::Cells(cells) => Buffer::Writable(cells),
+        HostBuffer::Saved => {
+            let (_, words) =
+                saved.find(|(name, _)| *name == binding.name).expect("they are in the variables' order");
+            const { assert!(align_of::<AtomicU32>() == align_of::<u32>()) };
+            // SAFETY: an atomic has the layout of its word, and nothing else can reach these while they are borrowed.
+            Buffer::Writable(unsafe { &*(std::ptr::from_mut(&mut words[..]) as *const [AtomicU32]) })
+        }
+    };
+    program.bindings.iter().zip(bound).map(buffer).collect()
+}
+
 impl Device for CpuDevice<'_> {
     fn name(&self) -> String {
         "the CPU".into()
@@ -86,7 +123,8 @@ impl Device for CpuDevice<'_> {
     async fn start(&mut self, mut setup: Setup) -> Result<DeviceInfo> {
         let threads = (self.executor)()?.threads();
         store_cells(&self.cells, &setup.results);
-        let results = std::mem::take(&mut setup.results).blank();
+        let buffers = std::mem::take(&mut setup.results.buffers);
+        let results = Results { buffers, ..setup.results.blank() };
         self.report = Report { tasks_by_thread: vec![0; threads as usize], results, ..Report::default() };
         (self.interval, self.held) = (Some((setup, Instant::now())), Pending::default());
         Ok(DeviceInfo { threads, ..DeviceInfo::default() })
@@ -100,8 +138,12 @@ impl Device for CpuDevice<'_> {
     async fn work(&mut self) -> Result<Progress> {
         let (Setup { options, signals, .. }, started) =
             self.interval.as_ref().expect("an interval has started");
-        // Saved joins stay as they are while the executor works through them.
-        let saved = if self.program.has_frames() { self.held.bytes() } else { 0 };
+        // Saved joins stay as they are while a tree works through them.
+        let saved = if self.program.has_frames() && matches!(self.form, Form::Tree(_)) {
+            self.held.bytes()
+        } else {
+            0
+        };
         options.watch().check_memory(saved)?;
         let options = RunOptions {
             memory_limit: options.memory_limit - saved,
@@ -109,8 +151,14 @@ impl Device for CpuDevice<'_> {
             earlier_tasks: options.earlier_tasks + self.report.tasks,
             ..options.clone()
         };
-        let Outcome { report, error } =
-            self.form.run(self.program, &mut self.held, &(self.executor)()?, signals, &options)?;
+        let (program, tasks, executor) = (self.program, &mut self.held, &(self.executor)()?);
+        let Outcome { report, error } = match &self.form {
+            Form::Tree(tree) => tree.run(program, tasks, executor, signals, &options)?,
+            Form::Wgsl(executable, bound) => {
+                let buffers = buffers(program, bound, &mut self.report.results);
+                Batches::run((program, executable()?), &buffers, tasks, executor, signals, &options)?
+            }
+        };
         self.report.tasks += report.tasks;
         self.report.elapsed += report.elapsed;
         self.report
@@ -127,10 +175,10 @@ impl Device for CpuDevice<'_> {
     }
 
     async fn finish(&mut self) -> Result<Report> {
-        let load = |&(name, cells): &(&str, &[AtomicU32])| {
-            (name.into(), cells.iter().map(|cell| cell.load(Relaxed)).collect())
-        };
-        self.report.buffers = self.cells.iter().map(load).collect();
+        for (name, cells) in &self.cells {
+            let words = self.report.buffer_mut(name).unwrap_or_default();
+            words.iter_mut().zip(*cells).for_each(|(word, cell)| *word = cell.load(Relaxed));
+        }
         Ok(std::mem::take(&mut self.report))
     }
 }

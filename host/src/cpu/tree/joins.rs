@@ -167,7 +167,7 @@ impl<T: TaskTree> Joins<'_, T> {
     /// Returns whether the task stack goes on.
     #[cold]
     fn obey(&self, worker: &Worker) -> bool {
-        self.search.wait(0, worker);
+        worker.pause(self.search.signals, 0);
         !self.search.signals.has(STOP | RETURN)
     }
 

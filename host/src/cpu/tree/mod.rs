@@ -19,7 +19,7 @@ pub(super) use range_stack::Range;
 pub(super) use saved_joins::SavedJoins;
 pub use score::Score;
 pub(crate) use search::Outcome;
-pub(super) use search::Search;
+pub(super) use search::{Search, recharge};
 pub use spawner::Spawner;
 pub use tally::{Output, Reduction};
 

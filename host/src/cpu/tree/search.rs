@@ -1,14 +1,12 @@
 //! How workers share a tree. Each runs tasks from a stack of its own, and keeps halves of it queued for thieves.
 
-use std::time::Duration;
-
 use super::buckets::{Buckets, Deferred};
 use super::front::WIDEST;
 use super::range_stack::{Range, RangeStack};
 use super::spawner::Halt;
 use super::tally::Tally;
 use super::{Front, Order, Spawner, TaskTree};
-use crate::core::signals::{PAUSE, RETURN, SHARE, STOP, Signals};
+use crate::core::signals::{RETURN, SHARE, STOP, Signals};
 use crate::cpu::job::Job;
 use crate::cpu::sync::{Mutex, lock};
 use crate::cpu::worker::Worker;
@@ -157,22 +155,11 @@ impl<'a, T: TaskTree> Search<'a, T> {
         if let Some(tasks) = tasks.iter_mut().find(|tasks| self.signals.has(SHARE) && can_share(tasks)) {
             self.hand_over(bucket, &mut tasks.halve(), worker);
         }
-        self.wait(if tasks.iter().any(|tasks| can_share(tasks)) { SHARE } else { 0 }, worker);
+        worker.pause(self.signals, if tasks.iter().any(|tasks| can_share(tasks)) { SHARE } else { 0 });
         if self.signals.has(RETURN) {
             tasks.iter_mut().for_each(|tasks| self.hand_over(bucket, tasks, worker));
         }
         !self.signals.has(STOP)
-    }
-
-    /// Pauses for as long as the signals say, or until one of the flags `unless` is set.
-    #[cold]
-    pub(super) fn wait(&self, unless: u32, worker: &Worker) {
-        let mut started = None;
-        while self.signals.has(PAUSE) && !self.signals.has(STOP | RETURN | unless) && !worker.is_stopped() {
-            started = started.or_else(|| worker.start_of_span());
-            std::thread::sleep(Duration::from_micros(500));
-        }
-        worker.trace(|| "parked".into(), started);
     }
 
     fn hand_over(&self, bucket: u32, tasks: &mut RangeStack<T::Arguments>, worker: &Worker) {
@@ -241,7 +228,8 @@ impl<'a, T: TaskTree> Search<'a, T> {
     }
 }
 
-pub(super) fn recharge(bytes: usize, charged: &mut usize, worker: &mut Worker) {
+/// Tells the run that what it has `charged` for now takes this many `bytes`.
+pub(crate) fn recharge(bytes: usize, charged: &mut usize, worker: &mut Worker) {
     worker.allocator.refund(charged.saturating_sub(bytes));
     worker.allocator.charge(bytes.saturating_sub(*charged));
     *charged = bytes;

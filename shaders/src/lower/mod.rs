@@ -1,25 +1,41 @@
-//! From naga's IR to [`Code`]. Values are split into scalars, calls are inlined, and constants are folded, so that
-//! most of the IR's structure costs nothing to run.
+//! From naga's IR to [`Code`], which the checker interprets and the CPU back end compiles. Values are split into
+//! scalars, calls are inlined, and constants are folded, so that most of the IR's structure costs nothing to run.
 
+mod code;
 mod expression;
 mod pointer;
+mod primitive;
 mod scalar;
 mod statement;
 mod vector;
 
 use std::collections::HashMap;
 
+pub use code::{Address, Change, Classes, Code, Intrinsic, Op, Register, STORAGE, Site, Space, WORKGROUP};
 use naga::valid::FunctionInfo;
 use naga::{AddressSpace, Binding, Handle, Span, TypeInner};
-use taskfront::gpu::Layer;
-use taskfront::{Error, Result};
-use taskfront_shaders::{Line, Mark, Shader};
+pub use primitive::{Primitive, Relation, Rounding, RowFunction};
 
 use self::pointer::{Index, Pointer, Root};
-use super::code::{Code, Function, Op, Register, Site, Space};
+use crate::{Layer, Line, Mark, Shader};
 
 const MOST_OPS: usize = 1 << 22;
-const MOST_REGISTERS: usize = 1 << 16;
+
+/// What the code is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Consumer {
+    /// The checker, in this layer. Its code blames operations on lines, checks indices, and reuses registers.
+    Checker(Layer),
+    /// The CPU back end. Its code has [intrinsics](Intrinsic), and gives each value a register of its own.
+    Cpu,
+}
+
+/// Why a valid shader cannot be lowered.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Unsupported(String);
+
+type Result<T> = std::result::Result<T, Unsupported>;
 
 #[derive(Clone)]
 enum Value {
@@ -30,14 +46,16 @@ enum Value {
 
 struct Lowering<'a> {
     shader: &'a Shader,
-    layer: Layer,
+    consumer: Consumer,
     code: Code,
-    /// The first register that is not in use. A call gives its own back.
+    /// The first register that is not in use. For the checker, a call gives its own back.
     free: Register,
     /// The constructs that are open.
     depth: u16,
     globals: Vec<Root>,
     constants: HashMap<u32, Register>,
+    /// Where each of the constant arrays starts in [`Code::tables`].
+    tables: HashMap<Vec<u32>, u32>,
     indices: Vec<Index>,
     /// By offset in the text.
     sites: HashMap<usize, Option<Site>>,
@@ -61,16 +79,16 @@ struct Frame<'a> {
     continues_to: u16,
 }
 
-/// `shader`'s orderings are those of its marks and, in the scoped layer, as the SPIR-V pass widens its barriers.
-pub(super) fn entry_point(shader: &Shader, layer: Layer, name: &str) -> Result<Code> {
+/// Lowers the entry point of this `name`. Its orderings are those of the shader's marks and, in the scoped layer, as the
+/// SPIR-V pass widens its barriers.
+pub fn entry_point(shader: &Shader, consumer: Consumer, name: &str) -> Result<Code> {
     let module = &shader.module;
-    let number =
-        module.entry_points.iter().position(|entry| entry.name == name).expect("the scheduler has it");
+    let number = module.entry_points.iter().position(|entry| entry.name == name).expect("the glue has it");
     let entry = &module.entry_points[number];
     let code = Code { invocations: entry.workgroup_size[0], ..Code::default() };
-    let (globals, constants, sites) = Default::default();
+    let (globals, constants, tables, indices, sites) = Default::default();
     let mut lowering =
-        Lowering { shader, layer, code, free: 0, depth: 0, indices: Vec::new(), globals, constants, sites };
+        Lowering { shader, consumer, code, free: 0, depth: 0, globals, constants, tables, indices, sites };
 
     for (_, global) in module.global_variables.iter() {
         let root = lowering.global(global)?;
@@ -82,7 +100,10 @@ pub(super) fn entry_point(shader: &Shader, layer: Layer, name: &str) -> Result<C
         .iter()
         .map(|input| lowering.input(input.ty, &input.binding).map(Value::Data));
     let arguments = inputs.collect::<Result<_>>()?;
+    // A task on the CPU ends early by leaving this construct.
+    let task = (consumer == Consumer::Cpu).then(|| lowering.open());
     lowering.inline(&entry.function, shader.info.get_entry_point(number), arguments, 0)?;
+    task.into_iter().for_each(|task| lowering.close(task));
     Ok(lowering.code)
 }
 
@@ -108,7 +129,7 @@ impl<'a> Lowering<'a> {
         let mut registers = Vec::new();
         if let Some(Binding::BuiltIn(built_in)) = binding {
             registers = self.zeros(self.inner(ty))?;
-            registers[0] = self.allocate(1)?;
+            registers[0] = self.allocate(1);
             self.code.inputs.push((registers[0], *built_in));
         } else if let TypeInner::Struct { members, .. } = self.inner(ty) {
             for member in members {
@@ -154,9 +175,11 @@ impl<'a> Lowering<'a> {
         {
             self.fence(mark, site);
         }
-        self.free = free;
+        if self.consumer != Consumer::Cpu {
+            self.free = free;
+        }
         if self.code.ops.len() > MOST_OPS {
-            return Err(too_large(&format!("has more than {MOST_OPS} operations")));
+            return Err(self.too_large(&format!("has more than {MOST_OPS} operations")));
         }
         Ok(frame.result)
     }
@@ -174,18 +197,19 @@ impl<'a> Lowering<'a> {
     }
 
     fn fresh(&mut self, count: u32) -> Result<Vec<Register>> {
-        self.allocate(count).map(|first| (first..self.free).collect())
+        self.fitting(count.saturating_add(self.free as u32))?;
+        Ok((self.allocate(count)..self.free).collect())
     }
 
-    fn allocate(&mut self, count: u32) -> Result<Register> {
-        let first = self.free;
-        self.free = fitting(count.saturating_add(first as u32))? as Register;
+    /// The first of a few registers. The limit on operations keeps their total in range.
+    fn allocate(&mut self, count: u32) -> Register {
+        self.free += count as Register;
         self.code.registers = self.code.registers.max(self.free as usize);
-        Ok(first)
+        self.free - count as Register
     }
 
     fn zeros(&mut self, ty: &TypeInner) -> Result<Vec<Register>> {
-        Ok(vec![self.constant(0); fitting(self.scalars(ty))?])
+        Ok(vec![self.constant(0); self.fitting(self.scalars(ty))?])
     }
 
     fn constant(&mut self, value: u32) -> Register {
@@ -199,22 +223,44 @@ impl<'a> Lowering<'a> {
         (register < 0).then(|| self.code.constants[(-1 - register) as usize])
     }
 
-    /// `from` has one to three registers.
-    fn compute(&mut self, function: Function, from: &[Register]) -> Result<Register> {
-        let from = [0, 1, 2].map(|place| from[place.min(from.len() - 1)]);
-        if let [Some(a), Some(b), Some(c)] = from.map(|register| self.known(register)) {
-            let mut folded = [0];
-            function(&mut folded, [&[a], &[b], &[c]]);
-            return Ok(self.constant(folded[0]));
+    /// Applies `primitive` to one to three registers.
+    fn compute<const N: usize>(&mut self, primitive: Primitive, from: [Register; N]) -> Register {
+        let from = [0, 1, 2].map(|place| from[place.min(N - 1)]);
+        match (from.map(|register| self.known(register)), primitive.identity()) {
+            ([Some(a), Some(b), Some(c)], _) => self.constant(primitive.apply(&[a, b, c])),
+            ([_, Some(b), _], Some(identity)) if b == identity => from[0],
+            ([Some(a), ..], Some(identity)) if a == identity && primitive.commutes() => from[1],
+            ([Some(condition), ..], _) if primitive == Primitive::Select => {
+                from[if condition != 0 { 1 } else { 2 }]
+            }
+            _ => {
+                let to = self.allocate(1);
+                self.code.ops.push(Op::Compute { to, primitive, from });
+                to
+            }
         }
-        let to = self.allocate(1)?;
-        self.code.ops.push(Op::Compute { to, function, from });
-        Ok(to)
+    }
+
+    fn with_constant(&mut self, primitive: Primitive, a: Register, b: u32) -> Register {
+        let b = self.constant(b);
+        self.compute(primitive, [a, b])
+    }
+
+    fn with_float(&mut self, primitive: Primitive, a: Register, b: f32) -> Register {
+        self.with_constant(primitive, a, b.to_bits())
+    }
+
+    /// Whether the checker has traced `site` to the program's own text, and not to the scheduler's.
+    fn is_checked(&self, site: Site) -> bool {
+        self.code.sites.get(site as usize).is_some_and(|line| !line.is_the_schedulers)
     }
 
     /// Blames what follows on `span`, if that is in a file.
     fn locate(&mut self, frame: &mut Frame, span: Span) {
-        let Some(range) = span.to_range().filter(|_| frame.mark.is_none()) else { return };
+        let Some(range) = span.to_range().filter(|_| frame.mark.is_none() && self.consumer != Consumer::Cpu)
+        else {
+            return;
+        };
         let (shader, sites) = (self.shader, &mut self.code.sites);
         let intern = |line: Line| {
             sites.iter().position(|known| *known == line).unwrap_or_else(|| {
@@ -236,17 +282,24 @@ impl<'a> Lowering<'a> {
 
     fn unsupported<T>(&self, frame: &Frame, what: impl std::fmt::Debug) -> Result<T> {
         let what = format!("{what:?}");
-        let (line, name) =
-            (&self.code.sites[frame.site as usize], what.split([' ', '(']).next().unwrap_or_default());
-        Err(Error::Unsupported(format!("{line}: the checker cannot interpret `{name}`")))
+        let name = what.split([' ', '(']).next().unwrap_or_default();
+        Err(Unsupported(match self.code.sites.get(frame.site as usize) {
+            Some(line) => format!("{line}: the checker cannot interpret `{name}`"),
+            None => format!("the CPU cannot run `{name}`"),
+        }))
     }
-}
 
-fn fitting(registers: u32) -> Result<usize> {
-    let refusal = || too_large(&format!("has more than {MOST_REGISTERS} words of variables and values"));
-    Some(registers as usize).filter(|&registers| registers <= MOST_REGISTERS).ok_or_else(refusal)
-}
+    /// Fails if the code may not have this many `registers`.
+    fn fitting(&self, registers: u32) -> Result<usize> {
+        let most = if self.consumer == Consumer::Cpu { 1 << 23 } else { 1 << 16 };
+        match registers <= most {
+            true => Ok(registers as usize),
+            false => Err(self.too_large(&format!("has more than {most} words of variables and values"))),
+        }
+    }
 
-fn too_large(how: &str) -> Error {
-    Error::Unsupported(format!("the program is too large to check: with its calls inlined, it {how}"))
+    fn too_large(&self, how: &str) -> Unsupported {
+        let purpose = if self.consumer == Consumer::Cpu { "for the CPU" } else { "to check" };
+        Unsupported(format!("the program is too large {purpose}: with its calls inlined, it {how}"))
+    }
 }

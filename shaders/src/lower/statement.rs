@@ -4,13 +4,12 @@ use naga::{
     AtomicFunction, Barrier, Block, CollectiveOperation, Expression, GatherMode, Handle, Statement,
     SubgroupOperation, SwitchValue,
 };
-use taskfront::Result;
-use taskfront::gpu::Layer;
-use taskfront_shaders::{Mark, Order, Scope};
 
-use super::scalar::function;
-use super::{Frame, Lowering, Value};
-use crate::shader::code::{Change, Op, Register, Site};
+use super::{
+    Change, Consumer, Frame, Intrinsic, Lowering, Op, Primitive, Register, Relation, Result, Site, Value,
+    scalar,
+};
+use crate::{Layer, Mark, Number, Order, Scope};
 
 fn has_return(statement: &Statement) -> bool {
     let within = |block: &Block| block.iter().any(has_return);
@@ -83,22 +82,24 @@ impl<'a> Lowering<'a> {
             }
             Statement::Store { pointer, value } => {
                 let (ty, value) = (self.pointee(self.type_of(frame, pointer)), self.data(frame, value)?);
-                self.pointer(frame, pointer).and_then(|pointer| self.store(frame, pointer, &ty, &value))?;
+                let pointer = self.pointer(frame, pointer)?;
+                self.store(frame, pointer, &ty, &value);
             }
             Statement::Call { function, ref arguments, result } => {
-                let arguments =
-                    arguments.iter().map(|&argument| self.value(frame, argument)).collect::<Result<_>>()?;
-                let registers = self.inline(
-                    &self.shader.module.functions[function],
-                    &self.shader.info[function],
-                    arguments,
-                    site,
-                )?;
+                let arguments = arguments
+                    .iter()
+                    .map(|&argument| self.value(frame, argument))
+                    .collect::<Result<Vec<_>>>()?;
+                let (callee, info) = (&self.shader.module.functions[function], &self.shader.info[function]);
+                let registers = match self.intrinsic(callee.name.as_deref().unwrap_or_default(), &arguments) {
+                    Some(result) => vec![result],
+                    None => self.inline(callee, info, arguments, site)?,
+                };
                 frame.give(result, registers);
             }
             Statement::Atomic { pointer, fun, value, result } => {
                 let (change, pointer) = (self.change(frame, fun, value)?, self.pointer(frame, pointer)?);
-                let to = self.atomic(frame, pointer, change)?;
+                let to = self.atomic(frame, pointer, change);
                 frame.give(
                     result,
                     (to..=to + Register::from(matches!(change, Change::CompareExchange { .. }))).collect(),
@@ -106,7 +107,7 @@ impl<'a> Lowering<'a> {
             }
             Statement::ControlBarrier(flags) => {
                 let classes = [Barrier::STORAGE, Barrier::WORK_GROUP]
-                    .map(|class| self.layer == Layer::Scoped || flags.contains(class));
+                    .map(|class| self.consumer == Consumer::Checker(Layer::Scoped) || flags.contains(class));
                 self.code.ops.push(Op::Barrier { scope: Scope::Workgroup, classes, site });
             }
             _ => self.subgroup_operation(frame, statement)?,
@@ -114,9 +115,32 @@ impl<'a> Lowering<'a> {
         Ok(true)
     }
 
+    /// Lowers a call of the function of this `name`, if it is one of those that the CPU's glue leaves empty.
+    fn intrinsic(&mut self, name: &str, arguments: &[Value]) -> Option<Register> {
+        let call = match name.strip_prefix("tf_cpu_")? {
+            "input" => Intrinsic::Input,
+            "parameter" => Intrinsic::Parameter,
+            "field" => Intrinsic::Field,
+            "push" => Intrinsic::Push,
+            "trap" => Intrinsic::Trap,
+            _ => {
+                let unless = self.constant(0);
+                self.code.ops.push(Op::Leave { depth: 0, unless });
+                return Some(unless);
+            }
+        };
+        let [number, value] = [0, 1].map(|place| match arguments.get(place) {
+            Some(Value::Data(word)) => word[0],
+            _ => self.constant(0),
+        });
+        let (to, number) = (self.allocate(1), self.known(number).expect("the glue passes a constant"));
+        self.code.ops.push(Op::Intrinsic { to, call, number, value });
+        Some(to)
+    }
+
     /// A task can have none, so these are only the scheduler's.
     fn subgroup_operation(&mut self, frame: &mut Frame<'a>, statement: &Statement) -> Result<()> {
-        let to = self.allocate(4)?;
+        let to = self.allocate(4);
         let (op, result) = match *statement {
             Statement::SubgroupBallot { result, predicate: Some(from) } => {
                 (Op::Ballot { to, from: self.data(frame, from)?[0] }, result)
@@ -131,8 +155,12 @@ impl<'a> Lowering<'a> {
                 argument,
                 result,
             } => {
-                let function = if op == SubgroupOperation::Add { u32::wrapping_add } else { Ord::max };
-                (Op::Reduce { to, from: self.data(frame, argument)?[0], function }, result)
+                let primitive = if op == SubgroupOperation::Add {
+                    Primitive::Add
+                } else {
+                    Primitive::Max(Number::Unsigned)
+                };
+                (Op::Reduce { to, from: self.data(frame, argument)?[0], primitive }, result)
             }
             _ => return self.unsupported(frame, statement),
         };
@@ -147,24 +175,22 @@ impl<'a> Lowering<'a> {
         function: AtomicFunction,
         value: Handle<Expression>,
     ) -> Result<Change> {
-        let is_signed = self.type_of(frame, value).scalar_kind() == Some(naga::ScalarKind::Sint);
+        let number = self.type_of(frame, value).scalar_kind().map_or(Number::Unsigned, scalar::number);
         let value = self.data(frame, value)?[0];
-        let function: fn(u32, u32) -> u32 = match function {
+        let primitive = match function {
             AtomicFunction::Exchange { compare: Some(expected) } => {
                 return Ok(Change::CompareExchange { expected: self.data(frame, expected)?[0], new: value });
             }
-            AtomicFunction::Exchange { compare: None } => |_, new| new,
-            AtomicFunction::Add => u32::wrapping_add,
-            AtomicFunction::Subtract => u32::wrapping_sub,
-            AtomicFunction::And => |a, b| a & b,
-            AtomicFunction::ExclusiveOr => |a, b| a ^ b,
-            AtomicFunction::InclusiveOr => |a, b| a | b,
-            AtomicFunction::Min if is_signed => |a, b| (a as i32).min(b as i32) as u32,
-            AtomicFunction::Max if is_signed => |a, b| (a as i32).max(b as i32) as u32,
-            AtomicFunction::Min => Ord::min,
-            AtomicFunction::Max => Ord::max,
+            AtomicFunction::Exchange { compare: None } => return Ok(Change::Exchange(value)),
+            AtomicFunction::Add => Primitive::Add,
+            AtomicFunction::Subtract => Primitive::Subtract,
+            AtomicFunction::And => Primitive::And,
+            AtomicFunction::ExclusiveOr => Primitive::Xor,
+            AtomicFunction::InclusiveOr => Primitive::Or,
+            AtomicFunction::Min => Primitive::Min(number),
+            AtomicFunction::Max => Primitive::Max(number),
         };
-        Ok(Change::Update(function, value))
+        Ok(Change::Update(primitive, value))
     }
 
     /// What a marked function with no atomic stands for.
@@ -208,22 +234,24 @@ impl<'a> Lowering<'a> {
         let selector = self.data(frame, selector)?[0];
         let matches = |lowering: &mut Self, so_far: Register, case: &naga::SwitchCase| {
             let value = match case.value {
-                SwitchValue::I32(value) => lowering.constant(value as u32),
-                SwitchValue::U32(value) => lowering.constant(value),
-                SwitchValue::Default => return Ok(so_far),
+                SwitchValue::I32(value) => value as u32,
+                SwitchValue::U32(value) => value,
+                SwitchValue::Default => return so_far,
             };
-            lowering.compute(
-                function!(|so_far: bool, a: u32, b: u32| so_far || a == b),
-                &[so_far, selector, value],
-            )
+            let is_equal = lowering.with_constant(
+                Primitive::Compare(Relation::Equal, Number::Unsigned),
+                selector,
+                value,
+            );
+            lowering.compute(Primitive::Or, [so_far, is_equal])
         };
         let never = self.constant(0);
-        let any = cases.iter().try_fold(never, |so_far, case| matches(self, so_far, case))?;
+        let any = cases.iter().fold(never, |so_far, case| matches(self, so_far, case));
         let (outer, open) = (std::mem::replace(&mut frame.breaks_to, self.depth), self.open());
         for group in cases.split_inclusive(|case| !case.fall_through) {
             let has_default = group.iter().any(|case| case.value == SwitchValue::Default);
-            let start = if has_default { self.compute(function!(|any: bool| !any), &[any])? } else { never };
-            let condition = group.iter().try_fold(start, |so_far, case| matches(self, so_far, case))?;
+            let start = if has_default { self.not(any) } else { never };
+            let condition = group.iter().fold(start, |so_far, case| matches(self, so_far, case));
             self.branch(frame, condition, &group[group.len() - 1].body, None)?;
         }
         frame.breaks_to = outer;
@@ -251,12 +279,12 @@ impl<'a> Lowering<'a> {
         {
             self.block(frame, continuing)?;
             if let Some(condition) = break_if {
-                let condition = self.data(frame, condition)?;
-                let unless = self.compute(function!(|breaks: bool| !breaks), &condition)?;
+                let condition = self.data(frame, condition)?[0];
+                let unless = self.not(condition);
                 self.code.ops.push(Op::Leave { depth, unless });
             }
         }
-        let is_the_schedulers = self.code.sites[site as usize].is_the_schedulers;
+        let is_the_schedulers = !self.is_checked(site);
         self.code.ops.push(Op::Repeat { start: start as u32, site, is_the_schedulers });
         (frame.breaks_to, frame.continues_to) = outer;
         self.close(open);
@@ -264,7 +292,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// Returns the operation to pass to `resume` or `close`.
-    fn open(&mut self) -> usize {
+    pub(super) fn open(&mut self) -> usize {
         self.depth += 1;
         self.code.ops.push(Op::Open { next: 0 });
         self.code.ops.len() - 1
@@ -275,7 +303,7 @@ impl<'a> Lowering<'a> {
         self.code.ops.len() - 1
     }
 
-    fn close(&mut self, last: usize) {
+    pub(super) fn close(&mut self, last: usize) {
         self.depth -= 1;
         self.follow(last, Op::Close);
     }

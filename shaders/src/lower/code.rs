@@ -1,26 +1,28 @@
-//! An entry point as the interpreter runs it: one list of operations on 32-bit registers, with every call inlined.
+//! An entry point as one list of operations on 32-bit registers, with every call inlined.
 //!
 //! A *wave* of lanes runs each operation together. Control flow is a mask of the lanes that are active, and a
 //! stack of the constructs that they are in. Only stores and control flow heed the mask.
 
-use taskfront_shaders::{Line, Order, Scope};
+#![allow(missing_docs, reason = "the names of most operations and fields say what they are")]
+
+use super::Primitive;
+use crate::{Line, Order, Scope};
 
 /// A value for each lane. Constants are the negative ones.
-pub(super) type Register = i32;
-
-/// Computes a row of lanes from up to three others.
-pub(super) type Function = fn(&mut [u32], [&[u32]; 3]);
+pub type Register = i32;
 
 /// An index into [`Code::sites`].
-pub(super) type Site = u32;
+pub type Site = u32;
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Code {
+pub struct Code {
     pub ops: Vec<Op>,
     /// The values of registers −1, −2, …
     pub constants: Vec<u32>,
     /// How many others there are.
     pub registers: usize,
+    /// The words of the constant arrays that are indexed as the code runs.
+    pub tables: Vec<u32>,
     /// The registers that start with a built-in input's first component.
     pub inputs: Vec<(Register, naga::BuiltIn)>,
     pub invocations: u32,
@@ -32,7 +34,7 @@ pub(super) struct Code {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Space {
+pub enum Space {
     Workgroup,
     /// By binding.
     Buffer(u32),
@@ -40,7 +42,7 @@ pub(super) enum Space {
 
 /// A word of memory for each lane: `base` plus `offset`.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Address {
+pub struct Address {
     pub space: Space,
     pub base: Register,
     pub offset: u32,
@@ -50,15 +52,16 @@ pub(super) struct Address {
 }
 
 /// A set of the two kinds of memory that an ordering can name.
-pub(super) type Classes = [bool; 2];
-pub(super) const STORAGE: usize = 0;
-pub(super) const WORKGROUP: usize = 1;
+pub type Classes = [bool; 2];
+pub const STORAGE: usize = 0;
+pub const WORKGROUP: usize = 1;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Change {
+pub enum Change {
     None,
     Store(Register),
-    Update(fn(u32, u32) -> u32, Register),
+    Exchange(Register),
+    Update(Primitive, Register),
     /// Also sets the register after the result, to whether it exchanged.
     CompareExchange {
         expected: Register,
@@ -66,28 +69,58 @@ pub(super) enum Change {
     },
 }
 
+/// A function through which the CPU's glue reaches the back end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Intrinsic {
+    /// Gives the task's word in a column of its batch.
+    Input,
+    /// Gives a word that is the same for the whole batch.
+    Parameter,
+    /// Adds the value to the row that is being made.
+    Field,
+    /// Appends that row to a table.
+    Push,
+    /// Ends the batch with a code, if the value's top bit is set.
+    Trap,
+}
+
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Op {
+pub enum Op {
     /// `to` is above all of `from`.
     Compute {
         to: Register,
-        function: Function,
+        primitive: Primitive,
         from: [Register; 3],
     },
     Copy {
         to: Register,
         from: Register,
     },
-    /// Copies from the register `from` + `index`.
+    /// Copies from the register `from` + `index`. No index is above `most`.
     CopyFrom {
         to: Register,
         from: Register,
         index: Register,
+        most: u32,
     },
     CopyTo {
         to: Register,
         index: Register,
+        most: u32,
         from: Register,
+    },
+    /// Reads the word `first` + `index` of [`Code::tables`].
+    LookUp {
+        to: Register,
+        first: u32,
+        index: Register,
+    },
+    /// A call of the CPU back end, with a constant `number` and a `value`. Each is 0 if the call does not take it.
+    Intrinsic {
+        to: Register,
+        call: Intrinsic,
+        number: u32,
+        value: Register,
     },
 
     Load {
@@ -135,7 +168,7 @@ pub(super) enum Op {
     Reduce {
         to: Register,
         from: Register,
-        function: fn(u32, u32) -> u32,
+        primitive: Primitive,
     },
     /// Sets four registers.
     Ballot {

@@ -1,17 +1,18 @@
 //! Layouts, indexing, loads and stores. A buffer has WGSL's layout; everything else is packed, a word to a scalar.
 
 use naga::{ArraySize, TypeInner};
-use taskfront::Result;
-use taskfront_shaders::{Order, Scope};
 
-use super::scalar::function;
-use super::{Frame, Lowering, Value, fitting};
-use crate::shader::code::{Address, Change, Op, Register, Space};
+use super::Primitive::{Add, Compare, Divide, Min, Multiply, Or, Subtract};
+use super::{Address, Change, Consumer, Frame, Lowering, Op, Register, Relation, Result, Space, Value};
+use crate::Number::Unsigned;
+use crate::{Order, Scope};
 
 /// A variable, and its first register or word.
 #[derive(Clone, Copy)]
 pub(super) enum Root {
     Registers(Register),
+    /// A constant array, in [`Code::tables`](super::Code::tables).
+    Table(u32),
     Memory(Space, u32),
 }
 
@@ -21,6 +22,8 @@ pub(super) struct Pointer {
     root: Root,
     offset: u32,
     base: Register,
+    /// The most that `base` can be, unless the variable is a buffer.
+    most: u32,
     is_outside: Register,
     /// The last of the program's own indices on the way here, as a place in [`Lowering::indices`].
     last_index: Option<usize>,
@@ -37,6 +40,18 @@ pub(super) struct Index {
 impl Pointer {
     fn is_packed(&self) -> bool {
         !matches!(self.root, Root::Memory(Space::Buffer(_), _))
+    }
+
+    /// The word at `offset` of the variable, which is in memory.
+    fn address(&self, frame: &Frame, offset: u32) -> Address {
+        let Root::Memory(space, first) = self.root else { unreachable!("the variable is in memory") };
+        Address {
+            space,
+            base: self.base,
+            offset: first + offset,
+            is_outside: self.is_outside,
+            site: frame.site,
+        }
     }
 }
 
@@ -82,8 +97,14 @@ impl<'a> Lowering<'a> {
         Some((self.inner(member.ty).clone(), if is_packed { before.sum() } else { member.offset / 4 }))
     }
 
-    /// Of each scalar.
+    /// The offset of each scalar.
     fn offsets(&self, ty: &TypeInner, is_packed: bool) -> Vec<u32> {
+        if let Some((element, stride, Some(count))) = self.elements(ty, is_packed) {
+            let first = self.offsets(&element, is_packed);
+            return (0..count)
+                .flat_map(|index| first.iter().map(move |offset| index * stride + offset))
+                .collect();
+        }
         let parts = (0..).map_while(|index| self.part(ty, index, is_packed));
         let all = parts.flat_map(|(part, start)| {
             self.offsets(&part, is_packed).into_iter().map(move |offset| start + offset)
@@ -97,7 +118,8 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn pointer_to(&mut self, root: Root) -> Pointer {
-        Pointer { root, offset: 0, base: self.constant(0), is_outside: self.constant(0), last_index: None }
+        let zero = self.constant(0);
+        Pointer { root, offset: 0, base: zero, most: 0, is_outside: zero, last_index: None }
     }
 
     /// A part of `whole`, which is or points to a `ty`. As in the SPIR-V, an index is clamped.
@@ -117,42 +139,53 @@ impl<'a> Lowering<'a> {
             (Value::Pointer(pointer), Some((_, start))) => {
                 Ok(Value::Pointer(Pointer { offset: pointer.offset + start, ..pointer }))
             }
-            (Value::Pointer(pointer), None) => Ok(Value::Pointer(self.element(frame, pointer, ty, index)?.0)),
+            (Value::Pointer(pointer), None) => Ok(Value::Pointer(self.element(frame, pointer, ty, index).0)),
             (Value::Data(data), None) => {
-                let root = Root::Registers(self.copy(&data)?[0]);
+                let root = self.indexable(&data)?;
                 let pointer = self.pointer_to(root);
-                let (pointer, element) = self.element(frame, pointer, ty, index)?;
+                let (pointer, element) = self.element(frame, pointer, ty, index);
                 self.load(frame, pointer, &element).map(Value::Data)
             }
         }
     }
 
+    /// Somewhere that holds the scalars of a value one after another.
+    fn indexable(&mut self, data: &[Register]) -> Result<Root> {
+        if let Some(words) = data.iter().map(|&register| self.known(register)).collect::<Option<Vec<_>>>() {
+            let first = self.tables.entry(words).or_insert_with_key(|words| {
+                self.code.tables.extend(words);
+                (self.code.tables.len() - words.len()) as u32
+            });
+            return Ok(Root::Table(*first));
+        }
+        let is_in_order = data[0] >= 0 && data.is_sorted_by(|&before, &after| before + 1 == after);
+        Ok(Root::Registers(if is_in_order { data[0] } else { self.copy(data)?[0] }))
+    }
+
     fn element(
         &mut self,
         frame: &Frame,
-        pointer: Pointer,
+        mut pointer: Pointer,
         ty: &TypeInner,
         index: Register,
-    ) -> Result<(Pointer, TypeInner)> {
-        let (element, stride, _) =
+    ) -> (Pointer, TypeInner) {
+        let (element, stride, fixed_count) =
             self.elements(ty, pointer.is_packed()).expect("only these have a variable index");
-        let (count, stride) = (self.length(pointer, ty)?, self.constant(stride));
-        let clamped = self
-            .compute(function!(|index: u32, count: u32| index.min(count.wrapping_sub(1))), &[index, count])?;
-        let advance =
-            function!(|base: u32, index: u32, stride: u32| base.wrapping_add(index.wrapping_mul(stride)));
-        let base = self.compute(advance, &[pointer.base, clamped, stride])?;
-        let strays = function!(|before: bool, index: u32, clamped: u32| before || index != clamped);
-        let is_outside = match pointer.root {
-            Root::Registers(_) => pointer.is_outside,
-            Root::Memory(..) => self.compute(strays, &[pointer.is_outside, index, clamped])?,
-        };
-        let mut last_index = pointer.last_index;
-        if !self.code.sites[frame.site as usize].is_the_schedulers {
-            self.indices.push(Index { index, length: count, before: last_index });
-            last_index = Some(self.indices.len() - 1);
+        let count = self.length(pointer, ty);
+        let last = self.with_constant(Subtract, count, 1);
+        let clamped = self.compute(Min(Unsigned), [index, last]);
+        let words = self.with_constant(Multiply, clamped, stride);
+        pointer.base = self.compute(Add, [pointer.base, words]);
+        pointer.most += fixed_count.map_or(0, |count| (count - 1) * stride);
+        if matches!((pointer.root, self.consumer), (Root::Memory(..), Consumer::Checker(_))) {
+            let strays = self.compute(Compare(Relation::NotEqual, Unsigned), [index, clamped]);
+            pointer.is_outside = self.compute(Or, [pointer.is_outside, strays]);
         }
-        Ok((Pointer { base, is_outside, last_index, ..pointer }, element))
+        if self.is_checked(frame.site) {
+            self.indices.push(Index { index, length: count, before: pointer.last_index });
+            pointer.last_index = Some(self.indices.len() - 1);
+        }
+        (pointer, element)
     }
 
     fn check_indices(&mut self, frame: &Frame, pointer: Pointer) {
@@ -163,86 +196,69 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    pub(super) fn length(&mut self, pointer: Pointer, ty: &TypeInner) -> Result<Register> {
+    pub(super) fn length(&mut self, pointer: Pointer, ty: &TypeInner) -> Register {
         match (self.elements(ty, false), pointer.root) {
             (Some((_, stride, None)), Root::Memory(Space::Buffer(binding), _)) => {
-                let from = [self.allocate(1)?, self.constant(pointer.offset), self.constant(stride)];
-                self.code.ops.push(Op::Words { to: from[0], binding });
-                self.compute(
-                    function!(|words: u32, start: u32, stride: u32| words.wrapping_sub(start) / stride),
-                    &from,
-                )
+                let to = self.allocate(1);
+                self.code.ops.push(Op::Words { to, binding });
+                let words = self.with_constant(Subtract, to, pointer.offset);
+                self.with_constant(Divide, words, stride)
             }
-            (elements, _) => Ok(self.constant(elements.and_then(|(.., count)| count).unwrap_or(1))),
+            (elements, _) => self.constant(elements.and_then(|(.., count)| count).unwrap_or(1)),
         }
     }
 
     pub(super) fn load(&mut self, frame: &Frame, pointer: Pointer, ty: &TypeInner) -> Result<Vec<Register>> {
         if let TypeInner::Atomic(_) = ty {
-            return self.atomic(frame, pointer, Change::None).map(|to| vec![to]);
+            return Ok(vec![self.atomic(frame, pointer, Change::None)]);
         }
         self.check_indices(frame, pointer);
-        let registers = self.fresh(self.scalars(ty))?;
+        let (registers, Pointer { base: index, most, .. }) = (self.fresh(self.scalars(ty))?, pointer);
         for (&to, offset) in registers.iter().zip(self.offsets(ty, pointer.is_packed())) {
-            self.code.ops.push(match self.place(frame, pointer, offset) {
-                Ok(address) => Op::Load { to, address },
-                Err((from, None)) => Op::Copy { to, from },
-                Err((from, Some(index))) => Op::CopyFrom { to, from, index },
+            let offset = pointer.offset + offset;
+            self.code.ops.push(match (pointer.root, self.known(index)) {
+                (Root::Memory(..), _) => Op::Load { to, address: pointer.address(frame, offset) },
+                (Root::Table(first), _) => Op::LookUp { to, first: first + offset, index },
+                (Root::Registers(first), Some(base)) => {
+                    Op::Copy { to, from: first + (offset + base) as Register }
+                }
+                (Root::Registers(first), None) => {
+                    Op::CopyFrom { to, from: first + offset as Register, index, most }
+                }
             });
         }
         Ok(registers)
     }
 
-    pub(super) fn store(
-        &mut self,
-        frame: &Frame,
-        pointer: Pointer,
-        ty: &TypeInner,
-        value: &[Register],
-    ) -> Result<()> {
+    pub(super) fn store(&mut self, frame: &Frame, pointer: Pointer, ty: &TypeInner, value: &[Register]) {
         if let TypeInner::Atomic(_) = ty {
-            return self.atomic(frame, pointer, Change::Store(value[0])).map(drop);
+            self.atomic(frame, pointer, Change::Store(value[0]));
+            return;
         }
-        fitting(self.scalars(ty))?;
         self.check_indices(frame, pointer);
+        let Pointer { base: index, most, .. } = pointer;
         for (&from, offset) in value.iter().zip(self.offsets(ty, pointer.is_packed())) {
-            self.code.ops.push(match self.place(frame, pointer, offset) {
-                Ok(address) => Op::Store { address, from },
-                Err((to, None)) => Op::Copy { to, from },
-                Err((to, Some(index))) => Op::CopyTo { to, index, from },
+            let offset = pointer.offset + offset;
+            self.code.ops.push(match (pointer.root, self.known(index)) {
+                (Root::Registers(first), Some(base)) => {
+                    Op::Copy { to: first + (offset + base) as Register, from }
+                }
+                (Root::Registers(first), None) => {
+                    Op::CopyTo { to: first + offset as Register, index, most, from }
+                }
+                _ => Op::Store { address: pointer.address(frame, offset), from },
             });
         }
-        Ok(())
     }
 
     /// Returns the first of the two registers of its result. As in the SPIR-V, one with no mark is relaxed, and
     /// has device scope.
-    pub(super) fn atomic(&mut self, frame: &Frame, pointer: Pointer, change: Change) -> Result<Register> {
+    pub(super) fn atomic(&mut self, frame: &Frame, pointer: Pointer, change: Change) -> Register {
         self.check_indices(frame, pointer);
         let (order, scope) =
             frame.mark.map_or((Order::Relaxed, Scope::Device), |mark| (mark.order, mark.scope));
-        let (to, address) =
-            (self.allocate(2)?, self.place(frame, pointer, 0).expect("atomics are in memory"));
+        let (to, address) = (self.allocate(2), pointer.address(frame, pointer.offset));
         self.code.ops.push(Op::Atomic { to, address, change, order, scope });
-        Ok(to)
-    }
-
-    /// An address, or else a register and what indexes from it.
-    fn place(
-        &self,
-        frame: &Frame,
-        pointer: Pointer,
-        offset: u32,
-    ) -> Result<Address, (Register, Option<Register>)> {
-        let Pointer { base, is_outside, .. } = pointer;
-        match (pointer.root, pointer.offset + offset) {
-            (Root::Memory(space, first), offset) => {
-                Ok(Address { space, base, offset: first + offset, is_outside, site: frame.site })
-            }
-            (Root::Registers(first), offset) => match self.known(base) {
-                Some(base) => Err((first + (offset + base) as Register, None)),
-                None => Err((first + offset as Register, Some(base))),
-            },
-        }
+        to
     }
 }

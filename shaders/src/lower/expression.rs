@@ -1,12 +1,10 @@
 //! Expressions.
 
 use naga::{BinaryOperator, Expression, Handle, Literal, RelationalFunction, ScalarKind, TypeInner};
-use taskfront::{Error, Result};
 
 use super::pointer::Pointer;
-use super::scalar::function;
-use super::{Frame, Lowering, Value, scalar};
-use crate::shader::code::{Function, Register};
+use super::scalar::number;
+use super::{Frame, Lowering, Primitive, Register, Result, Unsupported, Value};
 
 impl<'a> Lowering<'a> {
     /// Those that no statement emits are constants, arguments and variables, which take no operations.
@@ -30,8 +28,7 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn module_constant(&mut self, handle: Handle<Expression>) -> Result<Vec<Register>> {
         let expression = &self.shader.module.global_expressions[handle];
-        let refusal =
-            || Error::Unsupported(format!("the checker cannot interpret the constant {expression:?}"));
+        let refusal = || Unsupported(format!("cannot interpret the constant {expression:?}"));
         self.construct(expression, Self::module_constant)?.ok_or_else(refusal)
     }
 
@@ -45,7 +42,7 @@ impl<'a> Lowering<'a> {
             Expression::Literal(Literal::U32(value)) => vec![self.constant(value)],
             Expression::Literal(Literal::I32(value)) => vec![self.constant(value as u32)],
             Expression::Literal(Literal::F32(value)) => vec![self.constant(value.to_bits())],
-            Expression::Literal(Literal::Bool(value)) => vec![self.constant(value.into())],
+            Expression::Literal(Literal::Bool(value)) => vec![self.constant(u32::from(value).wrapping_neg())],
             Expression::Constant(constant) => {
                 self.module_constant(self.shader.module.constants[constant].init)?
             }
@@ -95,34 +92,33 @@ impl<'a> Lowering<'a> {
         let kind = |operand| self.type_of(frame, operand).scalar_kind().unwrap_or(ScalarKind::Uint);
         let is_matrix = |operand| matches!(self.type_of(frame, operand), TypeInner::Matrix { .. });
         let is_scalar = |operand| matches!(self.type_of(frame, operand), TypeInner::Scalar(_));
-        let (function, operands) = match *expression {
+        Ok(match *expression {
             Expression::Load { pointer } => {
                 self.locate(frame, frame.function.expressions.get_span(handle));
                 let (ty, pointer) =
                     (self.pointee(self.type_of(frame, pointer)), self.pointer(frame, pointer)?);
-                return self.load(frame, pointer, &ty);
+                self.load(frame, pointer, &ty)?
             }
             Expression::ArrayLength(array) => {
                 let (ty, pointer) = (self.pointee(self.type_of(frame, array)), self.pointer(frame, array)?);
-                return Ok(vec![self.length(pointer, &ty)?]);
+                vec![self.length(pointer, &ty)]
             }
             Expression::Swizzle { size, vector, pattern } => {
-                return self
-                    .data(frame, vector)
-                    .map(|all| pattern[..size as usize].iter().map(|&c| all[c as usize]).collect());
+                let all = self.data(frame, vector)?;
+                pattern[..size as usize].iter().map(|&component| all[component as usize]).collect()
             }
-            Expression::Bitcast { expr, .. } => return self.data(frame, expr),
+            Expression::Bitcast { expr, .. } => self.data(frame, expr)?,
             Expression::Relational {
                 fun: fun @ (RelationalFunction::All | RelationalFunction::Any),
                 argument,
             } => {
-                let operator = if fun == RelationalFunction::All {
-                    BinaryOperator::And
-                } else {
-                    BinaryOperator::InclusiveOr
-                };
                 let all = self.data(frame, argument)?;
-                return Ok(vec![self.fold(scalar::binary(operator, ScalarKind::Bool), &all)?]);
+                vec![
+                    self.fold(
+                        if fun == RelationalFunction::All { Primitive::And } else { Primitive::Or },
+                        &all,
+                    ),
+                ]
             }
             Expression::Binary { op: BinaryOperator::Multiply, left, right }
                 if (is_matrix(left) || is_matrix(right)) && !is_scalar(left) && !is_scalar(right) =>
@@ -133,43 +129,32 @@ impl<'a> Lowering<'a> {
                     1
                 };
                 let (left, right) = (self.data(frame, left)?, self.data(frame, right)?);
-                return self.product(&left, rows, &right);
+                self.product(&left, rows, &right)
             }
             Expression::Math { fun, arg, arg1, arg2, arg3 } => {
                 let (ty, operands) =
                     (self.type_of(frame, arg), [Some(arg), arg1, arg2, arg3].into_iter().flatten());
                 let operands =
                     operands.map(|operand| self.data(frame, operand)).collect::<Result<Vec<_>>>()?;
-                return self.math(fun, ty, &operands)?.map_or_else(|| self.unsupported(frame, fun), Ok);
+                self.math(fun, ty, &operands).map_or_else(|| self.unsupported(frame, fun), Ok)?
             }
-            Expression::Unary { op, expr } => (scalar::unary(op, kind(expr)), vec![expr]),
-            Expression::Binary { op, left, right } => (scalar::binary(op, kind(left)), vec![left, right]),
-            Expression::As { expr, target } => (scalar::conversion(kind(expr), target.kind), vec![expr]),
-            Expression::Select { condition, accept, reject } => (
-                function!(|condition: bool, a: u32, b: u32| if condition { a } else { b }),
-                vec![condition, accept, reject],
-            ),
+            Expression::Unary { op, expr } => {
+                let (number, a) = (number(kind(expr)), self.data(frame, expr)?);
+                self.map([&a], |lowering, [a]| lowering.unary(op, number, a))
+            }
+            Expression::Binary { op, left, right } => {
+                let (number, a, b) = (number(kind(left)), self.data(frame, left)?, self.data(frame, right)?);
+                self.map([&a, &b], |lowering, pair| lowering.binary(op, number, pair))
+            }
+            Expression::As { expr, target } => {
+                let (from, a) = (kind(expr), self.data(frame, expr)?);
+                self.map([&a], |lowering, [a]| lowering.convert(from, target.kind, a))
+            }
+            Expression::Select { condition, accept, reject } => {
+                let [condition, a, b] = [condition, accept, reject].map(|operand| self.data(frame, operand));
+                self.each(Primitive::Select, [&condition?, &a?, &b?])
+            }
             _ => return self.unsupported(frame, expression),
-        };
-        let operands =
-            operands.into_iter().map(|operand| self.data(frame, operand)).collect::<Result<Vec<_>>>()?;
-        self.each(function, &operands)
-    }
-
-    /// Component by component. A scalar serves for all.
-    pub(super) fn each(
-        &mut self,
-        function: Function,
-        operands: &[impl AsRef<[Register]>],
-    ) -> Result<Vec<Register>> {
-        let operands = || operands.iter().map(AsRef::as_ref);
-        let component = |number: usize| operands().map(|all| all[number % all.len()]).collect::<Vec<_>>();
-        (0..operands().map(<[_]>::len).max().unwrap_or(0))
-            .map(|number| self.compute(function, &component(number)))
-            .collect()
-    }
-
-    pub(super) fn fold(&mut self, function: Function, all: &[Register]) -> Result<Register> {
-        all[1..].iter().try_fold(all[0], |so_far, &next| self.compute(function, &[so_far, next]))
+        })
     }
 }

@@ -1,0 +1,62 @@
+//! The layout of a *frame*: the memory that one thread's kernels work in. Offsets and sizes are in words.
+
+use taskfront_shaders::batch::Table;
+
+/// The most tasks in a batch, and so the rows that a table holds before it must be emptied.
+pub const MOST_TASKS: usize = 1024;
+/// The lanes of the widest native code. A frame is aligned to this many words.
+pub const MOST_LANES: u32 = 16;
+/// From one column of a table to the next. A push may write a whole vector past the last row.
+pub const COLUMN_STRIDE: u32 = MOST_TASKS as u32 + MOST_LANES;
+
+/// The fuel, and a bound for each of up to 31 outputs.
+pub const PARAMETERS: u32 = 0;
+/// What native code is told of its batch, each in two words: the address of the next task's first column, the bytes
+/// from one column to the next, how many tasks are left, and what to pass when it calls back.
+pub const CURSOR: u32 = 32;
+pub const INPUT_STRIDE: u32 = 34;
+pub const TASKS_LEFT: u32 = 36;
+pub const CALLER: u32 = 38;
+/// Four rows through which native code passes operands to a loop over lanes or to a library function.
+pub const ARGUMENTS: u32 = 48;
+/// A row for each register that native code keeps while it calls back.
+pub const SAVED_REGISTERS: u32 = ARGUMENTS + 4 * MOST_LANES;
+const BUFFERS: u32 = SAVED_REGISTERS + 32 * MOST_LANES;
+
+/// Where a buffer's address is. Its length in words comes two words later.
+pub fn buffer(number: u32) -> u32 {
+    BUFFERS + 4 * number
+}
+
+/// Where a kernel has one of the tables that it appends to.
+#[derive(Clone, Copy, Debug)]
+pub struct TablePlace {
+    pub table: Table,
+    pub columns: u32,
+    /// The word that says how many rows it has.
+    pub count: u32,
+    /// The start of its first column.
+    pub start: u32,
+}
+
+/// The parts of a frame that belong to the kind of task that is running.
+#[derive(Clone, Debug)]
+pub struct Places {
+    pub tables: Vec<TablePlace>,
+    /// Where a kernel may keep its variables.
+    pub end: u32,
+}
+
+impl Places {
+    /// Lays out these `tables`, each with its count of columns, in a program with this many `buffers`.
+    pub fn new(buffers: u32, tables: &[(Table, usize)]) -> Self {
+        let mut end = (buffer(buffers) + tables.len() as u32).next_multiple_of(MOST_LANES);
+        let place = |(&(table, columns), count): (&(Table, usize), u32)| {
+            let start = end;
+            end += columns as u32 * COLUMN_STRIDE;
+            TablePlace { table, columns: columns as u32, count, start }
+        };
+        let tables = tables.iter().zip(buffer(buffers)..).map(place).collect();
+        Self { tables, end }
+    }
+}

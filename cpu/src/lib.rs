@@ -1,0 +1,22 @@
+//! Taskfront's CPU back end. It compiles each kind of task into a *kernel*, which runs a batch of them across vector lanes.
+//!
+//! This crate is an implementation detail of `taskfront`, whose scheduler makes the batches. It may change in any
+//! release. A program is compiled once into an [`Executable`], and each thread runs its kernels through a [`Runner`].
+
+mod executable;
+mod frame;
+mod interpreter;
+mod ir;
+mod passes;
+mod path;
+mod rows;
+mod runner;
+mod timing;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+pub use executable::{Executable, Refusal};
+pub use frame::MOST_TASKS;
+pub use path::Path;
+pub use rows::{Buffer, Rows, Sink};
+pub use runner::{PADDING, Runner};

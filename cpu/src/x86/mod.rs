@@ -1,0 +1,149 @@
+//! Native code for x86-64 processors that have AVX2.
+//!
+//! # Why the code stays in its memory
+//!
+//! It reads the batch, and reads and writes the frame, at offsets that are fixed when it is compiled, or that a table's
+//! count bounds. It reaches a buffer or a local array only by an index that the lowering has clamped, or that
+//! [a bound](crate::passes) shows to need no clamp, and only for a lane that is active. Tasks may race on a writable
+//! buffer. Each such access is one aligned word, and is then what a relaxed atomic one would be.
+
+mod assembler;
+mod atomics;
+mod scalar;
+mod vector;
+
+use memmap2::{Mmap, MmapMut};
+use taskfront_shaders::lower::RowFunction;
+
+use crate::frame::{self, COLUMN_STRIDE, MOST_LANES, Places, TablePlace};
+use crate::ir::Target;
+use crate::passes::Listing;
+use crate::{Rows, Sink};
+
+/// An instruction has 31 bits for an offset in the frame.
+const MOST_FRAME_WORDS: u64 = 1 << 28;
+
+/// A kernel in native code.
+pub struct Routine {
+    /// The constants of vector code, and then the instructions.
+    memory: Mmap,
+    entry: usize,
+    frame_words: usize,
+    lanes: usize,
+    requests: Vec<Request>,
+}
+
+/// What native code can ask of [`serve`], by its place in a list.
+#[derive(Clone, Copy)]
+enum Request {
+    /// Empty this table.
+    Overflow(TablePlace),
+    /// Put this function of the first two rows of arguments in the last.
+    Call(RowFunction),
+}
+
+/// What an emitter has made.
+struct Emitted {
+    constants: Vec<u32>,
+    instructions: Vec<u8>,
+    requests: Vec<Request>,
+}
+
+/// What [`serve`] needs of the call of a routine that it is in.
+struct Caller<'a, 'b> {
+    routine: &'a Routine,
+    frame: *mut u32,
+    overflow: &'a mut Sink<'b>,
+}
+
+/// Where a routine has its spilled variables and its local arrays in the frame. Each word of those is a row of `lanes`.
+#[derive(Clone, Copy)]
+struct Variables {
+    slots: u32,
+    locals: u32,
+    lanes: u32,
+}
+
+impl Routine {
+    /// An error says why the code cannot be had.
+    pub fn new(listing: &Listing, places: &Places, target: Target) -> Result<Self, String> {
+        let (lanes, allocation) = match target {
+            Target::Scalar => (1, scalar::allocate(listing)),
+            _ => (if target == Target::Avx2 { 8 } else { 16 }, vector::allocate(listing, target)),
+        };
+        let frame_words =
+            u64::from(places.end) + u64::from(allocation.slots + listing.local_words) * u64::from(lanes);
+        if frame_words > MOST_FRAME_WORDS {
+            return Err("the program is too large for the CPU: its variables take more than 1 GiB".into());
+        }
+        let variables = Variables { slots: places.end, locals: places.end + allocation.slots * lanes, lanes };
+        let emit = if target == Target::Scalar { scalar::emit } else { vector::emit };
+        let Emitted { constants, instructions, requests } =
+            emit(listing, &allocation, &places.tables, variables);
+
+        let bytes = Vec::from_iter(constants.iter().flat_map(|word| word.to_ne_bytes()).chain(instructions));
+        let memory = MmapMut::map_anon(bytes.len()).and_then(|mut memory| {
+            memory.copy_from_slice(&bytes);
+            memory.make_exec()
+        });
+        let memory =
+            memory.map_err(|error| format!("the system gives no memory for native code: {error}"))?;
+        Ok(Self {
+            memory,
+            entry: 4 * constants.len(),
+            frame_words: frame_words as usize,
+            lanes: lanes as usize,
+            requests,
+        })
+    }
+
+    pub fn frame_words(&self) -> usize {
+        self.frame_words
+    }
+
+    /// Runs `tasks`. Returns the code of a trap, or 0.
+    ///
+    /// # Safety
+    ///
+    /// `frame` has [`Self::frame_words`], and is aligned to a vector. It has the address and the length of a live buffer
+    /// for each of the program's variables, which is as large as its type, and is made of atomics if tasks write to it.
+    /// No table's count is above [`MOST_TASKS`](frame::MOST_TASKS). `tasks` is not empty, and has each column of the
+    /// kernel's kind, with a vector's words after the last.
+    #[inline]
+    pub unsafe fn run(&self, frame: &mut [u32], tasks: Rows, overflow: &mut Sink) -> u32 {
+        let frame = frame.as_mut_ptr();
+        let mut caller = Caller { routine: self, frame, overflow };
+        let arguments = [
+            (frame::CURSOR, tasks.words.as_ptr().expose_provenance()),
+            (frame::INPUT_STRIDE, tasks.stride.wrapping_mul(4)),
+            (frame::TASKS_LEFT, tasks.count),
+            (frame::CALLER, (&raw mut caller).expose_provenance()),
+        ];
+        // SAFETY: those offsets are even and in the frame. The memory holds a function of this type at `entry`, which
+        // stays in its memory under the caller's conditions, as the head of this file argues.
+        unsafe {
+            arguments
+                .into_iter()
+                .for_each(|(offset, value)| frame.add(offset as usize).cast::<usize>().write(value));
+            let entry: unsafe extern "sysv64" fn(*mut u32, *const u8) -> u32 =
+                std::mem::transmute(self.memory.as_ptr().add(self.entry));
+            entry(frame, self.memory.as_ptr())
+        }
+    }
+}
+
+/// Carries out the request of this `number`. A routine calls it with what [`Routine::run`] has left in the frame.
+extern "sysv64" fn serve(Caller { routine, frame, overflow }: &mut Caller, number: u32) {
+    // SAFETY: `Routine::run` holds the only borrow of the frame, and its routine is waiting for this call.
+    let frame = unsafe { std::slice::from_raw_parts_mut(*frame, routine.frame_words) };
+    match routine.requests[number as usize] {
+        Request::Overflow(TablePlace { table, count, start, .. }) => {
+            let count = std::mem::take(&mut frame[count as usize]) as usize;
+            overflow(table, Rows { words: &frame[start as usize..], stride: COLUMN_STRIDE as usize, count });
+        }
+        Request::Call(function) => {
+            let (operands, result) = frame[frame::ARGUMENTS as usize..].split_at_mut(3 * MOST_LANES as usize);
+            function(&mut result[..routine.lanes], [operands, &operands[MOST_LANES as usize..], operands]);
+        }
+    }
+}

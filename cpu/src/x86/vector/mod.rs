@@ -1,0 +1,259 @@
+//! Emits a routine that runs a task in each lane of AVX2's or AVX-512's vectors. A mask is a vector like any other.
+//!
+//! `r12` points to the next tasks' first column, `r13` to the constants, `r14` has the bytes from one column to the next,
+//! and `r15d` how many tasks are left. The last three vector registers are spare.
+
+mod arithmetic;
+mod memory;
+
+use std::collections::HashMap;
+
+use iced_x86::Code;
+use iced_x86::Register::{self, K1, R12, R13, R14, R15D, RAX, RSI, XMM0, YMM0, ZMM0};
+
+use super::assembler::{Argument, Assembler, Condition, asm, in_frame, indexed, resized};
+use super::{Emitted, Variables};
+use crate::frame::{self, MOST_LANES, TablePlace};
+use crate::ir::{Instruction, Memory, Op, Operand, Target, Variable};
+use crate::passes::Listing;
+use crate::passes::allocate::{self, Allocation, Place};
+
+const SPARE_REGISTERS: u8 = 3;
+
+/// The same instruction in its AVX2 form and its AVX-512 form.
+type Forms = [Code; 2];
+
+const LOAD: Forms = [Code::VEX_Vmovups_ymm_ymmm256, Code::EVEX_Vmovups_zmm_k1z_zmmm512];
+const STORE: Forms = [Code::VEX_Vmovups_ymmm256_ymm, Code::EVEX_Vmovups_zmmm512_k1z_zmm];
+const BROADCAST: Forms = [Code::VEX_Vpbroadcastd_ymm_xmmm32, Code::EVEX_Vpbroadcastd_zmm_k1z_xmmm32];
+
+/// Emits an instruction in the form that the emitter's vectors have.
+macro_rules! vector {
+    ($emitter:expr, $forms:expr $(, $argument:expr)*) => {
+        asm!($emitter.code, { $forms[usize::from($emitter.is_512)] } $(, $argument)*)
+    };
+}
+use vector;
+
+struct Emitter<'a> {
+    code: Assembler,
+    allocation: &'a Allocation,
+    tables: &'a [TablePlace],
+    variables: Variables,
+    is_512: bool,
+    spare: [Register; SPARE_REGISTERS as usize],
+    /// For each variable, whether its lanes may differ.
+    varies: Vec<bool>,
+    /// The mask of the lanes that have a task, which are the first ones, unless its variable is changed.
+    all_lanes: Option<Variable>,
+    constants: Vec<u32>,
+    /// Where each constant vector starts.
+    offsets: HashMap<Vec<u32>, u32>,
+    /// Where the permutations start with which AVX2 packs the lanes of each mask.
+    orders: Option<u32>,
+}
+
+pub fn allocate(listing: &Listing, target: Target) -> Allocation {
+    allocate::allocate(listing, &[if target == Target::Avx2 { 16 } else { 32 } - SPARE_REGISTERS], |_| 0)
+}
+
+pub fn emit(
+    listing: &Listing,
+    allocation: &Allocation,
+    tables: &[TablePlace],
+    variables: Variables,
+) -> Emitted {
+    let is_512 = variables.lanes == 16;
+    let (first, count) = if is_512 { (ZMM0, 32) } else { (YMM0, 16) };
+    let lanes =
+        listing.code.iter().find(|instruction| instruction.op == Op::Lanes).and_then(|lanes| lanes.to);
+    let mut emitter = Emitter {
+        code: Assembler::new(&listing.names),
+        allocation,
+        tables,
+        variables,
+        is_512,
+        spare: [3, 2, 1].map(|back: u32| first + (count - back)),
+        varies: varying(listing),
+        all_lanes: lanes
+            .filter(|_| listing.code.iter().filter(|instruction| instruction.to == lanes).count() == 1),
+        constants: Vec::new(),
+        offsets: HashMap::new(),
+        orders: None,
+    };
+    asm!(emitter.code, Mov_r64_rm64, R12, in_frame(frame::CURSOR));
+    asm!(emitter.code, Mov_r64_rm64, R13, RSI);
+    asm!(emitter.code, Mov_r64_rm64, R14, in_frame(frame::INPUT_STRIDE));
+    asm!(emitter.code, Mov_r32_rm32, R15D, in_frame(frame::TASKS_LEFT));
+    listing.code.iter().for_each(|instruction| emitter.instruction(instruction));
+    let live = allocation
+        .registers(0)
+        .map(|number| (first + u32::from(number), STORE[usize::from(is_512)], LOAD[usize::from(is_512)]));
+    let (instructions, requests) = emitter.code.finish(&Vec::from_iter(live));
+    Emitted { constants: emitter.constants, instructions, requests }
+}
+
+/// For each variable, whether its lanes may differ. An index whose lanes cannot needs no gather.
+fn varying(Listing { code, names, .. }: &Listing) -> Vec<bool> {
+    let (mut varies, mut has_changed) = (names.for_each_variable(false), true);
+    while std::mem::take(&mut has_changed) {
+        for instruction in code {
+            let Some(to) = instruction.to.filter(|&to| !varies[to as usize]) else { continue };
+            varies[to as usize] = match instruction.op {
+                Op::Input(_) | Op::Lanes | Op::Atomic(..) | Op::Load(Memory::Locals, _) => true,
+                Op::Load(..) => {
+                    instruction.operands[0].variable().is_some_and(|index| varies[index as usize])
+                }
+                _ => instruction.reads().any(|read| varies[read as usize]),
+            };
+            has_changed |= varies[to as usize];
+        }
+    }
+    varies
+}
+
+impl Emitter<'_> {
+    /// Where these `words` start among the constants.
+    fn offset_of(&mut self, words: Vec<u32>) -> u32 {
+        *self.offsets.entry(words).or_insert_with_key(|words| {
+            let start = self.constants.len();
+            self.constants.extend(words);
+            self.constants.resize(self.constants.len().next_multiple_of(MOST_LANES as usize), 0);
+            start as u32
+        })
+    }
+
+    /// The constant vector that has `value` of each lane's number.
+    fn constant(&mut self, value: impl Fn(u32) -> u32) -> Argument {
+        indexed(R13, Register::None, self.offset_of((0..self.variables.lanes).map(value).collect()))
+    }
+
+    /// Where `operand` is: in a register or in memory.
+    fn place(&mut self, operand: Operand) -> Argument {
+        let variable = match operand {
+            Operand::Variable(variable) => variable,
+            Operand::Constant(value) => return self.constant(|_| value),
+        };
+        match self.allocation.places[variable as usize].expect("the code has it") {
+            Place::Register(_, number) => ([YMM0, ZMM0][usize::from(self.is_512)] + u32::from(number)).into(),
+            Place::Slot(slot) => in_frame(self.variables.slots + slot * self.variables.lanes),
+        }
+    }
+
+    fn load(&mut self, to: Register, from: Argument) {
+        if from != to.into() {
+            vector!(self, LOAD, to, from);
+        }
+    }
+
+    /// `from` in a register: its own, or else the `spare` one of this number.
+    fn in_register(&mut self, from: Argument, spare: usize) -> Register {
+        let Argument::Register(register) = from else {
+            self.load(self.spare[spare], from);
+            return self.spare[spare];
+        };
+        register
+    }
+
+    /// Moves a vector between any two places. It may use the first spare register.
+    fn copy(&mut self, to: Argument, from: Argument) {
+        match to {
+            Argument::Register(to) => self.load(to, from),
+            _ if to == from => {}
+            _ => vector!(self, STORE, to, self.in_register(from, 0)),
+        }
+    }
+
+    /// The lowest part of `register`, as a register of the family that starts with `first`.
+    fn low(&self, register: Register, first: Register) -> Register {
+        resized(register, [YMM0, ZMM0][usize::from(self.is_512)], first)
+    }
+
+    /// With AVX-512, puts `mask` in `k1`.
+    fn set_k1(&mut self, mask: Argument) {
+        asm!(self.code, EVEX_Vpmovd2m_kr_zmm, K1, self.in_register(mask, 2));
+    }
+
+    fn instruction(&mut self, Instruction { to, op, operands, .. }: &Instruction) {
+        let to = to.map_or(self.spare[0].into(), |to| self.place(to.into()));
+        let result = if let Argument::Register(own) = to { own } else { self.spare[0] };
+        let result = match *op {
+            Op::Copy => self.place(operands[0]),
+            Op::Compute(primitive) => self.compute(primitive, result, operands),
+            Op::Logic(table) => {
+                let operands = [0, 1, 2].map(|place| self.place(operands[place]));
+                self.logic(table, result, operands).into()
+            }
+            Op::Input(0) => indexed(R12, Register::None, 0),
+            Op::Input(column) => {
+                asm!(self.code, Imul_r64_rm64_imm32, RAX, R14, column);
+                Argument::Memory(iced_x86::MemoryOperand::with_base_index(R12, RAX))
+            }
+            Op::Parameter(offset) => {
+                vector!(self, BROADCAST, result, in_frame(offset));
+                result.into()
+            }
+            Op::Lanes => self.lanes(result).into(),
+            Op::Load(memory, offset) => self.load_lanes(memory, offset, result, operands),
+            Op::Atomic(buffer, offset, update) => self.atomic(buffer, offset, update, operands),
+            _ => return self.effect(*op, operands),
+        };
+        self.copy(to, result);
+    }
+
+    fn lanes(&mut self, result: Register) -> Register {
+        let numbers = self.constant(|lane| lane);
+        if self.is_512 {
+            asm!(self.code, EVEX_Vpbroadcastd_zmm_k1z_r32, result, R15D);
+            asm!(self.code, EVEX_Vpcmpgtd_kr_k1_zmm_zmmm512b32, K1, result, numbers);
+            asm!(self.code, EVEX_Vpmovm2d_zmm_kr, result, K1);
+        } else {
+            asm!(self.code, VEX_Vmovd_xmm_rm32, self.low(result, XMM0), R15D);
+            vector!(self, BROADCAST, result, self.low(result, XMM0));
+            asm!(self.code, VEX_Vpcmpgtd_ymm_ymm_ymmm256, result, result, numbers);
+        }
+        result
+    }
+
+    fn effect(&mut self, op: Op, operands: &[Operand]) {
+        match op {
+            Op::Store(memory, offset) => self.store_lanes(memory, offset, operands),
+            Op::Push(table) => self.push(&self.tables[table as usize], operands),
+            Op::Trap(code) => {
+                self.test(operands[0], operands[1]);
+                self.code.trap_if(Condition::NotEqual, code);
+            }
+            Op::Label(label) => self.code.place(label),
+            Op::JumpIfAny(label, answer) => {
+                self.test(operands[0], operands[0]);
+                self.code.jump_if(Condition::NotEqual.is(answer), label);
+            }
+            Op::Next(label) => {
+                asm!(self.code, Add_rm64_imm8, R12, 4 * self.variables.lanes);
+                asm!(self.code, Sub_rm32_imm8, R15D, self.variables.lanes);
+                self.code.jump_if(Condition::Greater, label);
+            }
+            _ => unreachable!("vector code has no {op:?}"),
+        }
+    }
+
+    /// Sets the zero flag unless a lane of `mask` has the top bit of `value`.
+    fn test(&mut self, value: Operand, mask: Operand) {
+        let [value, mask] = [value, mask].map(|operand| self.place(operand));
+        if !self.is_512 {
+            return asm!(self.code, VEX_Vtestps_ymm_ymmm256, self.in_register(mask, 0), value);
+        } else if value == mask {
+            self.set_k1(mask);
+        } else {
+            asm!(
+                self.code,
+                EVEX_Vpandd_zmm_k1z_zmm_zmmm512b32,
+                self.spare[0],
+                self.in_register(mask, 0),
+                value
+            );
+            self.set_k1(self.spare[0].into());
+        }
+        asm!(self.code, VEX_Kortestw_kr_kr, K1, K1);
+    }
+}

@@ -1,0 +1,409 @@
+//! One job: it runs batch after batch, and shares its tasks with the other threads and devices.
+
+use std::time::Instant;
+
+use taskfront_cpu::{MOST_TASKS, Rows, Runner};
+use taskfront_shaders::batch::{Table, Trap};
+
+use super::forks::{Forks, Next, Owner};
+use super::spawns::{Batch, Spawns};
+use super::tally::Tally;
+use super::{Batches, saved};
+use crate::Error;
+use crate::core::panics::lock;
+use crate::core::pending::{Pending, TaskRange};
+use crate::core::signals::{RETURN, SHARE, STOP};
+use crate::cpu::job::Job;
+use crate::cpu::tree::recharge;
+use crate::cpu::worker::Worker;
+
+/// A batch is meant to take about this long, so that a job soon sees a signal or a thief.
+const BATCH_NANOSECONDS: f32 = 100_000.0;
+/// A batch of slow tasks may still have this many, which is two of the widest vectors. So does one of a program that
+/// reads bounds, since a wider search prunes less.
+const FEWEST_TASKS: usize = 32;
+/// A job works for this long between two times that it shares, and this much longer for each byte that it then copies.
+const SHARING_NANOSECONDS: [f32; 2] = [20_000.0, 4.0];
+/// Tasks that have loops run in parts of a batch, with about this much fuel in each.
+const FUEL_IN_A_PART: usize = 1 << 25;
+/// A destination has 32 bits, and a batch adds far less than this leaves.
+const MOST_BYTES_OF_FORKS: u64 = 15 << 30;
+
+/// One of a job's stacks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stack {
+    Forks,
+    /// That of this kind.
+    Spawns(usize),
+}
+
+/// A job's tasks, and what they have made.
+pub struct Work<'a> {
+    batches: &'a Batches<'a>,
+    forks: Forks,
+    spawns: Vec<Spawns>,
+    /// The stacks in the order in which they have grown, each with the height from which it did. The forks come before
+    /// all of these, and the kinds that run oldest first before those.
+    order: Vec<(Stack, usize)>,
+    deferred: Pending,
+    tally: Tally,
+    emitted_bytes: usize,
+    failure: Option<u32>,
+    /// The bytes of `spawns` and `deferred` that the run has been told of.
+    charged: usize,
+    /// The time that it has yet to work before it shares again.
+    until_sharing: f32,
+}
+
+impl<'a> Work<'a> {
+    /// Runs these tasks and their descendants, but for those that it shares.
+    pub fn run(batches: &'a Batches<'a>, forks: Forks, spawns: Vec<Spawns>, worker: &mut Worker) {
+        let (order, deferred, tally) = (Vec::new(), Pending::at(batches.bucket), Tally::new(batches.program));
+        let until_sharing = SHARING_NANOSECONDS[0];
+        let mut work = Self {
+            batches,
+            forks,
+            spawns,
+            order,
+            deferred,
+            tally,
+            emitted_bytes: 0,
+            failure: None,
+            charged: 0,
+            until_sharing,
+        };
+        let (mut runner, mut batch) =
+            (batches.executable.runner(batches.buffers, batches.options.fuel), Batch::default());
+        work.reset_order();
+        while !worker.is_stopped()
+            && (!batches.signals.has(!0) || work.obey(worker))
+            && let Some((stack, kind)) = work.next(worker)
+        {
+            // The next tasks count too, since even a few may be slow.
+            if work.until_sharing < 4.0 * runner.nanoseconds(kind) && work.share(worker) {
+                continue;
+            }
+            if let Err(error) = work.run_batch(stack, kind, &mut runner, &mut batch, worker) {
+                worker.fail(error);
+            }
+        }
+        work.end(worker);
+    }
+
+    fn height(&self, stack: Stack) -> usize {
+        match stack {
+            Stack::Forks => self.forks.segments.len(),
+            Stack::Spawns(kind) => self.spawns[kind].entries(),
+        }
+    }
+
+    fn reset_order(&mut self) {
+        let is_listed = |&kind: &usize| {
+            self.spawns[kind].entries() > 0 && !self.batches.plans.kinds[kind].is_oldest_first
+        };
+        self.order = (0..self.spawns.len()).filter(is_listed).map(|kind| (Stack::Spawns(kind), 0)).collect();
+    }
+
+    /// Notes that tasks are about to be added to `stack`.
+    #[inline]
+    fn grow(&mut self, stack: Stack) {
+        let height = self.height(stack);
+        match (self.order.last_mut(), stack) {
+            (None, Stack::Forks) => {}
+            (_, Stack::Spawns(kind)) if self.batches.plans.kinds[kind].is_oldest_first => {}
+            (Some((newest, from)), _) if *newest == stack => *from = height.min(*from),
+            _ => self.order.push((stack, height)),
+        }
+    }
+
+    #[inline]
+    fn forget_emptied_stacks(&mut self) {
+        while self.order.last().is_some_and(|&(stack, from)| self.height(stack) <= from) {
+            self.order.pop();
+        }
+    }
+
+    /// The stack that has the next batch, and its kind.
+    #[inline]
+    fn next(&mut self, worker: &mut Worker) -> Option<(Stack, usize)> {
+        loop {
+            if self.forks.segments.is_empty() && self.forks.owner != Owner::Nobody {
+                self.finish_forks(worker);
+                continue;
+            }
+            self.forget_emptied_stacks();
+            if let Some(&(stack @ Stack::Spawns(kind), _)) = self.order.last() {
+                return Some((stack, kind));
+            }
+            match self.forks.next(&self.batches.plans) {
+                Next::Run(kind) => return Some((Stack::Forks, kind)),
+                Next::Loan => self.await_loan(worker),
+                Next::Empty => {
+                    let fullest = (0..self.spawns.len()).max_by_key(|&kind| self.spawns[kind].entries());
+                    return fullest
+                        .filter(|&kind| self.spawns[kind].entries() > 0)
+                        .map(|kind| (Stack::Spawns(kind), kind));
+                }
+            }
+        }
+    }
+
+    /// Hands on the results of a stack of forks that has run out.
+    fn finish_forks(&mut self, worker: &mut Worker) {
+        if !self.forks.roots.is_empty() {
+            return saved::push_roots(self.batches, &mut self.forks);
+        }
+        let forks = std::mem::take(&mut self.forks);
+        if let Owner::Lender(loan) = forks.owner {
+            if let Some([borrower, lender]) = self.batches.loans.meet(loan, forks) {
+                self.repay(lender, borrower, worker);
+            }
+        } else {
+            self.batches.loans.keep(forks);
+        }
+    }
+
+    fn await_loan(&mut self, worker: &mut Worker) {
+        let (loan, forks) =
+            (self.forks.loans.last().expect("it has lent").number, std::mem::take(&mut self.forks));
+        if let Some([lender, borrower]) = self.batches.loans.meet(loan, forks) {
+            self.repay(lender, borrower, worker);
+        }
+    }
+
+    fn repay(&mut self, lender: Forks, mut borrower: Forks, worker: &mut Worker) {
+        self.forks = lender;
+        self.forks.repay(&self.batches.plans, &borrower);
+        recharge(0, &mut borrower.charged, worker);
+    }
+
+    #[inline]
+    fn run_batch(
+        &mut self,
+        stack: Stack,
+        kind: usize,
+        runner: &mut Runner,
+        batch: &mut Batch,
+        worker: &mut Worker,
+    ) -> Result<(), Error> {
+        let Batches { program, signals, options, threads, .. } = *self.batches;
+        // A narrow batch keeps fewer tasks waiting at each depth.
+        let is_large =
+            (self.charged + self.forks.charged) as u64 * u64::from(threads) > options.memory_limit / 8;
+        let most = match (is_large, program.reads_bounds) {
+            (true, _) => 4,
+            (_, true) => FEWEST_TASKS,
+            _ => {
+                ((BATCH_NANOSECONDS / runner.nanoseconds(kind)) as usize).clamp(FEWEST_TASKS, MOST_TASKS)
+                    & !(FEWEST_TASKS - 1)
+            }
+        };
+        for (number, output) in program.outputs.iter().enumerate() {
+            output
+                .goal
+                .into_iter()
+                .for_each(|goal| runner.set_bound(number, goal.bits(signals.bounds.key(number))));
+        }
+        let done = if stack == Stack::Forks {
+            // Only the tables of joins and results go to these words, and those never overflow.
+            let words = std::mem::take(&mut self.forks.words);
+            let done = self.run_tasks(kind, self.forks.batch(&words, most), runner, worker);
+            self.forks.words = words;
+            done.inspect(|&done| self.forks.advance(done))?
+        } else {
+            let tasks = self.spawns[kind].take(most, batch);
+            self.forget_emptied_stacks();
+            let done = self.run_tasks(kind, tasks, runner, worker)?;
+            if done < tasks.count {
+                self.grow(stack);
+                self.spawns[kind].put_back(tasks.part(done..tasks.count));
+            }
+            done
+        };
+        self.forget_emptied_stacks();
+        runner.drain(kind, |table, rows| self.absorb(kind, table, rows));
+        worker.count(done as u64);
+        self.until_sharing -= runner.nanoseconds(kind) * done as f32;
+        self.account(worker)
+    }
+
+    /// Returns how many of the `tasks` have run. It stops short if they turn out to be slow, and the job is needed.
+    #[inline]
+    fn run_tasks(
+        &mut self,
+        kind: usize,
+        tasks: Rows,
+        runner: &mut Runner,
+        worker: &Worker,
+    ) -> Result<usize, Error> {
+        let Batches { program, executable, signals, options, threads, .. } = *self.batches;
+        let part = match tasks.count > FEWEST_TASKS && executable.has_loops(kind) {
+            true => (FUEL_IN_A_PART / (1 + options.fuel as usize))
+                .next_multiple_of(FEWEST_TASKS)
+                .clamp(FEWEST_TASKS, 256),
+            false => MOST_TASKS,
+        };
+        let (mut done, mut wanted_since) = (0, None);
+        loop {
+            let end = tasks.count.min(done + part);
+            runner
+                .run(kind, tasks.part(done..end), &mut |table, rows| self.absorb(kind, table, rows))
+                .map_err(|trap| match trap {
+                    Trap::OutOfFuel => Error::OutOfFuel { fuel: options.fuel },
+                    Trap::TooManySpawns => Error::TooManySpawns { bound: program.declared_spawns },
+                })?;
+            done = end;
+            let mut is_overdue = || {
+                wanted_since.get_or_insert_with(Instant::now).elapsed().as_nanos() as f32 > BATCH_NANOSECONDS
+            };
+            if done == tasks.count
+                || worker.is_stopped()
+                || signals.must_return()
+                || (threads > 1 && worker.queued() == 0 && is_overdue())
+            {
+                return Ok(done);
+            }
+        }
+    }
+
+    /// Takes in the `rows` that tasks of this `kind` have appended to a `table`.
+    #[inline]
+    fn absorb(&mut self, kind: usize, table: Table, rows: Rows) {
+        let Batches { program, plans, signals, .. } = self.batches;
+        match table {
+            Table::Results => self.forks.deliver(plans.kinds[kind].result, rows),
+            Table::Joins(join) => {
+                self.grow(Stack::Forks);
+                self.forks.push_joins(plans, join, rows);
+            }
+            Table::Spawns(kind) => {
+                self.grow(Stack::Spawns(kind));
+                self.spawns[kind].push_table(rows);
+            }
+            Table::Deferrals(kind) => self.defer(kind, rows),
+            Table::Records(output) => {
+                self.emitted_bytes += self.tally.emit(program, output, rows, &signals.bounds)
+            }
+            Table::Reduction(reduction) => self.tally.reduce(program, reduction, rows),
+            Table::Failures => self.failure = self.failure.max(rows.column(0).iter().copied().max()),
+            Table::Stops => signals.stop(),
+        }
+    }
+
+    fn defer(&mut self, task: usize, rows: Rows) {
+        let kind = self.batches.plans.kinds[task];
+        for (row, &bucket) in rows.column(kind.arguments + usize::from(kind.is_range)).iter().enumerate() {
+            let (arguments, count) = (
+                rows.row(row, kind.arguments),
+                if kind.is_range { rows.column(kind.arguments)[row] } else { 1 },
+            );
+            if bucket > self.batches.bucket {
+                self.deferred.push(
+                    bucket,
+                    TaskRange {
+                        arguments: arguments.collect(),
+                        ..TaskRange::new(task as u32, &[], 0..count)
+                    },
+                );
+            } else {
+                self.grow(Stack::Spawns(task));
+                self.spawns[task].push(arguments, 0..count);
+            }
+        }
+    }
+
+    /// Tells the run how much memory the job has, and fails if a task has.
+    #[inline]
+    fn account(&mut self, worker: &mut Worker) -> Result<(), Error> {
+        let spawned = self.spawns.iter().map(Spawns::bytes).sum::<usize>() + self.deferred.bytes() as usize;
+        let forked = self.forks.bytes();
+        for (bytes, charged) in [(spawned, &mut self.charged), (forked, &mut self.forks.charged)] {
+            if bytes.abs_diff(*charged) > 4096 {
+                recharge(bytes, charged, worker);
+            }
+        }
+        worker.allocator.charge(std::mem::take(&mut self.emitted_bytes));
+        // A batch may have emptied the stacks of older entries of the order, which would then pile up.
+        if self.order.len() > 64 + (spawned + forked) / 4 {
+            self.reset_order();
+        }
+        match self.failure {
+            Some(code) => Err(Error::Task { code }),
+            None if forked as u64 > MOST_BYTES_OF_FORKS => {
+                Err(Error::MemoryLimit { limit: MOST_BYTES_OF_FORKS })
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn no_spawns(&self) -> Vec<Spawns> {
+        self.batches.plans.kinds.iter().map(|&kind| Spawns::new(kind)).collect()
+    }
+
+    /// Half of the spawned tasks of each kind, if some kind has more than one.
+    fn halve_spawns(&mut self) -> Option<Vec<Spawns>> {
+        let halves = self
+            .spawns
+            .iter()
+            .any(Spawns::can_halve)
+            .then(|| self.spawns.iter_mut().map(Spawns::halve).collect())?;
+        self.reset_order();
+        Some(halves)
+    }
+
+    /// Queues some of its tasks as a job, if its thread has too few queued. Returns whether it has.
+    #[cold]
+    fn share(&mut self, worker: &mut Worker) -> bool {
+        let batches = self.batches;
+        // Halving this often gives every thread a share at once.
+        if worker.queued() >= batches.threads.next_power_of_two().ilog2() as usize {
+            self.until_sharing =
+                if batches.threads == 1 { f32::INFINITY } else { SHARING_NANOSECONDS[0] / 8.0 };
+            return false;
+        }
+        let (forks, spawns) = match self.forks.lend(&batches.plans, || batches.loans.open()) {
+            Some(forks) => (forks, self.no_spawns()),
+            None if let Some(spawns) = self.halve_spawns() => (Forks::default(), spawns),
+            None => {
+                self.until_sharing = SHARING_NANOSECONDS[0] / 8.0;
+                return false;
+            }
+        };
+        let bytes = forks.bytes() + spawns.iter().map(Spawns::bytes).sum::<usize>();
+        self.until_sharing = SHARING_NANOSECONDS[0] + SHARING_NANOSECONDS[1] * bytes as f32;
+        // SAFETY: `Batches` is worked on only inside its own `run`, which borrows it and outlasts every job.
+        let job = unsafe { Job::new(worker, move |worker| Work::run(batches, forks, spawns, worker)) };
+        worker.push(job);
+        true
+    }
+
+    /// Does what the signals say. Returns whether the job goes on.
+    #[cold]
+    fn obey(&mut self, worker: &Worker) -> bool {
+        let signals = self.batches.signals;
+        if signals.has(SHARE)
+            && let Some(halves) = self.halve_spawns()
+        {
+            let mut offered = Pending::at(self.batches.bucket);
+            offered.ready.extend(halves.iter().enumerate().flat_map(|(kind, spawns)| spawns.ranges(kind)));
+            signals.offer(offered);
+        }
+        worker.pause(signals, if self.spawns.iter().any(Spawns::can_halve) { SHARE } else { 0 });
+        !signals.has(STOP | RETURN)
+    }
+
+    /// Hands in what the job has found, and any tasks that it has left. Deferred tasks stay charged.
+    fn end(mut self, worker: &mut Worker) {
+        recharge(self.deferred.bytes() as usize, &mut self.charged, worker);
+        recharge(0, &mut self.forks.charged, worker);
+        if !(worker.is_stopped() || self.batches.signals.has(STOP)) {
+            self.deferred
+                .ready
+                .extend(self.spawns.iter().enumerate().flat_map(|(kind, spawns)| spawns.ranges(kind)));
+            self.batches.loans.keep(self.forks);
+        }
+        let (tally, left) = &mut *lock(&self.batches.ended);
+        tally.merge(self.tally);
+        left.append(self.deferred);
+    }
+}

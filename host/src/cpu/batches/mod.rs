@@ -1,0 +1,79 @@
+//! Runs a program's own WGSL on an executor, in batches of tasks of one kind. `taskfront-cpu` compiles the kernels.
+//!
+//! Each job has a [stack of forks and joins](forks), and a [stack of spawned tasks](spawns) for each kind. It takes a
+//! batch from the newest, so it goes breadth first until a batch is full, and then depth first by batches. Its memory
+//! grows with the depth of the tree, and not with its size. A job that finds its thread's queue empty puts some of its
+//! oldest tasks there, as a new job.
+
+mod forks;
+mod job;
+mod loans;
+mod saved;
+mod spawns;
+mod tally;
+
+use std::sync::Mutex;
+
+use taskfront_cpu::{Buffer, Executable};
+use taskfront_shaders::Program;
+
+use self::forks::Plans;
+use self::job::Work;
+use self::loans::Loans;
+use self::tally::Tally;
+use super::Executor;
+use super::tree::Outcome;
+use crate::core::panics::lock;
+use crate::core::pending::Pending;
+use crate::core::signals::{STOP, Signals};
+use crate::{Result, RunOptions};
+
+/// What the jobs of a program share, from when the CPU is given tasks until it has none.
+pub(crate) struct Batches<'a> {
+    program: &'a Program,
+    executable: &'a Executable,
+    buffers: &'a [Buffer<'a>],
+    signals: &'a Signals,
+    options: &'a RunOptions,
+    threads: u32,
+    /// The bucket whose tasks are running.
+    bucket: u32,
+    plans: Plans,
+    loans: Loans,
+    /// Each job adds what its tasks have found as it ends, and the tasks that it has deferred or must hand back.
+    ended: Mutex<(Tally, Pending)>,
+}
+
+impl<'a> Batches<'a> {
+    /// Runs the ready `tasks` until none is left, or the `signals` end the work. What is left of them stays in `tasks`.
+    pub fn run(
+        (program, executable): (&'a Program, &'a Executable),
+        buffers: &'a [Buffer<'a>],
+        tasks: &mut Pending,
+        executor: &Executor,
+        signals: &'a Signals,
+        options: &'a RunOptions,
+    ) -> Result<Outcome> {
+        let (bucket, threads, plans) = (tasks.bucket, executor.threads(), Plans::new(executable.layout()));
+        let (loans, ended) = (Loans::default(), Mutex::new((Tally::new(program), Pending::at(bucket))));
+        let batches =
+            Self { program, executable, buffers, signals, options, threads, bucket, plans, loans, ended };
+        let (forks, spawns) = saved::import(&batches, tasks)?;
+        let (mut report, error) =
+            executor.lead_to_any_end(|worker| Work::run(&batches, forks, spawns, worker), options);
+        let (tally, left) = &mut *lock(&batches.ended);
+        if error.is_none() && !signals.has(STOP) {
+            saved::export(&batches, tasks);
+        }
+        tasks.append(std::mem::take(left));
+        match tally.finish() {
+            Ok(results) => report.results = results,
+            Err(overflow) => {
+                return Err(error
+                    .filter(|error| options.tolerate(error.clone()).is_err())
+                    .unwrap_or(overflow));
+            }
+        }
+        Ok(Outcome { report, error })
+    }
+}

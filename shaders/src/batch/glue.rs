@@ -1,0 +1,225 @@
+//! The generated WGSL that defines the runtime's functions for the CPU, in terms of a few intrinsics.
+
+use std::fmt::Write;
+
+use super::{FUEL_PARAMETER, Layout, Table, Trap, entry_point};
+use crate::program::supplied::{
+    bound_function, emit_name, ending, list, numbers, parameters, reduce_name, signature,
+};
+use crate::{Output, Program, Reduction, Task, Values, Width};
+
+/// The lowering replaces each call of a `tf_cpu_` function. `tf_cpu_exit` ends the task.
+const INTRINSICS: &str = "\
+fn tf_cpu_input(column: u32) -> u32 { return 0u; }
+fn tf_cpu_parameter(number: u32) -> u32 { return 0u; }
+fn tf_cpu_field(column: u32, value: u32) {}
+fn tf_cpu_push(table: u32) {}
+fn tf_cpu_trap(code: u32, value: u32) {}
+fn tf_cpu_exit() {}
+
+// The loop trips and the spawns that the task has left. Each has its top bit set once that is exceeded.
+var<private> tf_fuel: u32;
+var<private> tf_spawns: u32;
+var<private> tf_destination: u32;
+";
+
+struct Writer<'a> {
+    program: &'a Program,
+    layout: Layout,
+    text: String,
+}
+
+/// Returns the glue, and `layout` with the tables that it appends to.
+pub(super) fn generate(program: &Program, layout: Layout) -> (String, Layout) {
+    let mut writer = Writer { program, layout, text: INTRINSICS.into() };
+    let trap = Trap::OutOfFuel as u32;
+    writer.function(
+        "tf_out_of_fuel() -> bool",
+        format!("tf_fuel--; tf_cpu_trap({trap}u, tf_fuel); return false;"),
+    );
+    let (stop, fail) = (writer.push(Table::Stops, []), writer.push(Table::Failures, ["code".into()]));
+    writer.function("tf_stop()", stop);
+    writer.function("tf_fail(code: u32)", fail);
+    program.reductions.iter().enumerate().for_each(|(number, reduction)| writer.reduction(number, reduction));
+    program.outputs.iter().enumerate().for_each(|(number, output)| writer.output(number, output));
+    (0..program.joins.len()).for_each(|number| writer.join(number));
+    program.tasks.iter().enumerate().for_each(|(kind, task)| writer.task(kind, task));
+    program.forked_ranges.iter().enumerate().for_each(|(number, &task)| writer.splitter(number, task));
+    (writer.text, writer.layout)
+}
+
+/// The bits of each number of `values`, which are in `tf_{stem}0`, `tf_{stem}1`, ….
+fn words(values: &Values, stem: char) -> Vec<String> {
+    numbers(values, stem).map(|(path, _)| format!("bitcast<u32>({path})")).collect()
+}
+
+fn input(column: usize) -> String {
+    format!("tf_cpu_input({column}u)")
+}
+
+impl Writer<'_> {
+    fn function(&mut self, head: &str, body: String) {
+        _ = writeln!(self.text, "fn {head} {{ {body} }}");
+    }
+
+    /// The function of this `name` that does `verb` to `task`.
+    fn verb(&mut self, verb: &str, name: &str, task: &Task, body: String) {
+        let ty = |ty: &str| self.program.hidden.renamed(ty);
+        let (head, ending) =
+            (format!("{name}{}", signature(verb, task, ty).unwrap_or_default()), ending(verb, task, ty));
+        self.function(&head, body + &ending);
+    }
+
+    /// The statements that append a `row` to a `table`.
+    fn push(&mut self, table: Table, row: impl IntoIterator<Item = String>) -> String {
+        let fields =
+            Vec::from_iter((0..).zip(row).map(|(column, word)| format!("tf_cpu_field({column}u, {word}); ")));
+        let (tables, entry) = (&mut self.layout.tables, (table, fields.len()));
+        let number = tables.iter().position(|known| *known == entry).unwrap_or_else(|| {
+            tables.push(entry);
+            tables.len() - 1
+        });
+        format!("{}tf_cpu_push({number}u);", fields.concat())
+    }
+
+    /// The statements that count a spawn or an emit, in a program whose text does not bound them.
+    fn count_spawn(&self) -> String {
+        match self.program.declared_spawns {
+            0 => String::new(),
+            _ => format!("tf_spawns--; tf_cpu_trap({}u, tf_spawns); ", Trap::TooManySpawns as u32),
+        }
+    }
+
+    fn reduction(&mut self, number: usize, reduction: &Reduction) {
+        let (ty, row) = match reduction.width {
+            Width::Narrow => ("u32", &["value"][..]),
+            Width::Float => ("f32", &["bitcast<u32>(value)"][..]),
+            Width::Wide => ("vec2u", &["value.x", "value.y"][..]),
+        };
+        let push = self.push(Table::Reduction(number), row.iter().map(|&word| word.into()));
+        self.function(&format!("{}(value: {ty})", reduce_name(number)), push);
+    }
+
+    /// A task sees the bound that its batch started with, and its own improvements. The scheduler settles ties.
+    fn output(&mut self, number: usize, output: &Output) {
+        let (count, push) =
+            (self.count_spawn(), self.push(Table::Records(number), words(&output.record, 'a')));
+        let (mut body, bound) = (format!("{count}{push}"), format!("tf_bound{number}"));
+        if let Some(goal) = output.goal {
+            let beats = if goal.is_max { ">" } else { "<" };
+            body = format!(
+                "if tf_a0 {beats}= {bound} {{ if tf_a0 != {bound} {{ {count}}} {bound} = tf_a0; {push} }}"
+            );
+            _ = writeln!(self.text, "var<private> {bound}: {};", goal.number.name());
+            self.text += &bound_function(output, &bound);
+        }
+        let parameters = list(parameters(&output.record, |ty| self.program.hidden.renamed(ty)));
+        self.function(&format!("{}({parameters})", emit_name(number)), body);
+    }
+
+    /// Each fork keeps its arguments in variables, until the join appends them with its own.
+    fn join(&mut self, number: usize) {
+        let (program, mut forked) = (self.program, Vec::new());
+        for (slot, (_, call)) in program.joins[number].forks.iter().enumerate() {
+            let (task, name) = (&program.tasks[call.task], format!("tf_fork{number}_{slot}"));
+            let mut row = words(&task.arguments, 'a');
+            if task.is_range {
+                // A splitter with no tasks has the result in place of their arguments.
+                row.resize(program.splitter_word(call.task), "0u".into());
+                for (word, if_empty) in row.iter_mut().zip(words(&task.result, 'r')) {
+                    *word = format!("select({word}, {if_empty}, tf_count == 0u)");
+                }
+                row.extend(["0u".into(), "tf_count".into()]);
+            }
+            let mut body = String::new();
+            for (column, word) in row.into_iter().enumerate() {
+                _ = writeln!(self.text, "var<private> {name}_{column}: u32;");
+                _ = write!(body, "{name}_{column} = {word}; ");
+                forked.push(format!("{name}_{column}"));
+            }
+            self.verb("fork_", &name, task, body);
+        }
+        let (join, continuation) =
+            (&self.layout.joins[number], &program.tasks[program.joins[number].continuation.task]);
+        let own = words(&continuation.arguments, 'a')
+            .into_iter()
+            .enumerate()
+            .filter(|&(column, _)| !join.awaits(column));
+        let destination = (continuation.result.words() > 0).then(|| "tf_destination".into());
+        let row = Vec::from_iter(own.map(|(_, word)| word).chain(destination).chain(forked));
+        let body = self.push(Table::Joins(number), row) + " tf_cpu_exit();";
+        self.verb("join_", &format!("tf_join{number}"), continuation, body);
+    }
+
+    fn task(&mut self, kind: usize, task: &Task) {
+        let verbs =
+            [("spawn_", Table::Spawns(kind), None), ("defer_", Table::Deferrals(kind), Some("tf_bucket"))];
+        for (verb, table, bucket) in verbs.into_iter().take(1 + usize::from(self.program.has_buckets)) {
+            let more = task.is_range.then_some("tf_count").into_iter().chain(bucket).map(String::from);
+            let push = self.push(table, words(&task.arguments, 'a').into_iter().chain(more));
+            let push = if task.is_range { format!("if tf_count != 0u {{ {push} }}") } else { push };
+            self.verb(verb, &format!("{verb}{}", task.name), task, self.count_spawn() + &push);
+        }
+
+        let hidden = &self.program.hidden;
+        let mut body = String::new();
+        body.extend(
+            parameters(&task.arguments, |ty| hidden.renamed(ty)).iter().map(|local| format!("var {local}; ")),
+        );
+        for (column, (path, ty)) in numbers(&task.arguments, 'a').enumerate() {
+            _ = write!(body, "{path} = bitcast<{ty}>({}); ", input(column));
+        }
+        let arguments = (0..task.arguments.types.len()).map(|number| format!("tf_a{number}"));
+        let call = format!(
+            "{}({})",
+            hidden.renamed(&task.name),
+            list(arguments.chain(task.is_range.then(|| "tf_index".into())))
+        );
+        body += &match task.result.words() {
+            0 => format!("{call};"),
+            _ => format!("let tf_r0 = {call}; {}", self.result(words(&task.result, 'r'))),
+        };
+        self.function(&format!("tf_run{kind}(tf_index: u32)"), body);
+        let index = if task.is_range { input(task.arguments.words()) } else { "0u".into() };
+        self.entry_point(kind, format!("tf_run{kind}({index});"));
+    }
+
+    fn result(&mut self, words: Vec<String>) -> String {
+        self.push(Table::Results, words.into_iter().chain(["tf_destination".into()]))
+    }
+
+    /// A forked range is halved as on a GPU, so that its results meet in the same pairs. A range of one is its task.
+    fn splitter(&mut self, number: usize, task: usize) {
+        let at = self.program.splitter_word(task);
+        let half = |first: &str, count: &str| (0..at).map(input).chain([first.into(), count.into()]);
+        let row = ["tf_destination".into()]
+            .into_iter()
+            .chain(half("first", "half"))
+            .chain(half("first + half", "count - half"));
+        let halves = self.push(Table::Joins(self.program.joins.len() + number), row);
+        let empty = self.result((0..self.program.tasks[task].result.words()).map(input).collect());
+        let body = format!(
+            "let first = {}; let count = {}; let half = count / 2u;
+            if count == 1u {{ tf_run{task}(first); }} else if count == 0u {{ {empty} }} else {{ {halves} }}",
+            input(at),
+            input(at + 1)
+        );
+        self.entry_point(self.program.tasks.len() + number, body);
+    }
+
+    fn entry_point(&mut self, kind: usize, body: String) {
+        let (columns, spawns) = (self.layout.kinds[kind], self.program.spawns);
+        let mut start = format!("tf_fuel = tf_cpu_parameter({FUEL_PARAMETER}u); tf_spawns = {spawns}u; ");
+        if columns.result > 0 {
+            _ = write!(start, "tf_destination = {}; ", input(columns.columns() - 1));
+        }
+        for (number, output) in (0..).zip(&self.program.outputs) {
+            if let Some(goal) = output.goal {
+                let (ty, parameter) = (goal.number.name(), FUEL_PARAMETER + 1 + number);
+                _ = write!(start, "tf_bound{number} = bitcast<{ty}>(tf_cpu_parameter({parameter}u)); ");
+            }
+        }
+        self.text += "@compute @workgroup_size(1)\n";
+        self.function(&format!("{}()", entry_point(kind)), start + &body);
+    }
+}

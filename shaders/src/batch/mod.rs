@@ -1,0 +1,153 @@
+//! A program as the CPU runs it: for each kind of task, an entry point that runs one task of a *batch*.
+//!
+//! A batch is a table with a row for each task and a column for each word. Whatever a task does besides reading and
+//! writing buffers, it does by appending a row to one of the program's [tables](Table). The scheduler empties those
+//! after the batch.
+
+mod glue;
+
+use naga::valid::Capabilities;
+
+use crate::{CompileError, Program, Shader};
+
+/// The parameter that has a task's fuel. The best value of each output that has a goal follows it, by the output's number.
+pub const FUEL_PARAMETER: u32 = 0;
+
+/// Why a task has ended its batch at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trap {
+    /// Its loops have made too many trips.
+    OutOfFuel = 1,
+    /// It has spawned or emitted more often than `@spawns` allows.
+    TooManySpawns,
+}
+
+/// A program with the glue for the CPU.
+#[derive(Debug)]
+pub struct Batched {
+    /// The shader, with an [entry point](entry_point) for each kind.
+    pub shader: Shader,
+    /// How its tasks lie in batches and tables.
+    pub layout: Layout,
+}
+
+/// The columns of a program's batches and tables.
+#[derive(Clone, Debug, Default)]
+pub struct Layout {
+    /// The program's tasks, and then a splitter for each range that is forked.
+    pub kinds: Vec<Kind>,
+    /// Its joins, and then each splitter's.
+    pub joins: Vec<Join>,
+    /// Each table, with how many columns it has.
+    pub tables: Vec<(Table, usize)>,
+}
+
+/// The batches of one kind of task. Their columns are the arguments, then the index if the kind is a range, and then the
+/// destination of the result if it has one. A splitter's arguments end with its first index and its count.
+#[derive(Clone, Copy, Debug)]
+pub struct Kind {
+    /// The words of its arguments.
+    pub arguments: usize,
+    /// The words of its result.
+    pub result: usize,
+    /// Whether it is tagged `@range`.
+    pub is_range: bool,
+    /// Whether it is tagged `@oldest_first`.
+    pub is_oldest_first: bool,
+}
+
+/// A place in the program at which a task names its continuation.
+#[derive(Clone, Debug)]
+pub struct Join {
+    /// The continuation's kind.
+    pub continuation: usize,
+    /// The kind of each fork, and the words of the continuation's arguments that get its result.
+    pub forks: Vec<(usize, std::ops::Range<usize>)>,
+}
+
+/// What the rows of a table stand for, and what its columns are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Table {
+    /// New tasks of this kind: the arguments, and for a range a count, which is not 0.
+    Spawns(usize),
+    /// Deferred tasks of this kind: the columns of its spawns, and then the bucket.
+    Deferrals(usize),
+    /// The tasks that have reached this join: the continuation's columns that no fork fills, and then each fork's
+    /// arguments.
+    Joins(usize),
+    /// Results: the words, and then the destination.
+    Results,
+    /// The records of this output.
+    Records(usize),
+    /// The values that this reduction is given.
+    Reduction(usize),
+    /// The codes with which tasks have failed.
+    Failures,
+    /// Calls of a `@stop` function, with no columns.
+    Stops,
+}
+
+impl Kind {
+    /// How many columns a batch has.
+    pub fn columns(&self) -> usize {
+        self.arguments + usize::from(self.is_range) + usize::from(self.result > 0)
+    }
+}
+
+impl Join {
+    /// Whether a fork fills this column of the continuation.
+    pub fn awaits(&self, column: usize) -> bool {
+        self.forks.iter().any(|(_, words)| words.contains(&column))
+    }
+}
+
+/// The name of the entry point that runs a task of this `kind`.
+pub fn entry_point(kind: usize) -> String {
+    format!("tf_kind{kind}")
+}
+
+impl Program {
+    /// Joins this program to the glue for the CPU.
+    pub fn compose_for_cpu(&self) -> Result<Batched, CompileError> {
+        let (glue, layout) = glue::generate(self, self.batch_layout());
+        Ok(Batched { shader: self.with_runtime(&glue, Capabilities::empty(), Vec::new())?, layout })
+    }
+
+    /// The kinds and the joins. The glue adds the tables as it names them.
+    fn batch_layout(&self) -> Layout {
+        let tasks = self.tasks.iter().map(|task| Kind {
+            arguments: task.arguments.words(),
+            result: task.result.words(),
+            is_range: task.is_range,
+            is_oldest_first: task.is_oldest_first,
+        });
+        let splitters = self.forked_ranges.iter().map(|&task| Kind {
+            arguments: self.splitter_word(task) + 2,
+            result: self.tasks[task].result.words(),
+            is_range: false,
+            is_oldest_first: false,
+        });
+        let fork = |task: usize, word: usize| {
+            let kind = self.splitter_of(task as u32).map_or(task, |(splitter, _)| splitter as usize);
+            (kind, word..word + self.tasks[task].result.words())
+        };
+        let joins = self.joins.iter().map(|join| Join {
+            continuation: join.continuation.task,
+            forks: join
+                .forks
+                .iter()
+                .zip(self.words_of(join))
+                .map(|((_, call), word)| fork(call.task, word as usize))
+                .collect(),
+        });
+        let halvings = self.forked_ranges.iter().map(|&task| Join {
+            continuation: self.tasks[task].combine.expect("a forked range has one"),
+            forks: vec![fork(task, 0), fork(task, self.tasks[task].result.words())],
+        });
+        Layout {
+            kinds: tasks.chain(splitters).collect(),
+            joins: joins.chain(halvings).collect(),
+            tables: Vec::new(),
+        }
+    }
+}
