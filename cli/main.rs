@@ -55,7 +55,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run a program of your own on a GPU
+    /// Run a program of your own, on a GPU or on the CPU
     Run(run::Args),
     /// Count the nodes of an Unbalanced Tree Search tree
     Uts(uts::Args),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use clap::{Args, ValueEnum, value_parser};
 use taskfront::RunOptions;
-use taskfront::cpu::Executor;
+use taskfront::cpu::{Executor, Path};
 use taskfront::gpu::{Adapter, Capability, CompileOptions, Gpu, Layer, Policy};
 
 use crate::failure::Failure;
@@ -24,7 +24,7 @@ pub enum Device {
     Cpu,
     /// Both at once
     Hybrid,
-    /// One CPU thread, with no scheduler
+    /// One CPU thread, one task at a time
     Serial,
 }
 
@@ -39,6 +39,14 @@ pub enum Sync {
     Auto,
     Scoped,
     Portable,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum PathName {
+    Portable,
+    Scalar,
+    Avx2,
+    Avx512,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -68,6 +76,10 @@ pub struct LaunchOptions {
     #[arg(long, short = 'T', value_name = "N", allow_negative_numbers = true)]
     #[arg(value_parser = value_parser!(u32).range(1..=i64::from(Executor::MOST_THREADS)))]
     pub threads: Option<u32>,
+
+    /// The code with which the CPU runs WGSL tasks [default: the quickest that it has]
+    #[arg(long, value_name = "PATH")]
+    cpu_path: Option<PathName>,
 
     /// The GPU's synchronisation layer
     #[arg(long, default_value = "auto")]
@@ -186,6 +198,10 @@ impl AdapterOptions {
 impl LaunchOptions {
     pub fn compile_options(&self) -> CompileOptions {
         CompileOptions::default().layer(self.sync.layer())
+    }
+
+    pub fn cpu_path(&self) -> Option<Path> {
+        self.cpu_path.map(|name| [Path::Portable, Path::Scalar, Path::Avx2, Path::Avx512][name as usize])
     }
 
     pub fn run_options(&self, terminal: &Terminal) -> RunOptions {

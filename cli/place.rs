@@ -1,7 +1,7 @@
 //! The choice of devices that follows from a workload's options.
 
 use taskfront::Runtime;
-use taskfront::cpu::Executor;
+use taskfront::cpu::{Executor, Path};
 use taskfront::gpu::{Adapter, Gpu};
 
 use crate::failure::Failure;
@@ -25,18 +25,19 @@ impl Place {
         if let Self::Cpu(executor) | Self::Hybrid(_, executor) = self { Some(executor) } else { None }
     }
 
-    pub fn runtime(&self) -> Runtime {
+    /// Where it has the CPU, that runs WGSL by `path`, or else by its quickest. One thread alone has no vector lanes.
+    pub fn runtime(&self, path: Option<Path>) -> taskfront::Result<Runtime> {
         let runtime = self.gpus().iter().fold(Runtime::without_devices(), Runtime::gpu);
-        self.executor().into_iter().fold(runtime, Runtime::cpu)
+        Ok(match self {
+            Self::Serial => {
+                runtime.cpu(&Executor::builder().threads(1).build()?).cpu_path(path.or(narrowest_path()))
+            }
+            _ => self.executor().into_iter().fold(runtime, Runtime::cpu).cpu_path(path),
+        })
     }
 
-    /// For a second opinion: a hardware GPU that this has not, or else the CPU, or else the same devices.
-    pub fn other(
-        self,
-        has_cpu_form: bool,
-        launch: &LaunchOptions,
-        terminal: &Terminal,
-    ) -> Result<Self, Failure> {
+    /// For a second opinion: a hardware GPU that this has not, or else the CPU.
+    pub fn other(self, launch: &LaunchOptions, terminal: &Terminal) -> Result<Self, Failure> {
         // The other GPUs of a machine belong to its other ranks.
         let is_free = |adapter: &Adapter| {
             let is_taken = self.gpus().iter().any(|gpu| gpu.adapter().is_same_device(adapter));
@@ -45,14 +46,18 @@ impl Place {
         Ok(match (Adapter::alike().unwrap_or_default().into_iter().find(is_free), self) {
             (Some(adapter), _) => Self::Gpu(vec![Gpu::open(adapter)?]),
             (None, Self::Cpu(executor) | Self::Hybrid(_, executor)) => Self::Cpu(executor),
-            _ if has_cpu_form => Self::Cpu(launch.executor(terminal)?),
-            (None, same) => same,
+            _ => Self::Cpu(launch.executor(terminal)?),
         })
     }
 }
 
+/// Scalar code, where the processor has native code at all.
+pub fn narrowest_path() -> Option<Path> {
+    Path::available().min_by_key(|path| path.lanes())
+}
+
 impl WorkloadOptions {
-    /// The place for a task tree that has every form.
+    /// The place for a built-in workload, whose serial form is plain code.
     pub fn choose(&self, terminal: &Terminal) -> Result<Place, Failure> {
         let mut needs = self.long.flags();
         needs.extend(terminal.cluster().filter(|cluster| cluster.ranks() > 1).map(|_| "mpirun"));
@@ -89,11 +94,24 @@ impl WorkloadOptions {
         }
     }
 
-    /// The place for a workload that has no CPU form.
-    pub fn choose_gpu(&self, workload: &str, terminal: &Terminal) -> Result<Place, Failure> {
-        if !matches!(self.device, Device::Auto | Device::Gpu) {
-            let problem = format!("--device: `{workload}` runs only on a GPU, since it has no CPU form");
-            return Err(Failure::bad_input(problem));
+    /// The place for a program that has only its WGSL. Where `auto` finds no hardware GPU, it takes the CPU if that
+    /// `suits` the program, and otherwise any adapter.
+    pub fn choose_for_program(
+        &self,
+        suits: impl FnOnce() -> bool,
+        terminal: &Terminal,
+    ) -> Result<Place, Failure> {
+        let gpu_flags = self.gpu_flags();
+        match self.device == Device::Auto && gpu_flags.is_empty() && !suits() {
+            true => self.open(Device::Gpu, &[], terminal),
+            false => self.choose_by(&gpu_flags, terminal),
+        }
+    }
+
+    /// A GPU, for what only that has.
+    pub fn choose_gpu(&self, purpose: &str, terminal: &Terminal) -> Result<Place, Failure> {
+        if !matches!(self.device, Device::Auto | Device::Gpu | Device::Hybrid) {
+            return Err(Failure::bad_input(format!("--device: {purpose} is for a GPU")));
         }
         self.open(Device::Gpu, &[], terminal)
     }
@@ -111,6 +129,9 @@ impl WorkloadOptions {
         let launch = &self.launch;
         if launch.threads.is_some() && matches!(device, Device::Gpu | Device::Serial) && !self.long.verify {
             terminal.notice("--threads is ignored: it is for --device cpu");
+        }
+        if launch.cpu_path().is_some() && device == Device::Gpu && !self.long.verify {
+            terminal.notice("--cpu-path is ignored: it is for --device cpu");
         }
         if matches!(device, Device::Cpu | Device::Serial) && !gpu_flags.is_empty() {
             terminal.notice(format!("only a GPU has {}: ignored", gpu_flags.join(", ")));

@@ -30,8 +30,9 @@ pub fn run(Args { tasks, options }: &Args, terminal: &Terminal) -> Result<(), Fa
             .run_program(Relay::source(), |program, options| Ok(Relay::run(program, *tasks, options)?));
         ran.map(|(report, outcome)| (report.value, outcome))
     };
-    let attempt = Attempt::new(options.choose_gpu("relay", terminal)?, options, started, terminal);
-    let (stale, outcome) = attempt.verified(false, run, |first, other| Ok(first.difference(other)?))?;
+    // It is a test of a GPU, so only a flag sends it to the CPU.
+    let attempt = Attempt::new(options.choose_for_program(|| false, terminal)?, options, started, terminal);
+    let (stale, outcome) = attempt.verified(run, |first, other, _| Ok(first.difference(other)?))?;
     let seconds = outcome.elapsed.as_secs_f64();
     terminal.text(format!("{}\n\nRelay: {tasks} tasks, {stale} stale, in {seconds:.3} s", outcome.text()))?;
     terminal.json(merged(json!({ "stale": stale }), outcome.json()));

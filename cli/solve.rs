@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use taskfront::cpu::Path;
 use taskfront::dynamic::Interface;
 use taskfront::gpu::Gpu;
 use taskfront::{Program, Report, RunOptions, Source};
@@ -11,12 +12,13 @@ use crate::failure::{Exit, Failure};
 use crate::long_runs::Turn;
 use crate::options::WorkloadOptions;
 use crate::outcome::{ONE_DRIVER, Outcome, Verified};
-use crate::place::Place;
+use crate::place::{Place, narrowest_path};
 use crate::terminal::Terminal;
 
 /// One run of a command's tree.
 pub struct Attempt<'a> {
     place: Place,
+    cpu_path: Option<Path>,
     limits: RunOptions,
     turn: Turn,
     options: &'a WorkloadOptions,
@@ -28,7 +30,15 @@ impl<'a> Attempt<'a> {
     /// For a command that `started` then.
     pub fn new(place: Place, options: &'a WorkloadOptions, started: Instant, terminal: &'a Terminal) -> Self {
         let limits = options.launch.run_options(terminal);
-        Self { place, limits, turn: Turn::First, options, started, terminal }
+        Self {
+            place,
+            cpu_path: options.launch.cpu_path(),
+            limits,
+            turn: Turn::First,
+            options,
+            started,
+            terminal,
+        }
     }
 
     /// Compiles `source` for the attempt's devices, and gives it to `run` with the options of the run.
@@ -52,28 +62,30 @@ impl<'a> Attempt<'a> {
         {
             return Err(Failure::bad_input(format!("{cause}: {obstacle}")));
         }
-        let compile = || self.place.runtime().compile_options(self.options.compile_options()).compile(source);
+        let compile = || {
+            self.place.runtime(self.cpu_path)?.compile_options(self.options.compile_options()).compile(source)
+        };
         let program = match gpus.first() {
             Some(gpu) => self.terminal.compiling(gpu.adapter(), compile)?,
             None => compile()?,
         };
         let report = run(&program, &options)?;
-        let outcome = Outcome::of_program(&program, &report, self.started);
+        let outcome =
+            Outcome::of_program(&program, &report, matches!(self.place, Place::Serial), self.started);
         Ok((report, outcome))
     }
 
-    /// The most bytes of a buffer that every GPU of the attempt can bind.
-    pub fn largest_buffer(&self) -> u64 {
-        self.place.gpus().iter().map(Gpu::largest_binding).min().unwrap_or(u64::MAX)
+    /// The most bytes of a buffer that every device of the attempt can bind, and whose limit that is.
+    pub fn largest_buffer(&self) -> (&'static str, u64) {
+        largest_buffer(self.place.gpus())
     }
 
-    /// Makes the attempt, and with `--verify` another. `difference` compares two answers, and fails if they have
-    /// nothing that is fixed.
+    /// Makes the attempt, and with `--verify` another. `difference` compares two answers, and is told whether
+    /// they are from different kinds of device. It fails if they have nothing that is fixed.
     pub fn verified<A>(
         self,
-        has_cpu_form: bool,
         run: impl Fn(&Attempt) -> Result<(A, Outcome), Failure>,
-        difference: impl Fn(&A, &A) -> Result<Option<String>, Failure>,
+        difference: impl Fn(&A, &A, bool) -> Result<Option<String>, Failure>,
     ) -> Result<(A, Outcome), Failure> {
         let (limits, terminal) = (self.limits.clone(), self.terminal);
         let watch = limits.watch();
@@ -84,11 +96,16 @@ impl<'a> Attempt<'a> {
         }
         let not_verified =
             |Failure { message, .. }| terminal.notice(format!("--verify: NOT VERIFIED: {message}"));
-        if difference(&answer, &answer).map_err(not_verified).is_err() {
+        if difference(&answer, &answer, false).map_err(not_verified).is_err() {
             return Ok((answer, outcome));
         }
-        let place = self.place.other(has_cpu_form, &self.options.launch, terminal)?;
-        let attempt = Self { place, limits: watch.remaining(), turn: Turn::Second { resumes: true }, ..self };
+        let place = self.place.other(&self.options.launch, terminal)?;
+        // Two runs on the CPU at least use different code.
+        let other_path =
+            |first| narrowest_path().filter(|&narrowest| narrowest != first).unwrap_or(Path::best());
+        let cpu_path = outcome.cpu_path().map(other_path).or(self.cpu_path);
+        let attempt =
+            Self { place, cpu_path, limits: watch.remaining(), turn: Turn::Second { resumes: true }, ..self };
         let (again, second) = match run(&attempt) {
             // The second run may not have started, and then its file is missing, or is an earlier command's.
             Err(Failure { exit: Exit::BadArguments, .. }) => {
@@ -96,7 +113,7 @@ impl<'a> Attempt<'a> {
             }
             other => other?,
         };
-        match difference(&again, &answer) {
+        match difference(&again, &answer, outcome.gpu().or(second.gpu()).is_some()) {
             Err(failure @ Failure { exit: Exit::Stopped, .. }) => return Err(failure),
             Err(failure) => not_verified(failure),
             Ok(Some(place)) => {
@@ -117,6 +134,14 @@ impl<'a> Attempt<'a> {
     }
 }
 
+/// The most bytes of a buffer on all of these `gpus`, or with none on the CPU, and whose limit that is.
+pub fn largest_buffer(gpus: &[Gpu]) -> (&'static str, u64) {
+    gpus.iter()
+        .map(Gpu::largest_binding)
+        .min()
+        .map_or(("the CPU", u64::from(u32::MAX - 3)), |bytes| ("this adapter", bytes))
+}
+
 /// Solves `problem` for a command that `started` then. `explain` is for the run's errors.
 pub fn solve<Answer: Comparable>(
     problem: &dyn Problem<Answer>,
@@ -125,14 +150,17 @@ pub fn solve<Answer: Comparable>(
     terminal: &Terminal,
     explain: impl Fn(Error) -> Failure,
 ) -> Result<(Answer, Outcome), Failure> {
-    let needs_program = !options.long.flags().is_empty() || terminal.cluster().is_some();
+    let needs_program = !options.long.flags().is_empty()
+        || terminal.cluster().is_some()
+        || options.launch.cpu_path().is_some();
     let run = |attempt: &Attempt| match (&attempt.place, &attempt.limits) {
         (Place::Serial, limits) => {
             Outcome::serial(started, || terminal.serially(|| problem.serially(limits))).map_err(&explain)
         }
-        // A form that need not move has coarser tasks.
-        (Place::Cpu(executor), limits) if !needs_program => {
-            let report = problem.on_cpu(executor, limits).map_err(&explain)?;
+        (Place::Cpu(executor), limits)
+            if !needs_program && let Some(report) = problem.in_rust(executor, limits) =>
+        {
+            let report = report.map_err(&explain)?;
             let outcome = Outcome::on_cpu(&report, started);
             Ok((report.value, outcome))
         }
@@ -144,5 +172,5 @@ pub fn solve<Answer: Comparable>(
         }
     };
     let attempt = Attempt::new(options.choose(terminal)?, options, started, terminal);
-    attempt.verified(true, run, |first, other| Ok(first.difference(other)?))
+    attempt.verified(run, |first, other, _| Ok(first.difference(other)?))
 }

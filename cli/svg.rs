@@ -75,7 +75,7 @@ pub fn font(size: u32) -> TextStyle<'static> {
 pub fn colour(row: &str) -> RGBColor {
     match row {
         "cpu" => RGBColor(0xe0, 0x7b, 0x1a),
-        "cpu-tree" => RGBColor(0x9a, 0x3f, 0x0b),
+        "cpu-tree" | "cpu-wgsl" => RGBColor(0x9a, 0x3f, 0x0b),
         "gpu-direct" => RGBColor(0x8f, 0xbc, 0xe0),
         "gpu-indirect" => RGBColor(0x1f, 0x6f, 0xb4),
         "hybrid" => RGBColor(0x2c, 0x9a, 0x5b),

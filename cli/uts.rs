@@ -36,14 +36,29 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub struct HashFlag {
-    /// How the CPU executor hashes: avx512, avx2, sha-ni, portable or single [default: the fastest there is]
+    /// How the CPU executor hashes: avx512, avx2, sha-ni, portable or single, or wgsl to run the GPU's own
+    /// program [default: the fastest there is]
     #[arg(long, value_name = "PATH")]
-    hash: Option<HashPath>,
+    hash: Option<Hash>,
+}
+
+/// A hash that is written in Rust, or else the program's own.
+#[derive(Clone, Copy)]
+struct Hash(Option<HashPath>);
+
+impl std::str::FromStr for Hash {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let path = (name != "wgsl").then(|| name.parse()).transpose();
+        path.map(Self).map_err(|error| format!("{error}, or wgsl"))
+    }
 }
 
 impl HashFlag {
-    pub fn path(&self) -> HashPath {
-        self.hash.unwrap_or_else(HashPath::best)
+    /// It is `None` for the WGSL.
+    pub fn path(&self) -> Option<HashPath> {
+        self.hash.map_or(Some(HashPath::best()), |Hash(path)| path)
     }
 }
 
@@ -71,21 +86,24 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
         }
     }
 
-    let search = Search { tree, path: args.hash.path() };
+    // A path for WGSL implies it.
+    let path =
+        args.hash.path().filter(|_| args.hash.hash.is_some() || args.options.launch.cpu_path().is_none());
+    let search = Search { tree, path };
     let (counts, outcome) = solve(&search, &args.options, Instant::now(), terminal, Failure::from)?;
-    let hash = (!outcome.threads().is_empty()).then(|| args.hash.path());
+    let hash = (!outcome.threads().is_empty()).then(|| path.map_or("wgsl".into(), |path| path.to_string()));
     if hash.is_none() && args.hash.hash.is_some() {
         terminal.notice("--hash is ignored: it is for --device cpu");
     }
     terminal.text(if args.verbosity > 0 {
-        summary(&tree, counts, &outcome, hash)
+        summary(&tree, counts, &outcome, hash.as_deref())
     } else {
         one_line(&tree, &outcome)
     })?;
     let Counts { nodes, depth, leaves } = counts;
     let fields =
         json!({ "nodes": nodes, "depth": depth, "leaves": leaves, "nodes_per_second": outcome.per_second() });
-    let on_cpu = hash.map_or(json!({}), |hash| json!({ "hash": hash.to_string() }));
+    let on_cpu = hash.map_or(json!({}), |hash| json!({ "hash": hash }));
     terminal.json(merged(merged(fields, outcome.json()), on_cpu));
     Ok(())
 }
@@ -101,7 +119,7 @@ fn summary(
     tree: &Tree,
     Counts { nodes, depth, leaves }: Counts,
     outcome: &Outcome,
-    hash: Option<HashPath>,
+    hash: Option<&str>,
 ) -> String {
     let hash = hash.map_or(String::new(), |hash| format!("\nHash:      {hash}"));
     let checked =

@@ -2,14 +2,17 @@
 //! be installed by `cargo install --git`.
 
 use std::error::Error;
+use std::fs::File;
 use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
 use clap::{Parser, Subcommand};
+use taskfront::cpu::Path;
 use taskfront::gpu::{Adapter, Gpu};
 use taskfront_bench::{
     cpu, footprint, graphs, hybrid, long_runs, model, problems, stealing, sweep, throughput,
 };
+use taskfront_kernels::graphs::{Graph, Metric};
 use taskfront_kernels::uts::Published;
 
 #[derive(Subcommand)]
@@ -50,6 +53,20 @@ enum Measurement {
     CpuCholesky,
     /// UTS on the CPU, beside the ceiling and rayon
     CpuUts(Trees),
+    /// Users' WGSL on the CPU, beside serial C and Rust
+    CpuPrograms {
+        /// The programs [default: all]
+        #[arg(value_parser = ["queens", "fib", "mandelbrot", "barnes_hut", "sudoku", "clique", "connect4", "chain"])]
+        names: Vec<String>,
+
+        /// The graph whose cliques are counted
+        #[arg(long, required_if_eq("names", "clique"))]
+        graph: Option<String>,
+
+        /// The code that runs the programs [default: the quickest]
+        #[arg(long, value_parser = path_named)]
+        cpu_path: Option<Path>,
+    },
     /// fib(35) on the CPU, beside rayon and chili
     CpuFib,
     /// bfs and sssp on the CPU, beside petgraph
@@ -89,6 +106,14 @@ struct Args {
     threads: u32,
 }
 
+fn path_named(name: &str) -> Result<Path, &'static str> {
+    Path::available().find(|path| path.to_string() == name).ok_or("this processor has no such path")
+}
+
+fn read_graph(name: String) -> Result<Graph, Box<dyn Error>> {
+    Ok(Graph::read(&name, File::open(&name)?, Metric::Hops)?.undirected()?)
+}
+
 fn open(adapter: Option<&str>) -> taskfront::Result<Gpu> {
     let gpu = Gpu::open(adapter.map_or_else(Adapter::best, Adapter::find)?)?;
     println!("{} ({})", gpu.adapter().name(), gpu.adapter().driver());
@@ -119,6 +144,12 @@ fn measure(Args { measurement, seconds, adapter, threads }: Args) -> Result<(), 
         Measurement::Graphs => graphs::report_gpu(&gpu()?, allowed)?,
         Measurement::CpuGraphs => graphs::report_cpu(threads, allowed)?,
         Measurement::Reading => graphs::report_reading(allowed)?,
+        Measurement::CpuPrograms { names, graph, cpu_path } => {
+            let graph = graph.map(read_graph).transpose()?;
+            let choice =
+                cpu::programs::Choice { threads, path: cpu_path, names: &names, graph: graph.as_ref() };
+            cpu::programs::report(&choice, allowed)?;
+        }
         Measurement::CpuFib => cpu::fib::report(threads, allowed)?,
         Measurement::CpuFootprint(Trees { trees }) => cpu::footprint::report(threads, &trees)?,
         Measurement::WavefrontTurn { side } => cpu::wavefront::turn(side, threads)?,

@@ -1,7 +1,9 @@
 //! `taskfront compare`
 
+mod contest;
 mod grain;
 mod problem;
+mod program;
 mod table;
 mod throughput_chart;
 mod uts;
@@ -14,6 +16,7 @@ use taskfront::gpu::{Gpu, Layer};
 use taskfront_kernels::Error;
 use taskfront_measure::{Contestant, Timing};
 
+use self::contest::Options;
 use crate::failure::Failure;
 use crate::files::Use;
 use crate::from_file::FromFile;
@@ -28,17 +31,20 @@ const CPU_TIME: Duration = Duration::from_secs(3);
 pub enum Workload {
     /// Unbalanced Tree Search on each device, beside that device's hash-only ceiling
     Uts(uts::Args),
+    /// A program of your own on each device
+    Run(program::Args),
     /// Throughput against task size, and the smallest task that each device can afford
     Grain(grain::Args),
     #[command(flatten)]
-    Problem(Named<problem::Options>),
+    Problem(Named<Options>),
     #[command(flatten)]
-    FromFile(FromFile<problem::Options, problem::Options>),
+    FromFile(FromFile<Options, Options>),
 }
 
 impl Workload {
     pub fn files(&self) -> Result<Vec<Use>, Failure> {
         let (svg, input) = match self {
+            Self::Run(args) => return Ok(args.inputs.files().chain(args.options.svg.file()?).collect()),
             Self::Uts(args) => (&args.svg, None),
             Self::Grain(args) => (&args.svg, None),
             Self::Problem(named) => (&named.options().svg, None),
@@ -51,6 +57,7 @@ impl Workload {
 pub fn run(workload: &Workload, terminal: &Terminal) -> Result<(), Failure> {
     match workload {
         Workload::Uts(args) => uts::run(args, terminal),
+        Workload::Run(args) => program::run(args, terminal),
         Workload::Grain(args) => grain::run(args, terminal),
         Workload::Problem(named) => problem::run(|_| named.problem(), named.options(), terminal),
         Workload::FromFile(named) => {

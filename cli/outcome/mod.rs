@@ -1,5 +1,6 @@
 //! What every workload reports about how it ran.
 
+mod cpu_code;
 mod gpu;
 mod program;
 
@@ -9,6 +10,7 @@ use serde_json::{Value, json};
 use taskfront::gpu::{Adapter, Layer, Policy, Variant};
 use taskfront::{Program, Report, cpu};
 
+use self::cpu_code::CpuCode;
 use self::gpu::GpuOutcome;
 use self::program::ProgramOutcome;
 
@@ -23,7 +25,7 @@ pub struct Outcome {
 /// A second run that agreed with the first.
 pub struct Verified {
     pub devices: String,
-    /// Whether one GPU driver compiled the tasks for both.
+    /// Whether one driver compiled the tasks for both.
     pub same_driver: bool,
 }
 
@@ -74,12 +76,12 @@ impl Outcome {
         Self { tasks, elapsed, setup: started.elapsed().saturating_sub(elapsed), on, verified: None }
     }
 
-    pub fn of_program<T>(program: &Program, report: &Report<T>, started: Instant) -> Self {
+    pub fn of_program<T>(program: &Program, report: &Report<T>, is_serial: bool, started: Instant) -> Self {
         Self::new(
             report.tasks,
             report.elapsed,
             started,
-            On::Program(Box::new(ProgramOutcome::new(program, report))),
+            On::Program(Box::new(ProgramOutcome::new(program, report, is_serial))),
         )
     }
 
@@ -106,17 +108,24 @@ impl Outcome {
         self.tasks - self.program().map_or(0, |program| program.resumed_tasks)
     }
 
-    /// For a sentence.
+    /// The names of its devices, as a sentence would give them.
     pub fn devices(&self) -> String {
         let cpu = (self.gpus().is_empty() || !self.threads().is_empty()).then_some("the CPU");
         Vec::from_iter(cpu.into_iter().chain(self.gpus().iter().map(|gpu| gpu.adapter.name()))).join(" with ")
     }
 
-    /// Whether a GPU of this run has the driver of one of `other`'s.
+    /// The code with which the CPU alone has run the program's WGSL, if it has.
+    pub fn cpu_path(&self) -> Option<cpu::Path> {
+        self.program()?.cpu.as_ref().map(|cpu| cpu.path)
+    }
+
+    /// Whether a GPU of this run has the driver of one of `other`'s, or the CPU's compiler has served both.
     pub fn shares_a_driver(&self, other: &Self) -> bool {
-        self.gpus()
-            .iter()
-            .any(|first| other.gpus().iter().any(|gpu| gpu.adapter.driver() == first.adapter.driver()))
+        self.cpu_path().and(other.cpu_path()).is_some()
+            || self
+                .gpus()
+                .iter()
+                .any(|first| other.gpus().iter().any(|gpu| gpu.adapter.driver() == first.adapter.driver()))
     }
 
     pub fn gpu(&self) -> Option<&GpuOutcome> {
@@ -155,6 +164,7 @@ impl Outcome {
         };
         let cpu = format!("Device:    {}{}", cpu_label(threads.len() as u32), share(threads.iter().sum()));
         let mut lines = Vec::from_iter((!threads.is_empty()).then_some(cpu));
+        lines.extend(self.program().and_then(|program| program.cpu.as_ref()).map(|cpu| cpu.text(self.setup)));
         lines.extend(gpus.iter().map(|gpu| gpu.text(&share(gpu.report.tasks), self.setup)));
         match &self.on {
             On::Cpu(_) => {}
@@ -178,17 +188,13 @@ impl Outcome {
             On::Cpu(_) => ("cpu", json!({})),
             On::Program(program) => {
                 workers = program.workers();
-                let kinds = [program.gpus.is_empty(), program.threads.is_empty()];
-                (
-                    if kinds[0] {
-                        "cpu"
-                    } else if kinds[1] {
-                        "gpu"
-                    } else {
-                        "hybrid"
-                    },
-                    program.json(),
-                )
+                let device = match (program.gpus.is_empty(), program.threads.is_empty()) {
+                    _ if program.is_serial => "serial",
+                    (true, _) => "cpu",
+                    (_, true) => "gpu",
+                    _ => "hybrid",
+                };
+                (device, program.json())
             }
             On::Graph { adapter, is_hybrid, gpu_tasks, .. } => {
                 workers.push(worker("gpu", *gpu_tasks));
@@ -208,6 +214,8 @@ impl Outcome {
             "verified": self.verified.is_some(),
             "same_driver": self.verified.as_ref().is_some_and(|verified| verified.same_driver),
         });
-        merged(merged(common, fields), self.gpu().map_or(json!({}), GpuOutcome::json))
+        let cpu =
+            self.program().and_then(|program| program.cpu.as_ref()).map(|cpu| cpu.json(self.threads().len()));
+        merged(merged(common, fields), self.gpu().map(GpuOutcome::json).or(cpu).unwrap_or_default())
     }
 }

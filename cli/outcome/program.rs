@@ -6,12 +6,15 @@ use serde_json::{Value, json};
 use taskfront::run::Rank;
 use taskfront::{Program, Report};
 
-use super::GpuOutcome;
+use super::{CpuCode, GpuOutcome};
 
 pub struct ProgramOutcome {
     /// This process's GPUs, and the tasks of its threads.
     pub gpus: Vec<GpuOutcome>,
     pub threads: Vec<u64>,
+    /// How the CPU has run the WGSL, if it was the only device and has.
+    pub cpu: Option<CpuCode>,
+    pub is_serial: bool,
     pub ranks: Vec<Rank>,
     pub resumed_tasks: u64,
     migrated_tasks: u64,
@@ -21,11 +24,23 @@ pub struct ProgramOutcome {
 }
 
 impl ProgramOutcome {
-    pub fn new<T>(program: &Program, report: &Report<T>) -> Self {
+    pub fn new<T>(program: &Program, report: &Report<T>, is_serial: bool) -> Self {
         let gpus = program.gpus().iter().zip(report.devices.clone()).map(GpuOutcome::new).collect();
         let &Report { resumed_tasks, migrated_tasks, checkpoints, longest_pause, rollbacks, .. } = report;
         let (threads, ranks) = (report.tasks_by_thread.clone(), report.ranks.clone());
-        Self { gpus, threads, ranks, resumed_tasks, migrated_tasks, checkpoints, longest_pause, rollbacks }
+        let cpu = CpuCode::new(program, report);
+        Self {
+            gpus,
+            threads,
+            cpu,
+            is_serial,
+            ranks,
+            resumed_tasks,
+            migrated_tasks,
+            checkpoints,
+            longest_pause,
+            rollbacks,
+        }
     }
 
     pub fn lines(&self) -> impl Iterator<Item = String> {

@@ -2,29 +2,27 @@
 
 mod inputs;
 mod results;
+pub mod verify;
 
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 pub use inputs::Inputs;
 use serde_json::json;
-use taskfront::dynamic::{Interface, Shape, VariableInfo};
+use taskfront::dynamic::{Interface, Shape, TaskInfo, Value};
 use taskfront::run::BorrowingRun;
-use taskfront::{Report, RunOptions, Runtime};
+use taskfront::{Program, Report, RunOptions, Runtime};
 use taskfront_files::numbers::Typed;
 
 use self::results::Results;
 
-use crate::failure::{Exit, Failure};
+use crate::failure::Failure;
 use crate::files;
 use crate::files::Use;
 use crate::json::Both;
 use crate::options::WorkloadOptions;
 use crate::solve::Attempt;
 use crate::terminal::Terminal;
-
-/// How far `--verify` lets float reductions differ, over the larger. They are summed in `f32`, in no fixed order.
-const TOLERANCE: f64 = 1e-3;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -56,7 +54,7 @@ impl Args {
 pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
     let (started, (source, parsed)) = (Instant::now(), args.inputs.program()?);
     if args.print_shader {
-        let place = args.options.choose_gpu("run", terminal)?;
+        let place = args.options.choose_gpu("--print-shader", terminal)?;
         let gpu = &place.gpus()[0];
         let runtime = Runtime::new().gpu(gpu).compile_options(args.options.compile_options());
         let program = terminal.compiling(gpu.adapter(), || runtime.compile(source))?;
@@ -66,33 +64,19 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
     }
     let (task, arguments) = args.inputs.root(&parsed)?;
     args.save.iter().try_for_each(|(name, _)| check_saving(&parsed, name))?;
-    let attempt = Attempt::new(args.options.choose_gpu("run", terminal)?, &args.options, started, terminal);
-    let contents = args.inputs.buffers(&parsed, ("this adapter", attempt.largest_buffer()), terminal)?;
+    let suits_cpu =
+        || Runtime::without_devices().compile(source.clone()).is_ok_and(|program| program.cpu_path().is_ok());
+    let attempt =
+        Attempt::new(args.options.choose_for_program(suits_cpu, terminal)?, &args.options, started, terminal);
+    let contents = args.inputs.buffers(&parsed, attempt.largest_buffer(), terminal)?;
+    let call = Call { inputs: &args.inputs, program: &parsed, task, arguments, contents: &contents };
 
     let run = |attempt: &Attempt| {
-        attempt.run_program(source.clone(), |program, options| {
-            let options = args.inputs.options(options.clone());
-            let has_best = parsed.outputs.iter().any(|output| output.keeps_best);
-            let options = if has_best { options.keep_partial_results() } else { options };
-            let inputs = Vec::from_iter(parsed.variables.iter().zip(&contents));
-            Ok(match (args.inputs.count, &task.result) {
-                (Some(count), _) => {
-                    wait(program.call_range(&task.name, &arguments, count), &inputs, &options)?.map(
-                        |values| {
-                            Some((values.shape(), values.bytes().into())).filter(|_| task.result.is_some())
-                        },
-                    )
-                }
-                (None, result) => {
-                    wait(program.call(&task.name, &arguments), &inputs, &options)?.map(|value| {
-                        result.clone().and_then(|shape| Some((shape.clone(), shape.encode(&value).ok()?)))
-                    })
-                }
-            })
-        })
+        attempt.run_program(source.clone(), |program, options| Ok(call.run(program, options)?))
     };
-    let (report, outcome) =
-        attempt.verified(false, run, |first, other| difference(&parsed, first, other, terminal))?;
+    let difference =
+        |first: &_, other: &_, may_round| verify::difference(&parsed, [first, other], may_round, terminal);
+    let (report, outcome) = attempt.verified(run, difference)?;
     let interruption = report.interruption().cloned();
 
     for (name, path) in args.save.iter().filter(|_| interruption.is_none() && terminal.is_lead()) {
@@ -119,58 +103,40 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
 }
 
 /// The type and the bytes of the roots' results, if they have any.
-type Returned = Option<(Shape, Vec<u8>)>;
+pub type Returned = Option<(Shape, Vec<u8>)>;
 
-fn wait<'a, T>(
-    run: BorrowingRun<'a, T>,
-    inputs: &[(&VariableInfo, &'a Vec<u8>)],
-    options: &RunOptions,
-) -> taskfront::Result<Report<T>> {
-    inputs
-        .iter()
-        .fold(run, |run, &(variable, bytes)| run.bind_data(&variable.name, bytes))
-        .options(options)
-        .wait()
+/// The run of a program that the command line asks for.
+pub struct Call<'a> {
+    pub inputs: &'a Inputs,
+    pub program: &'a Interface,
+    pub task: &'a TaskInfo,
+    pub arguments: Vec<(&'a str, Value)>,
+    /// The bytes of each of the program's buffers.
+    pub contents: &'a [Vec<u8>],
 }
 
-/// Where two runs differ, if they do. It fails if they have nothing to compare.
-fn difference(
-    program: &Interface,
-    first: &Report<Returned>,
-    other: &Report<Returned>,
-    terminal: &Terminal,
-) -> Result<Option<String>, Failure> {
-    if let Some(interruption) = first.interruption() {
-        return Err(interruption.clone().into());
-    }
-    let compared = match program.reads_bounds {
-        true => first.best_records().agrees_with(&other.best_records(), 0.0),
-        false if first.value != other.value => return Ok(Some("the roots' values".into())),
-        false => first.agrees_with(other, TOLERANCE),
-    };
-    match compared {
-        Err(taskfront::Error::Disagreement(place)) => return Ok(Some(place)),
-        other => other?,
+impl Call<'_> {
+    pub fn run(&self, program: &Program, options: &RunOptions) -> taskfront::Result<Report<Returned>> {
+        let (TaskInfo { name, result, .. }, arguments) = (self.task, &self.arguments);
+        Ok(match self.inputs.count {
+            Some(count) => self
+                .wait(program.call_range(name, arguments, count), options)?
+                .map(|values| result.as_ref().map(|_| (values.shape(), values.bytes().into()))),
+            None => self.wait(program.call(name, arguments), options)?.map(|value| {
+                result.clone().and_then(|shape| Some((shape.clone(), shape.encode(&value).ok()?)))
+            }),
+        })
     }
 
-    // A buffer may rightly depend on the order of tasks, so a difference in one is no failure.
-    let buffers = program.variables.iter().filter_map(|VariableInfo { name, .. }| {
-        Some((name, first.buffer::<u32>(name).ok()? == other.buffer::<u32>(name).ok()?))
-    });
-    let (same, different): (Vec<_>, Vec<_>) = buffers.partition(|(_, is_same)| *is_same);
-    for (name, _) in &different {
-        terminal.notice(format!(
-            "--verify: `{name}` differs between the runs, as it may if tasks' order matters to it"
-        ));
+    fn wait<'a, T>(&'a self, run: BorrowingRun<'a, T>, options: &RunOptions) -> taskfront::Result<Report<T>> {
+        let (options, has_best) = (
+            self.inputs.options(options.clone()),
+            self.program.outputs.iter().any(|output| output.keeps_best),
+        );
+        let buffers = self.program.variables.iter().zip(self.contents);
+        let run = buffers.fold(run, |run, (variable, bytes)| run.bind_data(&variable.name, bytes));
+        run.options(&if has_best { options.keep_partial_results() } else { options }).wait()
     }
-    let has_results = !(first.value.is_none() && program.reductions.is_empty() && program.outputs.is_empty());
-    let problem = match (has_results, same.is_empty(), different.is_empty()) {
-        _ if first.tasks == 0 => "no task ran",
-        (true, ..) | (_, false, true) => return Ok(None),
-        (_, _, false) => "the program has only its buffers to compare, and they differ",
-        (_, true, true) => "the program has no result, reduction, output or writable buffer to compare",
-    };
-    Err(Failure::new(Exit::Failed, problem))
 }
 
 /// Fails now, and not after the run.

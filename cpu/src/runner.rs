@@ -20,6 +20,8 @@ pub struct Runner<'a> {
     scratch: Scratch,
     /// Where the aligned frame starts in the scratch memory.
     start: usize,
+    /// The lanes of all the vectors that it has run, whether they had a task or not.
+    pub lanes: u64,
 }
 
 impl Executable {
@@ -45,7 +47,7 @@ impl Executable {
         });
         let start = scratch.frame.as_ptr().addr().wrapping_neg() / 4 % MOST_LANES as usize;
         let buffers = buffers.iter().copied().chain([Buffer::ReadOnly(&self.constants)]).collect();
-        let mut runner = Runner { executable: self, buffers, scratch, start };
+        let mut runner = Runner { executable: self, buffers, scratch, start, lanes: 0 };
 
         let frame = &mut runner.scratch.frame[start..];
         for (number, buffer) in (0..).zip(&runner.buffers) {
@@ -129,6 +131,8 @@ impl Runner<'_> {
         let last_column = self.executable.layout().kinds[kind].columns().saturating_sub(1);
         let end = last_column.saturating_mul(tasks.stride).saturating_add(tasks.count + PADDING);
         assert!((1..=MOST_TASKS).contains(&tasks.count) && end <= tasks.words.len());
+        let width = if in_vectors { self.executable.path().lanes() as usize } else { 1 };
+        self.lanes += ((tasks.count + width - 1) & !(width - 1)) as u64;
         let code = match &kernel.form {
             Form::Interpreted(script) => {
                 script.run(&mut self.scratch.registers[kind], frame, &self.buffers, tasks, overflow)

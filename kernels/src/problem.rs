@@ -8,7 +8,7 @@ use taskfront::{Program, Report, RunOptions, Source, cpu};
 
 use crate::{Error, Result};
 
-/// A problem with a GPU form, a CPU form and a plain serial one. Each checks its answer where that is known.
+/// A problem with a task program and a plain serial form. Each checks its answer where that is known.
 pub trait Problem<Answer = u64>: Display {
     /// The task program.
     fn source(&self) -> Source;
@@ -16,8 +16,10 @@ pub trait Problem<Answer = u64>: Display {
     /// Solves it with the `program` that was compiled from [`Self::source`], on that program's devices.
     fn run(&self, program: &Program, options: &RunOptions) -> Result<Report<Answer>>;
 
-    /// Solves it with a task tree that stays on the CPU, and so can have coarser tasks than the program.
-    fn on_cpu(&self, executor: &Executor, options: &RunOptions) -> Result<cpu::Report<Answer>>;
+    /// Solves it with a task tree in Rust, if it has one. That is kept only where it is clearly quicker than the program.
+    fn in_rust(&self, _: &Executor, _: &RunOptions) -> Option<Result<cpu::Report<Answer>>> {
+        None
+    }
 
     /// Solves it on this thread. Returns the answer, and the work in [`Self::unit`]s.
     fn serially(&self, options: &RunOptions) -> Result<(Answer, u64)>;
@@ -81,9 +83,9 @@ impl<Answer: Comparable> Problem for Verified<Answer> {
         self.problem.source()
     }
 
-    fn on_cpu(&self, executor: &Executor, options: &RunOptions) -> Result<cpu::Report<u64>> {
-        let report = self.problem.on_cpu(executor, options)?;
-        self.checked(&report.value).map(|work| report.map(|_| work))
+    fn in_rust(&self, executor: &Executor, options: &RunOptions) -> Option<Result<cpu::Report<u64>>> {
+        let report = self.problem.in_rust(executor, options)?;
+        Some(report.and_then(|report| self.checked(&report.value).map(|work| report.map(|_| work))))
     }
 
     fn run(&self, program: &Program, options: &RunOptions) -> Result<Report<u64>> {

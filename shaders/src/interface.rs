@@ -16,6 +16,8 @@ pub struct Interface {
     pub reductions: Vec<String>,
     /// Whether any task reads a bound. If so, which tasks run can differ from run to run.
     pub reads_bounds: bool,
+    /// Whether any task does arithmetic on floats. If so, devices may round differently, and then branch differently too.
+    pub rounds: bool,
     /// Why several devices or ranks cannot share a run of the program, if they cannot.
     pub sharing_obstacle: Option<String>,
 }
@@ -98,6 +100,7 @@ impl Program {
             outputs: outputs.collect(),
             reductions: self.reductions.iter().map(|reduction| reduction.name.clone()).collect(),
             reads_bounds: self.reads_bounds,
+            rounds: self.rounds,
             sharing_obstacle: self.sharing_obstacle(),
         }
     }

@@ -1,7 +1,5 @@
 //! The dynamic API, and a runtime's options.
 
-use std::sync::Arc;
-
 use taskfront::dynamic::Value;
 use taskfront::{Result, RunOptions, Runtime, Source};
 use taskfront_kernels::Problem;
@@ -55,11 +53,8 @@ fn tasks_buffers_and_outputs_go_by_name() -> Result<()> {
 
 #[test]
 fn a_run_on_the_cpu_can_be_awaited() -> Result<()> {
-    let queens = Arc::new(Queens::new(8).unwrap());
-    let run = on_cpu(queens.source(), 2)
-        .task::<[u32; 3], ()>("place")?
-        .run_range([!0xff, 0, 0], 8)
-        .cpu_form(queens);
+    let queens = Queens::new(8).unwrap();
+    let run = on_cpu(queens.source(), 2).task::<[u32; 3], ()>("place")?.run_range([!0xff, 0, 0], 8);
     assert_eq!(pollster::block_on(run.into_future())?.reduction("solutions"), Some(92));
     Ok(())
 }

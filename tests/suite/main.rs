@@ -27,10 +27,12 @@ mod cpu {
     mod commands;
     mod joins;
     mod procedures;
+    mod programs;
     mod runs;
     mod searches;
     mod trees;
     mod variables;
+    mod wgsl;
 }
 
 mod files {
@@ -50,6 +52,7 @@ mod graph {
 }
 
 mod gpu {
+    mod agreement;
     mod branches;
     mod checker;
     mod commands;

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde_json::Value;
-use taskfront::cpu::Executor;
+use taskfront::cpu::{Executor, Path};
 use taskfront::gpu::{Adapter, CompileOptions, Gpu, Layer, Policy};
 use taskfront::{Program, Runtime, Source};
 use taskfront_kernels::uts::{Counts, Kind, Shape, Tree};
@@ -25,6 +25,12 @@ pub fn on_devices(source: Source, gpus: &[&Gpu], executor: Option<&Executor>) ->
 
 pub fn on_cpu(source: Source, threads: u32) -> Program {
     on_devices(source, &[], Some(&executor(threads)))
+}
+
+/// `source` on each of the paths that this processor has.
+pub fn on_each_path(source: &Source, threads: u32) -> impl Iterator<Item = (Path, Program)> {
+    let runtime = Runtime::new().cpu(&executor(threads));
+    Path::available().map(move |path| (path, runtime.clone().cpu_path(path).compile(source.clone()).unwrap()))
 }
 
 /// Both policies, in each layer that `adapter` has.

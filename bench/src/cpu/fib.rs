@@ -3,8 +3,8 @@
 use std::hint::black_box;
 use std::time::Duration;
 
-use taskfront::RunOptions;
-use taskfront::cpu::{End, Executor, Frame};
+use taskfront::cpu::{End, Executor, Frame, Spawner, TaskTree};
+use taskfront::{RunOptions, Runtime};
 use taskfront_kernels::fib::Fib;
 use taskfront_kernels::{Problem, Result};
 
@@ -17,6 +17,23 @@ const N: u32 = 35;
 const ANSWER: u64 = 9_227_465;
 const JOINS: u64 = 14_930_351;
 
+struct Calls;
+
+impl TaskTree for Calls {
+    type Arguments = u32;
+    type Value = u64;
+
+    #[inline]
+    fn task(&self, n: u32, _: u32, spawner: &mut Spawner<Self>) {
+        if n < 2 { spawner.finish(n.into()) } else { spawner.join(n, &[n - 1, n - 2]) }
+    }
+
+    #[inline]
+    fn resume(&self, _: u32, values: &[u64], spawner: &mut Spawner<Self>) {
+        spawner.finish(values[0] + values[1]);
+    }
+}
+
 fn procedure(frame: Frame<u64>, n: u32) -> End {
     if n < 2 {
         return frame.finish(n.into());
@@ -28,12 +45,14 @@ fn procedure(frame: Frame<u64>, n: u32) -> End {
 pub fn report(threads: u32, allowed: Duration) -> Result<()> {
     let (executor, options) = (Executor::builder().threads(threads).build()?, RunOptions::default());
     let (rayon_pool, chili_pool) = (rayon::pool(threads), chili::pool(threads));
-    let runs: [(_, &dyn Fn(u32) -> Result<u64>); 5] = [
+    let program = Runtime::new().cpu(&executor).compile(Fib::new(N)?.source())?;
+    let runs: [(_, &dyn Fn(u32) -> Result<u64>); 6] = [
         ("rayon::join", &|n| Ok(rayon_pool.install(|| rayon::fib(n)))),
-        ("task tree", &|n| Ok(Fib::new(n)?.on_cpu(&executor, &options)?.value)),
+        ("task tree", &|n| Ok(executor.tree(&Calls).run(n).wait()?.value)),
         ("threaded procedures", &|n| Ok(executor.invoke(|frame| procedure(frame, n)).wait()?.value)),
         ("chili", &|n| Ok(chili::fib(&mut chili_pool.scope(), n))),
         ("serial", &|n| Ok(serial::fib(n))),
+        ("WGSL", &|n| Ok(Fib::new(n)?.run(&program, &options)?.value)),
     ];
     let mut entrants =
         runs.map(|(name, run)| Entrant::new(name, move || timed(JOINS, ANSWER, || run(black_box(N)))));

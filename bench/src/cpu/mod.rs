@@ -2,6 +2,7 @@
 
 pub mod fib;
 pub mod footprint;
+pub mod programs;
 pub mod uts;
 pub mod wavefront;
 

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use taskfront::RunOptions;
 use taskfront::cpu::Executor;
-use taskfront_kernels::Result;
-use taskfront_kernels::uts::{Counts, CpuCeiling, CpuSearch, HashPath, Published};
+use taskfront::{RunOptions, Runtime};
+use taskfront_kernels::uts::{Counts, CpuCeiling, CpuSearch, GpuSearch, HashPath, Published, Search};
+use taskfront_kernels::{Problem, Result};
 
 use super::timed;
 use crate::contest;
@@ -18,6 +18,7 @@ pub fn report(threads: u32, trees: &[&Published], allowed: Duration) -> Result<(
         (&Executor::builder().threads(threads).build()?, &Executor::builder().threads(1).build()?);
     let (pool, options) = (rayon::pool(threads), &RunOptions::default());
     let paths: Vec<_> = HashPath::ALL.into_iter().filter(|path| path.is_available()).collect();
+    let program = Runtime::new().cpu(executor).compile(GpuSearch::source())?;
     for &&Published { name, ref tree, counts } in trees {
         let search = |path, executor| {
             move || timed(counts.nodes, counts, || Ok(CpuSearch::new(tree, path)?.run(executor, options)?.0))
@@ -41,6 +42,8 @@ pub fn report(threads: u32, trees: &[&Published], allowed: Duration) -> Result<(
             entrants.push(Entrant::new(path.to_string(), search(path, executor)));
             entrants.push(Entrant::new("its ceiling", move || CpuCeiling::new(threads, path)?.run()));
         }
+        let in_wgsl = || Ok(Search { tree: *tree, path: None }.run(&program, options)?.value);
+        entrants.push(Entrant::new("WGSL", move || timed(counts.nodes, counts, in_wgsl)));
         let turns = contest::hold(&mut entrants, allowed)?;
         contest::report_failures(&entrants)?;
 
@@ -59,6 +62,8 @@ pub fn report(threads: u32, trees: &[&Published], allowed: Duration) -> Result<(
         for [path, ceiling] in entrants[3..].as_chunks().0 {
             println!("{} {:9.2}", row(path), ratio(path, ceiling));
         }
+        let wgsl = &entrants[entrants.len() - 1];
+        println!("{}\n  WGSL over {}: {:.2}", row(wgsl), paths[0], ratio(wgsl, &entrants[3]));
         println!("  {threads} threads over one: {:.2}", ratio(&entrants[3], &entrants[2]));
 
         // The slow contestants leave time for few turns, so the default path has more with its ceiling alone.

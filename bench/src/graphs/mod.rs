@@ -8,9 +8,9 @@ use std::cell::Cell;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use taskfront::RunOptions;
 use taskfront::cpu::Executor;
 use taskfront::gpu::Gpu;
+use taskfront::{RunOptions, Runtime};
 use taskfront_kernels::graphs::{Distances, Paths};
 use taskfront_kernels::{Error, Problem, Result};
 use taskfront_measure::Timing;
@@ -122,9 +122,14 @@ pub fn report_gpu(gpu: &Gpu, allowed: Duration) -> Result<()> {
 pub fn report_cpu(threads: u32, allowed: Duration) -> Result<()> {
     let (executor, limits) = (Executor::builder().threads(threads).build()?, RunOptions::default());
     Search::all().try_for_each(|search| {
-        let (search, relaxed) = (search?, [Cell::new(0)]);
+        let (search, relaxed) = (search?, [Cell::new(0), Cell::new(0)]);
+        let program = Runtime::new().cpu(&executor).compile(search.paths.source())?;
+        let in_wgsl = || search.paths.run(&program, &limits).map(|report| (report.elapsed, report.value));
         let (rival, ([source, _], _)) = (Searches::new(search.paths.graph()), search.paths.roots());
-        let ours = || search.paths.on_cpu(&executor, &limits).map(|report| (report.elapsed, report.value));
+        let ours = || {
+            let report = search.paths.in_rust(&executor, &limits).expect("it has a form in Rust")?;
+            Ok((report.elapsed, report.value))
+        };
         let petgraph = || {
             let (found, elapsed) =
                 if search.paths.graph().is_weighted() { rival.sssp(source) } else { rival.bfs(source) };
@@ -132,6 +137,7 @@ pub fn report_cpu(threads: u32, allowed: Duration) -> Result<()> {
         };
         let entrants = vec![
             search.entrant(format!("{threads} threads"), &relaxed[0], ours),
+            search.entrant(format!("{threads} threads, from WGSL"), &relaxed[1], in_wgsl),
             Entrant::new("serial, on plain arrays", || {
                 let (started, (found, _)) = (Instant::now(), search.paths.serially(&limits)?);
                 search.timing(&found.of, started.elapsed())

@@ -29,3 +29,14 @@ pub fn uts(rules: &CpuSearch, node: Node, counts: &mut Counts) {
     counts.depth = counts.depth.max(node.1.into());
     (0..children).for_each(|index| uts(rules, child(node, index), counts));
 }
+
+/// The ways to fill the rest of a board, whose next row is attacked on these squares.
+pub fn queens(down: u32, left: u32, right: u32) -> u64 {
+    let (mut safe, mut count) = (!(down | left | right), u64::from(down == u32::MAX));
+    while safe != 0 {
+        let queen = safe & safe.wrapping_neg();
+        count += queens(down | queen, (left | queen) << 1, (right | queen) >> 1);
+        safe ^= queen;
+    }
+    count
+}

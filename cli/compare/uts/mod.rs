@@ -25,8 +25,8 @@ use crate::tree_flags::{TreeFlags, describe};
 use crate::uts::HashFlag;
 
 /// In the order of the turns.
-const ROWS: [&str; 7] =
-    ["serial", "cpu", "cpu-ceiling", "gpu-direct", "gpu-indirect", "gpu-ceiling", "hybrid"];
+const ROWS: [&str; 8] =
+    ["serial", "cpu", "cpu-ceiling", "gpu-direct", "gpu-indirect", "gpu-ceiling", "hybrid", "cpu-wgsl"];
 /// The serial search takes no turns at a published tree with more nodes than this, which would take it minutes.
 const SERIAL_NODES: u64 = 200_000_000;
 
@@ -56,6 +56,8 @@ pub struct Args {
 struct Contest<'a> {
     executor: &'a Executor,
     hash: HashPath,
+    /// The program on the CPU alone.
+    wgsl: Program,
     gpu: Option<GpuRows>,
     options: RunOptions,
     runs: u32,
@@ -76,7 +78,8 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
     let (gpu, executor) = (args.launch.gpu_if_any(terminal)?, &args.launch.executor(terminal)?);
     let contest = Contest {
         executor,
-        hash: args.hash.path(),
+        hash: args.hash.path().unwrap_or_else(HashPath::best),
+        wgsl: Runtime::new().cpu(executor).cpu_path(args.launch.cpu_path()).compile(GpuSearch::source())?,
         gpu: gpu.as_ref().map(|gpu| GpuRows::new(gpu, executor, &args.launch)).transpose()?,
         options: args.launch.run_options(terminal),
         runs: args.runs,
@@ -165,17 +168,20 @@ impl Contest<'_> {
             let (counts, report) = search.run(tree, &self.options)?;
             checked(counts, Timing::from(&report))
         };
+        let on_devices = |program, path| {
+            let report = Search { tree: *tree, path }.run(program, &self.options)?;
+            checked(report.value, Timing::from(&report))
+        };
         let mut contestants =
             vec![rationed(serial), rationed(on_cpu), Box::new(|| ceiling.run().map(in_nodes))];
         if let Some(GpuRows { direct, indirect, ceiling, hybrid }) = &self.gpu {
             contestants.push(Box::new(|| on_gpu(direct)));
             contestants.push(Box::new(|| on_gpu(indirect)));
             contestants.push(Box::new(|| ceiling.run().map(in_nodes)));
-            contestants.push(Box::new(|| {
-                let report = Search { tree: *tree, path: self.hash }.run(hybrid, &self.options)?;
-                checked(report.value, Timing::from(&report))
-            }));
+            contestants.push(Box::new(|| on_devices(hybrid, Some(self.hash))));
         }
+        contestants.resize_with(ROWS.len() - 1, || Box::new(|| Ok(None)));
+        contestants.push(rationed(|| on_devices(&self.wgsl, None)));
         Ok(Table::new(
             describe(tree),
             (expected.nodes, "nodes"),

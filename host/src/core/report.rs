@@ -30,6 +30,8 @@ pub struct Report<T = ()> {
     pub ranks: Vec<Rank>,
     /// The pending tasks that a device handed to the others, counted each time.
     pub migrated_tasks: u64,
+    /// The code with which the CPU ran the program's WGSL. It is `None` if the CPU took no part, or ran a form in Rust.
+    pub cpu_path: Option<taskfront_cpu::Path>,
 
     /// The time that the GPUs spent in dispatches, if their adapters have timestamps.
     pub device_time: Option<Duration>,
@@ -37,7 +39,7 @@ pub struct Report<T = ()> {
     pub workgroups: u32,
     /// The dispatches in which tasks ran.
     pub epochs: u64,
-    /// The share of the GPUs' lanes, over all taskfronts, that had a task: 0 to 1.
+    /// The share of the GPUs' lanes, over all taskfronts, that had a task: 0 to 1. The CPU's own report has that of its vectors.
     pub lane_utilization: f64,
     /// The tasks that were moved from a GPU to the host for want of room, counted each time.
     pub spilled_tasks: u64,
@@ -66,7 +68,7 @@ impl Report {
         self.lane_utilization = (self.tasks + more.tasks) as f64 / (lanes(self) + lanes(more)).max(1.0);
         let earlier = if self.workgroups == 0 { Some(Duration::ZERO) } else { self.device_time };
         self.device_time = earlier.zip(more.device_time).map(|(earlier, more)| earlier + more);
-        self.workgroups = more.workgroups;
+        (self.workgroups, self.cpu_path) = (more.workgroups, more.cpu_path);
         self.tasks += more.tasks;
         self.elapsed += more.elapsed;
         self.epochs += more.epochs;
@@ -98,6 +100,7 @@ impl Report<Vec<u32>> {
             elapsed: summary.elapsed,
             tasks_by_thread: counts.tasks_by_thread.clone(),
             workgroups: devices.iter().map(|device| device.workgroups).sum(),
+            cpu_path: devices.last().and_then(|cpu| cpu.cpu_path),
             devices,
             ranks: summary.ranks,
             migrated_tasks: summary.migrated_tasks,
@@ -123,6 +126,7 @@ impl<T> Report<T> {
             devices: self.devices,
             ranks: self.ranks,
             migrated_tasks: self.migrated_tasks,
+            cpu_path: self.cpu_path,
             device_time: self.device_time,
             workgroups: self.workgroups,
             epochs: self.epochs,

@@ -19,6 +19,8 @@ pub(super) enum Input<'a> {
     /// If the variable is writable, the report has what became of it.
     Data(Box<dyn AsRef<[u8]> + Send + Sync + 'a>),
     ReadOnly(&'a [u8]),
+    /// Data that tasks only read, and that is no part of the run's identity.
+    Auxiliary(&'a [u8]),
     Cells(&'a [AtomicU32]),
     Made(Box<dyn Fn(&Gpu) -> Result<Bindable> + Send + Sync + 'a>),
 }
@@ -36,7 +38,7 @@ impl Input<'_> {
     fn bytes(&self) -> Option<&[u8]> {
         match self {
             Self::Data(data) => Some((**data).as_ref()),
-            Self::ReadOnly(bytes) => Some(bytes),
+            Self::ReadOnly(bytes) | Self::Auxiliary(bytes) => Some(bytes),
             _ => None,
         }
     }
@@ -50,7 +52,7 @@ impl<'a> Inputs<'a> {
         let inputs = Vec::from_iter(program.bindings.iter().zip(bindings::in_order(program, bound)?));
         for (Binding { name, kind, min_bytes, .. }, input) in &inputs {
             let problem = match (input, kind) {
-                (Input::ReadOnly(_) | Input::Made(_), BindingKind::Writable) => {
+                (Input::ReadOnly(_) | Input::Auxiliary(_) | Input::Made(_), BindingKind::Writable) => {
                     format!("`{name}` is writable: use `bind_writable`")
                 }
                 (Input::Made(_), _) if kind.is_written() => {
@@ -81,11 +83,11 @@ impl<'a> Inputs<'a> {
             .map(|(binding, _)| &*binding.name)
     }
 
-    /// The contents of the buffers that tasks only read, where those are on the host.
+    /// The contents of the buffers that tasks only read, where those are on the host and belong to the run's identity.
     pub fn constants(&self) -> Vec<&[u8]> {
         self.0
             .iter()
-            .filter(|(binding, _)| !binding.kind.is_written())
+            .filter(|(binding, input)| !binding.kind.is_written() && !matches!(input, Input::Auxiliary(_)))
             .filter_map(|(_, input)| input.bytes())
             .collect()
     }

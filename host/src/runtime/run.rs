@@ -46,6 +46,8 @@ pub struct BorrowingRun<'a, T = ()> {
     devices: Vec<Box<dyn AnyDevice + Send + Sync + 'a>>,
     name: Option<String>,
     pub(crate) options: RunOptions,
+    /// For a tile codelet that has been placed: whether the run is on the CPU alone, or else on a GPU alone.
+    pub(crate) is_on_cpu: Option<bool>,
 }
 
 impl<'a, T> BorrowingRun<'a, T> {
@@ -63,6 +65,7 @@ impl<'a, T> BorrowingRun<'a, T> {
             cpu_form: None,
             devices: Vec::new(),
             name: None,
+            is_on_cpu: None,
             options,
         }
     }
@@ -76,6 +79,12 @@ impl<'a, T> BorrowingRun<'a, T> {
     /// of the `bind` methods. If tasks write to the buffer, [the report](crate::run::Results::buffer) has the outcome.
     pub fn bind_data<E: Pod>(self, name: &str, data: impl AsRef<[E]> + Send + Sync + 'a) -> Self {
         self.with_input(name, Input::Data(Box::new(Bytes(data, PhantomData))))
+    }
+
+    /// Gives a buffer that tasks only read some contents that are no part of the run's identity in a checkpoint. That suits
+    /// a setting that changes no answer, or a table that follows from the run's [name](Self::named).
+    pub fn bind_auxiliary<E: Pod>(self, name: &str, data: &'a [E]) -> Self {
+        self.with_input(name, Input::Auxiliary(bytemuck::cast_slice(data)))
     }
 
     /// Gives a buffer its contents, and fails the run if tasks may write to it.
@@ -139,7 +148,7 @@ impl<'a, T> BorrowingRun<'a, T> {
         let (bind, executor) =
             (|gpu: &Gpu, results: &Results| inputs.on_gpu(gpu, results), || runtime.executor());
         let compiled =
-            if runtime.picks_devices && cpu_role == Some(Role::Active) { &[] } else { self.program.gpus() };
+            if self.leaves_gpus_out(cpu_role == Some(Role::Active)) { &[] } else { self.program.gpus() };
         let mut gpus = Vec::from_iter(compiled.iter().map(|gpu| GpuDevice::new(gpu, parsed, &bind)));
         let executable = || self.program.executable();
         let form =
@@ -171,9 +180,10 @@ impl<'a, T> BorrowingRun<'a, T> {
             || if self.cpu_form.is_some() { Ok(()) } else { program.executable().map(drop) };
         let wants_gpu =
             tied.is_some() || self.options.workgroups.is_some() || self.options.queue_memory.is_some();
-        let has_cpu = runtime.executor.is_some()
-            || (fits_cpu.is_ok() && !wants_gpu && runtime.prefers_cpu() && compile_for_cpu().is_ok());
-        let gpus = if has_cpu && runtime.picks_devices { 0 } else { program.compiled_gpus()?.len() };
+        let picks_cpu =
+            || fits_cpu.is_ok() && !wants_gpu && runtime.prefers_cpu() && compile_for_cpu().is_ok();
+        let has_cpu = self.is_on_cpu.unwrap_or_else(|| runtime.executor.is_some() || picks_cpu());
+        let gpus = if self.leaves_gpus_out(has_cpu) { 0 } else { program.compiled_gpus()?.len() };
         let is_shared = gpus + added + usize::from(has_cpu) > 1 || self.options.peers().is_some();
         if gpus + added == 0 && !has_cpu {
             return invalid("the run has no device".into());
@@ -192,6 +202,10 @@ impl<'a, T> BorrowingRun<'a, T> {
             false => fits_cpu.ok().map(|()| Role::Standby),
         };
         Ok((start.into_host(|| program.first_gpu())?, inputs, role))
+    }
+
+    fn leaves_gpus_out(&self, has_cpu: bool) -> bool {
+        has_cpu && (self.program.runtime().picks_devices || self.is_on_cpu.is_some())
     }
 
     fn plan(&self, roots: Roots, inputs: &Inputs) -> Result<Plan<'_>> {

@@ -1,11 +1,8 @@
 //! Fibonacci numbers by the naive recursion, with no cut-off: nearly all of the time is the runtime's own.
 
-mod calls;
-
 use std::fmt;
 
-use taskfront::cpu::{Executor, Spawner, TaskTree};
-use taskfront::{Program, Report, RunOptions, Source, cpu, include_wgsl};
+use taskfront::{Program, Report, RunOptions, Source, include_wgsl};
 
 use crate::{Error, Problem, Result};
 
@@ -53,13 +50,16 @@ impl Problem for Fib {
     }
 
     fn run(&self, program: &Program, options: &RunOptions) -> Result<Report<u64>> {
-        let run = if self.is_wide() { calls::run::<u64> } else { calls::run::<u32> };
-        let report = run(*self, program, options)?;
-        self.checked(report.value).map(|_| report)
-    }
-
-    fn on_cpu(&self, executor: &Executor, options: &RunOptions) -> Result<cpu::Report<u64>> {
-        let report = executor.tree(self).run(self.0).options(options).wait()?;
+        let report = match self.is_wide() {
+            true => program.task::<u32, u64>("fib")?.run(self.0).named(self).options(options).wait()?,
+            false => program
+                .task::<u32, u32>("fib")?
+                .run(self.0)
+                .named(self)
+                .options(options)
+                .wait()?
+                .map(u64::from),
+        };
         self.checked(report.value).map(|_| report)
     }
 
@@ -88,21 +88,6 @@ impl Problem for Fib {
     }
 }
 
-impl TaskTree for Fib {
-    type Arguments = u32;
-    type Value = u64;
-
-    #[inline]
-    fn task(&self, n: u32, _: u32, spawner: &mut Spawner<Self>) {
-        if n < 2 { spawner.finish(n.into()) } else { spawner.join(n, &[n - 1, n - 2]) }
-    }
-
-    #[inline]
-    fn resume(&self, _: u32, values: &[u64], spawner: &mut Spawner<Self>) {
-        spawner.finish(values[0] + values[1]);
-    }
-}
-
 impl fmt::Display for Fib {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "fib({})", self.0)
@@ -116,4 +101,17 @@ fn recursive(n: u32, calls: &mut u64) -> u64 {
 
 fn iterated(n: u32) -> u64 {
     (0..n).fold((0, 1), |(a, b), _| (b, a + b)).0
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_wide_program_carries() {
+        let program = taskfront::Runtime::new().compile(Fib(48).source()).unwrap();
+        assert_eq!(program.task::<u32, u64>("fib").unwrap().run(12).wait().unwrap().value, 144);
+        let sum = program.task::<[u64; 2], u64>("add").unwrap().run([2_971_215_073, 1_836_311_903]).wait();
+        assert_eq!(sum.unwrap().value, 4_807_526_976);
+    }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use taskfront::cpu::{Executor, Migrant, Spawner, TaskTree};
+use taskfront::cpu::{Executor, Spawner, TaskTree};
 use taskfront::{Program, Report, RunOptions, Source, cpu, include_wgsl};
 
 use super::Graph;
@@ -73,26 +73,22 @@ impl Problem<Labels> for Components {
         include_wgsl!("components.wgsl")
     }
 
-    fn on_cpu(&self, executor: &Executor, options: &RunOptions) -> Result<cpu::Report<Labels>> {
+    fn in_rust(&self, executor: &Executor, options: &RunOptions) -> Option<Result<cpu::Report<Labels>>> {
         let forest = Forest { graph: &self.0, parents: cells(0..self.0.vertices()) };
         let report =
-            executor.tree(&forest).run_range((), self.0.edges().div_ceil(PIECE)).options(options).wait()?;
-        Ok(report.map(|_| Labels::of_forest(words(forest.parents))))
+            executor.tree(&forest).run_range((), self.0.edges().div_ceil(PIECE)).options(options).wait();
+        Some(
+            report.map(|report| report.map(|_| Labels::of_forest(words(forest.parents)))).map_err(Into::into),
+        )
     }
 
     fn run(&self, program: &Program, options: &RunOptions) -> Result<Report<Labels>> {
         let [(_, sources), (_, targets), (_, parents)] = self.buffers();
-        let arcs = Arcs {
-            forest: Forest { graph: &self.0, parents: cells(parents.into_owned()) },
-            sources: &sources,
-        };
+        let parents = cells(parents.into_owned());
         let run = program.task::<(), ()>("visit")?.run_range((), self.0.edges()).named(self).options(options);
-        let run = run
-            .bind_data("sources", &sources)
-            .bind_data("targets", &targets)
-            .bind_writable("parents", &arcs.forest.parents);
-        let report = run.cpu_form(&arcs).wait()?;
-        Ok(report.map(|_| Labels::of_forest(words(arcs.forest.parents))))
+        let run = run.bind_data("sources", &sources).bind_data("targets", &targets);
+        let report = run.bind_writable("parents", &parents).wait()?;
+        Ok(report.map(|_| Labels::of_forest(words(parents))))
     }
 
     fn serially(&self, options: &RunOptions) -> Result<(Labels, u64)> {
@@ -155,46 +151,6 @@ impl TaskTree for Forest<'_> {
                 source += 1;
             }
             self.unite(source as u32, targets[arc as usize]);
-        }
-    }
-}
-
-/// Union-find with the program's own tasks, so that a run can move between devices.
-struct Arcs<'a> {
-    forest: Forest<'a>,
-    sources: &'a [u32],
-}
-
-#[derive(Clone, Copy)]
-enum Call {
-    Visit,
-    Unite([u32; 2]),
-}
-
-impl Migrant for Call {
-    fn to_task(&self) -> (Option<&str>, &[u8]) {
-        if let Self::Unite(ends) = self {
-            (Some("unite"), bytemuck::bytes_of(ends))
-        } else {
-            (Some("visit"), &[])
-        }
-    }
-
-    fn from_task(task: &str, arguments: &[u8]) -> Option<Self> {
-        if task == "visit" { Some(Self::Visit) } else { Migrant::from_task(task, arguments).map(Self::Unite) }
-    }
-}
-
-impl TaskTree for Arcs<'_> {
-    type Arguments = Call;
-    type Value = ();
-
-    fn task(&self, call: Call, arc: u32, _: &mut Spawner<Self>) {
-        match call {
-            Call::Visit => {
-                self.forest.unite(self.sources[arc as usize], self.forest.graph.targets[arc as usize])
-            }
-            Call::Unite([a, b]) => self.forest.unite(a, b),
         }
     }
 }

@@ -9,12 +9,15 @@ use std::sync::Arc;
 use taskfront::cpu::Executor;
 use taskfront::{Program, Report, RunOptions, Source, cpu, include_wgsl};
 
-use super::paths_cpu::{GPU_PIECES, Levels, PIECE, Search};
+use super::paths_cpu::{PIECE, Search};
 use super::{Graph, buckets};
 use crate::{Comparable, Error, Problem, Result, bindable, cells, problem, reduction, words};
 
 /// The distance of a vertex to which there is no path.
 pub const UNREACHED: u32 = u32::MAX;
+
+/// The arcs of one task of `bfs.wgsl`, and of `sssp.wgsl`.
+const PROGRAM_PIECES: [u32; 2] = [32, 8];
 
 /// A graph and a source.
 #[derive(Clone, Debug)]
@@ -69,7 +72,7 @@ impl Paths {
 
     /// The arguments of the task `relax`, and the size of its first range.
     pub fn roots(&self) -> ([u32; 2], u32) {
-        let piece = GPU_PIECES[usize::from(self.graph.is_weighted())] as u32;
+        let piece = PROGRAM_PIECES[usize::from(self.graph.is_weighted())];
         ([self.source, 0], (self.graph.row(self.source).len() as u32).div_ceil(piece))
     }
 
@@ -90,6 +93,20 @@ impl Paths {
         let mut distances = vec![UNREACHED; self.graph.vertices() as usize];
         distances[self.source as usize] = 0;
         distances
+    }
+
+    fn search_in_rust(&self, executor: &Executor, options: &RunOptions) -> Result<cpu::Report<Distances>> {
+        let (distances, root) = (cells(self.first_distances()), [self.source, 0]);
+        let count = self.graph.row(self.source).len().div_ceil(PIECE) as u32;
+        let (weighted, plain) =
+            (Search::<true>::new(self, &distances), Search::<false>::new(self, &distances));
+        let run = match self.graph.is_weighted() {
+            true => executor.tree(&weighted).run_range(root, count),
+            false => executor.tree(&plain).run_range(root, count),
+        };
+        let report = run.options(options).wait()?;
+        self.checked(words(distances), reduction(&report, "relaxed"))
+            .map(|distances| report.map(|_| distances))
     }
 
     /// The answer, unless some vertex is further away than a distance can say.
@@ -114,32 +131,17 @@ impl Problem<Distances> for Paths {
         if self.graph.is_weighted() { include_wgsl!("sssp.wgsl") } else { include_wgsl!("bfs.wgsl") }
     }
 
-    fn on_cpu(&self, executor: &Executor, options: &RunOptions) -> Result<cpu::Report<Distances>> {
-        let (distances, root) = (cells(self.first_distances()), [self.source, 0]);
-        let count = self.graph.row(self.source).len().div_ceil(PIECE) as u32;
-        let (weighted, plain) =
-            (Search::<true, PIECE>::new(self, &distances), Search::<false, PIECE>::new(self, &distances));
-        let run = match self.graph.is_weighted() {
-            true => executor.tree(&weighted).run_range(root, count),
-            false => executor.tree(&plain).run_range(root, count),
-        };
-        let report = run.options(options).wait()?;
-        self.checked(words(distances), reduction(&report, "relaxed"))
-            .map(|distances| report.map(|_| distances))
+    fn in_rust(&self, executor: &Executor, options: &RunOptions) -> Option<Result<cpu::Report<Distances>>> {
+        Some(self.search_in_rust(executor, options))
     }
 
     fn run(&self, program: &Program, options: &RunOptions) -> Result<Report<Distances>> {
         let (distances, (root, count), graph) = (cells(self.first_distances()), self.roots(), &self.graph);
-        let (search, levels) =
-            (Search::<true, { GPU_PIECES[1] }>::new(self, &distances), Levels(self, &distances));
         let run = program.task::<_, ()>("relax")?.run_range(root, count).named(self).options(options);
         // The buckets' width changes no answer, so a checkpoint does not depend on it.
-        let run = run.bind_with("bucket_bits", |gpu| Ok((&gpu.buffer(&[self.bucket_bits])?).into()));
+        let run = run.bind_auxiliary("bucket_bits", std::slice::from_ref(&self.bucket_bits));
         let run = run.bind_data("offsets", &graph.offsets).bind_data("targets", bindable(&graph.targets));
-        let run = match &graph.weights {
-            Some(weights) => run.bind_data("weights", bindable(weights)).cpu_form(&search),
-            None => run.cpu_form(&levels),
-        };
+        let run = graph.weights.iter().fold(run, |run, weights| run.bind_data("weights", bindable(weights)));
         let report = run.bind_writable("distances", &distances).wait()?;
         self.checked(words(distances), reduction(&report, "relaxed"))
             .map(|distances| report.map(|_| distances))

@@ -1,4 +1,4 @@
-//! The tasks of `sssp.wgsl` and `bfs.wgsl` on the CPU.
+//! The search of `sssp.wgsl` as a task tree in Rust, with more arcs to a task.
 
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
@@ -7,20 +7,18 @@ use taskfront::cpu::{Order, Reduction, Spawner, TaskTree};
 
 use super::{Graph, Paths, buckets};
 
-/// As in `bfs.wgsl` and `sssp.wgsl`.
-pub(super) const GPU_PIECES: [usize; 2] = [32, 8];
-/// For tasks that stay on the CPU.
+/// The most arcs of one task.
 pub(super) const PIECE: usize = 1024;
 
-/// As `sssp.wgsl`. It serves for a graph with no weights too.
-pub(super) struct Search<'a, const WEIGHTED: bool, const PIECE: usize> {
+/// The tasks of one search. Without weights, every arc counts as 1.
+pub(super) struct Search<'a, const WEIGHTED: bool> {
     graph: &'a Graph,
     weights: &'a [u32],
     distances: &'a [AtomicU32],
     bucket_bits: u32,
 }
 
-impl<'a, const WEIGHTED: bool, const PIECE: usize> Search<'a, WEIGHTED, PIECE> {
+impl<'a, const WEIGHTED: bool> Search<'a, WEIGHTED> {
     pub fn new(Paths { graph, bucket_bits, .. }: &'a Paths, distances: &'a [AtomicU32]) -> Self {
         Self {
             graph,
@@ -31,7 +29,7 @@ impl<'a, const WEIGHTED: bool, const PIECE: usize> Search<'a, WEIGHTED, PIECE> {
     }
 }
 
-impl<const WEIGHTED: bool, const PIECE: usize> TaskTree for Search<'_, WEIGHTED, PIECE> {
+impl<const WEIGHTED: bool> TaskTree for Search<'_, WEIGHTED> {
     type Arguments = [u32; 2];
     type Value = ();
     const REDUCTIONS: &'static [Reduction] = &[Reduction::Sum("relaxed")];
@@ -60,36 +58,5 @@ impl<const WEIGHTED: bool, const PIECE: usize> TaskTree for Search<'_, WEIGHTED,
 
     fn width(&self) -> usize {
         32
-    }
-}
-
-/// As `bfs.wgsl`, whose arguments are another kind.
-pub(super) struct Levels<'a>(pub &'a Paths, pub &'a [AtomicU32]);
-
-impl TaskTree for Levels<'_> {
-    type Arguments = [u32; 2];
-    type Value = ();
-    const REDUCTIONS: &'static [Reduction] = &[Reduction::Sum("relaxed")];
-    const ORDER: Order = Order::OldestFirst;
-
-    fn task(&self, [place, found]: [u32; 2], number: u32, spawner: &mut Spawner<Self>) {
-        let &Self(Paths { graph, bucket_bits, .. }, distances) = self;
-        let (vertex, pieces) = if found == 0 {
-            (place, number as usize..number as usize + 1)
-        } else {
-            let arc = (0..number).fold(found, |bits, _| bits & (bits - 1)).trailing_zeros();
-            (graph.targets[(place + arc) as usize], 0..usize::MAX)
-        };
-        let (row, depth) = (graph.row(vertex), distances[vertex as usize].load(Relaxed) + 1);
-        for first in row.clone().step_by(GPU_PIECES[0]).take(pieces.end).skip(pieces.start) {
-            let targets = &graph.targets[first..row.end.min(first + GPU_PIECES[0])];
-            let lowers = |&next: &u32| {
-                let known = &distances[next as usize];
-                depth < known.load(Relaxed) && depth < known.fetch_min(depth, Relaxed)
-            };
-            let found = targets.iter().rfold(0, |bits, next| bits << 1 | u32::from(lowers(next)));
-            spawner.reduce("relaxed", targets.len() as u64);
-            spawner.defer_range(depth >> bucket_bits, [first as u32, found], found.count_ones());
-        }
     }
 }

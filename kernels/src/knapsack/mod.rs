@@ -167,25 +167,25 @@ impl Problem<Packing> for Knapsack {
         Source::new("knapsack.wgsl", format!("{}\nconst WORDS = {words};\n", include_str!("knapsack.wgsl")))
     }
 
-    fn on_cpu(&self, executor: &Executor, options: &RunOptions) -> Result<cpu::Report<Packing>> {
+    fn in_rust(&self, executor: &Executor, options: &RunOptions) -> Option<Result<cpu::Report<Packing>>> {
         let (items, count, options) =
             (self.searched(), self.first_flips(), self.seeded(options).keep_partial_results());
         let report = with_node_size!(
             self,
-            executor.tree(&Search::<N>(&items)).run_range(self.root_of(), count).options(&options).wait()?
+            executor.tree(&Search::<N>(&items)).run_range(self.root_of(), count).options(&options).wait()
         );
-        self.packing(&report).map(|packing| report.map(|_| packing))
+        Some(
+            report
+                .map_err(Error::from)
+                .and_then(|report| self.packing(&report).map(|packing| report.map(|_| packing))),
+        )
     }
 
     fn run(&self, program: &Program, options: &RunOptions) -> Result<Report<Packing>> {
         let (items, options) = (self.searched(), self.seeded(options).keep_partial_results());
         let report = with_node_size!(self, {
             let run = program.task::<[i32; N], ()>("flip")?.run_range(self.root_of(), self.first_flips());
-            run.named(self)
-                .bind_data("items", &items)
-                .cpu_form(&Search::<N>(&items))
-                .options(&options)
-                .wait()?
+            run.named(self).bind_data("items", &items).options(&options).wait()?
         });
         self.packing(&report).map(|packing| report.map(|_| packing))
     }

@@ -2,9 +2,8 @@
 
 use std::fmt;
 
-use taskfront::cpu::{Executor, Reduction, Spawner, TaskTree};
 use taskfront::run::{Results, Watch};
-use taskfront::{Program, Report, RunOptions, Source, cpu, include_wgsl};
+use taskfront::{Program, Report, RunOptions, Source, include_wgsl};
 
 use crate::{Error, Problem, Result, reduction};
 
@@ -84,19 +83,12 @@ impl Problem for Queens {
         include_wgsl!("nqueens.wgsl")
     }
 
-    fn on_cpu(&self, executor: &Executor, options: &RunOptions) -> Result<cpu::Report<u64>> {
-        let (attacked, choices) = self.roots();
-        let report = executor.tree(self).run_range(attacked, choices).options(options).wait()?;
-        self.count(&report).map(|count| report.map(|_| count))
-    }
-
     fn run(&self, program: &Program, options: &RunOptions) -> Result<Report<u64>> {
         let (attacked, choices) = self.roots();
         let report = program
             .task::<_, ()>("place")?
             .run_range(attacked, choices)
             .named(self)
-            .cpu_form(self)
             .options(options)
             .wait()?;
         self.count(&report).map(|count| report.map(|_| count))
@@ -121,23 +113,6 @@ impl Problem for Queens {
 
     fn unit(&self) -> &'static str {
         "queens"
-    }
-}
-
-impl TaskTree for Queens {
-    type Arguments = Attacked;
-    type Value = ();
-    const REDUCTIONS: &[Reduction] = &[Reduction::Sum("solutions")];
-
-    #[inline]
-    fn task(&self, attacked: Attacked, choice: u32, spawner: &mut Spawner<Self>) {
-        let next = after(attacked, (0..choice).fold(safe(attacked), |squares, _| squares & (squares - 1)));
-        spawner.reduce("solutions", (next[0] == u32::MAX).into());
-        spawner.spawn_range(next, safe(next).count_ones());
-    }
-
-    fn width(&self) -> usize {
-        16
     }
 }
 

@@ -1,19 +1,17 @@
-//! The tasks of `sort.wgsl` on the CPU, with longer leaves.
+//! The merge sort of `sort.wgsl` as a task tree in Rust, whose leaves are long and call the standard library's sort.
 
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use taskfront::cpu::{Migrant, Spawner, TaskTree};
+use taskfront::cpu::{Spawner, TaskTree};
 
 const LEAF: u32 = 1 << 16;
-/// As in `sort.wgsl`, for tasks that may move to a GPU.
-pub(super) const GPU_PIECE: u32 = 128;
-pub(super) const CPU_PIECE: u32 = 1 << 16;
+/// The keys that one task of a merge places.
+const PIECE: u32 = 1 << 16;
 
 /// Joins order every access, so relaxed atomics serve as ordinary words.
 pub(super) struct Halves<'a> {
     pub keys: &'a [AtomicU32],
-    pub piece: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -21,28 +19,7 @@ pub(super) enum Call {
     Sort([u32; 3]),
     Merge([u32; 4]),
     Piece([u32; 4]),
-    Add([u32; 2]),
-}
-
-impl Migrant for Call {
-    fn to_task(&self) -> (Option<&str>, &[u8]) {
-        let (task, words): (_, &[u32]) = match self {
-            Self::Sort(words) => ("sort", words),
-            Self::Merge(words) => ("merge", words),
-            Self::Piece(words) => ("piece", words),
-            Self::Add(words) => ("add", words),
-        };
-        (Some(task), bytemuck::cast_slice(words))
-    }
-
-    fn from_task(task: &str, arguments: &[u8]) -> Option<Self> {
-        match task {
-            "sort" => Migrant::from_task(task, arguments).map(Self::Sort),
-            "merge" => Migrant::from_task(task, arguments).map(Self::Merge),
-            "piece" => Migrant::from_task(task, arguments).map(Self::Piece),
-            _ => Migrant::from_task(task, arguments).map(Self::Add),
-        }
-    }
+    Add,
 }
 
 impl Halves<'_> {
@@ -56,8 +33,8 @@ impl Halves<'_> {
 
     fn piece(&self, [first, half, left, right]: [u32; 4], number: u32) -> u32 {
         let (a, b) = self.run(self.other(half) + first, left + right).split_at(left as usize);
-        let start = number * self.piece;
-        let piece = self.run(half + first + start, self.piece.min(left + right - start));
+        let start = number * PIECE;
+        let piece = self.run(half + first + start, PIECE.min(left + right - start));
         let start = start as usize;
         let (mut low, mut high) = (start.saturating_sub(b.len()), start.min(a.len()));
         while low < high {
@@ -99,10 +76,10 @@ impl TaskTree for Halves<'_> {
                 spawner.finish(count);
             }
             Call::Merge(runs @ [.., left, right]) => {
-                spawner.join_range(Call::Add([0; 2]), Call::Piece(runs), (left + right).div_ceil(self.piece));
+                spawner.join_range(Call::Add, Call::Piece(runs), (left + right).div_ceil(PIECE));
             }
             Call::Piece(runs) => spawner.finish(self.piece(runs, index)),
-            Call::Add([a, b]) => spawner.finish(a + b),
+            Call::Add => unreachable!("it only ever continues a join"),
         }
     }
 

@@ -7,7 +7,7 @@ use std::fmt;
 use taskfront::cpu::Executor;
 use taskfront::{Program, Report, RunOptions, Source, include_wgsl};
 
-use self::cpu::{CPU_PIECE, Call, GPU_PIECE, Halves};
+use self::cpu::{Call, Halves};
 use crate::{Error, Problem, Result, cells, words};
 
 /// The most keys: twice that many fill the 128 MiB that every adapter can bind.
@@ -79,19 +79,23 @@ impl Problem for Sort {
         include_wgsl!("sort.wgsl")
     }
 
-    fn on_cpu(&self, executor: &Executor, options: &RunOptions) -> Result<taskfront::cpu::Report<u64>> {
+    fn in_rust(
+        &self,
+        executor: &Executor,
+        options: &RunOptions,
+    ) -> Option<Result<taskfront::cpu::Report<u64>>> {
         let keys = cells(self.halves());
-        let halves = Halves { keys: &keys, piece: CPU_PIECE };
         let report =
-            executor.tree(&halves).run(Call::Sort(self.root())).options(options).wait()?.map(u64::from);
-        self.checked(report.value, &words(keys)).map(|_| report)
+            executor.tree(&Halves { keys: &keys }).run(Call::Sort(self.root())).options(options).wait();
+        Some(report.map_err(Error::from).and_then(|report| {
+            self.checked(report.value.into(), &words(keys)).map(|count| report.map(|_| count))
+        }))
     }
 
     fn run(&self, program: &Program, options: &RunOptions) -> Result<Report<u64>> {
         let keys = cells(self.halves());
-        let halves = Halves { keys: &keys, piece: GPU_PIECE };
         let run = program.task::<_, u32>("sort")?.run(self.root()).named(self).bind_writable("keys", &keys);
-        let report = run.cpu_form(&halves).options(options).wait()?.map(u64::from);
+        let report = run.options(options).wait()?.map(u64::from);
         self.checked(report.value, &words(keys)).map(|_| report)
     }
 

@@ -70,7 +70,7 @@ pub(super) fn with_deepening_rules<T>(
     }
     let limit = TABLE_ROWS[TABLE_ROWS.len() - 1];
     Err(Error::Limit(format!(
-        "the tree reached depth {reached}, past its rules: on a GPU a geometric rule is tabulated for {limit} \
+        "the tree reached depth {reached}, past its rules: in WGSL a geometric rule is tabulated for {limit} \
          depths, and for a mean of up to 9.9e7 children"
     )))
 }

@@ -15,13 +15,13 @@ use crate::{Comparable, Problem, Result, problem};
 pub struct Search {
     /// The tree.
     pub tree: Tree,
-    /// How the CPU executor hashes.
-    pub path: HashPath,
+    /// How the CPU hashes, in the search that is vectorised by hand. With `None` it runs the program's WGSL.
+    pub path: Option<HashPath>,
 }
 
 impl From<Tree> for Search {
     fn from(tree: Tree) -> Self {
-        Self { tree, path: HashPath::best() }
+        Self { tree, path: Some(HashPath::best()) }
     }
 }
 
@@ -36,21 +36,23 @@ impl Problem<Counts> for Search {
         GpuSearch::source()
     }
 
-    fn on_cpu(&self, executor: &Executor, options: &RunOptions) -> Result<cpu::Report<Counts>> {
-        CpuSearch::new(&self.tree, self.path)?
-            .run(executor, options)
-            .map(|(counts, report)| report.map(|()| counts))
+    fn in_rust(&self, executor: &Executor, options: &RunOptions) -> Option<Result<cpu::Report<Counts>>> {
+        let found = CpuSearch::new(&self.tree, self.path?).and_then(|search| search.run(executor, options));
+        Some(found.map(|(counts, report)| report.map(|()| counts)))
     }
 
     fn run(&self, program: &Program, options: &RunOptions) -> Result<Report<Counts>> {
-        let (visit, on_cpu) =
-            (program.task::<[u32; 6], ()>("visit")?, CpuSearch::new(&self.tree, self.path)?);
+        let visit = program.task::<[u32; 6], ()>("visit")?;
+        let in_rust = self.path.map(|path| CpuSearch::new(&self.tree, path)).transpose()?;
         let report = gpu::with_deepening_rules(options, |rows, options| {
             let Tables { rules, thresholds, root } = &Tables::new(&self.tree, rows)?;
             // The name says all that the tables do, and a checkpoint must outlive their growth.
-            let run = visit.run(*root).named(self).bind_with("rules", |gpu| Ok((&gpu.buffer(rules)?).into()));
-            let run = run.bind_with("thresholds", |gpu| Ok((&gpu.buffer(thresholds)?).into()));
-            Ok(run.cpu_form(&on_cpu).options(options).wait()?)
+            let run = visit
+                .run(*root)
+                .named(self)
+                .bind_auxiliary("rules", rules)
+                .bind_auxiliary("thresholds", thresholds);
+            Ok(in_rust.iter().fold(run, |run, search| run.cpu_form(search)).options(options).wait()?)
         })?;
         published::checked(&self.tree, Counts::of(report.tasks, &report))
             .map(|counts| report.map(|()| counts))

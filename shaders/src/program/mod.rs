@@ -49,6 +49,8 @@ pub struct Program {
     pub has_buckets: bool,
     /// Whether any task reads a bound.
     pub reads_bounds: bool,
+    /// Whether it computes with floats.
+    pub(crate) rounds: bool,
     pub(crate) joins: Vec<Join>,
     /// The range tasks that are forked. Each has one more kind, which splits its ranges.
     pub(crate) forked_ranges: Vec<usize>,
@@ -157,6 +159,7 @@ impl Program {
             bindings,
             has_buckets,
             reads_bounds,
+            rounds: rules::rounds(&module, &info),
             joins,
             forked_ranges,
             source,

@@ -90,3 +90,17 @@ pub(super) fn spawn_bounds(
     };
     tagged.iter().filter(|tag| tag.is_task()).map(bound).collect()
 }
+
+/// Whether any function does arithmetic on floats, which devices may round in different ways.
+pub(super) fn rounds(module: &Module, info: &naga::valid::ModuleInfo) -> bool {
+    module.functions.iter().any(|(handle, function)| {
+        let is_float = |value: naga::Handle<Expression>| {
+            info[handle][value].ty.inner_with(&module.types).scalar_kind() == Some(naga::ScalarKind::Float)
+        };
+        function.expressions.iter().any(|(value, expression)| match *expression {
+            Expression::Math { arg, .. } => is_float(arg) || is_float(value),
+            Expression::Binary { .. } | Expression::As { .. } => is_float(value),
+            _ => false,
+        })
+    })
+}

@@ -12,6 +12,9 @@ fn uts_reports_each_threads_share_and_its_hash() {
     let workers = json["workers"].as_array().unwrap();
     assert!(workers.len() == 3 && workers.iter().all(|worker| worker["kind"] == "cpu"));
     assert_eq!(workers.iter().map(|worker| worker["tasks"].as_u64().unwrap()).sum::<u64>(), counts.nodes);
+
+    let ran = run(&mut without_adapter("uts T1 --hash wgsl --json"));
+    assert!(ran.counts() == counts && ran.json()["hash"] == "wgsl" && ran.json()["cpu_path"].is_string());
 }
 
 #[test]
@@ -52,14 +55,17 @@ fn compare_keeps_the_cpus_rows_when_there_is_no_adapter() {
     };
     let folder = tempfile::tempdir().unwrap();
     let uts = run(without_adapter("compare uts T1 -d 7 --runs 1 --json --svg").current_dir(&folder));
-    assert_eq!(names(&uts.json()), ["serial", "cpu", "cpu-ceiling"]);
+    assert_eq!(names(&uts.json()), ["serial", "cpu", "cpu-ceiling", "cpu-wgsl"]);
     assert!(uts.stderr.contains("no GPU adapter found"), "{}", uts.stderr);
     assert!(std::fs::read_to_string(folder.path().join("compare.svg")).unwrap().contains("cpu"));
     for problem in ["fib 15", "nqueens 7", "sort 1000"] {
         let json =
             run(without_adapter(&format!("compare {problem} --runs 1 --json --svg")).current_dir(&folder))
                 .json();
-        assert_eq!(names(&json), ["serial", "cpu"]);
+        assert_eq!(
+            names(&json),
+            ["serial", "cpu", "cpu-wgsl"][..2 + usize::from(problem.starts_with("sort"))]
+        );
     }
     assert_eq!(
         names(&run(&mut without_adapter("compare grain --runs 1 --json")).json()),

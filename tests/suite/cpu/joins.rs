@@ -87,7 +87,10 @@ fn sort_is_exact_at_any_size_and_notices_a_wrong_key() {
     for count in [1, 65_537, 300_001] {
         for keys in [Keys::Random, Keys::Equal, Keys::Sorted, Keys::Reversed] {
             let sort = Sort::new(count, keys).unwrap();
-            assert_eq!(sort.on_cpu(&executor(3), &RunOptions::default()).unwrap().value, u64::from(count));
+            assert_eq!(
+                sort.in_rust(&executor(3), &RunOptions::default()).unwrap().unwrap().value,
+                u64::from(count)
+            );
             let is_in_order = count == 1 || matches!(keys, Keys::Equal | Keys::Sorted);
             assert_eq!(sort.checked(count.into(), &sort.halves()).is_ok(), is_in_order);
         }

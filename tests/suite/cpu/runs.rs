@@ -10,7 +10,7 @@ use taskfront::{Error, RunOptions};
 use taskfront_kernels::Problem;
 use taskfront_kernels::fib::Fib;
 
-use crate::support::executor;
+use crate::support::{executor, on_cpu, on_devices};
 
 fn forever(frame: Frame<()>) -> End {
     frame.join(|frame| frame.finish(()), |frame| frame.finish(()), |frame, (), ()| forever(frame))
@@ -49,10 +49,11 @@ fn a_timeout_stops_an_endless_run() {
 fn every_thread_can_be_inside_a_run_that_a_codelet_started() {
     for threads in [1, 2, 8] {
         let (executor, all_inside) = (&executor(threads), &Barrier::new(threads as usize));
+        let program = &on_devices(Fib::new(20).unwrap().source(), &[], Some(executor));
         let nested = move |frame: Frame<u64>, _| {
             // This also shows that each sleeping thread is woken for a job.
             all_inside.wait();
-            frame.finish(Fib::new(20).unwrap().on_cpu(executor, &RunOptions::default()).unwrap().value)
+            frame.finish(Fib::new(20).unwrap().run(program, &RunOptions::default()).unwrap().value)
         };
         let run = executor.invoke(|frame| frame.join_all(0..threads, nested, |frame, all| frame.finish(all)));
         assert_eq!(run.wait().unwrap().value, vec![6765; threads as usize]);
@@ -61,12 +62,12 @@ fn every_thread_can_be_inside_a_run_that_a_codelet_started() {
 
 #[test]
 fn many_short_runs_from_many_threads_are_exact() {
-    let (executor, options) = (executor(3), RunOptions::default());
+    let (program, options) = (on_cpu(Fib::new(15).unwrap().source(), 3), RunOptions::default());
     thread::scope(|scope| {
         for _ in 0..4 {
             scope.spawn(|| {
                 for (n, expected) in [(1, 1), (5, 5), (10, 55), (15, 610)].repeat(250) {
-                    assert_eq!(Fib::new(n).unwrap().on_cpu(&executor, &options).unwrap().value, expected);
+                    assert_eq!(Fib::new(n).unwrap().run(&program, &options).unwrap().value, expected);
                 }
             });
         }

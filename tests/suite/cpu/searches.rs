@@ -121,11 +121,11 @@ fn seeded_graphs_agree_with_plain_methods() {
         for is_weighted in [false, true] {
             let (paths, expected) =
                 (Paths::new(arcs.graph(is_weighted), None).unwrap(), arcs.distances(is_weighted));
-            assert!(paths.on_cpu(&executor, &options).unwrap().value.of == expected, "{seed}");
+            assert!(paths.in_rust(&executor, &options).unwrap().unwrap().value.of == expected, "{seed}");
             assert!(paths.serially(&options).unwrap().0.of == expected, "{seed}");
         }
         let (components, expected) = (Components::new(arcs.graph(false)), arcs.labels());
-        assert!(components.on_cpu(&executor, &options).unwrap().value.0 == expected, "{seed}");
+        assert!(components.in_rust(&executor, &options).unwrap().unwrap().value.0 == expected, "{seed}");
         assert!(components.serially(&options).unwrap().0.0 == expected, "{seed}");
     }
 }
@@ -139,7 +139,8 @@ fn seeded_knapsacks_agree_with_dynamic_programming() {
         let optimum = items.optimum();
         for (items, optimum) in [(items.scaled(3_000_000, 3_333_333), optimum * 3_000_000), (items, optimum)]
         {
-            items.assert_best(&items.knapsack().on_cpu(&executor, &options).unwrap().value, optimum);
+            items
+                .assert_best(&items.knapsack().in_rust(&executor, &options).unwrap().unwrap().value, optimum);
             items.assert_best(&items.knapsack().serially(&options).unwrap().0, optimum);
         }
     }

@@ -124,8 +124,12 @@ fn joins_keep_their_order_through_many_moves_between_devices_policies_and_launch
     let [direct, indirect] = Policy::ALL.map(|policy| under(policy).compile(source()).unwrap());
     let [one, three] = [1, 3].map(|threads| on_cpu(source(), threads));
     let programs = [direct.clone(), three.clone(), one, indirect.clone(), direct, three, indirect];
+    // The CPU takes every third of its turns by the form in Rust.
+    let turns = AtomicU32::new(0);
     let moved = relay(&programs, 22, |program, options| {
-        program.task::<[u32; 2], Map>("grow")?.run_range([1, 10], 20).cpu_form(&Braid).options(options).wait()
+        let run = program.task::<[u32; 2], Map>("grow")?.run_range([1, 10], 20).options(options);
+        let in_rust = program.gpus().is_empty() && turns.fetch_add(1, Relaxed) % 3 == 2;
+        if in_rust { run.cpu_form(&Braid).wait() } else { run.wait() }
     });
     let straight = executor(3).tree(&Braid).run_range(Call::Grow([1, 10]), 20).wait().unwrap();
     taskfront::run::agree(&moved, &straight, 0.0).unwrap();
@@ -140,14 +144,14 @@ fn buckets_outputs_and_best_records_move() {
         on_devices(source(), &[&GPU], Some(&executor(2))),
     ];
     let moved = relay(&programs, 12, |program, options| {
-        program.task::<[u32; 3], ()>("climb")?.run([9, 9, 0]).cpu_form(&Ladder).options(options).wait()
+        program.task::<[u32; 3], ()>("climb")?.run([9, 9, 0]).options(options).wait()
     });
     assert_ladder(&moved, 9);
 }
 
 #[test]
 fn fib_and_sort_move() {
-    moved(&Fib::new(28).unwrap());
+    moved(&Fib::new(31).unwrap());
     moved(&Sort::new(300_000, Keys::Random).unwrap());
 }
 
@@ -215,8 +219,8 @@ fn a_destroyed_device_is_replaced_and_the_answer_is_exact() {
 fn a_gpu_that_keeps_failing_gives_way_to_the_cpu() {
     let wgsl = [include_str!("../ladder.wgsl"), "@group(0) @binding(0) var<uniform> unused: u32;"].concat();
     let program = on_devices(taskfront::Source::new("ladder", wgsl), &[&Gpu::new().unwrap()], None);
-    let opened = AtomicU32::new(0);
     let climb = program.task::<[u32; 3], ()>("climb").unwrap();
+    let opened = AtomicU32::new(0);
     let doomed = || {
         climb.run([9, 9, 0]).bind_with("unused", |gpu| {
             opened.fetch_add(1, Relaxed);
@@ -227,5 +231,6 @@ fn a_gpu_that_keeps_failing_gives_way_to_the_cpu() {
     let report = doomed().cpu_form(&Ladder).wait().unwrap();
     assert_ladder(&report, 9);
     assert!(opened.load(Relaxed) == 3 && report.warnings[2].ends_with("on the CPU"), "{report:?}");
+    // Only a GPU can have what `bind_with` makes, so the CPU cannot run the WGSL.
     assert!(matches!(doomed().wait(), Err(Error::Device(_))));
 }

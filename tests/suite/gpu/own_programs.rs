@@ -136,3 +136,42 @@ fn a_search_takes_a_seed_and_fuel_and_a_timeout_leaves_its_best_so_far() {
     assert_eq!((late.code, &json["stopped"]), (Some(3), &json!(true)));
     assert_eq!(json["results"], json!({ "deepest": json["tasks"].as_u64().unwrap().checked_sub(1) }));
 }
+
+#[test]
+fn a_gpu_is_verified_against_the_cpu_and_rounding_is_no_failure() {
+    let folder = folder();
+    let verified = |body: &str| {
+        let wgsl = format!("/// @sum\nfn total(n: u32) {{}}\n/// @range\nfn t(i: u32) {{ {body} }}");
+        std::fs::write(folder.path().join("t.wgsl"), wgsl).unwrap();
+        within(&folder, "run t.wgsl --count 5000 --device gpu --verify --json")
+    };
+    let exact = verified("total(i * i);").json();
+    assert!(exact["verified"] == true && exact["same_driver"] == false, "{exact}");
+    // No GPU's sine is the CPU's to the last bit, for so many angles.
+    let rounded = verified("total(bitcast<u32>(sin(f32(i))));");
+    assert!(
+        rounded.json()["verified"] == false && rounded.stderr.contains("rounding could cause"),
+        "{}",
+        rounded.stderr
+    );
+}
+
+#[test]
+fn a_users_program_is_shared_and_compared_with_no_twin() {
+    let (folder, queens) = (folder(), "queens.wgsl row=0 columns=0 wants_all=1 --count 8 --json");
+    std::fs::write(folder.path().join("queens.wgsl"), include_str!("guide/queens.wgsl")).unwrap();
+    let hybrid = within(&folder, &format!("run {queens} --device hybrid")).json();
+    assert!(hybrid["device"] == "hybrid" && hybrid["results"]["tried"] == 15_720, "{hybrid}");
+
+    let names = |rows: &serde_json::Value| {
+        Vec::from_iter(rows.as_array().unwrap().iter().map(|row| row["name"].clone()))
+    };
+    let all = within(&folder, &format!("compare run {queens} --runs 1 --svg chart.svg")).json();
+    assert_eq!(names(&all["rows"]), ["serial", "cpu", "gpu-direct", "gpu-indirect", "hybrid"]);
+    assert!(std::fs::read_to_string(folder.path().join("chart.svg")).unwrap().contains("gpu-direct"));
+    let some =
+        within(&folder, &format!("compare run {SETTING} stride=1 --load points=points.csv --runs 1 --json"))
+            .json();
+    assert_eq!(names(&some["left_out"]), ["hybrid"]);
+    assert!(some["left_out"][0]["reason"].as_str().unwrap().contains("`points`"), "{some}");
+}

@@ -25,13 +25,13 @@ static PROGRAMS: LazyLock<Vec<[Program; 3]>> = LazyLock::new(|| {
 
 fn distances(graph: Arc<Graph>, options: &RunOptions) -> impl Iterator<Item = Distances> {
     let (place, paths) = (usize::from(graph.is_weighted()), Paths::new(graph, None).unwrap());
-    let on_cpu = paths.on_cpu(&executor(2), options).unwrap().value;
+    let on_cpu = paths.in_rust(&executor(2), options).unwrap().unwrap().value;
     PROGRAMS.iter().map(move |programs| paths.run(&programs[place], options).unwrap().value).chain([on_cpu])
 }
 
 fn labels(graph: Arc<Graph>, options: &RunOptions) -> impl Iterator<Item = Labels> {
     let components = Components::new(graph);
-    let on_cpu = components.on_cpu(&executor(2), options).unwrap().value;
+    let on_cpu = components.in_rust(&executor(2), options).unwrap().unwrap().value;
     PROGRAMS.iter().map(move |programs| components.run(&programs[2], options).unwrap().value).chain([on_cpu])
 }
 

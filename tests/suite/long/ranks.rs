@@ -11,7 +11,7 @@ use taskfront_kernels::nqueens::Queens;
 use taskfront_kernels::uts::{GpuSearch, Published, Search};
 
 use super::cancelled_after;
-use crate::ladder::{Ladder, assert_ladder};
+use crate::ladder::assert_ladder;
 use crate::support::{cases, on_cpu};
 
 /// What `work` gives on each rank, with a program on one thread and options that have the rank's cluster.
@@ -50,7 +50,7 @@ fn every_rank_gets_each_reference_trees_counts_though_snapshots_cut_across_the_s
 fn kinds_buckets_outputs_and_bounds_cross_ranks() {
     on_ranks(3, &include_wgsl!("../ladder.wgsl"), |_, program, options| {
         let climb = program.task::<[u32; 3], ()>("climb").unwrap();
-        assert_ladder(&climb.run([1000, 1000, 0]).cpu_form(&Ladder).options(&options).wait().unwrap(), 1000);
+        assert_ladder(&climb.run([1000, 1000, 0]).options(&options).wait().unwrap(), 1000);
     });
 
     let mut random = fastrand::Rng::with_seed(3);

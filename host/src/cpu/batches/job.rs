@@ -1,5 +1,6 @@
 //! One job: it runs batch after batch, and shares its tasks with the other threads and devices.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use taskfront_cpu::{MOST_TASKS, Rows, Runner};
@@ -87,6 +88,7 @@ impl<'a> Work<'a> {
                 worker.fail(error);
             }
         }
+        batches.lanes.fetch_add(runner.lanes, Relaxed);
         work.end(worker);
     }
 

@@ -13,6 +13,8 @@ mod spawns;
 mod tally;
 
 use std::sync::Mutex;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use taskfront_cpu::{Buffer, Executable};
 use taskfront_shaders::Program;
@@ -40,6 +42,8 @@ pub(crate) struct Batches<'a> {
     bucket: u32,
     plans: Plans,
     loans: Loans,
+    /// The lanes in which the jobs that have ended had a task, or could have had one.
+    lanes: AtomicU64,
     /// Each job adds what its tasks have found as it ends, and the tasks that it has deferred or must hand back.
     ended: Mutex<(Tally, Pending)>,
 }
@@ -56,8 +60,19 @@ impl<'a> Batches<'a> {
     ) -> Result<Outcome> {
         let (bucket, threads, plans) = (tasks.bucket, executor.threads(), Plans::new(executable.layout()));
         let (loans, ended) = (Loans::default(), Mutex::new((Tally::new(program), Pending::at(bucket))));
-        let batches =
-            Self { program, executable, buffers, signals, options, threads, bucket, plans, loans, ended };
+        let batches = Self {
+            program,
+            executable,
+            buffers,
+            signals,
+            options,
+            threads,
+            bucket,
+            plans,
+            loans,
+            lanes: 0.into(),
+            ended,
+        };
         let (forks, spawns) = saved::import(&batches, tasks)?;
         let (mut report, error) =
             executor.lead_to_any_end(|worker| Work::run(&batches, forks, spawns, worker), options);
@@ -74,6 +89,6 @@ impl<'a> Batches<'a> {
                     .unwrap_or(overflow));
             }
         }
-        Ok(Outcome { report, error })
+        Ok(Outcome { report, error, lanes: batches.lanes.load(Relaxed) })
     }
 }

@@ -69,6 +69,7 @@ pub(crate) struct CpuDevice<'a> {
     interval: Option<(Setup, Instant)>,
     held: Pending,
     report: Report,
+    lanes: u64,
 }
 
 impl<'a> CpuDevice<'a> {
@@ -86,6 +87,7 @@ impl<'a> CpuDevice<'a> {
             interval: None,
             held: Pending::default(),
             report: Report::default(),
+            lanes: 0,
         }
     }
 }
@@ -125,8 +127,11 @@ impl Device for CpuDevice<'_> {
         store_cells(&self.cells, &setup.results);
         let buffers = std::mem::take(&mut setup.results.buffers);
         let results = Results { buffers, ..setup.results.blank() };
-        self.report = Report { tasks_by_thread: vec![0; threads as usize], results, ..Report::default() };
-        (self.interval, self.held) = (Some((setup, Instant::now())), Pending::default());
+        let cpu_path =
+            if let Form::Wgsl(executable, _) = self.form { Some(executable()?.path()) } else { None };
+        self.report =
+            Report { tasks_by_thread: vec![0; threads as usize], cpu_path, results, ..Report::default() };
+        (self.interval, self.held, self.lanes) = (Some((setup, Instant::now())), Pending::default(), 0);
         Ok(DeviceInfo { threads, ..DeviceInfo::default() })
     }
 
@@ -152,14 +157,15 @@ impl Device for CpuDevice<'_> {
             ..options.clone()
         };
         let (program, tasks, executor) = (self.program, &mut self.held, &(self.executor)()?);
-        let Outcome { report, error } = match &self.form {
+        let Outcome { report, error, lanes } = match &self.form {
             Form::Tree(tree) => tree.run(program, tasks, executor, signals, &options)?,
             Form::Wgsl(executable, bound) => {
                 let buffers = buffers(program, bound, &mut self.report.results);
                 Batches::run((program, executable()?), &buffers, tasks, executor, signals, &options)?
             }
         };
-        self.report.tasks += report.tasks;
+        (self.report.tasks, self.lanes) = (self.report.tasks + report.tasks, self.lanes + lanes);
+        self.report.lane_utilization = self.report.tasks as f64 / self.lanes.max(1) as f64;
         self.report.elapsed += report.elapsed;
         self.report
             .tasks_by_thread

@@ -64,7 +64,7 @@ impl<T: TaskTree> Device for LoneTree<'_, T> {
     async fn work(&mut self) -> Result<Progress> {
         let Setup { options, signals, .. } = self.setup.as_ref().expect("the run has started");
         let (search, count) = (Search::new(self.executor, self.tree, signals, None)?, self.count);
-        let Outcome { report, error } = if size_of::<T::Value>() > 0 {
+        let Outcome { report, error, .. } = if size_of::<T::Value>() > 0 {
             search.run_roots(self.roots, count, &mut self.values, options)?
         } else {
             let ranges = self.roots.iter().filter(|_| count > 0).map(|&arguments| Range {

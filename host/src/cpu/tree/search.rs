@@ -35,6 +35,8 @@ pub(crate) struct Search<'a, T: TaskTree> {
 pub(crate) struct Outcome {
     pub report: Report,
     pub error: Option<Error>,
+    /// The lanes that its tasks have had, with those that were left empty beside them.
+    pub lanes: u64,
 }
 
 impl<'a, T: TaskTree> Search<'a, T> {
@@ -92,7 +94,7 @@ impl<'a, T: TaskTree> Search<'a, T> {
                     .unwrap_or(overflow));
             }
         }
-        Ok(Outcome { report, error })
+        Ok(Outcome { lanes: report.tasks, report, error })
     }
 
     /// Runs `pending`, which has been `charged` with this many bytes, and its descendants in the same `bucket`.

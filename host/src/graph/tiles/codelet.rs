@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::convert::Infallible;
 use std::error::Error;
 use std::fmt;
+use std::sync::atomic::AtomicU32;
+use std::sync::{Arc, Mutex};
 
 use taskfront_shaders::Binding;
 
@@ -11,9 +13,11 @@ use super::forms::{GpuForm, OnCpu, OnGpu, Typed};
 use super::plan::Codelet;
 use super::session::Issuer;
 use super::{Accesses, Machine, Place};
+use crate::core::panics::lock;
 use crate::gpu::{Dispatch, Kernel};
 use crate::graph::net::Kind;
 use crate::graph::{Builder, Inputs, Wire};
+use crate::run::BorrowingRun;
 use crate::{Report, Run};
 
 /// A codelet from [`Builder::on_tiles`] that has yet to be [added](Self::add). It needs a CPU form, a GPU form or both,
@@ -92,7 +96,7 @@ impl<'env, I: Send + 'env, In: Inputs<Reader: 'env>, A: Accesses, T: Send + 'env
             let misuse =
                 run.buffers().find(|(binding, buffer)| binding.kind.is_written() && is_read_only(buffer));
             if let Some((Binding { name, .. }, _)) = misuse {
-                return Err(format!("`{name}` is writable, but its tile is declared as only read").into());
+                return Err(read_only(name).into());
             }
             let gpu = run.program.first_gpu()?.gpu();
             if uses.first().is_some_and(|access| access.storage.machine.gpu() != Some(gpu)) {
@@ -102,6 +106,67 @@ impl<'env, I: Send + 'env, In: Inputs<Reader: 'env>, A: Accesses, T: Send + 'env
             Ok(finish(run.wait()?))
         }));
         Self { gpu: Some((GpuForm::Blocking, form)), ..self }
+    }
+
+    /// Sets both of the codelet's forms to a whole run of a program, so that it can be placed on the CPU or on the GPU.
+    ///
+    /// `start` makes the run of the tokens, and the tiles are then bound in order to the program's buffers of these `names`.
+    /// `finish` makes the codelet's token of the run's report. On the CPU the run has its own runtime's executor.
+    ///
+    /// # Panics
+    ///
+    /// Unless there are as many names as tiles.
+    pub fn program<R: 'env>(
+        self,
+        names: &[&str],
+        start: impl FnMut(In::Tokens) -> Run<R> + Send + 'env,
+        finish: impl FnMut(Report<R>) -> T + Send + 'env,
+    ) -> Self {
+        let (mut uses, names) = (Vec::new(), Vec::from_iter(names.iter().map(|&name| name.to_owned())));
+        self.tiles.declare(&mut uses);
+        assert_eq!(names.len(), uses.len(), "each of the codelet's tiles has a name");
+        let shared = Arc::new((Mutex::new(start), Mutex::new(finish), names));
+        let (for_start, for_finish) = (shared.clone(), shared.clone());
+        let start_on_gpu = move |tokens, blocks: &[wgpu::Buffer]| {
+            let mut run = lock(&for_start.0)(tokens);
+            run.is_on_cpu = Some(false);
+            for_start.2.iter().zip(blocks).fold(run, |run, (name, block)| run.bind(name, block))
+        };
+        self.task_tree(start_on_gpu, move |report| lock(&for_finish.1)(report)).try_cpu(
+            move |tokens, slices| {
+                drop(slices);
+                let mut run: BorrowingRun<R> = lock(&shared.0)(tokens);
+                run.is_on_cpu = Some(true);
+                for (name, tile) in shared.2.iter().zip(&uses) {
+                    let bytes = tile.storage.bytes(&tile.bytes);
+                    let is_written = run
+                        .program
+                        .parsed()
+                        .bindings
+                        .iter()
+                        .any(|binding| binding.name == *name && binding.kind.is_written());
+                    run = match (is_written, tile.writes()) {
+                        // SAFETY: while a CPU form runs, nothing else writes to its tiles, and it has dropped its slices of them.
+                        (false, _) => run.bind_read_only(name, unsafe { &*bytes }),
+                        (true, true)
+                            if bytes.cast::<AtomicU32>().is_aligned() && bytes.len().is_multiple_of(4) =>
+                        {
+                            // SAFETY: nothing else reads a tile that the form writes either. It is made of whole, aligned words.
+                            run.bind_writable(name, unsafe {
+                                std::slice::from_raw_parts(bytes.cast::<AtomicU32>(), bytes.len() / 4)
+                            })
+                        }
+                        (true, true) => {
+                            return Err(crate::Error::Invalid(format!(
+                                "the tile for `{name}` is not made of whole words"
+                            )));
+                        }
+                        (true, false) => return Err(crate::Error::Invalid(read_only(name))),
+                    };
+                }
+                Ok(lock(&shared.1)(run.wait()?))
+            },
+        )
     }
 
     /// A stand-in for a GPU form, which takes as long as `form` does.
@@ -160,4 +225,8 @@ impl<I, In: Inputs, A: Accesses, T> fmt::Debug for TileCodelet<'_, '_, I, In, A,
             .field("pin", &self.pin)
             .finish_non_exhaustive()
     }
+}
+
+fn read_only(buffer: &str) -> String {
+    format!("`{buffer}` is writable, but its tile is declared as only read")
 }

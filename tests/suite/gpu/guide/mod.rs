@@ -7,7 +7,7 @@ use taskfront::dynamic::Value;
 use taskfront::{Result, RunOptions, Runtime, Source, include_wgsl};
 use taskfront_check::{Check, Verdict};
 
-use crate::support::{run, taskfront};
+use crate::support::{run, taskfront, without_adapter};
 
 const FIB: &str = include_str!("../../../../examples/fib.wgsl");
 const PAGES: [&str; 4] = [
@@ -60,13 +60,17 @@ fn every_command_prints_what_is_shown() {
     let commands: Vec<_> = blocks("console").flat_map(|block| block.split("$ taskfront ").skip(1)).collect();
     assert!(commands.len() > 3);
     for (arguments, shown) in commands.iter().map(|command| command.split_once('\n').unwrap()) {
-        let ran = run(taskfront(&arguments.replace("examples/", "")).current_dir(&folder));
-        assert!(
-            ran.code == Some(0) && ran.stdout.contains(shown),
-            "{arguments}\n{}{}",
-            ran.stdout,
-            ran.stderr
-        );
+        let arguments = arguments.replace("examples/", "");
+        let on_gpu = arguments.starts_with("run ").then(|| taskfront(&format!("{arguments} --device gpu")));
+        for mut command in on_gpu.into_iter().chain([without_adapter(&arguments)]) {
+            let ran = run(command.current_dir(&folder));
+            assert!(
+                ran.code == Some(0) && ran.stdout.contains(shown),
+                "{command:?}\n{}{}",
+                ran.stdout,
+                ran.stderr
+            );
+        }
     }
 }
 

@@ -115,6 +115,25 @@ fn a_task_tree_writes_a_tile_that_the_cpu_then_reads() {
 }
 
 #[test]
+fn a_program_runs_on_its_tiles_wherever_it_is_placed() {
+    let program = compile(
+        "@group(0) @binding(0) var<storage> steps: array<u32>;
+         @group(0) @binding(1) var<storage, read_write> cells: array<u32>;
+         /// @range
+         fn add(amount: u32, i: u32) { cells[i] += amount * i + steps[i]; }",
+    );
+    let (add, (machine, [source, cells])) = (program.task::<u32, ()>("add").unwrap(), machine_with_buffers());
+    let (mut graph, amount) = Builder::on(&machine);
+    let ended = [Place::Cpu, Place::Gpu, Place::Cpu].into_iter().fold(amount, |amount, place| {
+        let codelet = graph.on_tiles("add", amount, (source.read(), cells.tile(90..).update()));
+        let next = |report: taskfront::Report<_>| if report.cpu_path.is_some() { 10 } else { 100 };
+        codelet.program(&["steps", "cells"], |amount| add.run_range(amount, 10), next).pin(place).add()
+    });
+    assert_eq!(graph.build(ended).unwrap().run(&executor(2), 1).wait().unwrap().value, 10);
+    assert_eq!(cells.to_vec().unwrap()[89..93], [7, 28, 139, 250]);
+}
+
+#[test]
 fn a_name_stays_text_in_a_trace_and_a_drawing() {
     let (name, (machine, [source, _])) = ("a \"b\"\\\n<c>", machine_with_buffers());
     let (mut graph, start) = Builder::on(&machine);

@@ -1,0 +1,226 @@
+//! Programs' own WGSL on the CPU, on each path.
+
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use taskfront::cpu::Path;
+use taskfront::{Error, Program, RunOptions, Source, include_wgsl};
+
+use crate::ladder::assert_ladder;
+use crate::support::{on_cpu, on_devices, on_each_path, on_small_stacks};
+
+fn on_each(wgsl: &'static str, threads: u32, test: impl Fn(Path, &Program)) {
+    on_each_path(&Source::new("test.wgsl", wgsl), threads).for_each(|(path, program)| test(path, &program));
+}
+
+const CHAINS: &str = "
+    /// @task
+    fn deep(left: u32) -> u32 { if left == 0 { return 0; } return join_count(fork_deep(left - 1)); }
+    /// @task
+    fn count(below: u32) -> u32 { return below + 1; }
+    /// @task
+    fn bushy(depth: u32) -> u32 { if depth == 0 { return 1; } return join_add(fork_bushy(depth - 1), fork_bushy(depth - 1)); }
+    /// @task
+    fn add(a: u32, b: u32) -> u32 { return a + b; }
+    /// @range
+    fn spawns(depth: u32, i: u32) { if depth > 0 { spawn_spawns(depth - 1, 2); } }";
+
+#[test]
+fn a_chain_a_million_deep_runs_on_small_stacks() {
+    on_small_stacks(|executor| {
+        let deep = on_devices(Source::new("chains.wgsl", CHAINS), &[], Some(executor))
+            .task::<u32, u32>("deep")
+            .unwrap();
+        assert_eq!(deep.run(1_000_000).wait().unwrap().value, 1_000_000);
+    });
+}
+
+#[test]
+fn memory_grows_with_depth_and_an_endless_run_meets_its_limits() {
+    let (program, frugal) =
+        (on_cpu(Source::new("chains.wgsl", CHAINS), 2), RunOptions::default().memory_limit(1 << 20));
+    let run = |task, name, n: u32, options: &RunOptions| {
+        program.call(task, &[(name, n.into())]).options(options).wait()
+    };
+    assert_eq!(run("bushy", "depth", 22, &frugal).unwrap().value, (1 << 22).into());
+    assert_eq!(run("spawns", "depth", 22, &frugal).unwrap().tasks, (1 << 23) - 1);
+    assert!(matches!(run("deep", "left", !0, &frugal), Err(Error::MemoryLimit { .. })));
+    let brief = RunOptions::default().timeout(Duration::from_millis(20));
+    assert!(matches!(run("bushy", "depth", 60, &brief), Err(Error::TimedOut(_))));
+}
+
+#[test]
+fn buckets_outputs_and_best_records_are_exact() {
+    for (_, program) in on_each_path(&include_wgsl!("../ladder.wgsl"), 3) {
+        assert_ladder(&program.task::<[u32; 3], ()>("climb").unwrap().run([9, 9, 0]).wait().unwrap(), 9);
+    }
+}
+
+#[test]
+fn a_task_can_fail_and_is_held_to_its_fuel_and_its_spawns() {
+    let wgsl = "
+        /// @fail\nfn refuse(code: u32) {}\n/// @sum\nfn trips(n: u32) {}
+        /// @range
+        fn spin(most: u32, i: u32) { if i == 77 { refuse(i); } var n = 0u; while n != most * (i % 2) { n++; } trips(n); }
+        /// @task\n/// @spawns 5
+        fn wide(depth: u32, width: u32) { for (var i = 0u; i < width && depth > 0; i++) { spawn_wide(depth - 1, width); } }";
+    on_each(wgsl, 2, |path, program| {
+        let options = RunOptions::default().fuel(1000);
+        let spin = |most, count| {
+            program.task::<u32, ()>("spin").unwrap().run_range(most, count).options(&options).wait()
+        };
+        assert!(matches!(spin(1, 100), Err(Error::Task { code: 77 })), "{path}");
+        assert!(matches!(spin(1001, 70), Err(Error::OutOfFuel { fuel: 1000 })), "{path}");
+        assert_eq!(spin(1000, 70).unwrap().reduction("trips"), Some(35_000), "{path}");
+        let wide = program.task::<[u32; 2], ()>("wide").unwrap();
+        assert!(matches!(wide.run([3, 6]).wait(), Err(Error::TooManySpawns { bound: 5 })), "{path}");
+        assert_eq!(wide.run([6, 5]).wait().unwrap().tasks, (5_u64.pow(7) - 1) / 4, "{path}");
+    });
+}
+
+#[test]
+fn an_index_out_of_range_never_leaves_its_buffer_or_its_variable() {
+    let wgsl = "
+        struct Rows { first: u32, rows: array<array<vec3u, 2>> }
+        @group(0) @binding(0) var<storage, read_write> cells: Rows;
+        @group(0) @binding(1) var<storage> sevens: array<u32>;
+        /// @range
+        fn t(i: u32) -> u32 {
+            let wild = (i * 0x9e3779b1) >> (i % 32);
+            var before = array(1u, 1u); var own = array(7u, 7u, 7u); var after = array(1u, 1u);
+            own[wild] = sevens[wild]; before[i % 2] += 1; after[i % 2] += 1;
+            cells.rows[wild][i32(wild) >> 3][wild >> 5] = 9;
+            return select(0u, before[0] + before[1] + after[0] + after[1], own[~wild] == 7 || own[~wild] == 0);
+        }";
+    for (path, program) in on_each_path(&Source::new("wild.wgsl", wgsl), 2) {
+        let (memory, sevens) =
+            (Vec::from_iter((0..3000).map(|_| AtomicU32::new(5))), [[8_u32; 10], [7; 10], [8; 10]]);
+        let run = program.task::<(), u32>("t").unwrap().run_range((), 5000).bind_data("sevens", &sevens[1]);
+        assert_eq!(
+            run.bind_writable("cells", &memory[1000..1046]).wait().unwrap().value,
+            [6; 5000],
+            "{path}"
+        );
+        let written = Vec::from_iter((0..3000).filter(|&place| memory[place].load(Relaxed) != 5));
+        assert!(
+            written.len() > 5 && written.iter().all(|place| (1004..1044).contains(place)),
+            "{path}: {written:?}"
+        );
+    }
+}
+
+#[test]
+fn variables_start_as_zeros_however_large_and_on_every_trip() {
+    let wgsl = "
+        /// @range
+        fn t(i: u32) -> u32 {
+            var sum = 0u;
+            for (var trip = 0u; trip < 1 + i % 3; trip++) {
+                var small: array<u32, 40>; var word: u32;
+                small[(i + trip) % 40] += i; word += 1;
+                for (var k = 0u; k < 40; k++) { sum += small[k] * word; }
+            }
+            return sum;
+        }
+        /// @range
+        fn huge(i: u32) -> u32 {
+            var large: array<u32, 100000>;
+            large[i * 997] = i; large[(i + 1) * 997] += 1;
+            return large[i * 997] + large[(i + 1) * 997] + large[(i + 99) % 100 * 997 + u32(i == 0)];
+        }";
+    on_each(wgsl, 1, |path, program| {
+        let run =
+            |task, count| program.task::<(), u32>(task).unwrap().run_range((), count).wait().unwrap().value;
+        assert_eq!(run("t", 3000), Vec::from_iter((0..3000).map(|i| i * (1 + i % 3))), "{path}");
+        assert_eq!(run("huge", 99), Vec::from_iter(1..100), "{path}");
+    });
+}
+
+#[test]
+fn each_atomic_is_indivisible_among_lanes_and_threads() {
+    let wgsl = "
+        struct Cells { u: array<atomic<u32>, 10>, i: array<atomic<i32>, 2> }
+        @group(0) @binding(0) var<storage, read_write> c: Cells;
+        /// @sum\nfn tickets(n: u32) {}\n/// @sum\nfn swapped(n: u32) {}
+        /// @range
+        fn t(n: u32) {
+            tickets(atomicAdd(&c.u[0], 1)); atomicSub(&c.u[1], n); atomicMax(&c.u[2], n << 16); atomicMin(&c.u[3], ~n);
+            atomicOr(&c.u[4], 1u << (n % 20)); atomicAnd(&c.u[5], ~(1u << (n % 20))); atomicXor(&c.u[6], n * n);
+            swapped(atomicExchange(&c.u[7], 3)); atomicStore(&c.u[8], 11);
+            loop { let old = atomicLoad(&c.u[9]); if atomicCompareExchangeWeak(&c.u[9], old, old + 2).exchanged { break; } }
+            atomicMin(&c.i[0], 5 - i32(n)); atomicMax(&c.i[1], i32(n) - 5);
+        }";
+    on_each(wgsl, 3, |path, program| {
+        let (n, first) = (50_000_u32, [0, 0, 0, !0, 0, !0, 0, 0, 0, 0, 0, 0_u32]);
+        let options = RunOptions::default().fuel(!0);
+        let report = program
+            .task::<(), ()>("t")
+            .unwrap()
+            .run_range((), n)
+            .bind_data("c", first)
+            .options(&options)
+            .wait()
+            .unwrap();
+        let (sum, squares) = ((0..n).sum::<u32>(), (0..n).fold(0, |all, n| all ^ (n * n)));
+        let expected = [
+            n,
+            sum.wrapping_neg(),
+            (n - 1) << 16,
+            !(n - 1),
+            0xf_ffff,
+            !0xf_ffff,
+            squares,
+            3,
+            11,
+            2 * n,
+            6_u32.wrapping_sub(n),
+            n - 6,
+        ];
+        assert_eq!(report.buffer::<u32>("c").unwrap()[..], expected, "{path}");
+        assert_eq!(
+            ["tickets", "swapped"].map(|name| report.reduction(name).unwrap()),
+            [sum.into(), 3 * u64::from(n - 1)],
+            "{path}"
+        );
+    });
+}
+
+/// `scripts/check-sanitizers` runs this under ThreadSanitizer.
+#[test]
+fn a_racy_program_and_a_caller_who_races_with_it_see_only_values_that_were_stored() {
+    let wgsl = "
+        @group(0) @binding(0) var<storage, read_write> cells: array<u32, 16>;
+        /// @max\nfn seen(n: u32) {}
+        /// @range
+        fn t(i: u32) { let all = cells; seen(all[i % 16]); cells[cells[i % 16]] = i % 16; }";
+    on_each(wgsl, 3, |path, program| {
+        let (cells, task) = ([const { AtomicU32::new(0) }; 16], program.task::<(), ()>("t").unwrap());
+        std::thread::scope(|scope| {
+            let run =
+                scope.spawn(|| task.run_range((), 300_000).bind_writable("cells", &cells).wait().unwrap());
+            while !run.is_finished() {
+                cells[3].store(15, Relaxed);
+                std::thread::yield_now();
+            }
+            assert!(run.join().unwrap().reduction("seen") <= Some(15), "{path}");
+        });
+    });
+}
+
+#[test]
+fn a_float_sum_does_not_depend_on_the_path_or_the_threads() {
+    let wgsl = "/// @sum\nfn sum(x: f32) {}\n/// @range\nfn t(i: u32) { sum(1 / f32(i + 1)); sum(select(1e30, -1e30, i % 2 == 0)); }";
+    let expected: f64 = (1..=100_000).map(|n| f64::from(1.0 / n as f32)).sum();
+    on_each(wgsl, 3, |path, program| {
+        let report = program.task::<(), ()>("t").unwrap().run_range((), 100_000).wait().unwrap();
+        assert_eq!(report.float_reduction("sum"), Some(expected), "{path}");
+    });
+}
+
+#[test]
+fn a_texture_is_refused_by_name() {
+    let wgsl = "@group(0) @binding(0) var picture: texture_2d<u32>;\n/// @task\nfn t() -> u32 { return textureDimensions(picture).x; }";
+    let error = on_cpu(Source::new("t.wgsl", wgsl), 1).cpu_path().unwrap_err();
+    assert_eq!(error.to_string(), "the CPU cannot run a program with the texture `picture`");
+}
