@@ -65,3 +65,9 @@ ensure_tools() {
   # Debian's SPIRV-Tools and validation layer are too old to know the reconvergence extension.
   ensure_conda "$TASKFRONT_TOOLS" mesa-lavapipe=26 spirv-tools vulkan-validation-layers
 }
+
+# Makes the lavapipe of `ensure_tools` the only driver.
+use_lavapipe_26() {
+  VK_ICD_FILENAMES=$TASKFRONT_TOOLS/share/vulkan/icd.d/lvp_icd.$(uname -m).json
+  export VK_ICD_FILENAMES VK_DRIVER_FILES=$VK_ICD_FILENAMES
+}

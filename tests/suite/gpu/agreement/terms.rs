@@ -102,27 +102,27 @@ fn assignment(text: String, step: impl Fn(&mut State) + 'static) -> Statement {
 
 type Operator = (&'static str, fn(u32, u32) -> u32);
 
-/// In each, `A` and `B` stand for the operands.
+/// In each, `@` and `#` stand for the operands.
 const OPERATORS: [Operator; 19] = [
-    ("(A + B)", u32::wrapping_add),
-    ("(A - B)", u32::wrapping_sub),
-    ("(A * B)", u32::wrapping_mul),
-    ("(A / B)", |a, b| a.checked_div(b).unwrap_or(a)),
-    ("(A % B)", |a, b| a.checked_rem(b).unwrap_or(0)),
-    ("(A & B)", |a, b| a & b),
-    ("(A | B)", |a, b| a | b),
-    ("(A ^ ~B)", |a, b| a ^ !b),
-    ("(A << B)", u32::wrapping_shl),
-    ("(A >> B)", u32::wrapping_shr),
-    ("u32(i32(A) >> B)", |a, b| (a as i32).wrapping_shr(b) as u32),
-    ("u32(i32(A) / i32(B))", |a, b| (a as i32).checked_div(b as i32).map_or(a, |q| q as u32)),
-    ("u32(i32(A) % i32(B))", |a, b| (a as i32).checked_rem(b as i32).map_or(0, |r| r as u32)),
-    ("min(A, B)", u32::min),
-    ("u32(max(i32(A), -i32(B)))", |a, b| (a as i32).max((b as i32).wrapping_neg()) as u32),
-    ("(countOneBits(A) + B)", |a, b| a.count_ones().wrapping_add(b)),
-    ("(firstTrailingBit(A) ^ B)", |a, b| if a == 0 { !b } else { a.trailing_zeros() ^ b }),
-    ("(countLeadingZeros(A) * B)", |a, b| a.leading_zeros().wrapping_mul(b)),
-    ("(reverseBits(A) - B)", |a, b| a.reverse_bits().wrapping_sub(b)),
+    ("(@ + #)", u32::wrapping_add),
+    ("(@ - #)", u32::wrapping_sub),
+    ("(@ * #)", u32::wrapping_mul),
+    ("(@ / #)", |a, b| a.checked_div(b).unwrap_or(a)),
+    ("(@ % #)", |a, b| a.checked_rem(b).unwrap_or(0)),
+    ("(@ & #)", |a, b| a & b),
+    ("(@ | #)", |a, b| a | b),
+    ("(@ ^ ~#)", |a, b| a ^ !b),
+    ("(@ << #)", u32::wrapping_shl),
+    ("(@ >> #)", u32::wrapping_shr),
+    ("u32(i32(@) >> #)", |a, b| (a as i32).wrapping_shr(b) as u32),
+    ("u32(i32(@) / i32(#))", |a, b| (a as i32).checked_div(b as i32).map_or(a, |q| q as u32)),
+    ("u32(i32(@) % i32(#))", |a, b| (a as i32).checked_rem(b as i32).map_or(0, |r| r as u32)),
+    ("min(@, #)", u32::min),
+    ("u32(max(i32(@), -i32(#)))", |a, b| (a as i32).max((b as i32).wrapping_neg()) as u32),
+    ("(countOneBits(@) + #)", |a, b| a.count_ones().wrapping_add(b)),
+    ("(firstTrailingBit(@) ^ #)", |a, b| if a == 0 { !b } else { a.trailing_zeros() ^ b }),
+    ("(countLeadingZeros(@) * #)", |a, b| a.leading_zeros().wrapping_mul(b)),
+    ("(reverseBits(@) - #)", |a, b| a.reverse_bits().wrapping_sub(b)),
 ];
 
 pub struct Generator {
@@ -209,7 +209,7 @@ impl Generator {
                 } else {
                     self.word(depth - 1)
                 };
-                term(pattern.replace('A', "\0").replace('B', &b).replace('\0', &a), move |s| {
+                term(pattern.replace('@', &a).replace('#', &b), move |s| {
                     operate(left(s), right(s))
                 })
             }
