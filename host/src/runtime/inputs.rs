@@ -93,9 +93,10 @@ impl<'a> Inputs<'a> {
     }
 
     /// The name and the first contents of each writable buffer that is on the host.
-    pub fn writable_buffers(&self) -> Vec<(String, Vec<u32>)> {
+    /// The caller's own cells are left out if the run works on them `in_place` throughout.
+    pub fn writable_buffers(&self, in_place: bool) -> Vec<(String, Vec<u32>)> {
         let words = |input: &Input| match input {
-            Input::Cells(cells) => Some(cells.iter().map(|cell| cell.load(Relaxed)).collect()),
+            Input::Cells(cells) => (!in_place).then(|| cells.iter().map(|cell| cell.load(Relaxed)).collect()),
             other => other.bytes().map(bytemuck::pod_collect_to_vec),
         };
         let writable = self.0.iter().filter(|(binding, _)| binding.kind == BindingKind::Writable);

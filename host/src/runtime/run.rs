@@ -92,8 +92,8 @@ impl<'a, T> BorrowingRun<'a, T> {
         self.with_input(name, Input::ReadOnly(bytes))
     }
 
-    /// Binds a writable buffer that starts as `cells`. They have its contents when the run has ended, and the
-    /// CPU works on them in place.
+    /// Binds a writable buffer that starts as `cells`. When the run has ended they have its contents, and the report has
+    /// not. The CPU works on them in place.
     pub fn bind_writable(self, name: &str, cells: &'a [AtomicU32]) -> Self {
         self.with_input(name, Input::Cells(cells))
     }
@@ -162,8 +162,11 @@ impl<'a, T> BorrowingRun<'a, T> {
             .chain(cpu.iter_mut().map(|cpu| cpu as _));
 
         let devices = Devices { all: all.collect(), cpu: cpu_role, can_roll_back };
-        let report = run_loop::wait(self.plan(roots, &inputs), &self.options, devices)?;
-        cpu::store_cells(&inputs.cells(), &report);
+        let is_on_cpu_alone = devices.all.len() == 1 && cpu_role.is_some();
+        let mut report = run_loop::wait(self.plan(roots, &inputs, is_on_cpu_alone), &self.options, devices)?;
+        let cells = inputs.cells();
+        cpu::store_cells(&cells, &report);
+        report.buffers.retain(|(name, _)| cells.iter().all(|(other, _)| other != name));
         Ok(report.map(|words| (self.value)(result.unpack_all(&words), count, result)))
     }
 
@@ -208,11 +211,12 @@ impl<'a, T> BorrowingRun<'a, T> {
         has_cpu && (self.program.runtime().picks_devices || self.is_on_cpu.is_some())
     }
 
-    fn plan(&self, roots: Roots, inputs: &Inputs) -> Result<Plan<'_>> {
+    fn plan(&self, roots: Roots, inputs: &Inputs, is_on_cpu_alone: bool) -> Result<Plan<'_>> {
         let (parsed, options) = (&**self.program.parsed(), &self.options);
         let mut plan = Plan::new(parsed, roots, options)?;
-        plan.first.results.buffers = inputs.writable_buffers();
-        if options.checkpoint.is_some() || options.resume.is_some() || options.peers().is_some() {
+        let is_known_elsewhere = options.checkpoint.is_some() || options.resume.is_some() || options.peers().is_some();
+        plan.first.results.buffers = inputs.writable_buffers(is_on_cpu_alone && !is_known_elsewhere);
+        if is_known_elsewhere {
             plan.identity = Some((
                 Identity::new(parsed, self.name.as_deref(), &plan.first, &inputs.constants(), options),
                 parsed,
@@ -224,7 +228,7 @@ impl<'a, T> BorrowingRun<'a, T> {
     /// For a run that is not waited for: what each of the program's variables has on `gpu`.
     pub(crate) fn resources(&self, gpu: &Gpu) -> Result<Vec<Bindable>> {
         let inputs = Inputs::new(self.program.parsed(), &self.inputs)?;
-        if let Some((name, _)) = inputs.writable_buffers().first() {
+        if let Some((name, _)) = inputs.writable_buffers(false).first() {
             return Err(Error::Invalid(format!(
                 "nothing would read `{name}` back in this run: bind a wgpu buffer to it"
             )));
