@@ -37,6 +37,8 @@ pub(crate) struct Kernel {
     pub places: Places,
     pub form: Form,
     pub has_loops: bool,
+    /// The number of its batches' last column, or 0 if they have none.
+    pub last_column: usize,
     /// What a runner assumes of it before it has timed it.
     pub timing: Timing,
 }
@@ -97,12 +99,10 @@ impl Executable {
                 let code = code.map_err(|refusal| Refusal::Unsupported(refusal.to_string()))?;
                 let (tables, first_constant) = (tables_of(&code), constants.len() as u32);
                 constants.extend(&code.tables);
-                let places = Places::new(
-                    is_read_only.len() as u32,
-                    &Vec::from_iter(tables.iter().map(|&table| layout.tables[table as usize])),
-                );
-                let context = Context { is_read_only: &is_read_only, first_constant, tables: &tables };
-                Kernel::new(&code, &context, places, path)
+                let places = Places::new(is_read_only.len() as u32, &layout.tables, &tables);
+                let context =
+                    Context { is_read_only: &is_read_only, first_constant, tables: &tables, places: &places };
+                Kernel::new(&code, &context, layout.kinds[kind].columns().saturating_sub(1), path)
             };
             let kernels = (0..layout.kinds.len()).map(kernel).collect::<Result<_, _>>()?;
             Ok(Self { path, layout, kernels, buffers, constants, spare: Mutex::default() })
@@ -110,16 +110,19 @@ impl Executable {
     }
 
     /// The path that it was compiled for.
+    #[inline]
     pub fn path(&self) -> Path {
         self.path
     }
 
     /// How its tasks lie in batches and tables.
+    #[inline]
     pub fn layout(&self) -> &Layout {
         &self.layout
     }
 
     /// Whether a task of this `kind` has a loop, so that only its fuel bounds its time.
+    #[inline]
     pub fn has_loops(&self, kind: usize) -> bool {
         self.kernels[kind].has_loops
     }
@@ -153,7 +156,8 @@ fn tables_of(code: &Code) -> Vec<u32> {
 }
 
 impl Kernel {
-    fn new(code: &Code, context: &Context, places: Places, path: Path) -> Result<Self, Refusal> {
+    fn new(code: &Code, context: &Context, last_column: usize, path: Path) -> Result<Self, Refusal> {
+        let places = context.places.clone();
         let has_loops = code.ops.iter().any(|op| matches!(op, lower::Op::Repeat { .. }));
         #[cfg(target_arch = "x86_64")]
         if path != Path::Portable {
@@ -175,10 +179,16 @@ impl Kernel {
                 assemble(&scalar, Target::Scalar)?,
                 vector.map(|vector| assemble(&vector, target)).transpose()?,
             );
-            return Ok(Self { places, form, has_loops, timing });
+            return Ok(Self { places, form, has_loops, last_column, timing });
         }
         let script = Script::new(&passes::compile(code, context, Target::Interpreter), &places, path.lanes());
-        Ok(Self { places, form: Form::Interpreted(script), has_loops, timing: Timing::of_one_form() })
+        Ok(Self {
+            places,
+            form: Form::Interpreted(script),
+            has_loops,
+            last_column,
+            timing: Timing::of_one_form(),
+        })
     }
 }
 

@@ -3,25 +3,29 @@
 use taskfront_shaders::batch::Table;
 
 /// The most tasks in a batch, and so the rows that a table holds before it must be emptied.
-pub const MOST_TASKS: usize = 1024;
+pub const MOST_TASKS: usize = 2048;
 /// The lanes of the widest native code. A frame is aligned to this many words.
 pub const MOST_LANES: u32 = 16;
 /// From one column of a table to the next. A push may write a whole vector past the last row.
 pub const COLUMN_STRIDE: u32 = MOST_TASKS as u32 + MOST_LANES;
 
+/// The words that have a bit for each task of a batch.
+pub const MASK_WORDS: usize = MOST_TASKS / 32;
+
 /// The fuel, and a bound for each of up to 31 outputs.
 pub const PARAMETERS: u32 = 0;
 /// What native code is told of its batch, each in two words: the address of the next task's first column, the bytes
-/// from one column to the next, how many tasks are left, and what to pass when it calls back.
+/// from one column to the next, the next task's row, the row at which to stop, and what to pass when it calls back.
 pub const CURSOR: u32 = 32;
 pub const INPUT_STRIDE: u32 = 34;
-pub const TASKS_LEFT: u32 = 36;
-pub const CALLER: u32 = 38;
+pub const ROW: u32 = 36;
+pub const END: u32 = 38;
+pub const CALLER: u32 = 40;
 /// Four rows through which native code passes operands to a loop over lanes or to a library function.
 pub const ARGUMENTS: u32 = 48;
 /// A row for each register that native code keeps while it calls back.
 pub const SAVED_REGISTERS: u32 = ARGUMENTS + 4 * MOST_LANES;
-const BUFFERS: u32 = SAVED_REGISTERS + 32 * MOST_LANES;
+const BUFFERS: u32 = SAVED_REGISTERS + 40 * MOST_LANES;
 
 /// Where a buffer's address is. Its length in words comes two words later.
 pub fn buffer(number: u32) -> u32 {
@@ -35,6 +39,8 @@ pub struct TablePlace {
     pub columns: u32,
     /// The word that says how many rows it has.
     pub count: u32,
+    /// For a table of joins, the start of the bits that say which of the batch's tasks have its rows.
+    pub mask: Option<u32>,
     /// The start of its first column.
     pub start: u32,
 }
@@ -48,15 +54,26 @@ pub struct Places {
 }
 
 impl Places {
-    /// Lays out these `tables`, each with its count of columns, in a program with this many `buffers`.
-    pub fn new(buffers: u32, tables: &[(Table, usize)]) -> Self {
-        let mut end = (buffer(buffers) + tables.len() as u32).next_multiple_of(MOST_LANES);
-        let place = |(&(table, columns), count): (&(Table, usize), u32)| {
-            let start = end;
-            end += columns as u32 * COLUMN_STRIDE;
-            TablePlace { table, columns: columns as u32, count, start }
+    /// Lays out the tables that a kernel has `used`, of all a program's `tables` with their counts of columns. Counts and
+    /// masks are zero between batches, so theirs are the same places for every kernel, and no kernel has anything else there.
+    pub fn new(buffers: u32, tables: &[(Table, usize)], used: &[u32]) -> Self {
+        let mut end = buffer(buffers);
+        let mut claim = |words: u32| {
+            end += words;
+            end - words
         };
-        let tables = tables.iter().zip(buffer(buffers)..).map(place).collect();
+        let mut head = |&(table, columns): &(Table, usize)| {
+            let mask = matches!(table, Table::Joins(_)).then(|| claim(MASK_WORDS as u32 + 1));
+            TablePlace { table, columns: columns as u32, count: claim(1), mask, start: 0 }
+        };
+        let all = Vec::from_iter(tables.iter().map(&mut head));
+        end = end.next_multiple_of(MOST_LANES);
+        let place = |&number: &u32| {
+            let start = end;
+            end += all[number as usize].columns * COLUMN_STRIDE;
+            TablePlace { start, ..all[number as usize] }
+        };
+        let tables = used.iter().map(place).collect();
         Self { tables, end }
     }
 }

@@ -1,10 +1,12 @@
 //! The portable path. Each variable is a row of lanes, and each instruction is a loop over rows that rustc vectorises.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use smallvec::SmallVec;
+use taskfront_shaders::batch::Table;
 use taskfront_shaders::lower::RowFunction;
 
 use crate::frame::{COLUMN_STRIDE, MOST_TASKS, Places, TablePlace};
@@ -26,7 +28,7 @@ pub struct Script {
     lanes: usize,
     tables: Vec<TablePlace>,
     /// Where [`Memory::Locals`] is in the frame. Each of its words is a row.
-    locals: std::ops::Range<usize>,
+    locals: Range<usize>,
 }
 
 struct Step {
@@ -83,19 +85,20 @@ impl Script {
         self.locals.end
     }
 
-    /// Runs `tasks`. Returns the code of a trap, or 0.
+    /// Runs the rows `part` of `tasks`. Returns the code of a trap, or 0.
     pub fn run(
         &self,
         Registers(rows): &mut Registers,
         frame: &mut [u32],
         buffers: &[Buffer],
         tasks: Rows,
+        part: Range<usize>,
         overflow: &mut Sink,
     ) -> u32 {
         if rows.is_empty() {
             rows.extend(self.rows.iter().chain(&[0]).map(|&value| vec![value; self.lanes]));
         }
-        let (mut position, mut first, mut lanes) = (0, 0, tasks.count.min(self.lanes));
+        let (mut position, mut first, mut lanes) = (0, part.start, part.len().min(self.lanes));
         while let Some(Step { op, function, to, operands }) = self.steps.get(position) {
             position += 1;
             let (spare, rows) = rows.split_last_mut().expect("there is a spare row");
@@ -136,7 +139,7 @@ impl Script {
                     let cell = &cells(buffers[buffer as usize])[word(lane, offset)];
                     result[lane] = update(cell, change, row(1)[lane], row(2)[lane]);
                 }),
-                Op::Push(table) => push(frame, &self.tables[table as usize], row, mask(), overflow),
+                Op::Push(table) => push(frame, &self.tables[table as usize], row, (first, mask()), overflow),
                 Op::Trap(code) => {
                     if row(0).iter().zip(mask()).fold(0, |any, (value, mask)| any | value & mask) >> 31 == 1 {
                         return code;
@@ -147,9 +150,9 @@ impl Script {
                         position = self.positions[label as usize];
                     }
                 }
-                Op::Next(label) if first + lanes < tasks.count => {
+                Op::Next(label) if first + lanes < part.end => {
                     first += lanes;
-                    (position, lanes) = (self.positions[label as usize], lanes.min(tasks.count - first));
+                    (position, lanes) = (self.positions[label as usize], lanes.min(part.end - first));
                 }
                 Op::Next(_) => {}
                 _ => unreachable!("the interpreter's code has no {op:?}"),
@@ -177,16 +180,25 @@ fn update(cell: &AtomicU32, update: Update, value: u32, expected: u32) -> u32 {
     cell.fetch_update(Relaxed, Relaxed, new).unwrap_or_else(|old| old)
 }
 
-/// Appends a row to a table for each lane of `mask`. `field` gives each column's lanes.
+/// Appends a row to a table for each lane of `mask`, whose `first` has that row of the batch. `field` gives each column's lanes.
 fn push<'a>(
     frame: &mut [u32],
     place: &TablePlace,
     field: impl Fn(usize) -> &'a [u32],
-    mask: &[u32],
+    (first, mask): (usize, &[u32]),
     overflow: &mut Sink,
 ) {
     let (start, stride, mut count) =
         (place.start as usize, COLUMN_STRIDE as usize, frame[place.count as usize] as usize);
+    if place.table == Table::Results {
+        for column in 0..place.columns as usize {
+            let words = frame[start + column * stride + first..].iter_mut().zip(field(column));
+            words.zip(mask).for_each(|((word, new), mask)| *word = *word & !mask | new & mask);
+        }
+        return;
+    } else if let Some(bits) = place.mask {
+        (first..).zip(mask).for_each(|(row, mask)| frame[bits as usize + row / 32] |= mask & 1 << (row % 32));
+    }
     let added = mask.iter().filter(|&&is_active| is_active != 0).count();
     if count + added > MOST_TASKS {
         overflow(place.table, Rows { words: &frame[start..], stride, count: std::mem::take(&mut count) });

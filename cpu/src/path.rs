@@ -32,6 +32,7 @@ impl Path {
     }
 
     /// The most tasks that it runs at a time.
+    #[inline]
     pub fn lanes(self) -> u32 {
         match self {
             Self::Portable => 64,

@@ -28,7 +28,6 @@ impl<'a> Rows<'a> {
     }
 
     /// The rows of this range.
-    #[inline]
     pub fn part(&self, range: std::ops::Range<usize>) -> Self {
         Self { words: &self.words[range.start..], stride: self.stride, count: range.len() }
     }

@@ -1,12 +1,13 @@
 //! Running an executable's kernels on one thread.
 
+use std::ops::Range;
 use std::sync::PoisonError;
 use std::time::Instant;
 
-use taskfront_shaders::batch::{FUEL_PARAMETER, Trap};
+use taskfront_shaders::batch::{FUEL_PARAMETER, Table, Trap};
 
 use crate::executable::{Form, Scratch};
-use crate::frame::{self, COLUMN_STRIDE, MOST_LANES, MOST_TASKS};
+use crate::frame::{self, COLUMN_STRIDE, MASK_WORDS, MOST_LANES, MOST_TASKS};
 use crate::{Buffer, Executable, Rows, Sink};
 
 /// Vector code reads up to this many words past the end of a batch's last column, so those must be there.
@@ -60,10 +61,10 @@ impl Executable {
         }
         frame[(frame::PARAMETERS + FUEL_PARAMETER) as usize] = fuel.min(i32::MAX as u32);
         // An earlier runner may have left rows in its tables.
-        self.kernels
-            .iter()
-            .flat_map(|kernel| &kernel.places.tables)
-            .for_each(|table| frame[table.count as usize] = 0);
+        for table in self.kernels.iter().flat_map(|kernel| &kernel.places.tables) {
+            frame[table.count as usize] = 0;
+            table.mask.into_iter().for_each(|mask| frame[mask as usize..][..MASK_WORDS].fill(0));
+        }
         runner
     }
 }
@@ -81,36 +82,66 @@ impl Runner<'_> {
         self.scratch.timings[kind].nanoseconds
     }
 
-    /// Runs `tasks` of a `kind`. The rows that they make wait for [`Self::drain`], which must come before another kind
-    /// runs. Only a table that passes [`MOST_TASKS`] rows goes to `overflow` at once.
+    /// How many tasks of this `kind` take about [`BATCH_NANOSECONDS`](crate::BATCH_NANOSECONDS).
+    #[inline]
+    pub fn batch(&self, kind: usize) -> usize {
+        self.scratch.timings[kind].batch
+    }
+
+    /// Runs a `part` of a batch of `tasks` of a `kind`. The rows that they make wait for [`Self::drain`], which must come
+    /// before another batch. Only a table that passes [`MOST_TASKS`] rows goes to `overflow` at once.
     ///
     /// # Panics
     ///
-    /// Unless `tasks` has each of the kind's columns, and [`PADDING`] after the last.
-    #[inline]
-    pub fn run(&mut self, kind: usize, tasks: Rows, overflow: &mut Sink) -> Result<(), Trap> {
+    /// Unless `tasks` has each of the kind's columns, and [`PADDING`] after the last, and `part` starts at a multiple of that.
+    #[inline(always)]
+    pub fn run(
+        &mut self,
+        kind: usize,
+        tasks: Rows,
+        part: Range<usize>,
+        overflow: &mut Sink,
+    ) -> Result<(), Trap> {
+        let end = self.executable.kernels[kind].last_column * tasks.stride.min(tasks.words.len())
+            + part.end
+            + PADDING;
+        assert!(
+            part.start.is_multiple_of(PADDING)
+                && part.start < part.end
+                && part.end <= MOST_TASKS
+                && end <= tasks.words.len()
+        );
         let timing = &mut self.scratch.timings[kind];
-        if timing.is_due(tasks.count) {
-            return self.run_timed(kind, tasks, overflow);
+        if timing.is_due(part.len()) {
+            return self.run_timed(kind, tasks, part, overflow);
         }
-        let in_vectors = timing.prefers_vectors(tasks.count);
-        self.run_form(kind, in_vectors, tasks, overflow)
+        let in_vectors = timing.prefers_vectors(part.len());
+        self.run_form(kind, in_vectors, tasks, part, overflow)
     }
 
-    fn run_timed(&mut self, kind: usize, tasks: Rows, overflow: &mut Sink) -> Result<(), Trap> {
-        let (timing, mut done) = (&self.scratch.timings[kind], 0);
-        let vectors = if timing.wants_trial(tasks.count) { timing.vectors_in_trial(tasks.count) } else { 0 };
+    #[inline(never)]
+    fn run_timed(
+        &mut self,
+        kind: usize,
+        tasks: Rows,
+        part: Range<usize>,
+        overflow: &mut Sink,
+    ) -> Result<(), Trap> {
+        let (timing, mut done, count) = (&self.scratch.timings[kind], part.start, part.len());
+        let vectors = if timing.wants_trial(count) { timing.vectors_in_trial(count) } else { 0 };
         let in_trial = vectors * timing.lanes;
         let mut time = |runner: &mut Self, in_vectors: bool, count: usize| {
-            let (started, part) = (Instant::now(), tasks.part(done..done + count));
+            let (started, part) = (Instant::now(), done..done + count);
             done += count;
-            runner.run_form(kind, in_vectors, part, overflow).map(|()| started.elapsed().as_nanos() as f32)
+            runner
+                .run_form(kind, in_vectors, tasks, part, overflow)
+                .map(|()| started.elapsed().as_nanos() as f32)
         };
         if vectors > 0 {
             let times = [time(self, false, in_trial)?, time(self, true, in_trial)?];
             self.scratch.timings[kind].record_trial(times, vectors);
         }
-        let rest = tasks.count - 2 * in_trial;
+        let rest = count - 2 * in_trial;
         if rest > 0 {
             let nanoseconds = time(self, self.scratch.timings[kind].prefers_vectors(rest), rest)?;
             self.scratch.timings[kind].record(nanoseconds, rest);
@@ -118,31 +149,28 @@ impl Runner<'_> {
         Ok(())
     }
 
-    #[inline]
-    #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+    #[inline(always)]
     fn run_form(
         &mut self,
         kind: usize,
         in_vectors: bool,
         tasks: Rows,
+        part: Range<usize>,
         overflow: &mut Sink,
     ) -> Result<(), Trap> {
         let (kernel, frame) = (&self.executable.kernels[kind], &mut self.scratch.frame[self.start..]);
-        let last_column = self.executable.layout().kinds[kind].columns().saturating_sub(1);
-        let end = last_column.saturating_mul(tasks.stride).saturating_add(tasks.count + PADDING);
-        assert!((1..=MOST_TASKS).contains(&tasks.count) && end <= tasks.words.len());
         let width = if in_vectors { self.executable.path().lanes() as usize } else { 1 };
-        self.lanes += ((tasks.count + width - 1) & !(width - 1)) as u64;
+        self.lanes += ((part.len() + width - 1) & !(width - 1)) as u64;
         let code = match &kernel.form {
             Form::Interpreted(script) => {
-                script.run(&mut self.scratch.registers[kind], frame, &self.buffers, tasks, overflow)
+                script.run(&mut self.scratch.registers[kind], frame, &self.buffers, tasks, part, overflow)
             }
             // SAFETY: `runner` has sized and aligned the frame, and given it the address and length of each buffer, which
-            // suits its variable and is borrowed by `self`. Only kernels of this executable have written to it since. The
-            // batch has just been checked.
+            // suits its variable and is borrowed by `self`. Only kernels of this executable have written to it since. `run`
+            // has checked the batch.
             #[cfg(target_arch = "x86_64")]
             Form::Native(scalar, vector) => unsafe {
-                vector.as_ref().filter(|_| in_vectors).unwrap_or(scalar).run(frame, tasks, overflow)
+                vector.as_ref().filter(|_| in_vectors).unwrap_or(scalar).run(frame, tasks, part, overflow)
             },
         };
         match code {
@@ -152,17 +180,46 @@ impl Runner<'_> {
         }
     }
 
-    /// Gives `sink` each table to which tasks of this `kind` have appended, and empties it.
+    /// The results of the first so many `tasks` of a batch of this `kind`, unless it has none or they have all joined. The
+    /// row of a task that has joined has any words.
     #[inline]
-    pub fn drain(&mut self, kind: usize, mut sink: impl FnMut(taskfront_shaders::batch::Table, Rows)) {
+    pub fn results(&self, kind: usize, tasks: usize) -> Option<Rows<'_>> {
+        let (frame, tables) =
+            (&self.scratch.frame[self.start..], &self.executable.kernels[kind].places.tables);
+        let (mut start, mut joined) = (None, 0);
+        for place in tables {
+            match place.table {
+                Table::Results => start = Some(place.start as usize),
+                Table::Joins(_) => joined += frame[place.count as usize] as usize,
+                _ => {}
+            }
+        }
+        start.filter(|_| joined < tasks).map(|start| Rows {
+            words: &frame[start..],
+            stride: COLUMN_STRIDE as usize,
+            count: tasks,
+        })
+    }
+
+    /// Gives `sink` each table to which so many `tasks` of this `kind` have appended, and empties it. A table of joins comes
+    /// with a bit for each task, which is set if the task has a row in it.
+    #[inline]
+    pub fn drain(&mut self, kind: usize, tasks: usize, mut sink: impl FnMut(Table, Rows, &[u32])) {
         let frame = &mut self.scratch.frame[self.start..];
         for place in &self.executable.kernels[kind].places.tables {
             let count = std::mem::take(&mut frame[place.count as usize]) as usize;
             if count > 0 {
+                let mask = place.mask.map_or(0..0, |mask| mask as usize..mask as usize + tasks.div_ceil(32));
                 sink(
                     place.table,
                     Rows { words: &frame[place.start as usize..], stride: COLUMN_STRIDE as usize, count },
+                    &frame[mask.clone()],
                 );
+                match &mut frame[mask] {
+                    [] => {}
+                    [word] => *word = 0,
+                    words => words.fill(0),
+                }
             }
         }
     }

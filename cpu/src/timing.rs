@@ -3,6 +3,8 @@
 //! Vector code loses when its lanes diverge or gather, and no analysis of the text can say how much they will. So now and
 //! then a few tasks of a batch run in each form, and the quicker form takes the batches that follow.
 
+/// A batch is meant to take about this long, so that its thread soon sees a signal or a thief.
+pub const BATCH_NANOSECONDS: f32 = 100_000.0;
 /// A comparison of the two forms may take about this share of the time.
 const SHARE_FOR_TRIALS: f32 = 1.0 / 40.0;
 /// Reading the clock takes about 25 ns, so a shorter stretch of work is not timed.
@@ -35,6 +37,8 @@ impl Average {
 pub struct Timing {
     /// The time that a task takes, in whichever form it runs.
     pub nanoseconds: f32,
+    /// How many tasks take about [`BATCH_NANOSECONDS`].
+    pub batch: usize,
     batches: Average,
     /// The time that is thought to have gone on batches since one was timed, and the batches that it was.
     untimed: (f32, u32),
@@ -56,6 +60,7 @@ impl Timing {
         let (batches, trials, lanes) = (Average::NONE, [Average::NONE; 2], lanes as usize);
         Self {
             nanoseconds: FIRST_NANOSECONDS,
+            batch: (BATCH_NANOSECONDS / FIRST_NANOSECONDS) as usize,
             batches,
             untimed: (0.0, 0),
             lanes,
@@ -68,19 +73,21 @@ impl Timing {
     /// Whether vector code is the quicker for this many `tasks`.
     #[inline]
     pub fn prefers_vectors(&self, tasks: usize) -> bool {
-        tasks > 1 && self.lanes > 0 && tasks.div_ceil(self.lanes) as f32 * self.slowdown < tasks as f32
+        let vectors = || (tasks + self.lanes - 1) >> self.lanes.trailing_zeros();
+        tasks > 1 && self.lanes > 0 && f32::from(vectors() as u16) * self.slowdown < f32::from(tasks as u16)
     }
 
     /// Whether to time the next batch, of this many `tasks`. Tasks may grow longer, so even quick ones are timed at times.
     #[inline]
     pub fn is_due(&mut self, tasks: usize) -> bool {
-        self.untimed = (self.untimed.0 + self.nanoseconds * tasks as f32, self.untimed.1 + 1);
-        self.untimed.0 > LEAST_TIMED_NANOSECONDS || self.untimed.1 >= 32
+        self.untimed = (self.untimed.0 + self.nanoseconds * tasks as u16 as f32, self.untimed.1 + 1);
+        self.untimed.0 > LEAST_TIMED_NANOSECONDS || self.untimed.1 >= 128
     }
 
     pub fn record(&mut self, nanoseconds: f32, tasks: usize) {
         self.since_trial += nanoseconds + (self.untimed.0 - self.nanoseconds * tasks as f32);
         (self.nanoseconds, self.untimed) = (self.batches.add(nanoseconds, tasks), (0.0, 0));
+        self.batch = (BATCH_NANOSECONDS / self.nanoseconds) as usize;
     }
 
     /// Whether to start a batch of this many `tasks` with a vector of them in each form.

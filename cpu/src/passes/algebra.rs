@@ -83,7 +83,8 @@ pub trait Builder {
                 self.compute(primitive, &[first, Constant(primitive.apply(&[other, b]))])
             }
             // Most clamps of indices go this way.
-            (Min(Unsigned), _) if most <= b => a,
+            (Min(Unsigned) | ClampIndex, _) if most <= b => a,
+            (FloatMultiply | FloatDivide, _) if b == 1_f32.to_bits() => a,
             (And, _) if ones_up_to(most) & !b == 0 => a,
             (ShiftRight, _) if most >> b == 0 => ZERO,
             (Multiply, _) if b.is_power_of_two() => self.compute(ShiftLeft, &[a, bits]),
@@ -180,7 +181,7 @@ fn most_of(primitive: Primitive, [a, b, c]: [u32; 3], second: Operand) -> u32 {
     match (primitive, second) {
         (Add, _) => a.saturating_add(b),
         (Multiply, _) => a.saturating_mul(b),
-        (And | Min(Unsigned), _) => a.min(b),
+        (And | Min(Unsigned) | ClampIndex, _) => a.min(b),
         (Max(Unsigned), _) => a.max(b),
         (Or | Xor, _) => ones_up_to(a.max(b)),
         (ShiftLeft, _) if b < 32 => a.saturating_mul(1 << b),

@@ -3,16 +3,20 @@
 //! | Pass | Works on | Does |
 //! |---|---|---|
 //! | [`translate`] | The lowering | Makes a tree of statements, and puts indexed variables in memory |
+//! | [`joins`] | The tree | Moves joins out of loops, so that their rows are in the order of their tasks |
 //! | [`liveness`] | The tree | Removes dead code, and finds the assignments that must leave other lanes alone |
 //! | [`simplify`] | The tree | Forwards values, folds and shares them, hoists them, and turns small branches into selects |
 //! | [`branch`] or [`predicate`] | The tree | Makes a list, with jumps for one lane or with masks for several |
 //! | [`tidy`] | The list | Removes unused values, short jumps and copies, and fuses bitwise operations |
+//! | [`masks`] | The list | Finds the variables that AVX-512 can keep in its mask registers |
 //! | [`allocate`] | The list | Gives each variable a register or a slot |
 
 mod algebra;
 pub mod allocate;
 mod branch;
+mod joins;
 mod liveness;
+mod masks;
 mod predicate;
 mod simplify;
 pub mod tidy;
@@ -20,6 +24,7 @@ mod translate;
 
 use taskfront_shaders::lower::Code;
 
+use crate::frame::Places;
 use crate::ir::{Instruction, Names, Target};
 
 /// The code that runs a batch of one kind of task.
@@ -27,6 +32,9 @@ pub struct Listing {
     pub code: Vec<Instruction>,
     pub names: Names,
     pub local_words: u32,
+    /// For each variable, whether it has only a bit for each lane.
+    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
+    pub is_mask: Vec<bool>,
 }
 
 /// What the passes need to know of the program and the frame.
@@ -37,17 +45,25 @@ pub struct Context<'a> {
     pub first_constant: u32,
     /// The numbers of the tables that the code appends to.
     pub tables: &'a [u32],
+    pub places: &'a Places,
 }
 
 pub fn compile(code: &Code, context: &Context, target: Target) -> Listing {
     let mut function = translate::function(code, context, target);
+    joins::leave_loops(&mut function, context.places);
     liveness::prune(&mut function);
     let mut function = simplify::function(function, context.is_read_only, target);
     liveness::prune(&mut function);
-    let code = match target {
+    let mut code = match target {
         Target::Scalar => branch::flatten(&mut function),
         _ => predicate::flatten(&mut function),
     };
-    let code = tidy::list(code, &function.names, target == Target::Avx512);
-    Listing { code, names: function.names, local_words: function.local_words }
+    tidy::prune(&mut code, &function.names);
+    let mut is_mask = function.names.for_each_variable(false);
+    if target == Target::Avx512 {
+        is_mask = masks::separate(&mut code, &mut function.names);
+        tidy::fuse_logic(&mut code, &function.names, &is_mask);
+    }
+    tidy::remove_copies(&mut code, &function.names);
+    Listing { code, names: function.names, local_words: function.local_words, is_mask }
 }

@@ -13,17 +13,33 @@ const MOST_UNSKIPPED: u32 = 24;
 /// The values of a truth table's three inputs.
 pub const LOGIC_INPUTS: [u8; 3] = [0xf0, 0xcc, 0xaa];
 
-pub fn list(mut code: Vec<Instruction>, names: &Names, has_logic: bool) -> Vec<Instruction> {
-    remove_unused(&mut code, names);
-    remove_short_jumps(&mut code, names);
-    remove_unused(&mut code, names);
-    if has_logic {
-        fuse_logic(&mut code, names);
-        remove_unused(&mut code, names);
+/// Removes the values and the jumps that are not needed.
+pub fn prune(code: &mut Vec<Instruction>, names: &Names) {
+    remove_unused(code, names);
+    thread_jumps(code, names);
+    remove_short_jumps(code, names);
+    remove_unused(code, names);
+}
+
+/// Removes the copies between variables that can be one.
+pub fn remove_copies(code: &mut Vec<Instruction>, names: &Names) {
+    read_in_place(code, names);
+    write_in_place(code, names);
+}
+
+/// Makes each jump forward to another such jump go straight to that one's target.
+fn thread_jumps(code: &mut [Instruction], names: &Names) {
+    // Going backward, this has where each label that has been passed leads.
+    let (mut leads, mut next_jump) = (vec![None; names.labels as usize], None);
+    for Instruction { op, .. } in code.iter_mut().rev() {
+        if let Op::Label(label) = *op {
+            leads[label as usize] = Some(next_jump.unwrap_or(label));
+            continue;
+        } else if let Op::Jump(label) | Op::JumpIf(label, ..) = op {
+            *label = leads[*label as usize].unwrap_or(*label);
+        }
+        next_jump = op.target().filter(|&label| matches!(op, Op::Jump(_)) && leads[label as usize].is_some());
     }
-    read_in_place(&mut code, names);
-    write_in_place(&mut code, names);
-    code
 }
 
 /// For each variable, the positions at which it is assigned, in order.
@@ -73,7 +89,8 @@ fn remove_short_jumps(code: &mut Vec<Instruction>, names: &Names) {
 }
 
 /// Merges a bitwise operation into the only one that uses it, if the two have at most three operands.
-fn fuse_logic(code: &mut [Instruction], names: &Names) {
+pub fn fuse_logic(code: &mut Vec<Instruction>, names: &Names, is_mask: &[bool]) {
+    let has_mask = |instruction: &Instruction| instruction.reads().any(|read| is_mask[read as usize]);
     let (assignments, mut uses) = (assignments(code, names), names.for_each_variable(0));
     code.iter().flat_map(Instruction::reads).for_each(|read| uses[read as usize] += 1);
     let mut block_start = 0;
@@ -94,7 +111,8 @@ fn fuse_logic(code: &mut [Instruction], names: &Names) {
             let others = outer.operands.iter().filter(|&&operand| operand != read.into());
             let operands = Vec::from_iter(BTreeSet::from_iter(others.chain(&inner.operands).copied()));
             let input = |operand| LOGIC_INPUTS.get(operands.binary_search(&operand).ok()?).copied();
-            let first = truth_table(inner, input).filter(|_| !inner.reads().any(is_changed))?;
+            let first = truth_table(inner, input)
+                .filter(|_| !(inner.reads().any(is_changed) || has_mask(inner) || has_mask(outer)))?;
             let table =
                 truth_table(
                     outer,
@@ -105,6 +123,7 @@ fn fuse_logic(code: &mut [Instruction], names: &Names) {
         let fused = outer.reads().find_map(fuse);
         fused.into_iter().for_each(|fused| code[position] = fused);
     }
+    remove_unused(code, names);
 }
 
 /// The truth table of a bitwise `instruction`, given that of each operand.

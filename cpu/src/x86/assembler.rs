@@ -1,7 +1,6 @@
 //! Encoding instructions, and the parts that scalar and vector routines share: labels, the entry and calls back.
 //!
-//! In every routine `rbx` points to the frame, and `rax`, `rcx` and `rdx` hold nothing from one instruction of the listing
-//! to the next.
+//! In every routine `rbx` points to the frame, and no variable has `rax`, `rcx` or `rdx`.
 
 use iced_x86::Register::{EAX, ESI, R12, R13, R14, R15, RAX, RBP, RBX, RDI};
 use iced_x86::{Code, Encoder, Instruction, MemoryOperand, Register};
@@ -12,6 +11,9 @@ use crate::ir::{Label, Names};
 
 /// The registers that the System V convention has a function keep.
 const KEPT: [Register; 6] = [RBX, RBP, R12, R13, R14, R15];
+
+/// The address at which the encoder is told that a routine starts. Any would do, since no instruction has an absolute one.
+const ENTRY: u64 = 1 << 32;
 
 /// An operand of an instruction.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -93,6 +95,11 @@ pub fn indexed(base: Register, index: Register, words: u32) -> Argument {
     ))
 }
 
+/// The constant that is this many `words` before the routine's first instruction.
+pub fn before_entry(words: usize) -> Argument {
+    Argument::Memory(MemoryOperand::with_base_displ(Register::RIP, ENTRY as i64 - 4 * words as i64))
+}
+
 /// The frame, from this word on.
 pub fn in_frame(word: u32) -> Argument {
     indexed(RBX, Register::None, word)
@@ -127,30 +134,35 @@ pub struct Assembler {
     offsets: Vec<usize>,
     /// The end of each jump or call, and its target.
     jumps: Vec<(usize, Label)>,
-    /// The mask register of the next instruction, and whether it is atomic.
+    /// The mask register of the next instruction, whether it zeroes the other lanes, and whether it is atomic.
     mask: Register,
+    zeroes: bool,
     is_locked: bool,
     /// The code that calls [`serve`], and that which ends the batch with each code of a trap.
     call_back: Label,
     traps: [Label; 2],
     requests: Vec<Request>,
+    /// The labels of each copy that lies out of line and of where it returns to, and its operands.
+    rare_copies: Vec<([Label; 2], Register, Argument)>,
 }
 
 impl Assembler {
     /// Starts a routine, whose listing has these `names`.
     pub fn new(names: &Names) -> Self {
         let (offsets, first) = (vec![0; names.labels as usize + 3], names.labels);
-        let (jumps, requests) = Default::default();
+        let (jumps, requests, rare_copies) = Default::default();
         let mut assembler = Self {
             encoder: Encoder::new(64),
             length: 0,
             offsets,
             jumps,
             mask: Register::None,
+            zeroes: false,
             is_locked: false,
             call_back: first,
             traps: [first + 1, first + 2],
             requests,
+            rare_copies,
         };
         KEPT.into_iter().for_each(|register| asm!(assembler, Push_r64, register));
         asm!(assembler, Mov_r64_rm64, RBX, RDI);
@@ -185,8 +197,9 @@ impl Assembler {
     fn encode(&mut self, instruction: Result<Instruction, iced_x86::IcedError>) {
         let encoded = instruction.and_then(|mut instruction| {
             instruction.set_op_mask(std::mem::take(&mut self.mask));
+            instruction.set_zeroing_masking(std::mem::take(&mut self.zeroes));
             instruction.set_has_lock_prefix(std::mem::take(&mut self.is_locked));
-            self.encoder.encode(&instruction, 0)
+            self.encoder.encode(&instruction, ENTRY + self.length as u64)
         });
         self.length += encoded.expect("the emitters give each instruction operands that it takes");
     }
@@ -195,6 +208,12 @@ impl Assembler {
     pub fn masked(&mut self, mask: Register) -> &mut Self {
         self.mask = mask;
         self
+    }
+
+    /// Makes the next instruction write zeros to the lanes that are not in `mask`.
+    pub fn zeroing(&mut self, mask: Register) -> &mut Self {
+        self.zeroes = true;
+        self.masked(mask)
     }
 
     /// Makes the next instruction atomic.
@@ -214,7 +233,7 @@ impl Assembler {
     }
 
     fn branch(&mut self, code: Code, label: Label) {
-        self.encode(Instruction::with_branch(code, 0));
+        self.encode(Instruction::with_branch(code, ENTRY));
         self.jumps.push((self.length, label));
     }
 
@@ -237,14 +256,25 @@ impl Assembler {
         self.branch(Code::Call_rel32_64, self.call_back);
     }
 
-    /// Stores `eax` as the count of a `table`, and has that emptied if it is full.
+    /// Stores `eax` as the count of a `table`, and has that emptied if it is full. No task joins twice.
     pub fn set_count(&mut self, table: &TablePlace) {
         let has_room = self.label();
         asm!(self, Mov_rm32_r32, in_frame(table.count), EAX);
+        if table.mask.is_some() {
+            return;
+        }
         asm!(self, Cmp_rm32_imm32, EAX, MOST_TASKS as u32);
         self.jump_if(Condition::BelowEqual, has_room);
         self.request(Request::Overflow(*table));
         self.place(has_room);
+    }
+
+    /// Emits a copy `to` a register that is made only on a `condition`, which is rare. It costs one jump that is not taken.
+    pub fn rarely_copy(&mut self, condition: Condition, to: Register, from: Argument) {
+        let (there, back) = (self.label(), self.label());
+        self.jump_if(condition, there);
+        self.place(back);
+        self.rare_copies.push(([there, back], to, from));
     }
 
     /// Ends the routine. A call back keeps each of the `live` registers, which come with their store and their load.
@@ -255,6 +285,16 @@ impl Assembler {
         asm!(self, VEX_Vzeroupper);
         KEPT.into_iter().rev().for_each(|register| asm!(self, Pop_r64, register));
         asm!(self, Retnq);
+        for ([there, back], to, from) in std::mem::take(&mut self.rare_copies) {
+            self.place(there);
+            asm!(
+                self,
+                { if let Argument::Immediate(_) = from { Code::Mov_r32_imm32 } else { Code::Mov_r32_rm32 } },
+                to,
+                from
+            );
+            self.jump(back);
+        }
         for (code, label) in (1..).zip(self.traps) {
             self.place(label);
             asm!(self, Mov_r32_imm32, EAX, code as u32);

@@ -3,14 +3,16 @@
 //! # Why the code stays in its memory
 //!
 //! It reads the batch, and reads and writes the frame, at offsets that are fixed when it is compiled, or that a table's
-//! count bounds. It reaches a buffer or a local array only by an index that the lowering has clamped, or that
+//! count or a task's row bounds. It reaches a buffer or a local array only by an index that the lowering has clamped, or that
 //! [a bound](crate::passes) shows to need no clamp, and only for a lane that is active. Tasks may race on a writable
-//! buffer. Each such access is one aligned word, and is then what a relaxed atomic one would be.
+//! buffer. Each such access is of aligned words, and for each word it is what a relaxed atomic one would be.
 
 mod assembler;
 mod atomics;
 mod scalar;
 mod vector;
+
+use std::ops::Range;
 
 use memmap2::{Mmap, MmapMut};
 use taskfront_shaders::lower::RowFunction;
@@ -25,7 +27,7 @@ const MOST_FRAME_WORDS: u64 = 1 << 28;
 
 /// A kernel in native code.
 pub struct Routine {
-    /// The constants of vector code, and then the instructions.
+    /// The constants, and then the instructions.
     memory: Mmap,
     entry: usize,
     frame_words: usize,
@@ -101,22 +103,23 @@ impl Routine {
         self.frame_words
     }
 
-    /// Runs `tasks`. Returns the code of a trap, or 0.
+    /// Runs the `rows` of `tasks`. Returns the code of a trap, or 0.
     ///
     /// # Safety
     ///
     /// `frame` has [`Self::frame_words`], and is aligned to a vector. It has the address and the length of a live buffer
     /// for each of the program's variables, which is as large as its type, and is made of atomics if tasks write to it.
-    /// No table's count is above [`MOST_TASKS`](frame::MOST_TASKS). `tasks` is not empty, and has each column of the
-    /// kernel's kind, with a vector's words after the last.
+    /// No table's count is above [`MOST_TASKS`](frame::MOST_TASKS). `rows` is not empty, and ends there or sooner. `tasks`
+    /// has those rows of each column of the kernel's kind, with a vector's words after the last.
     #[inline]
-    pub unsafe fn run(&self, frame: &mut [u32], tasks: Rows, overflow: &mut Sink) -> u32 {
+    pub unsafe fn run(&self, frame: &mut [u32], tasks: Rows, rows: Range<usize>, overflow: &mut Sink) -> u32 {
         let frame = frame.as_mut_ptr();
         let mut caller = Caller { routine: self, frame, overflow };
         let arguments = [
-            (frame::CURSOR, tasks.words.as_ptr().expose_provenance()),
+            (frame::CURSOR, tasks.words.as_ptr().expose_provenance() + 4 * rows.start),
             (frame::INPUT_STRIDE, tasks.stride.wrapping_mul(4)),
-            (frame::TASKS_LEFT, tasks.count),
+            (frame::ROW, rows.start),
+            (frame::END, rows.end),
             (frame::CALLER, (&raw mut caller).expose_provenance()),
         ];
         // SAFETY: those offsets are even and in the frame. The memory holds a function of this type at `entry`, which

@@ -1,16 +1,19 @@
 //! Emits a routine that runs one task at a time.
 
 use iced_x86::Register::{
-    self, AL, EAX, EBP, ECX, EDI, EDX, ESI, R8D, R9D, R10D, R11D, R12D, R13D, R14D, R15D, RAX, RBX, RDX,
+    self, AL, EAX, EBP, ECX, EDI, EDX, ESI, R8D, R9D, R10D, R11D, R12D, R13D, R14D, R15D, RAX, RBX, RCX, RDX,
     XMM0, XMM14, XMM15,
 };
 use iced_x86::{Code, MemoryOperand};
 use taskfront_shaders::Number::{self, Float};
+use taskfront_shaders::batch::Table;
 use taskfront_shaders::lower::{Primitive, Relation};
 
-use super::assembler::{Argument, Assembler, Condition, argument_row, asm, in_frame, indexed, resized};
+use super::assembler::{
+    Argument, Assembler, Condition, argument_row, asm, before_entry, in_frame, indexed, resized,
+};
 use super::{Emitted, Request, Variables};
-use crate::frame::{self, COLUMN_STRIDE, TablePlace};
+use crate::frame::{self, COLUMN_STRIDE, MOST_LANES, TablePlace};
 use crate::ir::{Comparison, Instruction, Memory, Op, Operand, Variable};
 use crate::passes::Listing;
 use crate::passes::allocate::{self, Allocation, Place};
@@ -25,6 +28,21 @@ struct Emitter<'a> {
     allocation: &'a Allocation,
     tables: &'a [TablePlace],
     variables: Variables,
+    /// The floats that lie before the routine, with the nearest first.
+    constants: Vec<u32>,
+    /// What the last instruction of the listing has left behind.
+    left: Option<Left>,
+}
+
+/// Something that the next instruction of the listing may be able to use.
+#[derive(Clone, Copy, PartialEq)]
+enum Left {
+    /// `rax` points to this buffer.
+    Buffer(u32),
+    /// `rax` points to the task's word in this column.
+    Input(u32),
+    /// The flags have this comparison of these operands, which is true under this condition.
+    Flags(Comparison, [Argument; 2], Condition),
 }
 
 /// Whether `op` wants floats for its operands, and whether it gives one. `None` if either class of register will do.
@@ -64,7 +82,14 @@ pub fn emit(
     tables: &[TablePlace],
     variables: Variables,
 ) -> Emitted {
-    let mut emitter = Emitter { code: Assembler::new(&listing.names), allocation, tables, variables };
+    let mut emitter = Emitter {
+        code: Assembler::new(&listing.names),
+        allocation,
+        tables,
+        variables,
+        constants: Vec::new(),
+        left: None,
+    };
     listing.code.iter().for_each(|instruction| emitter.instruction(instruction));
     let integers =
         allocation.registers(0).filter(|&number| number >= 5).map(|number| INTEGERS[usize::from(number)]);
@@ -75,7 +100,9 @@ pub fn emit(
         integers.map(|register| (register, Code::Mov_rm32_r32, Code::Mov_r32_rm32)).chain(floats),
     );
     let (instructions, requests) = emitter.code.finish(&live);
-    Emitted { constants: Vec::new(), instructions, requests }
+    emitter.constants.resize(emitter.constants.len().next_multiple_of(MOST_LANES as usize), 0);
+    emitter.constants.reverse();
+    Emitted { constants: emitter.constants, instructions, requests }
 }
 
 fn is_float(argument: Argument) -> bool {
@@ -112,9 +139,9 @@ impl Emitter<'_> {
                     .into_iter()
                     .for_each(|(to, from)| self.copy(to, from));
             }
-            (_, Immediate(_)) if is_float(to) => {
-                self.copy(EDX.into(), from);
-                return self.copy(to, EDX.into());
+            (_, Immediate(bits)) if is_float(to) => {
+                let constant = self.constant(bits);
+                return self.copy(to, constant);
             }
             (_, Immediate(_)) => Code::Mov_rm32_imm32,
             _ if is_float(to) && is_float(from) => Code::VEX_Vmovaps_xmm_xmmm128,
@@ -139,7 +166,17 @@ impl Emitter<'_> {
 
     /// `from` in memory, or else as [`Self::in_register`] has it.
     fn readable(&mut self, from: Argument, spare: Register) -> Argument {
-        if let Argument::Memory(_) = from { from } else { self.in_register(from, spare).into() }
+        match from {
+            Argument::Memory(_) => from,
+            Argument::Immediate(bits) if is_float(spare.into()) => self.constant(bits),
+            _ => self.in_register(from, spare).into(),
+        }
+    }
+
+    /// A word of memory that has these `bits`.
+    fn constant(&mut self, bits: u32) -> Argument {
+        self.constants.push(bits);
+        before_entry(self.constants.len())
     }
 
     /// The register in which to compute a result: its own if that is of the class of `spare`.
@@ -151,7 +188,7 @@ impl Emitter<'_> {
     }
 
     /// A word of `memory`. It may use `rax` and `rcx`.
-    fn address(&mut self, memory: Memory, offset: u32, index: Argument) -> Argument {
+    fn address(&mut self, memory: Memory, offset: u32, index: Argument, left: Option<Left>) -> Argument {
         let (index, offset) = match index {
             Argument::Immediate(index) if index < 1 << 24 => (Register::None, offset + index),
             _ => (wide(self.in_register(index, ECX)), offset),
@@ -159,30 +196,45 @@ impl Emitter<'_> {
         let Memory::Buffer(buffer) = memory else {
             return indexed(RBX, index, self.variables.locals + offset);
         };
-        asm!(self.code, Mov_r64_rm64, RAX, in_frame(frame::buffer(buffer)));
+        self.left = Some(Left::Buffer(buffer));
+        if left != self.left {
+            asm!(self.code, Mov_r64_rm64, RAX, in_frame(frame::buffer(buffer)));
+        }
         indexed(RAX, index, offset)
     }
 
     fn instruction(&mut self, Instruction { to, op, operands, .. }: &Instruction) {
         let arguments = Vec::from_iter(operands.iter().map(|&operand| self.argument(operand)));
         let [a, b, c, d] = [0, 1, 2, 3].map(|place| arguments.get(place).copied().unwrap_or(0.into()));
-        let to = to.map_or(EAX.into(), |to| self.place(to));
+        let (to, left) = (to.map_or(EAX.into(), |to| self.place(to)), self.left.take());
         let result = match *op {
             Op::Copy => a,
             Op::Compute(primitive) => self.compute(primitive, to, [a, b, c]).into(),
-            Op::Choose(comparison) => self.choose(comparison, to, [a, b, c, d]).into(),
+            Op::Choose(comparison) => self.choose(comparison, to, [a, b, c, d], left).into(),
             Op::Parameter(offset) => in_frame(offset),
             Op::Input(column) => {
-                asm!(self.code, Imul_r64_rm64_imm32, RAX, in_frame(frame::INPUT_STRIDE), column);
-                asm!(self.code, Add_r64_rm64, RAX, in_frame(frame::CURSOR));
+                if column == 0 {
+                    asm!(self.code, Mov_r64_rm64, RAX, in_frame(frame::CURSOR));
+                } else if left == Some(Left::Input(column - 1)) {
+                    asm!(self.code, Add_r64_rm64, RAX, in_frame(frame::INPUT_STRIDE));
+                } else {
+                    asm!(self.code, Imul_r64_rm64_imm32, RAX, in_frame(frame::INPUT_STRIDE), column);
+                    asm!(self.code, Add_r64_rm64, RAX, in_frame(frame::CURSOR));
+                }
+                self.left = Some(Left::Input(column));
                 indexed(RAX, Register::None, 0)
             }
-            Op::Load(memory, offset) => self.address(memory, offset, a),
+            Op::Load(memory, offset) => self.address(memory, offset, a, left),
+            Op::Store(memory, offset) => {
+                let word = self.address(memory, offset, a, left);
+                return self.copy(word, b);
+            }
             Op::Atomic(buffer, offset, update) => {
                 let [value, expected] = [0, 1].map(|row| in_frame(argument_row(row)));
                 self.copy(value, b);
                 self.copy(expected, c);
-                let word = self.address(Memory::Buffer(buffer), offset, a);
+                let word = self.address(Memory::Buffer(buffer), offset, a, left);
+                self.left = None;
                 asm!(self.code, Lea_r64_m, RDX, word);
                 self.code.atomic(update, value, expected);
                 EAX.into()
@@ -194,19 +246,7 @@ impl Emitter<'_> {
 
     fn effect(&mut self, op: Op, arguments: &[Argument]) {
         match op {
-            Op::Store(memory, offset) => {
-                let word = self.address(memory, offset, arguments[0]);
-                self.copy(word, arguments[1]);
-            }
-            Op::Push(table) => {
-                let table = &self.tables[table as usize];
-                asm!(self.code, Mov_r32_rm32, EAX, in_frame(table.count));
-                for (column, &field) in (0..).zip(arguments) {
-                    self.copy(indexed(RBX, RAX, table.start + column * COLUMN_STRIDE), field);
-                }
-                asm!(self.code, Inc_rm32, EAX);
-                self.code.set_count(table);
-            }
+            Op::Push(table) => self.push(&self.tables[table as usize], arguments),
             Op::Trap(code) => {
                 let value = self.in_register(arguments[0], EAX);
                 asm!(self.code, Test_rm32_r32, value, value);
@@ -220,10 +260,32 @@ impl Emitter<'_> {
             }
             Op::Next(label) => {
                 asm!(self.code, Add_rm64_imm8, in_frame(frame::CURSOR), 4);
-                asm!(self.code, Sub_rm32_imm8, in_frame(frame::TASKS_LEFT), 1);
+                asm!(self.code, Mov_r32_rm32, EAX, in_frame(frame::ROW));
+                asm!(self.code, Inc_rm32, EAX);
+                asm!(self.code, Mov_rm32_r32, in_frame(frame::ROW), EAX);
+                asm!(self.code, Cmp_r32_rm32, EAX, in_frame(frame::END));
                 self.code.jump_if(Condition::NotEqual, label);
             }
             _ => unreachable!("scalar code has no {op:?}"),
+        }
+    }
+
+    fn push(&mut self, table: &TablePlace, fields: &[Argument]) {
+        if let Some(mask) = table.mask {
+            asm!(self.code, Mov_r32_rm32, ECX, in_frame(frame::ROW));
+            asm!(self.code, Mov_r32_imm32, EDX, 1);
+            asm!(self.code, VEX_Shlx_r32_rm32_r32, EDX, EDX, ECX);
+            asm!(self.code, Shr_rm32_imm8, ECX, 5);
+            asm!(self.code, Or_rm32_r32, indexed(RBX, RCX, mask), EDX);
+        }
+        let is_appended = table.table != Table::Results;
+        asm!(self.code, Mov_r32_rm32, EAX, in_frame(if is_appended { table.count } else { frame::ROW }));
+        for (column, &field) in (0..).zip(fields) {
+            self.copy(indexed(RBX, RAX, table.start + column * COLUMN_STRIDE), field);
+        }
+        if is_appended {
+            asm!(self.code, Inc_rm32, EAX);
+            self.code.set_count(table);
         }
     }
 
@@ -265,8 +327,16 @@ impl Emitter<'_> {
         comparison: Comparison,
         to: Argument,
         [a, b, accept, reject]: [Argument; 4],
+        left: Option<Left>,
     ) -> Register {
-        let (condition, result) = (self.compare(comparison, a, b), Self::result(to, EAX));
+        let condition = match left {
+            Some(Left::Flags(same, operands, condition)) if (same, operands) == (comparison, [a, b]) => {
+                condition
+            }
+            _ => self.compare(comparison, a, b),
+        };
+        self.left = (to != a && to != b).then_some(Left::Flags(comparison, [a, b], condition));
+        let result = Self::result(to, EAX);
         let (first, second, truth) =
             if accept == result.into() { (accept, reject, false) } else { (reject, accept, true) };
         let second = self.readable(second, ECX);
@@ -328,6 +398,19 @@ impl Emitter<'_> {
                 asm!(self.code, Xor_r32_rm32, EDX, EDX);
                 asm!(self.code, Div_rm32, ECX);
                 return EAX;
+            }
+            // A jump that is predicted keeps the clamp off the path from an index to its load.
+            (ClampIndex, _) => {
+                let result = if b == result.into() { EAX } else { result };
+                let last = if is_float(b) { self.readable(b, ECX) } else { b };
+                self.copy(result.into(), a);
+                let condition = self.compare((Relation::LessEqual, Number::Unsigned), result.into(), last);
+                self.code.rarely_copy(condition.is(false), result, last);
+                return result;
+            }
+            (Add, Argument::Register(b)) if !is_float(b.into()) => {
+                let sum = MemoryOperand::with_base_index(wide(self.in_register(a, EAX)), wide(b));
+                asm!(self.code, Lea_r32_m, result, Argument::Memory(sum));
             }
             (Add, Argument::Immediate(value)) => {
                 let sum = MemoryOperand::with_base_displ(

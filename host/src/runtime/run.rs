@@ -214,7 +214,8 @@ impl<'a, T> BorrowingRun<'a, T> {
     fn plan(&self, roots: Roots, inputs: &Inputs, is_on_cpu_alone: bool) -> Result<Plan<'_>> {
         let (parsed, options) = (&**self.program.parsed(), &self.options);
         let mut plan = Plan::new(parsed, roots, options)?;
-        let is_known_elsewhere = options.checkpoint.is_some() || options.resume.is_some() || options.peers().is_some();
+        let is_known_elsewhere =
+            options.checkpoint.is_some() || options.resume.is_some() || options.peers().is_some();
         plan.first.results.buffers = inputs.writable_buffers(is_on_cpu_alone && !is_known_elsewhere);
         if is_known_elsewhere {
             plan.identity = Some((

@@ -20,7 +20,6 @@ fn tf_cpu_exit() {}
 // The loop trips and the spawns that the task has left. Each has its top bit set once that is exceeded.
 var<private> tf_fuel: u32;
 var<private> tf_spawns: u32;
-var<private> tf_destination: u32;
 ";
 
 struct Writer<'a> {
@@ -145,8 +144,7 @@ impl Writer<'_> {
             .into_iter()
             .enumerate()
             .filter(|&(column, _)| !join.awaits(column));
-        let destination = (continuation.result.words() > 0).then(|| "tf_destination".into());
-        let row = Vec::from_iter(own.map(|(_, word)| word).chain(destination).chain(forked));
+        let row = Vec::from_iter(own.map(|(_, word)| word).chain(forked));
         let body = self.push(Table::Joins(number), row) + " tf_cpu_exit();";
         self.verb("join_", &format!("tf_join{number}"), continuation, body);
     }
@@ -185,17 +183,14 @@ impl Writer<'_> {
     }
 
     fn result(&mut self, words: Vec<String>) -> String {
-        self.push(Table::Results, words.into_iter().chain(["tf_destination".into()]))
+        self.push(Table::Results, words)
     }
 
     /// A forked range is halved as on a GPU, so that its results meet in the same pairs. A range of one is its task.
     fn splitter(&mut self, number: usize, task: usize) {
         let at = self.program.splitter_word(task);
         let half = |first: &str, count: &str| (0..at).map(input).chain([first.into(), count.into()]);
-        let row = ["tf_destination".into()]
-            .into_iter()
-            .chain(half("first", "half"))
-            .chain(half("first + half", "count - half"));
+        let row = half("first", "half").chain(half("first + half", "count - half"));
         let halves = self.push(Table::Joins(self.program.joins.len() + number), row);
         let empty = self.result((0..self.program.tasks[task].result.words()).map(input).collect());
         let body = format!(
@@ -208,11 +203,8 @@ impl Writer<'_> {
     }
 
     fn entry_point(&mut self, kind: usize, body: String) {
-        let (columns, spawns) = (self.layout.kinds[kind], self.program.spawns);
+        let spawns = self.program.spawns;
         let mut start = format!("tf_fuel = tf_cpu_parameter({FUEL_PARAMETER}u); tf_spawns = {spawns}u; ");
-        if columns.result > 0 {
-            _ = write!(start, "tf_destination = {}; ", input(columns.columns() - 1));
-        }
         for (number, output) in (0..).zip(&self.program.outputs) {
             if let Some(goal) = output.goal {
                 let (ty, parameter) = (goal.number.name(), FUEL_PARAMETER + 1 + number);

@@ -42,8 +42,8 @@ pub struct Layout {
     pub tables: Vec<(Table, usize)>,
 }
 
-/// The batches of one kind of task. Their columns are the arguments, then the index if the kind is a range, and then the
-/// destination of the result if it has one. A splitter's arguments end with its first index and its count.
+/// The batches of one kind of task. Their columns are the arguments, and then the index if the kind is a range.
+/// A splitter's arguments end with its first index and its count.
 #[derive(Clone, Copy, Debug)]
 pub struct Kind {
     /// The words of its arguments.
@@ -73,9 +73,9 @@ pub enum Table {
     /// Deferred tasks of this kind: the columns of its spawns, and then the bucket.
     Deferrals(usize),
     /// The tasks that have reached this join: the continuation's columns that no fork fills, and then each fork's
-    /// arguments.
+    /// arguments. They are in the order of their tasks.
     Joins(usize),
-    /// Results: the words, and then the destination.
+    /// The words of results. Each is in the row that its task has in the batch, and is not appended.
     Results,
     /// The records of this output.
     Records(usize),
@@ -89,8 +89,9 @@ pub enum Table {
 
 impl Kind {
     /// How many columns a batch has.
+    #[inline]
     pub fn columns(&self) -> usize {
-        self.arguments + usize::from(self.is_range) + usize::from(self.result > 0)
+        self.arguments + usize::from(self.is_range)
     }
 }
 

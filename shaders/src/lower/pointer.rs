@@ -2,7 +2,7 @@
 
 use naga::{ArraySize, TypeInner};
 
-use super::Primitive::{Add, Compare, Divide, Min, Multiply, Or, Subtract};
+use super::Primitive::{Add, ClampIndex, Compare, Divide, Multiply, Or, Subtract};
 use super::{Address, Change, Consumer, Frame, Lowering, Op, Register, Relation, Result, Space, Value};
 use crate::Number::Unsigned;
 use crate::{Order, Scope};
@@ -173,7 +173,7 @@ impl<'a> Lowering<'a> {
             self.elements(ty, pointer.is_packed()).expect("only these have a variable index");
         let count = self.length(pointer, ty);
         let last = self.with_constant(Subtract, count, 1);
-        let clamped = self.compute(Min(Unsigned), [index, last]);
+        let clamped = self.compute(ClampIndex, [index, last]);
         let words = self.with_constant(Multiply, clamped, stride);
         pointer.base = self.compute(Add, [pointer.base, words]);
         pointer.most += fixed_count.map_or(0, |count| (count - 1) * stride);

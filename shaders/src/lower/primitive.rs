@@ -37,6 +37,8 @@ pub enum Primitive {
     /// Of two floats that are equal or unordered, these two give the second.
     Min(Number),
     Max(Number),
+    /// An unsigned minimum that is nearly always its first operand, since that is an index and the second is the last one.
+    ClampIndex,
     Compare(Relation, Number),
     /// The second operand where the first is true, and otherwise the third.
     Select,
@@ -150,6 +152,7 @@ impl Primitive {
             Self::LeadingZeros => rows!(|a: u32| a.leading_zeros()),
             Self::TrailingZeros => rows!(|a: u32| a.trailing_zeros()),
             Self::Min(number) => numeric!(number, |a, b| if a < b { a } else { b }),
+            Self::ClampIndex => rows!(|a: u32, b: u32| a.min(b)),
             Self::Max(number) => numeric!(number, |a, b| if a > b { a } else { b }),
             Self::Compare(Relation::Equal, number) => numeric!(number, |a, b| a == b),
             Self::Compare(Relation::NotEqual, number) => numeric!(number, |a, b| a != b),

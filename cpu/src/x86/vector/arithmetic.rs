@@ -1,7 +1,7 @@
 //! The primitives, on vectors. A result's register may be that of an operand, or the first spare one.
 
 use iced_x86::Code::*;
-use iced_x86::Register::{self, K1, XMM0, YMM0};
+use iced_x86::Register::{self, XMM0, YMM0};
 use taskfront_shaders::Number::{self, Float, Signed, Unsigned};
 use taskfront_shaders::lower::{Primitive, Relation};
 
@@ -15,7 +15,7 @@ pub const ADD: Forms = [VEX_Vpaddd_ymm_ymm_ymmm256, EVEX_Vpaddd_zmm_k1z_zmm_zmmm
 pub const XOR: Forms = [VEX_Vpxor_ymm_ymm_ymmm256, EVEX_Vpxord_zmm_k1z_zmm_zmmm512b32];
 pub const SHIFT_LEFT: Forms = [VEX_Vpslld_ymm_ymm_imm8, EVEX_Vpslld_zmm_k1z_zmmm512b32_imm8];
 const SHIFT_RIGHT: Forms = [VEX_Vpsrld_ymm_ymm_imm8, EVEX_Vpsrld_zmm_k1z_zmmm512b32_imm8];
-const AND: Forms = [VEX_Vpand_ymm_ymm_ymmm256, EVEX_Vpandd_zmm_k1z_zmm_zmmm512b32];
+pub const AND: Forms = [VEX_Vpand_ymm_ymm_ymmm256, EVEX_Vpandd_zmm_k1z_zmm_zmmm512b32];
 const OR: Forms = [VEX_Vpor_ymm_ymm_ymmm256, EVEX_Vpord_zmm_k1z_zmm_zmmm512b32];
 const MAX: Forms = [VEX_Vpmaxud_ymm_ymm_ymmm256, EVEX_Vpmaxud_zmm_k1z_zmm_zmmm512b32];
 
@@ -29,7 +29,7 @@ fn of_two_operands(primitive: Primitive) -> Option<Forms> {
         And => AND,
         Or => OR,
         Xor => XOR,
-        Min(Unsigned) => [VEX_Vpminud_ymm_ymm_ymmm256, EVEX_Vpminud_zmm_k1z_zmm_zmmm512b32],
+        Min(Unsigned) | ClampIndex => [VEX_Vpminud_ymm_ymm_ymmm256, EVEX_Vpminud_zmm_k1z_zmm_zmmm512b32],
         Max(Unsigned) => MAX,
         Min(Signed) => [VEX_Vpminsd_ymm_ymm_ymmm256, EVEX_Vpminsd_zmm_k1z_zmm_zmmm512b32],
         Max(Signed) => [VEX_Vpmaxsd_ymm_ymm_ymmm256, EVEX_Vpmaxsd_zmm_k1z_zmm_zmmm512b32],
@@ -41,6 +41,16 @@ fn of_two_operands(primitive: Primitive) -> Option<Forms> {
         FloatDivide => [VEX_Vdivps_ymm_ymm_ymmm256, EVEX_Vdivps_zmm_k1z_zmm_zmmm512b32_er],
         _ => return None,
     })
+}
+
+/// The number by which a comparison of floats or of integers asks for `relation`.
+pub fn predicate(relation: Relation) -> u32 {
+    match relation {
+        Relation::Equal => 0,
+        Relation::Less => 1,
+        Relation::LessEqual => 2,
+        Relation::NotEqual => 4,
+    }
 }
 
 impl Emitter<'_> {
@@ -65,6 +75,9 @@ impl Emitter<'_> {
                 a
             ),
             Compare(relation, number) => self.compare(relation, number, result, [a, b]),
+            Select if operands[0].variable().is_some_and(|condition| self.is_mask[condition as usize]) => {
+                self.blend(result, [0, 1, 2].map(|place| operands[place]))
+            }
             Select => return self.select(result, [a, b, c]).into(),
             SquareRoot => {
                 vector!(self, [VEX_Vsqrtps_ymm_ymmm256, EVEX_Vsqrtps_zmm_k1z_zmmm512b32_er], result, a)
@@ -134,26 +147,18 @@ impl Emitter<'_> {
         result
     }
 
+    /// With AVX2. The comparisons of AVX-512 [make masks](Self::make_mask).
     fn compare(&mut self, relation: Relation, number: Number, result: Register, [a, b]: [Argument; 2]) {
-        // The predicates of floats and of integers have the same numbers.
-        let predicate: u32 = match relation {
-            Relation::Equal => 0,
-            Relation::Less => 1,
-            Relation::LessEqual => 2,
-            Relation::NotEqual => 4,
-        };
         match (number, relation) {
-            _ if self.is_512 => {
-                let code = match number {
-                    Unsigned => EVEX_Vpcmpud_kr_k1_zmm_zmmm512b32_imm8,
-                    Signed => EVEX_Vpcmpd_kr_k1_zmm_zmmm512b32_imm8,
-                    Float => EVEX_Vcmpps_kr_k1_zmm_zmmm512b32_imm8_sae,
-                };
-                asm!(self.code, { code }, K1, self.in_register(a, 0), b, predicate);
-                asm!(self.code, EVEX_Vpmovm2d_zmm_kr, result, K1);
-            }
             (Float, _) => {
-                asm!(self.code, VEX_Vcmpps_ymm_ymm_ymmm256_imm8, result, self.in_register(a, 0), b, predicate)
+                asm!(
+                    self.code,
+                    VEX_Vcmpps_ymm_ymm_ymmm256_imm8,
+                    result,
+                    self.in_register(a, 0),
+                    b,
+                    predicate(relation)
+                )
             }
             (_, Relation::Equal) => {
                 asm!(self.code, VEX_Vpcmpeqd_ymm_ymm_ymmm256, result, self.in_register(a, 0), b)

@@ -1,12 +1,16 @@
 //! Loads, stores, atomics and pushes, on vectors. Each has a mask as its last operand.
 
 use iced_x86::Code::*;
-use iced_x86::Register::{self, EAX, ECX, EDX, K1, R8D, R9, R9D, R10, R13, RAX, RBX, RCX, RDX, XMM0};
+use iced_x86::MemoryOperand;
+use iced_x86::Register::{
+    self, CL, CX, EAX, EBP, ECX, EDX, K1, R8D, R9, R9D, R10, R13, RAX, RBP, RBX, RCX, RDX, XMM0,
+};
+use taskfront_shaders::batch::Table;
 
-use super::arithmetic::{ADD, SHIFT_LEFT, XOR};
+use super::arithmetic::{ADD, AND, SHIFT_LEFT, XOR};
 use super::{BROADCAST, Emitter, STORE, vector};
 use crate::frame::{self, COLUMN_STRIDE, TablePlace};
-use crate::ir::{Memory, Operand, Update};
+use crate::ir::{Instruction, Memory, Op, Operand, Update, ZERO};
 use crate::x86::assembler::{Argument, Condition, argument_row, asm, in_frame, indexed};
 
 /// The present lane's word in a row of arguments, within [`Emitter::each_lane`].
@@ -77,15 +81,16 @@ impl Emitter<'_> {
             None => {}
         }
         let ((base, offset), words, mask) =
-            (self.base(memory, offset), self.words(memory, operands[0]), self.place(operands[1]));
+            (self.base(memory, offset), self.words(memory, operands[0]), operands[1]);
         let (result, lanes) =
             (if result == words { self.spare[0] } else { result }, indexed(base, words, offset));
         // A gather clears its mask, and keeps the other lanes of its result, for which it would wait.
         if self.is_512 {
-            self.set_k1(mask);
+            asm!(self.code, VEX_Kmovw_kr_km16, K1, self.in_mask_register(mask, K1));
             vector!(self, XOR, result, result, result);
             asm!(self.code.masked(K1), EVEX_Vpgatherdd_zmm_k1_vm32z, result, lanes);
         } else {
+            let mask = self.place(mask);
             self.load(self.spare[2], mask);
             vector!(self, XOR, result, result, result);
             asm!(self.code, VEX_Vpgatherdd_ymm_vm32y_ymm, result, lanes, self.spare[2]);
@@ -93,15 +98,108 @@ impl Emitter<'_> {
         result.into()
     }
 
+    /// Emits four `loads` if they are of one index's neighbouring words, as of a `vec4`, and returns whether they are. One
+    /// load for each lane, and a transposition, take about as long as a single gather.
+    pub fn load_together(&mut self, loads: &[Instruction; 4]) -> bool {
+        let Instruction { op: Op::Load(memory @ Memory::Buffer(_), offset), ref operands, .. } = loads[0]
+        else {
+            return false;
+        };
+        let follows = |(load, word): (&Instruction, u32)| {
+            load.op == Op::Load(memory, word)
+                && load.operands == *operands
+                && !load.reads().any(|read| load.to == Some(read))
+        };
+        let [index, mask] = [operands[0], operands[1]];
+        if !(loads.iter().zip(offset..).all(follows)
+            && index.variable().is_some_and(|index| self.varies[index as usize]))
+        {
+            return false;
+        }
+        // A lane that is not active reads the first element. That is there, because some other lane is active.
+        let ([first, second, third], (base, offset)) = (self.spare, self.base(memory, offset));
+        if self.is_512 {
+            self.blend(first, [mask, index, ZERO]);
+        } else {
+            let [index, mask] = [index, mask].map(|operand| self.place(operand));
+            vector!(self, AND, first, self.in_register(index, 0), mask);
+        }
+        let rows = [0, 1, 2, 3].map(|row| in_frame(argument_row(row)));
+        self.copy(rows[3], first.into());
+        for lanes in [[2, 3], [0, 1]] {
+            for (lane, to) in lanes.into_iter().zip([first, second]) {
+                for part in 0..self.variables.lanes / 4 {
+                    asm!(self.code, Mov_r32_rm32, EAX, in_frame(argument_row(3) + lane + 4 * part));
+                    match (part, indexed(base, RAX, offset)) {
+                        (0, words) => vector!(
+                            self,
+                            [VEX_Vmovups_xmm_xmmm128, EVEX_Vmovups_xmm_k1z_xmmm128],
+                            self.low(to, XMM0),
+                            words
+                        ),
+                        (_, words) => vector!(
+                            self,
+                            [
+                                VEX_Vinsertf128_ymm_ymm_xmmm128_imm8,
+                                EVEX_Vinsertf32x4_zmm_k1z_zmm_xmmm128_imm8
+                            ],
+                            to,
+                            to,
+                            words,
+                            part
+                        ),
+                    }
+                }
+            }
+            vector!(
+                self,
+                [VEX_Vunpckhps_ymm_ymm_ymmm256, EVEX_Vunpckhps_zmm_k1z_zmm_zmmm512b32],
+                third,
+                first,
+                second
+            );
+            vector!(
+                self,
+                [VEX_Vunpcklps_ymm_ymm_ymmm256, EVEX_Vunpcklps_zmm_k1z_zmm_zmmm512b32],
+                second,
+                first,
+                second
+            );
+            if lanes[0] == 2 {
+                [second, third].into_iter().zip(rows).for_each(|(pairs, row)| self.copy(row, pairs.into()));
+            }
+        }
+        for (word, load) in loads.iter().enumerate() {
+            let to = self.place(load.to.expect("a load has a result").into());
+            let result = if let Argument::Register(own) = to { own } else { first };
+            let forms = [
+                [VEX_Vunpcklpd_ymm_ymm_ymmm256, EVEX_Vunpcklpd_zmm_k1z_zmm_zmmm512b64],
+                [VEX_Vunpckhpd_ymm_ymm_ymmm256, EVEX_Vunpckhpd_zmm_k1z_zmm_zmmm512b64],
+            ];
+            vector!(self, forms[word % 2], result, [second, third][word / 2], rows[word / 2]);
+            self.copy(to, result.into());
+        }
+        true
+    }
+
     pub fn store_lanes(&mut self, memory: Memory, offset: u32, operands: &[Operand]) {
-        let [value, mask] = [1, 2].map(|place| self.place(operands[place]));
+        let (value, mask) = (self.place(operands[1]), operands[2]);
         if memory == Memory::Locals
             && let Some(row) = self.uniform_address(memory, offset, operands[0])
         {
-            let merged = self.select(self.spare[0], [mask, value, row]);
-            return vector!(self, STORE, row, merged);
+            return self.store_row(row, value, mask);
         }
         let ((base, offset), words) = (self.base(memory, offset), self.words(memory, operands[0]));
+        if self.is_512 {
+            let value = self.in_register(value, 0);
+            asm!(self.code, VEX_Kmovw_kr_km16, K1, self.in_mask_register(mask, K1));
+            return asm!(
+                self.code.masked(K1),
+                EVEX_Vpscatterdd_vm32z_k1_zmm,
+                indexed(base, words, offset),
+                value
+            );
+        }
         self.each_lane(&[words.into(), value], mask, |emitter| {
             asm!(emitter.code, Mov_r32_rm32, EAX, of_lane(0));
             asm!(emitter.code, Mov_r32_rm32, ECX, of_lane(1));
@@ -109,9 +207,20 @@ impl Emitter<'_> {
         });
     }
 
+    /// Stores the lanes of `mask` to a `row` of the frame.
+    fn store_row(&mut self, row: Argument, value: Argument, mask: Operand) {
+        if self.is_512 {
+            let (mask, value) = (self.in_mask_register(mask, K1), self.in_register(value, 0));
+            return asm!(self.code.masked(mask), EVEX_Vmovups_zmmm512_k1z_zmm, row, value);
+        }
+        let mask = self.place(mask);
+        vector!(self, STORE, row, self.select(self.spare[0], [mask, value, row]));
+    }
+
     /// Returns where the old values are.
     pub fn atomic(&mut self, buffer: u32, offset: u32, update: Update, operands: &[Operand]) -> Argument {
-        let [index, value, expected, mask] = [0, 1, 2, 3].map(|place| self.place(operands[place]));
+        let ([index, value, expected], mask) =
+            ([0, 1, 2].map(|place| self.place(operands[place])), operands[3]);
         let (base, offset) = self.base(Memory::Buffer(buffer), offset);
         self.each_lane(&[index, value, expected], mask, |emitter| {
             asm!(emitter.code, Mov_r32_rm32, EAX, of_lane(0));
@@ -122,18 +231,20 @@ impl Emitter<'_> {
         in_frame(argument_row(3))
     }
 
-    /// Puts a bit for each lane of `mask` in the register `to`.
-    fn bits_of(&mut self, mask: Argument, to: Register) {
+    /// Puts a bit for each lane of `mask` in the register `to`. With AVX-512, returns a mask register that has them too.
+    fn bits_of(&mut self, mask: Operand, to: Register) -> Register {
         if self.is_512 {
-            self.set_k1(mask);
-            asm!(self.code, VEX_Kmovw_r32_kr, to, K1);
-        } else {
-            asm!(self.code, VEX_Vmovmskps_r32_ymm, to, self.in_register(mask, 2));
+            let mask = self.in_mask_register(mask, K1);
+            asm!(self.code, VEX_Kmovw_r32_kr, to, mask);
+            return mask;
         }
+        let mask = self.place(mask);
+        asm!(self.code, VEX_Vmovmskps_r32_ymm, to, self.in_register(mask, 2));
+        Register::None
     }
 
     /// Stores some vectors as the `rows` of arguments, and emits a loop that runs `body` for each lane of `mask`.
-    fn each_lane(&mut self, rows: &[Argument], mask: Argument, body: impl FnOnce(&mut Self)) {
+    fn each_lane(&mut self, rows: &[Argument], mask: Operand, body: impl FnOnce(&mut Self)) {
         (0..).zip(rows).for_each(|(row, &vector)| self.copy(in_frame(argument_row(row)), vector));
         self.bits_of(mask, R8D);
         let (next, end) = (self.code.label(), self.code.label());
@@ -150,9 +261,32 @@ impl Emitter<'_> {
     /// Moves the active lanes of each field to the front, and stores the whole vector at the end of its column.
     pub fn push(&mut self, table: &TablePlace, operands: &[Operand]) {
         let (&mask, fields) = operands.split_last().expect("it has a mask");
-        let (is_packed, mask, [packed, order, _]) =
-            (mask.variable().is_some() && mask.variable() == self.all_lanes, self.place(mask), self.spare);
-        self.bits_of(mask, ECX);
+        if table.table == Table::Results {
+            return (0..).zip(fields).for_each(|(column, &field)| {
+                let field = self.place(field);
+                self.store_row(indexed(RBX, RBP, table.start + column * COLUMN_STRIDE), field, mask);
+            });
+        }
+        let (is_packed, [packed, order, _]) =
+            (mask.variable().is_some() && mask.variable() == self.all_lanes, self.spare);
+        let mask = self.bits_of(mask, ECX);
+        if let Some(bits) = table.mask {
+            let byte = Argument::Memory(MemoryOperand::with_base_index_scale_displ_size(
+                RBX,
+                RAX,
+                1,
+                4 * i64::from(bits),
+                1,
+            ));
+            asm!(self.code, Mov_r32_rm32, EAX, EBP);
+            asm!(self.code, Shr_rm32_imm8, EAX, 3);
+            asm!(
+                self.code,
+                { if self.is_512 { Mov_rm16_r16 } else { Mov_rm8_r8 } },
+                byte,
+                if self.is_512 { CX } else { CL }
+            );
+        }
         asm!(self.code, Popcnt_r32_rm32, EDX, ECX);
         asm!(self.code, Mov_r32_rm32, EAX, in_frame(table.count));
         if !self.is_512 && !is_packed {
@@ -173,7 +307,7 @@ impl Emitter<'_> {
                 if self.is_512 {
                     // Merging into the field itself is a dependency that is there already.
                     self.load(packed, field);
-                    asm!(self.code.masked(K1), EVEX_Vpcompressd_zmmm512_k1z_zmm, packed, packed);
+                    asm!(self.code.masked(mask), EVEX_Vpcompressd_zmmm512_k1z_zmm, packed, packed);
                 } else {
                     asm!(self.code, VEX_Vpermd_ymm_ymm_ymmm256, packed, order, field);
                 }

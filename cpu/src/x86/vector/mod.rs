@@ -1,15 +1,16 @@
-//! Emits a routine that runs a task in each lane of AVX2's or AVX-512's vectors. A mask is a vector like any other.
+//! Emits a routine that runs a task in each lane of AVX2's or AVX-512's vectors.
 //!
 //! `r12` points to the next tasks' first column, `r13` to the constants, `r14` has the bytes from one column to the next,
-//! and `r15d` how many tasks are left. The last three vector registers are spare.
+//! `ebp` the first lane's row, and `r15d` how many tasks are left. The last three vector registers are spare.
 
 mod arithmetic;
+mod masks;
 mod memory;
 
 use std::collections::HashMap;
 
 use iced_x86::Code;
-use iced_x86::Register::{self, K1, R12, R13, R14, R15D, RAX, RSI, XMM0, YMM0, ZMM0};
+use iced_x86::Register::{self, EBP, K1, R12, R13, R14, R15D, RAX, RSI, XMM0, YMM0, ZMM0};
 
 use super::assembler::{Argument, Assembler, Condition, asm, in_frame, indexed, resized};
 use super::{Emitted, Variables};
@@ -44,6 +45,7 @@ struct Emitter<'a> {
     spare: [Register; SPARE_REGISTERS as usize],
     /// For each variable, whether its lanes may differ.
     varies: Vec<bool>,
+    is_mask: &'a [bool],
     /// The mask of the lanes that have a task, which are the first ones, unless its variable is changed.
     all_lanes: Option<Variable>,
     constants: Vec<u32>,
@@ -54,7 +56,8 @@ struct Emitter<'a> {
 }
 
 pub fn allocate(listing: &Listing, target: Target) -> Allocation {
-    allocate::allocate(listing, &[if target == Target::Avx2 { 16 } else { 32 } - SPARE_REGISTERS], |_| 0)
+    let registers = [if target == Target::Avx2 { 16 } else { 32 } - SPARE_REGISTERS, masks::REGISTERS];
+    allocate::allocate(listing, &registers, |variable| listing.is_mask[variable as usize].into())
 }
 
 pub fn emit(
@@ -75,6 +78,7 @@ pub fn emit(
         is_512,
         spare: [3, 2, 1].map(|back: u32| first + (count - back)),
         varies: varying(listing),
+        is_mask: &listing.is_mask,
         all_lanes: lanes
             .filter(|_| listing.code.iter().filter(|instruction| instruction.to == lanes).count() == 1),
         constants: Vec::new(),
@@ -84,12 +88,24 @@ pub fn emit(
     asm!(emitter.code, Mov_r64_rm64, R12, in_frame(frame::CURSOR));
     asm!(emitter.code, Mov_r64_rm64, R13, RSI);
     asm!(emitter.code, Mov_r64_rm64, R14, in_frame(frame::INPUT_STRIDE));
-    asm!(emitter.code, Mov_r32_rm32, R15D, in_frame(frame::TASKS_LEFT));
-    listing.code.iter().for_each(|instruction| emitter.instruction(instruction));
+    asm!(emitter.code, Mov_r32_rm32, EBP, in_frame(frame::ROW));
+    asm!(emitter.code, Mov_r32_rm32, R15D, in_frame(frame::END));
+    asm!(emitter.code, Sub_r32_rm32, R15D, EBP);
+    let mut rest = &listing.code[..];
+    while let [first, ..] = rest {
+        let together = rest.first_chunk().is_some_and(|loads| emitter.load_together(loads));
+        if !together {
+            emitter.instruction(first);
+        }
+        rest = &rest[if together { 4 } else { 1 }..];
+    }
     let live = allocation
         .registers(0)
         .map(|number| (first + u32::from(number), STORE[usize::from(is_512)], LOAD[usize::from(is_512)]));
-    let (instructions, requests) = emitter.code.finish(&Vec::from_iter(live));
+    let masks = allocation
+        .registers(1)
+        .map(|number| (masks::register(number), Code::VEX_Kmovw_m16_kr, Code::VEX_Kmovw_kr_km16));
+    let (instructions, requests) = emitter.code.finish(&Vec::from_iter(live.chain(masks)));
     Emitted { constants: emitter.constants, instructions, requests }
 }
 
@@ -135,6 +151,7 @@ impl Emitter<'_> {
             Operand::Constant(value) => return self.constant(|_| value),
         };
         match self.allocation.places[variable as usize].expect("the code has it") {
+            Place::Register(1, number) => masks::register(number).into(),
             Place::Register(_, number) => ([YMM0, ZMM0][usize::from(self.is_512)] + u32::from(number)).into(),
             Place::Slot(slot) => in_frame(self.variables.slots + slot * self.variables.lanes),
         }
@@ -169,12 +186,10 @@ impl Emitter<'_> {
         resized(register, [YMM0, ZMM0][usize::from(self.is_512)], first)
     }
 
-    /// With AVX-512, puts `mask` in `k1`.
-    fn set_k1(&mut self, mask: Argument) {
-        asm!(self.code, EVEX_Vpmovd2m_kr_zmm, K1, self.in_register(mask, 2));
-    }
-
     fn instruction(&mut self, Instruction { to, op, operands, .. }: &Instruction) {
+        if let Some(to) = to.filter(|&to| self.is_mask[to as usize]) {
+            return self.make_mask(to, *op, operands);
+        }
         let to = to.map_or(self.spare[0].into(), |to| self.place(to.into()));
         let result = if let Argument::Register(own) = to { own } else { self.spare[0] };
         let result = match *op {
@@ -202,16 +217,9 @@ impl Emitter<'_> {
     }
 
     fn lanes(&mut self, result: Register) -> Register {
-        let numbers = self.constant(|lane| lane);
-        if self.is_512 {
-            asm!(self.code, EVEX_Vpbroadcastd_zmm_k1z_r32, result, R15D);
-            asm!(self.code, EVEX_Vpcmpgtd_kr_k1_zmm_zmmm512b32, K1, result, numbers);
-            asm!(self.code, EVEX_Vpmovm2d_zmm_kr, result, K1);
-        } else {
-            asm!(self.code, VEX_Vmovd_xmm_rm32, self.low(result, XMM0), R15D);
-            vector!(self, BROADCAST, result, self.low(result, XMM0));
-            asm!(self.code, VEX_Vpcmpgtd_ymm_ymm_ymmm256, result, result, numbers);
-        }
+        asm!(self.code, VEX_Vmovd_xmm_rm32, self.low(result, XMM0), R15D);
+        vector!(self, BROADCAST, result, self.low(result, XMM0));
+        asm!(self.code, VEX_Vpcmpgtd_ymm_ymm_ymmm256, result, result, self.constant(|lane| lane));
         result
     }
 
@@ -230,6 +238,7 @@ impl Emitter<'_> {
             }
             Op::Next(label) => {
                 asm!(self.code, Add_rm64_imm8, R12, 4 * self.variables.lanes);
+                asm!(self.code, Add_rm32_imm8, EBP, self.variables.lanes);
                 asm!(self.code, Sub_rm32_imm8, R15D, self.variables.lanes);
                 self.code.jump_if(Condition::Greater, label);
             }
@@ -239,21 +248,12 @@ impl Emitter<'_> {
 
     /// Sets the zero flag unless a lane of `mask` has the top bit of `value`.
     fn test(&mut self, value: Operand, mask: Operand) {
-        let [value, mask] = [value, mask].map(|operand| self.place(operand));
         if !self.is_512 {
+            let [value, mask] = [value, mask].map(|operand| self.place(operand));
             return asm!(self.code, VEX_Vtestps_ymm_ymmm256, self.in_register(mask, 0), value);
-        } else if value == mask {
-            self.set_k1(mask);
-        } else {
-            asm!(
-                self.code,
-                EVEX_Vpandd_zmm_k1z_zmm_zmmm512b32,
-                self.spare[0],
-                self.in_register(mask, 0),
-                value
-            );
-            self.set_k1(self.spare[0].into());
         }
-        asm!(self.code, VEX_Kortestw_kr_kr, K1, K1);
+        let lanes = self.in_mask_register(mask, K1);
+        let value = if value == mask { lanes } else { self.in_mask_register(value, Register::K0) };
+        asm!(self.code, VEX_Ktestw_kr_kr, lanes, value);
     }
 }

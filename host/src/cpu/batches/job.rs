@@ -3,11 +3,12 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use taskfront_cpu::{MOST_TASKS, Rows, Runner};
+use taskfront_cpu::{BATCH_NANOSECONDS, MOST_TASKS, Rows, Runner};
 use taskfront_shaders::batch::{Table, Trap};
 
+use super::destinations::Places;
 use super::forks::{Forks, Next, Owner};
-use super::spawns::{Batch, Spawns};
+use super::spawns::Spawns;
 use super::tally::Tally;
 use super::{Batches, saved};
 use crate::Error;
@@ -18,8 +19,6 @@ use crate::cpu::job::Job;
 use crate::cpu::tree::recharge;
 use crate::cpu::worker::Worker;
 
-/// A batch is meant to take about this long, so that a job soon sees a signal or a thief.
-const BATCH_NANOSECONDS: f32 = 100_000.0;
 /// A batch of slow tasks may still have this many, which is two of the widest vectors. So does one of a program that
 /// reads bounds, since a wider search prunes less.
 const FEWEST_TASKS: usize = 32;
@@ -27,7 +26,9 @@ const FEWEST_TASKS: usize = 32;
 const SHARING_NANOSECONDS: [f32; 2] = [20_000.0, 4.0];
 /// Tasks that have loops run in parts of a batch, with about this much fuel in each.
 const FUEL_IN_A_PART: usize = 1 << 25;
-/// A destination has 32 bits, and a batch adds far less than this leaves.
+/// A job accounts for its memory once it has run this many tasks. Each batch counts as [`FEWEST_TASKS`] more.
+const TASKS_IN_AN_ACCOUNT: usize = 1024;
+/// A place in a stack of forks has 32 bits, and a batch adds far less than this leaves.
 const MOST_BYTES_OF_FORKS: u64 = 15 << 30;
 
 /// One of a job's stacks.
@@ -54,6 +55,10 @@ pub struct Work<'a> {
     charged: usize,
     /// The time that it has yet to work before it shares again.
     until_sharing: f32,
+    /// The tasks that it has run since it last accounted for its memory.
+    unaccounted: usize,
+    /// The most tasks that a batch may have, however quick they are.
+    widest: usize,
 }
 
 impl<'a> Work<'a> {
@@ -72,10 +77,13 @@ impl<'a> Work<'a> {
             failure: None,
             charged: 0,
             until_sharing,
+            unaccounted: 0,
+            widest: FEWEST_TASKS,
         };
         let (mut runner, mut batch) =
-            (batches.executable.runner(batches.buffers, batches.options.fuel), Batch::default());
+            (batches.executable.runner(batches.buffers, batches.options.fuel), Vec::new());
         work.reset_order();
+        work.account(worker).unwrap_or_else(|error| worker.fail(error));
         while !worker.is_stopped()
             && (!batches.signals.has(!0) || work.obey(worker))
             && let Some((stack, kind)) = work.next(worker)
@@ -84,10 +92,18 @@ impl<'a> Work<'a> {
             if work.until_sharing < 4.0 * runner.nanoseconds(kind) && work.share(worker) {
                 continue;
             }
-            if let Err(error) = work.run_batch(stack, kind, &mut runner, &mut batch, worker) {
-                worker.fail(error);
+            match work.run_batch(stack, kind, &mut runner, &mut batch, worker) {
+                Err(Trap::OutOfFuel) => worker.fail(Error::OutOfFuel { fuel: batches.options.fuel }),
+                Err(Trap::TooManySpawns) => {
+                    worker.fail(Error::TooManySpawns { bound: batches.program.declared_spawns })
+                }
+                Ok(()) if work.unaccounted >= TASKS_IN_AN_ACCOUNT => {
+                    work.account(worker).unwrap_or_else(|error| worker.fail(error))
+                }
+                Ok(()) => {}
             }
         }
+        work.account(worker).unwrap_or_else(|error| worker.fail(error));
         batches.lanes.fetch_add(runner.lanes, Relaxed);
         work.end(worker);
     }
@@ -107,7 +123,7 @@ impl<'a> Work<'a> {
     }
 
     /// Notes that tasks are about to be added to `stack`.
-    #[inline]
+    #[inline(always)]
     fn grow(&mut self, stack: Stack) {
         let height = self.height(stack);
         match (self.order.last_mut(), stack) {
@@ -175,7 +191,7 @@ impl<'a> Work<'a> {
 
     fn repay(&mut self, lender: Forks, mut borrower: Forks, worker: &mut Worker) {
         self.forks = lender;
-        self.forks.repay(&self.batches.plans, &borrower);
+        self.forks.repay(&borrower, self.batches.executable);
         recharge(0, &mut borrower.charged, worker);
     }
 
@@ -185,21 +201,11 @@ impl<'a> Work<'a> {
         stack: Stack,
         kind: usize,
         runner: &mut Runner,
-        batch: &mut Batch,
+        batch: &mut Vec<u32>,
         worker: &mut Worker,
-    ) -> Result<(), Error> {
-        let Batches { program, signals, options, threads, .. } = *self.batches;
-        // A narrow batch keeps fewer tasks waiting at each depth.
-        let is_large =
-            (self.charged + self.forks.charged) as u64 * u64::from(threads) > options.memory_limit / 8;
-        let most = match (is_large, program.reads_bounds) {
-            (true, _) => 4,
-            (_, true) => FEWEST_TASKS,
-            _ => {
-                ((BATCH_NANOSECONDS / runner.nanoseconds(kind)) as usize).clamp(FEWEST_TASKS, MOST_TASKS)
-                    & !(FEWEST_TASKS - 1)
-            }
-        };
+    ) -> Result<(), Trap> {
+        let Batches { program, executable, signals, .. } = *self.batches;
+        let most = (runner.batch(kind).max(FEWEST_TASKS) & !(FEWEST_TASKS - 1)).min(self.widest);
         for (number, output) in program.outputs.iter().enumerate() {
             output
                 .goal
@@ -207,13 +213,14 @@ impl<'a> Work<'a> {
                 .for_each(|goal| runner.set_bound(number, goal.bits(signals.bounds.key(number))));
         }
         let done = if stack == Stack::Forks {
-            // Only the tables of joins and results go to these words, and those never overflow.
+            // Only the tables of joins go to these words, and those never overflow.
             let words = std::mem::take(&mut self.forks.words);
             let done = self.run_tasks(kind, self.forks.batch(&words, most), runner, worker);
             self.forks.words = words;
-            done.inspect(|&done| self.forks.advance(done))?
+            done.inspect(|&done| self.forks.advance(done, runner.results(kind, done), executable))?
         } else {
-            let tasks = self.spawns[kind].take(most, batch);
+            let tasks = self.spawns[kind].take(most, executable, batch);
+            self.forks.destinations.places = Places::default();
             self.forget_emptied_stacks();
             let done = self.run_tasks(kind, tasks, runner, worker)?;
             if done < tasks.count {
@@ -223,37 +230,52 @@ impl<'a> Work<'a> {
             done
         };
         self.forget_emptied_stacks();
-        runner.drain(kind, |table, rows| self.absorb(kind, table, rows));
+        runner.drain(kind, done, |table, rows, chosen| match table {
+            Table::Joins(join) => {
+                self.grow(Stack::Forks);
+                self.forks.push_joins(&self.batches.plans, join, rows, chosen);
+            }
+            Table::Spawns(kind) => self.spawn(kind, rows),
+            _ => self.absorb(table, rows),
+        });
         worker.count(done as u64);
-        self.until_sharing -= runner.nanoseconds(kind) * done as f32;
-        self.account(worker)
+        self.until_sharing -= runner.nanoseconds(kind) * f32::from(done as u16);
+        self.unaccounted += done + FEWEST_TASKS;
+        Ok(())
     }
 
     /// Returns how many of the `tasks` have run. It stops short if they turn out to be slow, and the job is needed.
-    #[inline]
+    #[inline(always)]
     fn run_tasks(
         &mut self,
         kind: usize,
         tasks: Rows,
         runner: &mut Runner,
         worker: &Worker,
-    ) -> Result<usize, Error> {
-        let Batches { program, executable, signals, options, threads, .. } = *self.batches;
-        let part = match tasks.count > FEWEST_TASKS && executable.has_loops(kind) {
-            true => (FUEL_IN_A_PART / (1 + options.fuel as usize))
-                .next_multiple_of(FEWEST_TASKS)
-                .clamp(FEWEST_TASKS, 256),
-            false => MOST_TASKS,
-        };
+    ) -> Result<usize, Trap> {
+        if tasks.count > FEWEST_TASKS && self.batches.executable.has_loops(kind) {
+            return self.run_in_parts(kind, tasks, runner, worker);
+        }
+        runner
+            .run(kind, tasks, 0..tasks.count, &mut |table, rows| self.absorb(table, rows))
+            .map(|()| tasks.count)
+    }
+
+    fn run_in_parts(
+        &mut self,
+        kind: usize,
+        tasks: Rows,
+        runner: &mut Runner,
+        worker: &Worker,
+    ) -> Result<usize, Trap> {
+        let Batches { signals, options, threads, .. } = *self.batches;
+        let part = (FUEL_IN_A_PART / (1 + options.fuel as usize))
+            .next_multiple_of(FEWEST_TASKS)
+            .clamp(FEWEST_TASKS, 256);
         let (mut done, mut wanted_since) = (0, None);
         loop {
             let end = tasks.count.min(done + part);
-            runner
-                .run(kind, tasks.part(done..end), &mut |table, rows| self.absorb(kind, table, rows))
-                .map_err(|trap| match trap {
-                    Trap::OutOfFuel => Error::OutOfFuel { fuel: options.fuel },
-                    Trap::TooManySpawns => Error::TooManySpawns { bound: program.declared_spawns },
-                })?;
+            runner.run(kind, tasks, done..end, &mut |table, rows| self.absorb(table, rows))?;
             done = end;
             let mut is_overdue = || {
                 wanted_since.get_or_insert_with(Instant::now).elapsed().as_nanos() as f32 > BATCH_NANOSECONDS
@@ -268,28 +290,30 @@ impl<'a> Work<'a> {
         }
     }
 
-    /// Takes in the `rows` that tasks of this `kind` have appended to a `table`.
+    /// Takes in the `rows` that tasks have appended to a `table`.
     #[inline]
-    fn absorb(&mut self, kind: usize, table: Table, rows: Rows) {
-        let Batches { program, plans, signals, .. } = self.batches;
+    fn absorb(&mut self, table: Table, rows: Rows) {
+        let Batches { program, signals, .. } = self.batches;
         match table {
-            Table::Results => self.forks.deliver(plans.kinds[kind].result, rows),
-            Table::Joins(join) => {
-                self.grow(Stack::Forks);
-                self.forks.push_joins(plans, join, rows);
-            }
-            Table::Spawns(kind) => {
-                self.grow(Stack::Spawns(kind));
-                self.spawns[kind].push_table(rows);
-            }
+            Table::Results | Table::Joins(_) => unreachable!("those go by their tasks' positions"),
+            Table::Spawns(kind) => self.spawn(kind, rows),
             Table::Deferrals(kind) => self.defer(kind, rows),
             Table::Records(output) => {
                 self.emitted_bytes += self.tally.emit(program, output, rows, &signals.bounds)
             }
             Table::Reduction(reduction) => self.tally.reduce(program, reduction, rows),
-            Table::Failures => self.failure = self.failure.max(rows.column(0).iter().copied().max()),
+            Table::Failures => {
+                self.failure = self.failure.max(rows.column(0).iter().copied().max());
+                self.unaccounted = TASKS_IN_AN_ACCOUNT;
+            }
             Table::Stops => signals.stop(),
         }
+    }
+
+    #[inline(always)]
+    fn spawn(&mut self, kind: usize, rows: Rows) {
+        self.grow(Stack::Spawns(kind));
+        self.spawns[kind].push_table(rows);
     }
 
     fn defer(&mut self, task: usize, rows: Rows) {
@@ -315,7 +339,6 @@ impl<'a> Work<'a> {
     }
 
     /// Tells the run how much memory the job has, and fails if a task has.
-    #[inline]
     fn account(&mut self, worker: &mut Worker) -> Result<(), Error> {
         let spawned = self.spawns.iter().map(Spawns::bytes).sum::<usize>() + self.deferred.bytes() as usize;
         let forked = self.forks.bytes();
@@ -329,6 +352,14 @@ impl<'a> Work<'a> {
         if self.order.len() > 64 + (spawned + forked) / 4 {
             self.reset_order();
         }
+        // A narrow batch keeps fewer tasks waiting at each depth.
+        let Batches { program, options, threads, .. } = *self.batches;
+        self.widest = match (spawned + forked) as u64 * u64::from(threads) > options.memory_limit / 8 {
+            true => 4,
+            false if program.reads_bounds => FEWEST_TASKS,
+            false => MOST_TASKS,
+        };
+        self.unaccounted = 0;
         match self.failure {
             Some(code) => Err(Error::Task { code }),
             None if forked as u64 > MOST_BYTES_OF_FORKS => {

@@ -5,9 +5,11 @@
 //! grows with the depth of the tree, and not with its size. A job that finds its thread's queue empty puts some of its
 //! oldest tasks there, as a new job.
 
+mod destinations;
 mod forks;
 mod job;
 mod loans;
+mod plans;
 mod saved;
 mod spawns;
 mod tally;
@@ -19,9 +21,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use taskfront_cpu::{Buffer, Executable};
 use taskfront_shaders::Program;
 
-use self::forks::Plans;
 use self::job::Work;
 use self::loans::Loans;
+use self::plans::Plans;
 use self::tally::Tally;
 use super::Executor;
 use super::tree::Outcome;
@@ -90,5 +92,14 @@ impl<'a> Batches<'a> {
             }
         }
         Ok(Outcome { report, error, lanes: batches.lanes.load(Relaxed) })
+    }
+}
+
+/// Copies `words` to the start of `to`. A thin phase has many copies of one word, which are quicker with no call.
+#[inline(always)]
+fn copy(words: &[u32], to: &mut [u32]) {
+    match words {
+        [word] => to[0] = *word,
+        _ => to[..words.len()].copy_from_slice(words),
     }
 }

@@ -2,9 +2,13 @@
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
+use std::ops::Range;
+
+use taskfront_cpu::Rows;
 
 use super::Batches;
-use super::forks::{Forks, NOWHERE, Owner, Plans, RESULTS, Segment};
+use super::destinations::{Destinations, Places};
+use super::forks::{Forks, Owner, RESULTS, SAVED, Segment};
 use super::spawns::Spawns;
 use crate::core::pending::{Destination, Pending, TaskRange};
 use crate::{Error, Result};
@@ -19,52 +23,47 @@ pub fn import(batches: &Batches, tasks: &mut Pending) -> Result<(Forks, Vec<Spaw
     let mut forks = Forks::new(Owner::Run, tasks.values.len());
     forks.words[RESULTS as usize..][..tasks.values.len()].copy_from_slice(&tasks.values);
 
-    // Continuations that are equally far above the tasks that they wait for are independent, so they share a segment.
+    // Each continuation and each fork is a segment by itself, above the continuation that waits for it.
     let joins = std::mem::take(&mut tasks.joins);
     let (heights, mut starts) = (heights(&joins)?, vec![0; joins.len()]);
-    let mut order = Vec::from_iter((0..joins.len()).filter(|&join| joins[join].count > 0));
-    order.sort_unstable_by_key(|&join| (Reverse(heights[join]), joins[join].task));
-    let address = |starts: &[u32], destination| match destination {
-        Destination::Nowhere => NOWHERE,
-        Destination::Root(word) => RESULTS + word,
-        Destination::Join { number, word } => starts[number as usize] + word,
+    let mut push = |forks: &mut Forks, kind: u32, words: &[u32], destination, join: Option<usize>| {
+        let first = match destination {
+            Destination::Nowhere => 0,
+            Destination::Root(word) => RESULTS + word,
+            Destination::Join { number, word } => starts[number as usize] + word,
+        };
+        let segment = forks.push(
+            plans,
+            kind as usize,
+            1,
+            join.map(|_| SAVED),
+            (Places { first, step: 1, stride: 1 }, &[]),
+        );
+        forks.words[segment.column(0)..segment.column(words.len())].copy_from_slice(words);
+        join.into_iter().for_each(|join| starts[join] = segment.start);
     };
-    for level in order.chunk_by(|&a, &b| (heights[a], joins[a].task) == (heights[b], joins[b].task)) {
-        let number = joins[level[0]].task as usize;
-        let (kind, segment) =
-            (plans.kinds[number], forks.push(plans, number, level.len(), Some(plans.awaiting_any(number))));
-        for (row, &join) in level.iter().enumerate() {
-            starts[join] = segment.start + (row * kind.arguments) as u32;
-            forks.words[starts[join] as usize..][..kind.arguments].copy_from_slice(joins[join].arguments());
-            if kind.result > 0 {
-                forks.words[segment.column(kind.arguments) + row] = address(&starts, joins[join].destination);
-            }
-        }
+    let mut order = Vec::from_iter((0..joins.len()).filter(|&join| joins[join].count > 0));
+    order.sort_unstable_by_key(|&join| Reverse(heights[join]));
+    for number in order {
+        let join = &joins[number];
+        push(&mut forks, join.task, join.arguments(), join.destination, Some(number));
     }
-
-    let mut forked = vec![Vec::new(); plans.kinds.len()];
     for range in std::mem::take(&mut tasks.ready) {
-        let mut row = range.arguments().to_vec();
+        let (mut row, task) = (range.arguments().to_vec(), range.task as usize);
         match (range.destination, program.splitter_of(range.task)) {
-            (Destination::Nowhere, _) => {
-                spawns[range.task as usize].push(row, range.first..range.first + range.count)
-            }
+            (Destination::Nowhere, _) => spawns[task].push(row, range.first..range.first + range.count),
             (Destination::Root(_), _) => forks.roots.push(range),
             (destination, Some((splitter, first))) => {
                 row.resize(first, 0);
-                forked[splitter as usize].extend(row.into_iter().chain([
-                    range.first,
-                    range.count,
-                    address(&starts, destination),
-                ]));
+                row.extend([range.first, range.count]);
+                push(&mut forks, splitter, &row, destination, None);
             }
             (destination, None) => {
-                row.extend(plans.kinds[range.task as usize].is_range.then_some(range.first));
-                forked[range.task as usize].extend(row.into_iter().chain([address(&starts, destination)]));
+                row.extend(plans.kinds[task].is_range.then_some(range.first));
+                push(&mut forks, range.task, &row, destination, None);
             }
         }
     }
-    forked.iter().enumerate().for_each(|(kind, rows)| push_rows(&mut forks, plans, kind, rows));
     forks.roots.reverse();
     Ok((forks, spawns))
 }
@@ -84,41 +83,31 @@ fn heights(joins: &[TaskRange]) -> Result<Vec<u32>> {
     is_tree.then_some(heights).ok_or_else(|| Error::Invalid("the saved joins wait for each other".into()))
 }
 
-/// Adds a segment of ready tasks that have results, if there are any. Their `words` are row by row.
-fn push_rows(forks: &mut Forks, plans: &Plans, kind: usize, words: &[u32]) {
-    let columns = plans.kinds[kind].columns();
-    if !words.is_empty() {
-        let segment = forks.push(plans, kind, words.len() / columns, None);
-        words
-            .iter()
-            .enumerate()
-            .for_each(|(place, &word)| forks.words[segment.column(place % columns) + place / columns] = word);
-    }
-}
-
-/// Puts the next of the roots in a segment.
+/// Puts the next of the roots in a segment, for as long as they are of one kind and their results follow each other.
 pub fn push_roots(batches: &Batches, forks: &mut Forks) {
-    let (task, mut room, mut words) =
-        (forks.roots.last().map_or(0, |range| range.task), MOST_ROOTS, Vec::new());
-    let kind = batches.plans.kinds[task as usize];
-    while let Some(range) = forks.roots.pop_if(|range| range.task == task && room > 0) {
-        let (count, Destination::Root(first)) = (range.count.min(room), range.destination) else {
-            unreachable!("it is a root")
-        };
-        for number in 0..count {
-            let rest = kind
-                .is_range
-                .then_some(range.first + number)
-                .into_iter()
-                .chain([RESULTS + first + number * kind.result as u32]);
-            words.extend(range.arguments().iter().copied().chain(rest));
+    let Some(&TaskRange { task, destination: Destination::Root(first), .. }) = forks.roots.last() else {
+        unreachable!("there is a root")
+    };
+    let (kind, mut rows, mut words) = (batches.plans.kinds[task as usize], 0, Vec::new());
+    let follows = |range: &TaskRange, rows: u32| {
+        rows < MOST_ROOTS
+            && (range.task, range.destination) == (task, Destination::Root(first + rows * kind.result as u32))
+    };
+    while let Some(range) = forks.roots.pop_if(|range| follows(range, rows)) {
+        let count = range.count.min(MOST_ROOTS - rows);
+        for index in range.first..range.first + count {
+            words.extend(range.arguments().iter().copied().chain(kind.is_range.then_some(index)));
         }
         forks
             .roots
             .extend((count < range.count).then(|| range.part(batches.program, count, range.count - count)));
-        room -= count;
+        rows += count;
     }
-    push_rows(forks, &batches.plans, task as usize, &words);
+    let places = Places { first: RESULTS + first, step: kind.result as u32, stride: 1 };
+    let segment = forks.push(&batches.plans, task as usize, rows as usize, None, (places, &[]));
+    for (place, word) in words.into_iter().enumerate() {
+        forks.words[segment.column(place % kind.columns()) + place / kind.columns()] = word;
+    }
 }
 
 /// Once every job has ended, gives `tasks` the roots' values, and whatever is left in the stacks of forks.
@@ -136,19 +125,23 @@ pub fn export(batches: &Batches, tasks: &mut Pending) {
         stacks.push((forks, Vec::new(), 0));
     }
     while let Some((forks, borrowed, words)) = stacks.pop() {
-        let mut exporter =
-            Exporter { batches, forks: &forks, borrowed: &borrowed, words, first_joins: Vec::new() };
+        let mut exporter = Exporter { batches, forks: &forks, borrowed: &borrowed, first_joins: Vec::new() };
         // A result that is not there yet will be written again.
-        for (&destination, result) in
-            borrowed.iter().zip(forks.words[RESULTS as usize..].chunks(words.max(1)))
-        {
-            tasks.fill(destination, result);
+        let results = Rows {
+            words: forks.words.get(RESULTS as usize..).unwrap_or_default(),
+            stride: borrowed.len(),
+            count: borrowed.len(),
+        };
+        for (row, &destination) in borrowed.iter().enumerate() {
+            tasks.fill(destination, &Vec::from_iter(results.row(row, words)));
         }
         forks.segments.iter().for_each(|segment| exporter.segment(segment, tasks));
         for loan in &forks.loans {
-            let words = batches.plans.kinds[forks.segments[loan.segment].kind as usize].result;
-            let destinations =
-                Vec::from_iter(loan.destinations.iter().map(|&address| exporter.destination(address)));
+            let segment = &forks.segments[loan.segment];
+            let (words, destinations) = (
+                batches.plans.kinds[segment.kind as usize].result,
+                exporter.destinations(segment, loan.rows.clone()),
+            );
             stacks.extend(borrowers.remove(&loan.number).map(|borrower| (borrower, destinations, words)));
         }
     }
@@ -159,16 +152,29 @@ pub fn export(batches: &Batches, tasks: &mut Pending) {
 struct Exporter<'a> {
     batches: &'a Batches<'a>,
     forks: &'a Forks,
-    /// If the stack's first tasks are borrowed, where each one's result goes, and how many words that has.
+    /// If the stack's first tasks are borrowed, where each one's result goes.
     borrowed: &'a [Destination],
-    words: usize,
     /// For each segment so far, the number of its first join.
     first_joins: Vec<u32>,
 }
 
 impl Exporter<'_> {
-    fn awaited(&self, segment: &Segment) -> &[std::ops::Range<usize>] {
-        segment.awaits.map_or(&[], |awaited| &self.batches.plans.awaited[awaited as usize])
+    /// Which of its kind's columns `segment` has at this `place`.
+    fn column_at(&self, segment: &Segment, place: usize) -> usize {
+        segment
+            .awaits
+            .and_then(|join| self.batches.plans.joins.get(join as usize))
+            .map_or(place, |plan| plan.order[place])
+    }
+
+    fn destinations(&self, segment: &Segment, rows: Range<u32>) -> Vec<Destination> {
+        let (mut destinations, count) = (Destinations::default(), rows.len());
+        segment.locate(rows, &self.forks.words, &mut destinations);
+        let has_result = self.batches.plans.kinds[segment.kind as usize].result > 0;
+        destinations
+            .addresses(count)
+            .map(|address| if has_result { self.destination(address) } else { Destination::Nowhere })
+            .collect()
     }
 
     fn destination(&self, address: u32) -> Destination {
@@ -177,42 +183,28 @@ impl Exporter<'_> {
             return match (address.checked_sub(RESULTS), self.forks.owner) {
                 (None, _) => Destination::Nowhere,
                 (Some(word), Owner::Run) => Destination::Root(word),
-                (Some(word), _) => self.borrowed[word as usize / self.words],
+                (Some(row), _) => self.borrowed[row as usize],
             };
         };
-        let (segment, address) = (&self.forks.segments[place], address as usize);
-        let columns = self
-            .awaited(segment)
-            .iter()
-            .find(|columns| (segment.column(columns.start)..segment.column(columns.end)).contains(&address));
-        let columns = columns.expect("a result goes to a column that is awaited");
-        let offset = address - segment.column(columns.start);
+        let segment = &self.forks.segments[place];
+        let (column, row) =
+            ((address - segment.start) / segment.rows, (address - segment.start) % segment.rows);
         Destination::Join {
-            number: self.first_joins[place] + (offset / columns.len()) as u32,
-            word: (columns.start + offset % columns.len()) as u32,
+            number: self.first_joins[place] + row,
+            word: self.column_at(segment, column as usize) as u32,
         }
     }
 
     fn segment(&mut self, segment: &Segment, tasks: &mut Pending) {
         let (program, kind) = (self.batches.program, self.batches.plans.kinds[segment.kind as usize]);
         self.first_joins.push(tasks.joins.len() as u32);
-        for row in segment.next as usize..segment.end as usize {
-            let word = |column: usize| match self
-                .awaited(segment)
-                .iter()
-                .find(|columns| columns.contains(&column))
-            {
-                Some(columns) => {
-                    self.forks.words
-                        [segment.column(columns.start) + row * columns.len() + column - columns.start]
-                }
-                None => self.forks.words[segment.column(column) + row],
-            };
-            let words = smallvec::SmallVec::<[u32; 8]>::from_iter((0..kind.columns()).map(word));
-            let destination = words
-                .last()
-                .filter(|_| kind.result > 0)
-                .map_or(Destination::Nowhere, |&address| self.destination(address));
+        let mut words = vec![0; kind.columns()];
+        for (row, destination) in
+            (segment.next as usize..).zip(self.destinations(segment, segment.next..segment.end))
+        {
+            (0..words.len()).for_each(|place| {
+                words[self.column_at(segment, place)] = self.forks.words[segment.column(place) + row]
+            });
             let (task, first, count) = match program.split_by(segment.kind) {
                 Some((task, at)) => (task, words[at], words[at + 1]),
                 None => (segment.kind, if kind.is_range { words[kind.arguments] } else { 0 }, 1),

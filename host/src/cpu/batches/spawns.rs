@@ -1,37 +1,35 @@
 //! A job's spawned tasks of one kind, which nothing waits for.
 
-use taskfront_cpu::{MOST_TASKS, PADDING, Rows};
+use std::ops::Range;
+
+use taskfront_cpu::{Executable, MOST_TASKS, PADDING, Rows};
 use taskfront_shaders::batch::Kind;
 
+use super::copy;
 use crate::core::pending::TaskRange;
 
-/// A range is expanded this many tasks at a time, with no branch on how many it has.
-const STEP: usize = 8;
-/// From one column of a [`Batch`] to the next.
-const STRIDE: usize = STEP + MOST_TASKS + PADDING;
+/// From one column of a batch to the next.
+const STRIDE: usize = MOST_TASKS + 2 * PADDING;
 
-/// The entries, column by column: the arguments, and for a range its next index and its end.
+/// The entries, column by column: the arguments, and for a range its first index and its count, which is not 0.
 pub struct Spawns {
     kind: Kind,
-    columns: Vec<Vec<u32>>,
+    columns: usize,
+    words: Vec<u32>,
+    /// From one column to the next. Each has [`PADDING`] after its entries.
+    stride: usize,
     /// The entries before `oldest` have been taken, by a kind that runs oldest first.
     oldest: usize,
     end: usize,
-}
-
-/// The memory in which spawned tasks are made into a batch.
-#[derive(Default)]
-pub struct Batch {
-    words: Vec<u32>,
-    /// For each task of a range, its entry.
-    entries: Vec<u32>,
 }
 
 impl Spawns {
     pub fn new(kind: Kind) -> Self {
         Self {
             kind,
-            columns: vec![Vec::new(); kind.arguments + 2 * usize::from(kind.is_range)],
+            columns: kind.arguments + 2 * usize::from(kind.is_range),
+            words: Vec::new(),
+            stride: 0,
             oldest: 0,
             end: 0,
         }
@@ -42,30 +40,57 @@ impl Spawns {
         self.end - self.oldest
     }
 
+    #[inline]
     pub fn bytes(&self) -> usize {
-        4 * self.columns.len() * self.end
+        4 * self.columns * self.entries()
+    }
+
+    /// Adds this many `entries`, whose words are yet to be written. Returns the first.
+    #[inline]
+    fn extend(&mut self, entries: usize) -> usize {
+        if self.end + entries + PADDING > self.stride {
+            self.make_room(entries);
+        }
+        self.end += entries;
+        self.end - entries
+    }
+
+    /// Moves the entries to the start of new columns, in which they and `more` take two thirds of the room.
+    #[cold]
+    fn make_room(&mut self, more: usize) {
+        // Columns that are an odd number of cache lines apart do not compete for the cache's sets.
+        let (entries, stride) =
+            (self.entries(), (3 * (self.entries() + more) / 2 + PADDING).next_multiple_of(32) + 16);
+        let mut words = vec![0; self.columns * stride];
+        for (number, column) in words.chunks_exact_mut(stride).enumerate() {
+            column[..entries].copy_from_slice(&self.words[number * self.stride + self.oldest..][..entries]);
+        }
+        (self.words, self.stride, self.oldest, self.end) = (words, stride, 0, entries);
     }
 
     /// Adds the rows of a `table` of spawns.
     #[inline]
     pub fn push_table(&mut self, table: Rows) {
-        let (arguments, range) = self.columns.split_at_mut(self.kind.arguments);
-        arguments
-            .iter_mut()
-            .enumerate()
-            .for_each(|(number, column)| column.extend_from_slice(table.column(number)));
-        self.end += table.count;
-        if let [next, end] = range {
-            next.resize(self.end, 0);
-            end.extend_from_slice(table.column(self.kind.arguments));
+        let (first, arguments) = (self.extend(table.count), self.kind.arguments);
+        (0..arguments)
+            .for_each(|column| copy(table.column(column), &mut self.words[column * self.stride + first..]));
+        if self.kind.is_range {
+            self.words[arguments * self.stride + first..][..table.count].fill(0);
+            copy(table.column(arguments), &mut self.words[(arguments + 1) * self.stride + first..]);
         }
     }
 
     /// Adds the tasks that have these `arguments` and `indices`.
-    pub fn push(&mut self, arguments: impl IntoIterator<Item = u32>, indices: std::ops::Range<u32>) {
-        let words = arguments.into_iter().take(self.kind.arguments).chain([indices.start, indices.end]);
-        self.columns.iter_mut().zip(words).for_each(|(column, word)| column.push(word));
-        self.end += 1;
+    pub fn push(&mut self, arguments: impl IntoIterator<Item = u32>, indices: Range<u32>) {
+        if !indices.is_empty() {
+            let (entry, words) = (
+                self.extend(1),
+                arguments.into_iter().take(self.kind.arguments).chain([indices.start, indices.len() as u32]),
+            );
+            (0..self.columns)
+                .zip(words)
+                .for_each(|(column, word)| self.words[column * self.stride + entry] = word);
+        }
     }
 
     /// Adds the `tasks` of a batch that have not run after all.
@@ -76,142 +101,138 @@ impl Spawns {
         }
     }
 
-    /// Moves up to the `most` that a batch may have into `batch`. The task that should run first is its last row, so that
-    /// its children are the newest.
-    #[inline]
-    pub fn take<'b>(&mut self, most: usize, batch: &'b mut Batch) -> Rows<'b> {
-        let Kind { arguments, result, is_range, is_oldest_first } = self.kind;
-        if batch.words.len() < STRIDE * self.kind.columns().max(1) {
-            batch.words.resize(STRIDE * self.kind.columns().max(1), 0);
-            batch.entries.resize(STRIDE, 0);
+    fn rows(&self, entries: Range<usize>) -> Rows<'_> {
+        Rows {
+            words: self.words.get(entries.start..).unwrap_or_default(),
+            stride: self.stride,
+            count: entries.len(),
         }
-        let (rows, entries) = match (is_range, is_oldest_first) {
-            (true, true) => self.expand(self.oldest..self.end, most, batch),
-            (true, false) => self.expand((self.oldest..self.end).rev(), most, batch),
-            (false, _) => {
-                let count = most.min(self.entries());
-                let first = if is_oldest_first { self.oldest } else { self.end - count };
-                for (to, from) in batch.words.chunks_exact_mut(STRIDE).zip(&self.columns) {
-                    to[..count].copy_from_slice(&from[first..][..count]);
-                }
-                (0..count, count)
-            }
+    }
+
+    /// The indices of an `entry`'s tasks.
+    fn indices(&self, entry: usize) -> Range<u32> {
+        let word = |column: usize| self.words[(self.kind.arguments + column) * self.stride + entry];
+        if self.kind.is_range { word(0)..word(0) + word(1) } else { 0..1 }
+    }
+
+    /// Moves up to the `most` tasks that a batch may have into `batch`. The task that should run first is its last row, so
+    /// that its children are the newest.
+    #[inline]
+    pub fn take<'b>(&mut self, most: usize, executable: &Executable, batch: &'b mut Vec<u32>) -> Rows<'b> {
+        if batch.len() < STRIDE * self.columns.max(1) {
+            batch.resize(STRIDE * self.columns.max(1), 0);
+        }
+        let count = if self.kind.is_range {
+            self.take_ranges(most, executable, batch)
+        } else {
+            let count = most.min(self.entries());
+            let first = self.remove(count).start;
+            (0..self.columns).for_each(|column| {
+                copy(&self.words[column * self.stride + first..][..count], &mut batch[column * STRIDE..])
+            });
+            count
         };
-        if result > 0 {
-            batch.words[(arguments + usize::from(is_range)) * STRIDE..][rows.clone()]
-                .fill(super::forks::NOWHERE);
-        }
-        self.remove(entries);
-        Rows { words: &batch.words[rows.start..], stride: STRIDE, count: rows.len() }
+        Rows { words: batch, stride: STRIDE, count }
     }
 
-    /// Fills a batch backward with the tasks of some `entries`. Returns its rows, and how many entries it has used up.
-    #[inline]
-    fn expand(
-        &mut self,
-        entries: impl Iterator<Item = usize>,
-        most: usize,
-        batch: &mut Batch,
-    ) -> (std::ops::Range<usize>, usize) {
-        let (arguments, [next, end]) =
-            self.columns.split_last_chunk_mut().expect("a range has those columns");
-        let (gathered, indices) = batch.words.split_at_mut(arguments.len() * STRIDE);
-        let (owners, end) = (&mut batch.entries[..], &end[..next.len()]);
-        let (mut row, mut used) = (STEP + most, 0);
-        for entry in entries {
-            let (first, tasks) = (next[entry], (end[entry] - next[entry]) as usize);
-            let taken = tasks.min(row - STEP);
-            let mut done = 0;
-            while done < taken {
-                let (place, index) =
-                    (row - done - STEP..row - done, first.wrapping_add((done + STEP - 1) as u32));
-                owners[place.clone()].copy_from_slice(&[entry as u32; STEP]);
-                indices[place].copy_from_slice(&std::array::from_fn::<_, STEP, _>(|lane| {
-                    index.wrapping_sub(lane as u32)
-                }));
-                done += STEP;
-            }
-            row -= taken;
-            if taken < tasks {
-                next[entry] += taken as u32;
-                break;
-            }
-            used += 1;
+    /// Returns how many tasks it has taken. Of the last range that it reaches, it may take only the first indices.
+    fn take_ranges(&mut self, most: usize, executable: &Executable, batch: &mut [u32]) -> usize {
+        let (Kind { arguments, is_oldest_first, .. }, stride) = (self.kind, self.stride);
+        let counts = &self.words[(arguments + 1) * stride..][self.oldest..self.end];
+        let (entries, tasks) = match is_oldest_first {
+            true => reach(counts.as_chunks().0.iter(), |skipped| counts[skipped..].iter(), most),
+            false => reach(
+                counts.as_rchunks().1.iter().rev(),
+                |skipped| counts[..counts.len() - skipped].iter().rev(),
+                most,
+            ),
+        };
+        let (taken, left) = (self.remove(entries), tasks.saturating_sub(most as u64) as u32);
+        let first = arguments * stride + if is_oldest_first { taken.end - 1 } else { taken.start };
+        self.words[first + stride] -= left;
+        if tasks == 1 {
+            (0..=arguments)
+                .for_each(|column| batch[column * STRIDE] = self.words[column * stride + taken.start]);
+        } else {
+            executable.expand(self.rows(taken), arguments, batch, STRIDE);
         }
-        let rows = row..STEP + most;
-        for (to, from) in gathered.chunks_exact_mut(STRIDE).zip(arguments) {
-            to[rows.clone()]
-                .iter_mut()
-                .zip(&owners[rows.clone()])
-                .for_each(|(word, &entry)| *word = from[entry as usize]);
+        if left > 0 {
+            (self.words[first], self.words[first + stride]) =
+                (self.words[first] + self.words[first + stride], left);
+            (self.oldest, self.end) =
+                if is_oldest_first { (self.oldest - 1, self.end) } else { (self.oldest, self.end + 1) };
         }
-        (rows, used)
+        tasks.min(most as u64) as usize
     }
 
+    /// Removes the next so many `entries` to run, and returns where their words still are.
     #[inline]
-    fn remove(&mut self, entries: usize) {
-        if !self.kind.is_oldest_first {
-            self.end -= entries;
-            return self.columns.iter_mut().for_each(|column| column.truncate(self.end));
+    fn remove(&mut self, entries: usize) -> Range<usize> {
+        if self.kind.is_oldest_first {
+            self.oldest += entries;
+            return self.oldest - entries..self.oldest;
         }
-        self.oldest += entries;
-        if 2 * self.oldest >= self.end {
-            self.columns.iter_mut().for_each(|column| drop(column.drain(..self.oldest)));
-            (self.oldest, self.end) = (0, self.entries());
-        }
+        self.end -= entries;
+        self.end..self.end + entries
     }
 
     /// Whether it has more than one task.
     pub fn can_halve(&self) -> bool {
-        match (self.entries(), self.columns.last_chunk()) {
-            (1, Some([next, end])) if self.kind.is_range => end[self.oldest] - next[self.oldest] > 1,
-            (entries, _) => entries > 1,
-        }
+        self.entries() > 1 || (self.entries() == 1 && self.indices(self.oldest).len() > 1)
     }
 
     /// Gives up every other entry, so that both halves have tasks of every age. A long range is halved itself.
     pub fn halve(&mut self) -> Self {
-        let (mut kept, mut given, mut gives) = (Vec::new(), Vec::new(), false);
-        let mut middles = Vec::new();
+        let (mut halves, mut turn) = ([(); 2].map(|()| Self::new(self.kind)), 0);
+        halves.iter_mut().for_each(|half| half.make_room(self.entries() / 2));
         for entry in self.oldest..self.end {
-            let range = self
-                .columns
-                .last_chunk()
-                .filter(|_| self.kind.is_range)
-                .map_or(0..1, |[next, end]| next[entry]..end[entry]);
-            if range.len() > self.entries().min(STEP) {
-                middles.push(([kept.len(), given.len()], range.start + range.len() as u32 / 2));
-                [&mut kept, &mut given].into_iter().for_each(|half| half.push(entry));
+            let (arguments, Range { start, end }) =
+                (|| self.rows(entry..entry + 1).row(0, self.kind.arguments), self.indices(entry));
+            if (end - start) as usize > self.entries().min(8) {
+                halves[0].push(arguments(), start..start.midpoint(end));
+                halves[1].push(arguments(), start.midpoint(end)..end);
             } else {
-                (if gives { &mut given } else { &mut kept }).push(entry);
-                gives = !gives;
+                halves[turn].push(arguments(), start..end);
+                turn ^= 1;
             }
         }
-        let [mut kept, mut given] = [kept, given].map(|entries| Self {
-            kind: self.kind,
-            columns: self
-                .columns
-                .iter()
-                .map(|column| entries.iter().map(|&entry| column[entry]).collect())
-                .collect(),
-            oldest: 0,
-            end: entries.len(),
-        });
-        for ([first, second], middle) in middles {
-            (kept.columns[self.kind.arguments + 1][first], given.columns[self.kind.arguments][second]) =
-                (middle, middle);
-        }
+        let [kept, given] = halves;
         *self = kept;
         given
     }
 
     /// Its tasks, oldest first. `task` is its kind's number.
     pub fn ranges(&self, task: usize) -> impl Iterator<Item = TaskRange> {
-        (self.oldest..self.end).map(move |entry| {
-            let words =
-                smallvec::SmallVec::<[u32; 8]>::from_iter(self.columns.iter().map(|column| column[entry]));
-            let (arguments, range) = words.split_at(self.kind.arguments);
-            TaskRange::new(task as u32, arguments, if let &[next, end] = range { next..end } else { 0..1 })
+        (self.oldest..self.end).map(move |entry| TaskRange {
+            arguments: self.rows(entry..entry + 1).row(0, self.kind.arguments).collect(),
+            ..TaskRange::new(task as u32, &[], self.indices(entry))
         })
     }
+}
+
+/// How many ranges it takes to reach the `most` tasks, and how many tasks those have. Their counts come in `chunks`, and
+/// then one by one from `rest`, which is told how many to skip.
+#[inline]
+fn reach<'a, I: Iterator<Item = &'a u32>>(
+    chunks: impl Iterator<Item = &'a [u32; 16]>,
+    rest: impl Fn(usize) -> I,
+    most: usize,
+) -> (usize, u64) {
+    let (mut ranges, mut tasks) = (0, 0);
+    for chunk in chunks {
+        let (sum, bits) =
+            chunk.iter().fold((0_u32, 0), |(sum, bits), &count| (sum.wrapping_add(count), bits | count));
+        // The sum has not wrapped if no count has a high bit.
+        if tasks + u64::from(sum.max(bits)) >= most as u64 {
+            break;
+        }
+        (ranges, tasks) = (ranges + chunk.len(), tasks + u64::from(sum));
+    }
+    for &count in rest(ranges) {
+        (ranges, tasks) = (ranges + 1, tasks + u64::from(count));
+        if tasks >= most as u64 {
+            break;
+        }
+    }
+    (ranges, tasks)
 }

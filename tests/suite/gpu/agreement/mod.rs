@@ -49,14 +49,19 @@ impl Tree {
                 total(found);
                 if found % 8 == 0 {{ record(found, depth); }}
                 if depth == 0 || ({end} && found % 2 == 0) {{ return vec2u(found | 1, seed); }}
-                if {split} {{ return join_after(fork_node({left}, depth - 1), found, fork_node({right} + found, depth - 1)); }}
+                // Lanes reach this join on different trips.
+                for (var trip = 0u; trip < 4 && {split}; trip++) {{
+                    if trip == found % 4 {{ return join_after(fork_node({left}, depth - 1), found, fork_node({right} + found, depth - 1)); }}
+                }}
                 return join_compose(vec2u(3, found), fork_each({left} ^ found, depth - 1, found % 5, vec2u(5, seed)));
             }}
             /// @task
             fn after(a: vec2u, seed: u32, b: vec2u) -> vec2u {{
                 var s = state(seed); var x0 = a.y; var x1 = b.y;
                 {second}
-                return vec2u((a.x - 2 * b.x) | 1, digest(s) ^ x1 ^ x0);
+                let value = vec2u((a.x - 2 * b.x) | 1, digest(s) ^ x1 ^ x0);
+                if value.y % 3 == 0 {{ return join_compose(fork_node(value.y, 0), value); }}
+                return value;
             }}"
         );
         Self { wgsl: [DECLARATIONS, &functions, &tasks].concat(), work, ends, splits, seeds }
@@ -84,7 +89,8 @@ impl Tree {
         } else if self.splits.1(&s) {
             let [a, b] = [left, right.wrapping_add(found)].map(|seed| self.node(seed, depth - 1, effects));
             let s = self.worked(1, found, [a[1], b[1]]);
-            [a[0].wrapping_sub(b[0].wrapping_mul(2)) | 1, s.digest() ^ s.x[1] ^ s.x[0]]
+            let value = [a[0].wrapping_sub(b[0].wrapping_mul(2)) | 1, s.digest() ^ s.x[1] ^ s.x[0]];
+            if value[1] % 3 == 0 { compose(self.node(value[1], 0, effects), value) } else { value }
         } else {
             let compose =
                 |[a, b]: [u32; 2], [c, d]: [u32; 2]| [a.wrapping_mul(c), b.wrapping_mul(c).wrapping_add(d)];

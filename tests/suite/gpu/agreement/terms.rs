@@ -209,9 +209,7 @@ impl Generator {
                 } else {
                     self.word(depth - 1)
                 };
-                term(pattern.replace('@', &a).replace('#', &b), move |s| {
-                    operate(left(s), right(s))
-                })
+                term(pattern.replace('@', &a).replace('#', &b), move |s| operate(left(s), right(s)))
             }
         }
     }

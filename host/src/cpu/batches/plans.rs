@@ -1,0 +1,66 @@
+//! How the rows of each of a program's joins become segments of a [stack of forks](super::forks).
+
+use taskfront_shaders::batch::{Join, Kind, Layout};
+
+pub struct Plans {
+    pub kinds: Vec<Kind>,
+    pub joins: Vec<JoinPlan>,
+}
+
+pub struct JoinPlan {
+    pub continuation: usize,
+    /// The continuation's column that each column of its segment holds while it waits. The results of [`Siblings`] lie
+    /// together there, with the first word of every fork's before the second of any.
+    pub order: Vec<usize>,
+    /// Whether that is the continuation's own order.
+    pub is_in_order: bool,
+    /// Where each of the columns that the table starts with lies in the segment.
+    pub own_columns: Vec<usize>,
+    /// The first fork is in the last.
+    pub forks: Vec<Siblings>,
+}
+
+/// Some forks in a row that are of one kind, and so share a segment.
+pub struct Siblings {
+    pub kind: usize,
+    pub count: usize,
+    /// The table's column that has the first one's first argument.
+    pub arguments: usize,
+    /// The column of the waiting segment at which their results start.
+    pub results: usize,
+}
+
+impl Plans {
+    pub fn new(Layout { kinds, joins, .. }: &Layout) -> Self {
+        Self { kinds: kinds.clone(), joins: joins.iter().map(|join| JoinPlan::new(join, kinds)).collect() }
+    }
+}
+
+impl JoinPlan {
+    fn new(join: &Join, kinds: &[Kind]) -> Self {
+        let (columns, runs) =
+            (0..kinds[join.continuation].columns(), || join.forks.chunk_by(|a, b| a.0 == b.0));
+        let mut order = Vec::new();
+        for column in columns.clone() {
+            order.extend((!join.awaits(column)).then_some(column));
+            for run in runs().filter(|run| run[0].1.start == column) {
+                order.extend(
+                    (0..run[0].1.len())
+                        .flat_map(|word| run.iter().map(move |(_, result)| result.start + word)),
+                );
+            }
+        }
+        let place = |column| order.iter().position(|&other| other == column).expect("it has every column");
+        let own_columns = Vec::from_iter(columns.filter(|&column| !join.awaits(column)).map(place));
+        let (mut forks, mut arguments) = (Vec::new(), own_columns.len());
+        for run in runs() {
+            let (kind, result) = &run[0];
+            forks.insert(
+                0,
+                Siblings { kind: *kind, count: run.len(), arguments, results: place(result.start) },
+            );
+            arguments += run.len() * kinds[*kind].arguments;
+        }
+        Self { continuation: join.continuation, is_in_order: order.is_sorted(), order, own_columns, forks }
+    }
+}
