@@ -35,7 +35,7 @@ fn each_bad_argument_gets_one_line_that_names_it() {
         ("run", "FILE.wgsl"),
         ("check", "FILE.wgsl"),
         ("relay 0", "'0'"),
-        ("relay --device serial", "only on a GPU"),
+        ("run examples/fib.wgsl --print-shader --device cpu", "is for a GPU"),
         ("compare uts T1 T7", "unknown tree"),
         ("compare uts T1 --runs 0", "--runs"),
         ("compare uts T1 --svg /no/such/folder/a.svg", "--svg"),

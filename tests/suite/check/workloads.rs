@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{run, without_adapter};
+use crate::support::{run, sized, without_adapter};
 
 fn check(arguments: &str) -> (Option<i32>, Value) {
     let ran = run(&mut without_adapter(&format!("check {arguments} --json")));
@@ -17,7 +17,7 @@ fn only_the_indirect_policy_races_and_only_under_hrf_direct() {
         ("indirect", "direct", "race"),
         ("indirect", "indirect", "race-free"),
     ] {
-        let (code, json) = check(&format!("relay --policy {policy} --model {model}"));
+        let (code, json) = check(&format!("relay {} --policy {policy} --model {model}", sized(2048, 4096)));
         assert_eq!(
             (json["verdict"].as_str(), json["schedules"].as_u64()),
             (Some(verdict), Some(24)),
@@ -49,9 +49,9 @@ fn the_race_is_the_papers_chain_and_its_seed_replays_it() {
 fn uts_is_exact_and_race_free_through_many_epochs_and_spills() {
     for policy in ["direct", "indirect"] {
         for tree in ["-t 1 -a 3 -d 5 -r 19", "-t 0 -b 50 -q 0.24 -m 4 -r 7 --seed 24"] {
-            let (code, json) = check(&format!("uts {tree} --policy {policy}"));
+            let (code, json) = check(&format!("uts {tree} --policy {policy} --schedules {}", sized(12, 24)));
             assert_eq!((code, &json["verdict"]), (Some(0), &"race-free".into()), "{json}");
-            assert!(json["epochs"].as_u64() > Some(48), "{json}");
+            assert!(json["epochs"].as_u64() > Some(sized(12, 48)), "{json}");
         }
     }
     let (code, json) = check("uts -t 1 -a 3 -d 6 -r 19 --lanes 4 --sync scoped --workgroups 1 --schedules 8");
@@ -62,7 +62,7 @@ fn uts_is_exact_and_race_free_through_many_epochs_and_spills() {
 fn joins_and_searches_are_exact_and_race_free() {
     for policy in ["direct", "indirect"] {
         for workload in ["fib 13", "nqueens 7", "sort 1200"] {
-            let (code, json) = check(&format!("{workload} --policy {policy}"));
+            let (code, json) = check(&format!("{workload} --policy {policy} --schedules {}", sized(12, 24)));
             assert_eq!((code, &json["verdict"]), (Some(0), &"race-free".into()), "{json}");
         }
     }

@@ -12,7 +12,7 @@ use taskfront_kernels::graphs::{Components, Paths};
 use taskfront_kernels::knapsack::{Item, Knapsack, MOST_UNDECIDED};
 
 use crate::samples::{Arcs, Items};
-use crate::support::executor;
+use crate::support::{executor, sized};
 
 /// A binary tree that notes the depth of each task as it runs.
 struct Levels(Mutex<Vec<u32>>);
@@ -133,7 +133,7 @@ fn seeded_graphs_agree_with_plain_methods() {
 #[test]
 fn seeded_knapsacks_agree_with_dynamic_programming() {
     let (options, executor) = (RunOptions::default(), executor(3));
-    for seed in 0..400 {
+    for seed in (0..400).skip(sized(7, 0)) {
         // Strongly correlated items make a search exponential.
         let items = Items::random(seed, if seed < 10 && seed % 5 != 2 { 1500 } else { seed as usize % 31 });
         let optimum = items.optimum();

@@ -4,15 +4,15 @@ use taskfront::cpu::{Reduction, Spawner, TaskTree};
 use taskfront::{Error, RunOptions};
 use taskfront_kernels::uts::{CpuSearch, HashPath};
 
-use crate::support::{cases, executor, on_small_stacks, published};
+use crate::support::{cases, executor, on_small_stacks, published, sized};
 
 #[test]
 fn uts_is_exact_on_every_case_path_and_number_of_threads() {
     let (executors, options) = ([1, 2, 16].map(executor), RunOptions::default());
     for path in HashPath::ALL.into_iter().filter(|path| path.is_available()) {
-        for case in cases().into_iter().chain(published().into_iter().take(1)) {
+        for (number, case) in cases().into_iter().chain(published().into_iter().take(1)).enumerate() {
             let search = CpuSearch::new(&case.tree(), path).unwrap();
-            for executor in &executors {
+            for executor in executors.iter().cycle().skip(number + path as usize).take(sized(1, 3)) {
                 let (counts, _) = search.run(executor, &options).unwrap();
                 assert_eq!(counts, case.counts, "{} on {path}, {executor:?}", case.flags);
             }

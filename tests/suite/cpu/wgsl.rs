@@ -224,3 +224,51 @@ fn a_texture_is_refused_by_name() {
     let error = on_cpu(Source::new("t.wgsl", wgsl), 1).cpu_path().unwrap_err();
     assert_eq!(error.to_string(), "the CPU cannot run a program with the texture `picture`");
 }
+
+#[test]
+fn a_chain_of_tail_calls_takes_no_memory_and_keeps_its_place() {
+    let wgsl = "
+        /// @range
+        fn start(i: u32) -> u32 { if i % 3 == 0 { return 7; } return join_step(i * i * 4, 0); }
+        /// @task
+        fn step(left: u32, so_far: u32) -> u32 { if left == 0 { return so_far; } return join_step(left - 1, so_far + 2); }";
+    on_each(wgsl, 2, |path, program| {
+        let run = program
+            .task::<(), u32>("start")
+            .unwrap()
+            .run_range((), 70)
+            .options(&RunOptions::default().memory_limit(100_000));
+        assert_eq!(
+            run.wait().unwrap().value,
+            Vec::from_iter((0..70).map(|i| if i % 3 == 0 { 7 } else { 8 * i * i })),
+            "{path}"
+        );
+    });
+}
+
+#[test]
+fn kinds_with_many_tables_and_with_few_take_turns() {
+    let sums = String::from_iter((0..24).map(|number| format!("/// @sum\nfn s{number}(n: u32) {{}}\n")));
+    let calls = String::from_iter((0..24).map(|number| format!("s{number}({number}); ")));
+    let tasks = format!(
+        "@group(0) @binding(0) var<storage> quads: array<vec4u>;
+        /// @range\nfn few(left: u32, i: u32) {{ spawn_many(left, dot(quads[(i * 5) % 7], vec4u(1, 10, 100, 1000))); }}
+        /// @task\nfn many(left: u32, quad: u32) {{ {calls} s0(quad); if left > 0 {{ spawn_few(left - 1, 40); }} }}"
+    );
+    let quads = Vec::from_iter(0..28_u32);
+    let each: u64 = (0..40).map(|i| 1111 * 4 * (i * 5 % 7) + 3210).sum();
+    for (path, program) in on_each_path(&Source::new("tables.wgsl", sums + &tasks), 1) {
+        let report = program
+            .task::<u32, ()>("few")
+            .unwrap()
+            .run_range(1, 40)
+            .bind_data("quads", &quads)
+            .wait()
+            .unwrap();
+        assert_eq!(
+            ["s0", "s23"].map(|name| report.reduction(name).unwrap()),
+            [41 * each, 23 * 41 * 40],
+            "{path}"
+        );
+    }
+}

@@ -106,7 +106,7 @@ fn compare_gives_rows_for_each_tree_and_draws_their_ratios() {
     let one = run(&mut taskfront("compare uts T1 -d 7 --runs 1 --json")).json();
     assert_eq!(
         names(&one),
-        ["serial", "cpu", "cpu-ceiling", "gpu-direct", "gpu-indirect", "gpu-ceiling", "hybrid"]
+        ["serial", "cpu", "cpu-ceiling", "gpu-direct", "gpu-indirect", "gpu-ceiling", "hybrid", "cpu-wgsl"]
     );
 
     let folder = tempfile::tempdir().unwrap();

@@ -3,7 +3,7 @@
 use taskfront::{Error, Result, RunOptions, Source, include_wgsl};
 use taskfront_check::{Check, Verdict};
 
-use crate::support::{GPU, compile, variants_that_write};
+use crate::support::{GPU, compile, on_cpu, variants_that_write};
 
 const RIGHT: [u32; 15] = [56, 21, 29, 16, 53, 8, 16, 21, 7, 30, 12, 7, 23, 12, 4];
 const TABLE: [u32; 6] = [10, 0, 5, 6, 7, 8];
@@ -47,10 +47,10 @@ fn long_chains_of_operators_constants_and_calls_compile() -> Result<()> {
         (0..300).map(|number| format!("fn g{number}(n: u32) -> u32 {{ return g{}(n) + 1; }}\n", number + 1)),
     );
     wgsl += "const C3000 = 0u;\nfn g300(n: u32) -> u32 { return 0; }";
-    assert_eq!(
-        GPU.compile(Source::new("long.wgsl", wgsl))?.task::<u32, u32>("t")?.run(2).wait()?.value,
-        13_300
-    );
+    let source = Source::new("long.wgsl", wgsl);
+    for program in [on_cpu(source.clone(), 1), GPU.compile(source)?] {
+        assert_eq!(program.task::<u32, u32>("t")?.run(2).wait()?.value, 13_300);
+    }
     Ok(())
 }
 

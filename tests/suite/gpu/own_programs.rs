@@ -173,5 +173,5 @@ fn a_users_program_is_shared_and_compared_with_no_twin() {
         within(&folder, &format!("compare run {SETTING} stride=1 --load points=points.csv --runs 1 --json"))
             .json();
     assert_eq!(names(&some["left_out"]), ["hybrid"]);
-    assert!(some["left_out"][0]["reason"].as_str().unwrap().contains("`points`"), "{some}");
+    assert!(some["left_out"][0]["reason"].as_str().unwrap().contains("return values"), "{some}");
 }

@@ -92,12 +92,14 @@ impl Tree {
             let value = [a[0].wrapping_sub(b[0].wrapping_mul(2)) | 1, s.digest() ^ s.x[1] ^ s.x[0]];
             if value[1] % 3 == 0 { compose(self.node(value[1], 0, effects), value) } else { value }
         } else {
-            let compose =
-                |[a, b]: [u32; 2], [c, d]: [u32; 2]| [a.wrapping_mul(c), b.wrapping_mul(c).wrapping_add(d)];
             let children = (0..found % 5).map(|i| self.each(left ^ found, depth - 1, i, effects));
             compose([3, found], children.reduce(compose).unwrap_or([5, seed]))
         }
     }
+}
+
+fn compose([a, b]: [u32; 2], [c, d]: [u32; 2]) -> [u32; 2] {
+    [a.wrapping_mul(c), b.wrapping_mul(c).wrapping_add(d)]
 }
 
 const ROOTS: u32 = 70;
