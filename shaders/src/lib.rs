@@ -1,5 +1,5 @@
 //! Taskfront's GPU scheduler: its WGSL, its composition with a user's tasks, and the SPIR-V pass that gives
-//! its atomics their order and scope.
+//! its atomics their order and scope. It also parses programs, and [wraps](batch) and [lowers](lower) them for the CPU.
 //!
 //! This crate is an implementation detail of `taskfront`, which re-exports what users need. The rest may change in any
 //! release. A [`Program`] is parsed once, composed with the scheduler for a [`Target`] into a [`Shader`],

@@ -23,7 +23,8 @@ type Listener = Arc<dyn Fn(&str) + Send + Sync>;
 /// | Memory limit, timeout, cancel handle, progress callback, trace | Any run |
 /// | Bounds, partial results | Tasks on any device |
 /// | Checkpoints, a governor, a cluster | A [`Run`](crate::Run) of a program. Any other run refuses them |
-/// | Launch size, queue memory, fuel | A GPU. Other devices ignore them |
+/// | Fuel | WGSL tasks on any device |
+/// | Launch size, queue memory | A GPU. Other devices ignore them |
 #[derive(Clone)]
 #[must_use]
 pub struct RunOptions {
@@ -89,7 +90,7 @@ impl RunOptions {
         Self { memory_limit: bytes, ..self }
     }
 
-    /// Stops the run once it has taken this long: at the end of an epoch, or of the codelets that are active. Any
+    /// Stops the run once it has taken this long: at the end of an epoch, of a batch, or of the codelets that are active. Any
     /// run that one of those codelets is waiting for then stops too.
     pub fn timeout(self, timeout: impl Into<Option<Duration>>) -> Self {
         Self { timeout: timeout.into(), ..self }
@@ -169,7 +170,7 @@ impl RunOptions {
 
     /// The most loop trips that one task may make, over all its loops. The default is 131,072.
     ///
-    /// A task cannot be interrupted, so this is what bounds an epoch's overrun.
+    /// A task cannot be interrupted, so this is what bounds the overrun of an epoch or a batch.
     pub fn fuel(self, trips: u32) -> Self {
         Self { fuel: trips.min(1 << 30), ..self }
     }

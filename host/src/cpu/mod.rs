@@ -4,7 +4,8 @@
 //! | To run | Use |
 //! |---|---|
 //! | Recursion that returns values | A threaded procedure: [`Executor::invoke`] and [`Frame`] |
-//! | A search or recursion of many small tasks, or a GPU program's other form | A [`TaskTree`] |
+//! | A WGSL program | [`Runtime::cpu`](crate::Runtime::cpu) |
+//! | A search or recursion of many small tasks in Rust | A [`TaskTree`] |
 //! | A fixed graph or pipeline | [`graph`](crate::graph) |
 //! | Dependencies that show only as it runs | [`SingleAssignment`] and [`ProducerConsumer`] variables |
 //!

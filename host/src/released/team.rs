@@ -47,7 +47,7 @@ impl<'a> Team<'a> {
         Ok(self)
     }
 
-    /// Adds the CPU. Each run then needs the program's [CPU form](Run::cpu_form).
+    /// Adds the CPU. It runs the program's WGSL, unless the run has a [CPU form](Run::cpu_form).
     pub fn cpu(self, executor: &'a Executor) -> Self {
         Self { executor: Some(executor), ..self }
     }

@@ -92,12 +92,13 @@ fn a_program_that_cannot_be_shared_is_refused_with_the_reason() {
     let executor = executor(1);
     let refusal = |wgsl: &'static str| {
         let program = on_devices(Source::new("t", wgsl), &[&GPU], Some(&executor));
-        let task = program.task::<[u32; 3], ()>("t").unwrap();
+        let task = program.task::<[u32; 3], ()>("climb").unwrap();
         let run = task.run([0; 3]);
         let run = if wgsl.contains("x: u32") { run.bind_data("x", [0]) } else { run.cpu_form(&Ladder) };
         run.wait().unwrap_err().to_string()
     };
-    let writes = "@group(0) @binding(0) var<storage, read_write> x: u32;\n/// @task\nfn t(a: array<u32, 3>) { x = 1; }";
+    let writes = "@group(0) @binding(0) var<storage, read_write> x: u32;\n/// @task\nfn climb(a: array<u32, 3>) { x = 1; }";
     assert!(refusal(writes).contains("its tasks write to `x`"));
-    assert!(refusal("/// @task\nfn t(a: array<u32, 3>) {}").contains("its reductions must be ["));
+    let bare = "/// @task\nfn climb(a: array<u32, 3>) {}\n/// @range\nfn fan(a: array<u32, 2>, i: u32) {}";
+    assert!(refusal(bare).contains("its reductions must be []"));
 }

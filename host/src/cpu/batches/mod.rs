@@ -2,8 +2,8 @@
 //!
 //! Each job has a [stack of forks and joins](forks), and a [stack of spawned tasks](spawns) for each kind. It takes a
 //! batch from the newest, so it goes breadth first until a batch is full, and then depth first by batches. Its memory
-//! grows with the depth of the tree, and not with its size. A job that finds its thread's queue empty puts some of its
-//! oldest tasks there, as a new job.
+//! grows with the depth of the tree, and not with its size. A job whose thread has few others queued puts some of its
+//! tasks in that queue, as a new job that another thread can steal.
 
 mod destinations;
 mod forks;

@@ -1,4 +1,4 @@
-//! How a task's arguments on the CPU stand for a task of the GPU's program.
+//! How a task's arguments in Rust stand for a task of a WGSL program.
 
 use bytemuck::Pod;
 

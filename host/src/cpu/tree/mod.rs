@@ -1,4 +1,4 @@
-//! Task trees: the CPU's form of a GPU program.
+//! Task trees: tasks that are written in Rust, with the verbs of a WGSL program.
 
 mod buckets;
 mod device;
@@ -25,7 +25,7 @@ pub use tally::{Output, Reduction};
 
 use super::{Executor, Run};
 
-/// Tasks that spawn or fork more. They have the verbs of a [GPU program](crate::Program), through a [`Spawner`].
+/// Tasks that spawn or fork more. They have the verbs of a [WGSL program](crate::Program), through a [`Spawner`].
 ///
 /// ```
 /// use taskfront::cpu::{Executor, Spawner, TaskTree};
