@@ -36,7 +36,7 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub struct HashFlag {
-    /// How the CPU executor hashes: avx512, avx2, sha-ni, portable or single, or wgsl to run the WGSL program
+    /// How the CPU executor hashes: avx512, avx2, sha-ni, portable or single, or wgsl to run the WGSL
     /// program [default: the fastest there is]
     #[arg(long, value_name = "PATH")]
     hash: Option<Hash>,

@@ -272,3 +272,23 @@ fn kinds_with_many_tables_and_with_few_take_turns() {
         );
     }
 }
+
+#[test]
+fn tasks_with_no_arguments_are_forked_and_results_that_nothing_awaits_are_dropped() {
+    let wgsl = "
+        /// @sum\nfn total(n: u32) {}
+        /// @task\nfn one() -> u32 { return 1; }
+        /// @range\nfn pair(i: u32) -> vec4u { return join_add(fork_one(), fork_one()); }
+        /// @task\nfn add(a: u32, b: u32) -> vec4u { total(a + b); return vec4u(a + b); }
+        /// @range\nfn start(i: u32) { join_slow(i); }
+        /// @task\nfn slow(i: u32) { var x = i; for (var k = 0; k < 300; k++) { x = x * x + 1; } join_add(x | 1, ~(x | 1) + 2); }";
+    on_each(wgsl, 3, |path, program| {
+        assert_eq!(
+            program.task::<(), [u32; 4]>("pair").unwrap().run_range((), 3000).wait().unwrap().value,
+            [[2; 4]; 3000],
+            "{path}"
+        );
+        let report = program.task::<(), ()>("start").unwrap().run_range((), 20_000).wait().unwrap();
+        assert_eq!(report.reduction("total"), Some(20_000), "{path}");
+    });
+}

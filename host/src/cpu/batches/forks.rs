@@ -125,7 +125,8 @@ impl Forks {
         (places, mask): (Places, &[u32]),
     ) -> Segment {
         let start = self.top.max(RESULTS as usize) + mask.len();
-        self.top = start + plans.kinds[kind].columns() * rows;
+        // Even tasks with no arguments are read as a column.
+        self.top = start + plans.kinds[kind].columns().max(1) * rows;
         if self.words.len() < self.top + SLACK {
             self.words.resize(self.top + SLACK + (self.top / 8).min(1 << 16), 0);
         }
@@ -244,8 +245,9 @@ impl Forks {
         let rows = Some((lent.end - lent.next + u32::from(!is_top)) as usize / 2).filter(|&rows| rows > 0)?;
         lent.end -= rows as u32;
         let (lent, number) = (*lent, open());
+        let first = if lent.places.first == 0 { 0 } else { RESULTS };
         let (kind, places) =
-            (plans.kinds[lent.kind as usize], Places { first: RESULTS, step: 1, stride: rows as u32 });
+            (plans.kinds[lent.kind as usize], Places { first, step: 1, stride: rows as u32 });
 
         let mut borrower = Self::new(Owner::Lender(number), rows * kind.result);
         let segment = borrower.push(plans, lent.kind as usize, rows, None, (places, &[]));

@@ -80,7 +80,9 @@ impl<'a> Batches<'a> {
             executor.lead_to_any_end(|worker| Work::run(&batches, forks, spawns, worker), options);
         let (tally, left) = &mut *lock(&batches.ended);
         if error.is_none() && !signals.has(STOP) {
-            saved::export(&batches, tasks);
+            let settled = saved::export(&batches, tasks);
+            (report.tasks, report.tasks_by_thread[0]) =
+                (report.tasks + settled, report.tasks_by_thread[0] + settled);
         }
         tasks.append(std::mem::take(left));
         match tally.finish() {

@@ -110,9 +110,10 @@ pub fn push_roots(batches: &Batches, forks: &mut Forks) {
     }
 }
 
-/// Once every job has ended, gives `tasks` the roots' values, and whatever is left in the stacks of forks.
-pub fn export(batches: &Batches, tasks: &mut Pending) {
-    let (mut borrowers, mut stacks) = (HashMap::new(), Vec::new());
+/// Once every job has ended, gives `tasks` the roots' values, and whatever is left in the stacks of forks. A forked
+/// range of no tasks has no pending form, so it is settled here. Returns how many were.
+pub fn export(batches: &Batches, tasks: &mut Pending) -> u64 {
+    let (mut borrowers, mut stacks, mut settled) = (HashMap::new(), Vec::new(), 0);
     for mut forks in batches.loans.take_all() {
         if let Owner::Lender(loan) = forks.owner {
             borrowers.insert(loan, forks);
@@ -135,7 +136,7 @@ pub fn export(batches: &Batches, tasks: &mut Pending) {
         for (row, &destination) in borrowed.iter().enumerate() {
             tasks.fill(destination, &Vec::from_iter(results.row(row, words)));
         }
-        forks.segments.iter().for_each(|segment| exporter.segment(segment, tasks));
+        settled += forks.segments.iter().map(|segment| exporter.segment(segment, tasks)).sum::<u64>();
         for loan in &forks.loans {
             let segment = &forks.segments[loan.segment];
             let (words, destinations) = (
@@ -146,6 +147,7 @@ pub fn export(batches: &Batches, tasks: &mut Pending) {
         }
     }
     *tasks = std::mem::take(tasks).compacted();
+    settled
 }
 
 /// Makes pending work of one stack.
@@ -195,10 +197,11 @@ impl Exporter<'_> {
         }
     }
 
-    fn segment(&mut self, segment: &Segment, tasks: &mut Pending) {
+    /// Returns how many empty ranges it has settled.
+    fn segment(&mut self, segment: &Segment, tasks: &mut Pending) -> u64 {
         let (program, kind) = (self.batches.program, self.batches.plans.kinds[segment.kind as usize]);
         self.first_joins.push(tasks.joins.len() as u32);
-        let mut words = vec![0; kind.columns()];
+        let (mut words, mut settled) = (vec![0; kind.columns()], 0);
         for (row, destination) in
             (segment.next as usize..).zip(self.destinations(segment, segment.next..segment.end))
         {
@@ -212,9 +215,13 @@ impl Exporter<'_> {
             let range = TaskRange { first, count, ..TaskRange::single(program, task, &words, destination) };
             match segment.awaits {
                 Some(_) => tasks.joins.push(range),
-                None if count == 0 => tasks.fill(destination, &words[..kind.result]),
+                None if count == 0 => {
+                    tasks.fill(destination, &words[..kind.result]);
+                    settled += 1;
+                }
                 None => tasks.ready.push(range),
             }
         }
+        settled
     }
 }
