@@ -1,7 +1,10 @@
 //! The `taskfront` command: parse, run, print.
 
+#![cfg_attr(not(feature = "dense"), allow(dead_code, reason = "some helpers serve only those commands"))]
+
 mod check;
 mod compare;
+#[cfg(feature = "dense")]
 mod dense;
 mod devices;
 mod failure;
@@ -64,8 +67,10 @@ enum Command {
     #[command(flatten)]
     FromFile(file_workloads::Args),
     /// A tiled matrix product, as a graph across the CPU and a GPU
+    #[cfg(feature = "dense")]
     Gemm(dense::Args),
     /// A tiled Cholesky factorisation, in the same way
+    #[cfg(feature = "dense")]
     Cholesky(dense::CholeskyArgs),
     /// Check that each task of a tree sees what its ancestors stored
     Relay(relay::Args),
@@ -169,6 +174,7 @@ impl Command {
             Self::Run(args) => &args.options,
             Self::Problem(named) => named.options(),
             Self::FromFile(args) => file_workloads::options(args).0,
+            #[cfg(feature = "dense")]
             Self::Gemm(args) | Self::Cholesky(dense::CholeskyArgs { dense: args, .. }) => &args.options,
             Self::Relay(args) => &args.options,
             _ => return None,
@@ -199,7 +205,9 @@ impl Command {
             Self::Run(args) => run::run(args, terminal),
             Self::Problem(named) => problems::run(named, terminal),
             Self::FromFile(args) => file_workloads::run(args, terminal),
+            #[cfg(feature = "dense")]
             Self::Gemm(args) => dense::gemm(args, terminal),
+            #[cfg(feature = "dense")]
             Self::Cholesky(args) => dense::cholesky(args, terminal),
             Self::Relay(args) => relay::run(args, terminal),
             Self::Compare(workload) => compare::run(workload, terminal),

@@ -77,6 +77,8 @@ pub enum Table {
     Joins(usize),
     /// The words of results. Each is in the row that its task has in the batch, and is not appended.
     Results,
+    /// For each task that has run its forks and its continuation in its own lane, how many tasks those were.
+    Unrolled,
     /// The records of this output.
     Records(usize),
     /// The values that this reduction is given.
@@ -114,7 +116,7 @@ impl Program {
         Ok(Batched { shader: self.with_runtime(&glue, Capabilities::empty(), Vec::new())?, layout })
     }
 
-    /// The kinds and the joins. The glue adds the tables as it names them.
+    /// The kinds and the joins. The glue adds the other tables as it names them.
     fn batch_layout(&self) -> Layout {
         let tasks = self.tasks.iter().map(|task| Kind {
             arguments: task.arguments.words(),
@@ -148,7 +150,7 @@ impl Program {
         Layout {
             kinds: tasks.chain(splitters).collect(),
             joins: joins.chain(halvings).collect(),
-            tables: Vec::new(),
+            tables: vec![(Table::Unrolled, 1)],
         }
     }
 }

@@ -292,3 +292,38 @@ fn tasks_with_no_arguments_are_forked_and_results_that_nothing_awaits_are_droppe
         assert_eq!(report.reduction("total"), Some(20_000), "{path}");
     });
 }
+
+#[test]
+fn small_pure_tasks_keep_their_values_and_their_count_when_they_are_unrolled() {
+    let wgsl = "
+        /// @task
+        fn choose(n: u32, k: u32) -> vec2u {
+            if k == 0 { return vec2u(1, n); }
+            if k == n { return join_swap(vec2u(k, 1)); }
+            return join_mix(fork_choose(n - 1, k - 1), n, fork_choose(n - 1, k));
+        }
+        /// @task\nfn swap(a: vec2u) -> vec2u { return a.yx; }
+        /// @task\nfn mix(a: vec2u, n: u32, b: vec2u) -> vec2u { return vec2u(a.x + b.x, a.y * n - b.y); }
+        /// @task\nfn steps(n: u32) -> u32 { if n < 3 { return n; } return join_add(fork_steps(n - 1), fork_steps(n - 3)); }
+        /// @task\nfn add(a: u32, b: u32) -> u32 { return 3 * a + b; }";
+    fn choose(n: u32, k: u32) -> ([u32; 2], u64) {
+        if k == 0 || k == n {
+            return ([1, n], 1 + u64::from(k > 0));
+        }
+        let [(a, first), (b, second)] = [choose(n - 1, k - 1), choose(n - 1, k)];
+        ([a[0] + b[0], a[1].wrapping_mul(n).wrapping_sub(b[1])], 2 + first + second)
+    }
+    fn steps(n: u32) -> (u32, u64) {
+        let [(a, first), (b, second)] = if n < 3 { return (n, 1) } else { [n - 1, n - 3].map(steps) };
+        (a.wrapping_mul(3).wrapping_add(b), 2 + first + second)
+    }
+    on_each(wgsl, 2, |path, program| {
+        for n in 1..18 {
+            let report =
+                program.task::<[u32; 2], [u32; 2]>("choose").unwrap().run([n, n / 2]).wait().unwrap();
+            assert_eq!((report.value, report.tasks), choose(n, n / 2), "{path}");
+            let report = program.task::<u32, u32>("steps").unwrap().run(n + n / 2).wait().unwrap();
+            assert_eq!((report.value, report.tasks), steps(n + n / 2), "{path}");
+        }
+    });
+}

@@ -57,6 +57,8 @@ pub struct Work<'a> {
     until_sharing: f32,
     /// The tasks that it has run since it last accounted for its memory.
     unaccounted: usize,
+    /// The tasks that those of the last batch have run in their own lanes.
+    unrolled: u64,
     /// The most tasks that a batch may have, however quick they are.
     widest: usize,
 }
@@ -78,6 +80,7 @@ impl<'a> Work<'a> {
             charged: 0,
             until_sharing,
             unaccounted: 0,
+            unrolled: 0,
             widest: FEWEST_TASKS,
         };
         let (mut runner, mut batch) =
@@ -238,7 +241,8 @@ impl<'a> Work<'a> {
             Table::Spawns(kind) => self.spawn(kind, rows),
             _ => self.absorb(table, rows),
         });
-        worker.count(done as u64);
+        runner.lanes += self.unrolled;
+        worker.count(done as u64 + std::mem::take(&mut self.unrolled));
         self.until_sharing -= runner.nanoseconds(kind) * f32::from(done as u16);
         self.unaccounted += done + FEWEST_TASKS;
         Ok(())
@@ -297,6 +301,7 @@ impl<'a> Work<'a> {
         match table {
             Table::Results | Table::Joins(_) => unreachable!("those go by their tasks' positions"),
             Table::Spawns(kind) => self.spawn(kind, rows),
+            Table::Unrolled => self.unrolled += u64::from(rows.column(0).iter().sum::<u32>()),
             Table::Deferrals(kind) => self.defer(kind, rows),
             Table::Records(output) => {
                 self.emitted_bytes += self.tally.emit(program, output, rows, &signals.bounds)
