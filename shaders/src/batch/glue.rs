@@ -6,7 +6,7 @@ use super::{FUEL_PARAMETER, Layout, Table, Trap, entry_point};
 use crate::program::supplied::{
     bound_function, emit_name, ending, list, numbers, parameters, reduce_name, signature,
 };
-use crate::{Output, Program, Reduction, Task, Values, Width};
+use crate::{Operation, Output, Program, Reduction, Task, Values, Width};
 
 /// The lowering replaces each call of a `tf_cpu_` function. `tf_cpu_exit` ends the task.
 const INTRINSICS: &str = "\
@@ -96,6 +96,9 @@ impl Writer<'_> {
             Width::Wide => ("vec2u", &["value.x", "value.y"][..]),
         };
         let push = self.push(Table::Reduction(number), row.iter().map(|&word| word.into()));
+        // Searches add a 0 for nearly every task.
+        let is_count = (reduction.width, reduction.operation) == (Width::Narrow, Operation::Sum);
+        let push = if is_count { format!("if value != 0u {{ {push} }}") } else { push };
         self.function(&format!("{}(value: {ty})", reduce_name(number)), push);
     }
 

@@ -119,9 +119,12 @@ impl Spawns {
     /// that its children are the newest.
     #[inline]
     pub fn take<'b>(&mut self, most: usize, executable: &Executable, batch: &'b mut Vec<u32>) -> Rows<'b> {
-        if batch.len() < STRIDE * self.columns.max(1) {
-            batch.resize(STRIDE * self.columns.max(1), 0);
+        if batch.len() < PADDING + STRIDE * self.columns.max(1) {
+            batch.resize(PADDING + STRIDE * self.columns.max(1), 0);
         }
+        // No vector of the batch lies across two cache lines.
+        let start = batch.as_ptr().addr().wrapping_neg() / 4 % PADDING;
+        let batch = &mut batch[start..];
         let count = if self.kind.is_range {
             self.take_ranges(most, executable, batch)
         } else {
