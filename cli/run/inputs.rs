@@ -17,6 +17,9 @@ use crate::{files, options};
 
 const LARGEST_PROGRAM: u64 = 4 << 20;
 
+/// A root's arguments, by name.
+pub type Arguments<'a> = Vec<(&'a str, Value)>;
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Program")]
 pub struct Inputs {
@@ -137,7 +140,7 @@ impl Inputs {
     }
 
     /// The root's task and arguments. It also fails if any name that is given is not the program's.
-    pub fn root<'a>(&self, program: &'a Interface) -> Result<(&'a TaskInfo, Vec<(&'a str, Value)>), Failure> {
+    pub fn root<'a>(&self, program: &'a Interface) -> Result<(&'a TaskInfo, Arguments<'a>), Failure> {
         let task = self.task(program)?;
         let (task_name, parameters) = (&task.name, &task.parameters);
         let is_parameter = |name: &str| parameters.iter().any(|(given, ..)| given == name);

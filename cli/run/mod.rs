@@ -9,7 +9,7 @@ use std::time::Instant;
 
 pub use inputs::Inputs;
 use serde_json::json;
-use taskfront::dynamic::{Interface, Shape, TaskInfo, Value};
+use taskfront::dynamic::{Interface, Shape, TaskInfo};
 use taskfront::run::BorrowingRun;
 use taskfront::{Program, Report, RunOptions, Runtime};
 use taskfront_files::numbers::Typed;
@@ -110,7 +110,7 @@ pub struct Call<'a> {
     pub inputs: &'a Inputs,
     pub program: &'a Interface,
     pub task: &'a TaskInfo,
-    pub arguments: Vec<(&'a str, Value)>,
+    pub arguments: inputs::Arguments<'a>,
     /// The bytes of each of the program's buffers.
     pub contents: &'a [Vec<u8>],
 }

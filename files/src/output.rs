@@ -121,7 +121,7 @@ pub fn write(path: &Path, contents: impl FnOnce(&mut dyn Write) -> io::Result<()
     }
 }
 
-/// Fails if [`write`] could not even start on `path`. It changes nothing.
+/// Fails if [`write()`] could not even start on `path`. It changes nothing.
 pub fn check_writable(path: &Path) -> io::Result<()> {
     match Destination::of(path)? {
         Destination::File(target) => Draft::beside(&target).map(drop),

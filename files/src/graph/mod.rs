@@ -1,4 +1,4 @@
-//! Graph files. Each format's reader passes its arcs to a [`Sink`], with the file's own ids.
+//! Graph files. Each format's reader gives its arcs with the file's own ids.
 
 mod attributes;
 mod columns;

@@ -13,6 +13,9 @@ use crate::cpu::HostBuffer;
 use crate::gpu::{Bindable, Gpu};
 use crate::{Error, Result};
 
+/// Makes a variable's resource on a GPU.
+type Maker<'a> = dyn Fn(&Gpu) -> Result<Bindable> + Send + Sync + 'a;
+
 pub(super) enum Input<'a> {
     /// A wgpu resource. It belongs to one GPU, so no snapshot or other device can have it.
     Resource(Bindable),
@@ -22,7 +25,7 @@ pub(super) enum Input<'a> {
     /// Data that tasks only read, and that is no part of the run's identity.
     Auxiliary(&'a [u8]),
     Cells(&'a [AtomicU32]),
-    Made(Box<dyn Fn(&Gpu) -> Result<Bindable> + Send + Sync + 'a>),
+    Made(Box<Maker<'a>>),
 }
 
 /// Gives the bytes of a `D` that holds elements of type `E`.

@@ -96,7 +96,11 @@ fn an_index_out_of_range_never_leaves_its_buffer_or_its_variable() {
     for (path, program) in on_each_path(&Source::new("wild.wgsl", wgsl), 2) {
         let (memory, sevens) =
             (Vec::from_iter((0..3000).map(|_| AtomicU32::new(5))), [[8_u32; 10], [7; 10], [8; 10]]);
-        let run = program.task::<(), u32>("t").unwrap().run_range((), 5000).bind_data("sevens", &sevens[1]);
+        let run = program
+            .task::<(), u32>("t")
+            .unwrap()
+            .run_range((), 5000)
+            .bind_data("sevens", sevens[1].as_slice());
         assert_eq!(
             run.bind_writable("cells", &memory[1000..1046]).wait().unwrap().value,
             [6; 5000],

@@ -34,7 +34,7 @@ fn dot(a: [i32; 4], b: [i32; 4]) -> u32 {
 const EXACT: &[Exact] = &[
     ("a + b * c", |a, b, c| a.wrapping_add(b.wrapping_mul(c))),
     ("u32(-i - j)", |a, b, _| a.wrapping_neg().wrapping_sub(b)),
-    ("a / b", |a, b, _| if b == 0 { a } else { a / b }),
+    ("a / b", |a, b, _| a.checked_div(b).unwrap_or(a)),
     ("a % b", |a, b, _| if b == 0 { 0 } else { a % b }),
     ("a / 7 + a % 1000 + a / 0x80000001", |a, _, _| a / 7 + a % 1000 + a / 0x8000_0001),
     ("u32(i / j)", |a, b, _| (a as i32).checked_div(b as i32).map_or(a, |q| q as u32)),

@@ -90,7 +90,7 @@ impl Tree {
             let [a, b] = [left, right.wrapping_add(found)].map(|seed| self.node(seed, depth - 1, effects));
             let s = self.worked(1, found, [a[1], b[1]]);
             let value = [a[0].wrapping_sub(b[0].wrapping_mul(2)) | 1, s.digest() ^ s.x[1] ^ s.x[0]];
-            if value[1] % 3 == 0 { compose(self.node(value[1], 0, effects), value) } else { value }
+            if value[1].is_multiple_of(3) { compose(self.node(value[1], 0, effects), value) } else { value }
         } else {
             let children = (0..found % 5).map(|i| self.each(left ^ found, depth - 1, i, effects));
             compose([3, found], children.reduce(compose).unwrap_or([5, seed]))
