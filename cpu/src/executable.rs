@@ -233,7 +233,6 @@ impl Kernel {
 }
 
 /// A guess at the time that `listing` takes for one task in each of its `lanes`.
-#[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
 fn cost(Listing { code, names, .. }: &Listing, lanes: u32) -> f32 {
     let is_by_lane = |op: Op| op.touches_memory() || matches!(op, Op::Compute(lower::Primitive::Library(_)));
     let costs = code

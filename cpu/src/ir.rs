@@ -19,7 +19,6 @@ pub const ZERO: Operand = Operand::Constant(0);
 
 /// The kind of code that a task is compiled to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
 pub enum Target {
     /// One task at a time, with branches.
     Scalar,

@@ -3,6 +3,11 @@
 //! This crate is an implementation detail of `taskfront`, whose scheduler makes the batches. It may change in any
 //! release. A program is compiled once into an [`Executable`], and each thread runs its kernels through a [`Runner`].
 
+#![cfg_attr(
+    not(target_arch = "x86_64"),
+    allow(dead_code, reason = "native code uses more of the passes and the frame")
+)]
+
 mod executable;
 mod frame;
 mod interpreter;

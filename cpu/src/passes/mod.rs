@@ -36,7 +36,6 @@ pub struct Listing {
     pub names: Names,
     pub local_words: u32,
     /// For each variable, whether it has only a bit for each lane.
-    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
     pub is_mask: Vec<bool>,
 }
 
