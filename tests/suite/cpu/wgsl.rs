@@ -190,7 +190,6 @@ fn each_atomic_is_indivisible_among_lanes_and_threads() {
     });
 }
 
-/// `scripts/check-sanitizers` runs this under ThreadSanitizer.
 #[test]
 fn a_racy_program_and_a_caller_who_races_with_it_see_only_values_that_were_stored() {
     let wgsl = "
