@@ -15,8 +15,7 @@ const WGSL: &str = "
     /// @range
     fn t(i: u32) { let all = cells; cells[all[i % 16]] = 1 + i % 15; }";
 
-#[test]
-fn racing_tasks_leave_only_values_that_were_stored() {
+fn main() {
     let (program, indices) = (
         Program::parse(Source::new("racy.wgsl", WGSL)).unwrap(),
         Vec::from_iter(0..(TASKS + PADDING) as u32),
