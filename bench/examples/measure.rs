@@ -7,10 +7,11 @@ use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
 use clap::{Parser, Subcommand};
+use taskfront::Source;
 use taskfront::cpu::Path;
 use taskfront::gpu::{Adapter, Gpu};
 use taskfront_bench::{
-    cpu, footprint, graphs, hybrid, long_runs, model, problems, stealing, sweep, throughput,
+    cpu, footprint, graphs, hybrid, long_runs, model, problems, statistics, stealing, sweep, throughput,
 };
 use taskfront_kernels::graphs::{Graph, Metric};
 use taskfront_kernels::uts::Published;
@@ -48,6 +49,16 @@ enum Measurement {
 
         #[command(flatten)]
         trees: Trees,
+    },
+    /// A Vulkan driver's own statistics of the composed shader. With no GPU, set RADV_FORCE_FAMILY=navi21
+    Statistics {
+        /// Built-in programs by name, or WGSL files
+        #[arg(required = true)]
+        programs: Vec<String>,
+
+        /// Prints the driver's assembly too
+        #[arg(long)]
+        assembly: bool,
     },
     /// Cholesky on the CPU, beside faer
     CpuCholesky,
@@ -114,6 +125,14 @@ fn read_graph(name: String) -> Result<Graph, Box<dyn Error>> {
     Ok(Graph::read(&name, File::open(&name)?, Metric::Hops)?.undirected()?)
 }
 
+fn read_program(name: String) -> Result<(String, Source), String> {
+    let source = match taskfront_kernels::programs().into_iter().find(|(built_in, _)| *built_in == name) {
+        Some((_, source)) => source,
+        None => Source::new(name.clone(), std::fs::read_to_string(&name).map_err(|error| format!("{name}: {error}"))?),
+    };
+    Ok((name, source))
+}
+
 fn open(adapter: Option<&str>) -> taskfront::Result<Gpu> {
     let gpu = Gpu::open(adapter.map_or_else(Adapter::best, Adapter::find)?)?;
     println!("{} ({})", gpu.adapter().name(), gpu.adapter().driver());
@@ -140,6 +159,9 @@ fn measure(Args { measurement, seconds, adapter, threads }: Args) -> Result<(), 
         Measurement::Ranks(Trees { trees }) => long_runs::report_ranks(threads, &trees, allowed)?,
         Measurement::Stealing => stealing::report()?,
         Measurement::Model { workgroups, trees } => model::report(workgroups, &trees.trees)?,
+        Measurement::Statistics { programs, assembly } => {
+            statistics::report(programs.into_iter().map(read_program).collect::<Result<_, _>>()?, assembly)?;
+        }
         Measurement::CpuCholesky => hybrid::report_cpu(threads, allowed)?,
         Measurement::Graphs => graphs::report_gpu(&gpu()?, allowed)?,
         Measurement::CpuGraphs => graphs::report_cpu(threads, allowed)?,

@@ -1,6 +1,7 @@
 //! Baselines, and the measurements behind Taskfront's published figures. `examples/measure.rs` runs them.
 
-#![forbid(unsafe_code)]
+// Only `statistics::driver` has any, to call Vulkan.
+#![deny(unsafe_code)]
 
 mod contest;
 pub mod cpu;
@@ -12,6 +13,7 @@ pub mod model;
 pub mod per_level;
 pub mod problems;
 mod rivals;
+pub mod statistics;
 pub mod stealing;
 pub mod sweep;
 pub mod throughput;

@@ -23,7 +23,7 @@ use std::sync::atomic::AtomicU32;
 pub use plain_shader::PlainShader;
 pub use problem::{Comparable, Problem, Verified};
 use taskfront::gpu::{CompileOptions, Gpu};
-use taskfront::{Program, Runtime, Source};
+use taskfront::{Program, Runtime, Source, include_wgsl};
 
 /// Why a workload gave no answer.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -70,6 +70,23 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// Compiles `source` for one `gpu` that is being timed or tested. So a run does not outlive a failure of that GPU.
 pub fn compile_for(gpu: &Gpu, source: Source, options: CompileOptions) -> taskfront::Result<Program> {
     Runtime::new().gpu(gpu).compile_options(options).roll_back(false).compile(source)
+}
+
+/// The task program of every workload, by name.
+pub fn programs() -> Vec<(&'static str, Source)> {
+    vec![
+        ("uts", uts::GpuSearch::source()),
+        ("fib", include_wgsl!("fib/fib.wgsl")),
+        ("fib-wide", include_wgsl!("fib/wide.wgsl")),
+        ("nqueens", include_wgsl!("nqueens/nqueens.wgsl")),
+        ("sort", include_wgsl!("sort/sort.wgsl")),
+        ("knapsack", knapsack::source(1)),
+        ("bfs", include_wgsl!("graphs/bfs.wgsl")),
+        ("sssp", include_wgsl!("graphs/sssp.wgsl")),
+        ("components", include_wgsl!("graphs/components.wgsl")),
+        ("relay", relay::Relay::source()),
+        ("grain", grain::GpuTasks::source()),
+    ]
 }
 
 /// The reduction `name`, which the workload's own tasks declare.

@@ -23,8 +23,11 @@ pub struct GpuTasks(Program);
 impl GpuTasks {
     /// Compiles the task.
     pub fn new(gpu: &Gpu, options: CompileOptions) -> Result<Self> {
-        let source = Source::new("grain.wgsl", concat!(include_str!("task.wgsl"), include_str!("step.wgsl")));
-        Ok(Self(crate::compile_for(gpu, source, options)?))
+        Ok(Self(crate::compile_for(gpu, Self::source(), options)?))
+    }
+
+    pub(crate) fn source() -> Source {
+        Source::new("grain.wgsl", concat!(include_str!("task.wgsl"), include_str!("step.wgsl")))
     }
 
     /// Runs `work`, timed by the host's clock.

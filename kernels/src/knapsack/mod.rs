@@ -71,6 +71,11 @@ macro_rules! with_node_size {
     };
 }
 
+/// The task program, for sets of items of this many `words`.
+pub(crate) fn source(words: usize) -> Source {
+    Source::new("knapsack.wgsl", format!("{}\nconst WORDS = {words};\n", include_str!("knapsack.wgsl")))
+}
+
 impl Knapsack {
     /// The knapsack of a file.
     pub fn of_file(file: &Instance) -> Result<Self> {
@@ -164,7 +169,7 @@ impl Knapsack {
 impl Problem<Packing> for Knapsack {
     fn source(&self) -> Source {
         let words = self.root().len() - FLIPS;
-        Source::new("knapsack.wgsl", format!("{}\nconst WORDS = {words};\n", include_str!("knapsack.wgsl")))
+        source(words)
     }
 
     fn in_rust(&self, executor: &Executor, options: &RunOptions) -> Option<Result<cpu::Report<Packing>>> {
