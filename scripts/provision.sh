@@ -63,7 +63,23 @@ ensure_conda() {
 
 ensure_tools() {
   # Debian's SPIRV-Tools and validation layer are too old to know the reconvergence extension.
-  ensure_conda "$TASKFRONT_TOOLS" mesa-lavapipe=26 spirv-tools vulkan-validation-layers
+  ensure_conda "$TASKFRONT_TOOLS" mesa-lavapipe=26 spirv-tools vulkan-validation-layers && ensure_tint
+}
+
+# Chrome's WGSL compiler is part of npm's `webgpu`.
+ensure_tint() {
+  [[ -d $root/tests/tint/node_modules/webgpu ]] && return
+  command -v npm >/dev/null || install_debian "Tint needs Node.js" nodejs npm || return
+  say "installing Tint and eslint from npm into tests/tint"
+  npm --prefix "$root/tests/tint" ci --silent --ignore-scripts >&2
+}
+
+# Makes SwiftShader, the software Vulkan that comes with Chrome, the only driver.
+use_swiftshader() {
+  VK_ICD_FILENAMES=/opt/google/chrome/vk_swiftshader_icd.json
+  [[ -f $VK_ICD_FILENAMES ]] || VK_ICD_FILENAMES=/usr/lib/chromium/vk_swiftshader_icd.json
+  [[ -f $VK_ICD_FILENAMES ]] || install_debian "there is no SwiftShader" chromium-common
+  export VK_ICD_FILENAMES VK_DRIVER_FILES=$VK_ICD_FILENAMES
 }
 
 # Makes the lavapipe of `ensure_tools` the only driver.

@@ -11,7 +11,8 @@ use taskfront::Source;
 use taskfront::cpu::Path;
 use taskfront::gpu::{Adapter, Gpu};
 use taskfront_bench::{
-    cpu, footprint, graphs, hybrid, long_runs, model, problems, statistics, stealing, sweep, throughput,
+    cpu, footprint, graphs, hybrid, long_runs, model, problems, programs, relay, statistics, stealing, sweep,
+    targets, throughput, transfers,
 };
 use taskfront_kernels::graphs::{Graph, Metric};
 use taskfront_kernels::uts::Published;
@@ -22,6 +23,21 @@ enum Measurement {
     Throughput(Trees),
     /// fib, nqueens and sort on a GPU, under each policy and layer
     Problems,
+    /// Users' WGSL on a GPU, beside the CPU
+    Programs {
+        /// The programs [default: all]
+        #[arg(value_parser = ["queens", "fib", "mandelbrot", "barnes_hut", "sudoku", "clique", "connect4"])]
+        names: Vec<String>,
+    },
+    /// The relay on a GPU, for ten billion payloads
+    Relay,
+    /// Records and spills with 2 work-groups and with 1,056, and the copies that they take
+    Transfers,
+    /// Which of the targets for a hardware GPU hold
+    Targets {
+        /// What the other measurements have printed
+        report: std::path::PathBuf,
+    },
     /// bfs and sssp on a GPU, beside the per-level baseline
     Graphs,
     /// The scheduler's parameters, one at a time
@@ -128,7 +144,10 @@ fn read_graph(name: String) -> Result<Graph, Box<dyn Error>> {
 fn read_program(name: String) -> Result<(String, Source), String> {
     let source = match taskfront_kernels::programs().into_iter().find(|(built_in, _)| *built_in == name) {
         Some((_, source)) => source,
-        None => Source::new(name.clone(), std::fs::read_to_string(&name).map_err(|error| format!("{name}: {error}"))?),
+        None => Source::new(
+            name.clone(),
+            std::fs::read_to_string(&name).map_err(|error| format!("{name}: {error}"))?,
+        ),
     };
     Ok((name, source))
 }
@@ -148,6 +167,12 @@ fn measure(Args { measurement, seconds, adapter, threads }: Args) -> Result<(), 
     match measurement {
         Measurement::Throughput(Trees { trees }) => throughput::report(&gpu()?, &trees, allowed)?,
         Measurement::Problems => problems::report(&gpu()?, allowed)?,
+        Measurement::Programs { names } => programs::report(&gpu()?, threads, &names, allowed)?,
+        Measurement::Relay => relay::report(&gpu()?, allowed)?,
+        Measurement::Transfers => transfers::report(&gpu()?, allowed)?,
+        Measurement::Targets { report } => {
+            print!("{}", targets::summary(&String::from_utf8_lossy(&std::fs::read(report)?)))
+        }
         Measurement::Sweep(Trees { trees }) => sweep::report(&gpu()?, &trees, allowed)?,
         Measurement::Footprint(Trees { trees }) => footprint::report(&gpu()?, started, &trees, allowed)?,
         Measurement::CpuUts(Trees { trees }) => cpu::uts::report(threads, &trees, allowed)?,

@@ -4,8 +4,11 @@ use std::time::{Duration, Instant};
 
 use taskfront::RunOptions;
 use taskfront::gpu::{CompileOptions, Gpu};
+use taskfront::internals::traffic;
 use taskfront_kernels::Result;
 use taskfront_kernels::uts::{GpuSearch, Published, Tree};
+
+use crate::targets::Target;
 
 /// `opened` is when the process began to look for `gpu`. It must have done nothing else since.
 pub fn report(gpu: &Gpu, opened: Instant, trees: &[&Published], allowed: Duration) -> Result<()> {
@@ -15,10 +18,19 @@ pub fn report(gpu: &Gpu, opened: Instant, trees: &[&Published], allowed: Duratio
     search.run(&lone_root, &options)?;
     println!("\nSet-up, to the end of a first run of one task: {:.2?}", opened.elapsed());
 
-    let latency = |_| Ok(search.run(&lone_root, &options)?.1.elapsed);
+    let before = traffic(gpu);
+    let latency = |_| {
+        let started = Instant::now();
+        search.run(&lone_root, &options).map(|_| started.elapsed())
+    };
     let mut latencies = (0..101).map(latency).collect::<Result<Vec<_>>>()?;
     latencies.sort();
-    println!("A further run of one task: median {:.0?}", latencies[50]);
+    let bytes = traffic(gpu).since(before).bytes / 101;
+    println!(
+        "A further run of one task: median {:.0?}, and {bytes} bytes to and from the device",
+        latencies[50]
+    );
+    Target::FurtherRun.settle(gpu, 1e3 * latencies[50].as_secs_f64());
 
     for tree in trees {
         search.run(&tree.tree, &options)?;

@@ -3,6 +3,7 @@
 // Only `statistics::driver` has any, to call Vulkan.
 #![deny(unsafe_code)]
 
+mod cases;
 mod contest;
 pub mod cpu;
 pub mod footprint;
@@ -12,8 +13,12 @@ pub mod long_runs;
 pub mod model;
 pub mod per_level;
 pub mod problems;
+pub mod programs;
+pub mod relay;
 mod rivals;
 pub mod statistics;
 pub mod stealing;
 pub mod sweep;
+pub mod targets;
 pub mod throughput;
+pub mod transfers;

@@ -40,7 +40,7 @@ fn print_row(name: &str, profile: &Profile, unit: f64) {
     let hottest = |words: &[[u64; 2]], kind: usize| words.iter().map(|word| word[kind]).max().unwrap_or(0);
     let per_task = |count: u64| 1e3 * count as f64 / report.tasks as f64;
     println!(
-        "  {name:22} {:6.0} {:6.0} {:>5} {:>5} {:6.2} {:6} {:8.2} {:8.3} {:8.2} {:8.3} {:8.2}",
+        "  {name:22} {:6.0} {:6.0} {:>5} {:>5} {:6.2} {:6} {:8.2} {:8.3} {:8.2} {:8.3} {:8.2} {:9.0}",
         *time as f64 / unit,
         report.tasks as f64 / (32 * workers) as f64,
         busy(workers / 2),
@@ -52,6 +52,7 @@ fn print_row(name: &str, profile: &Profile, unit: f64) {
         per_task(hottest(&device_slots[..workers], 0)),
         per_task(hottest(&device_slots[..workers], 1)),
         per_task(sum(&device_slots[..workers], 1)),
+        per_task(sum(traffic, 0)),
     );
 }
 
@@ -73,11 +74,11 @@ pub fn report(workgroups: u32, trees: &[&Published]) -> Result<()> {
         "\n{workgroups} work-groups. Times are in hashes, and for fib in rounds. Accesses are for each 1,000 tasks"
     );
     println!(
-        "{:38}{:14}{:14}{:18}{:18}all device_slots",
+        "{:38}{:14}{:14}{:18}{:18}all slots all words",
         "", "until busy", "", "hottest word", "hottest device slot"
     );
     println!(
-        "  {:22}   time  ideal  half   all  lanes epochs    reads  changes    reads  changes  changes",
+        "  {:22}   time  ideal  half   all  lanes epochs    reads  changes    reads  changes  changes     reads",
         ""
     );
     for Published { name, tree, .. } in trees {

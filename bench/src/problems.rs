@@ -11,15 +11,19 @@ use taskfront_kernels::{Problem, Result};
 
 use crate::contest;
 use crate::contest::Entrant;
+use crate::targets::Target;
 
 /// Prints a table for each workload, spending about `allowed` on each.
 pub fn report(gpu: &Gpu, allowed: Duration) -> Result<()> {
     let (fib, queens, keys) =
         if gpu.adapter().is_software() { (30, 12, 1_000_000) } else { (40, 16, 10_000_000) };
-    let problems: [&dyn Problem; 3] =
-        [&Fib::new(fib)?, &Queens::new(queens)?, &Sort::new(keys, Keys::Random)?];
+    let problems: [(&dyn Problem, _); 3] = [
+        (&Fib::new(fib)?, Some(Target::Fib)),
+        (&Queens::new(queens)?, Some(Target::Queens)),
+        (&Sort::new(keys, Keys::Random)?, None),
+    ];
     let mut result = Ok(());
-    for problem in problems {
+    for (problem, target) in problems {
         let entrant = |(name, options): (String, _)| {
             let (program, limits) = (
                 taskfront_kernels::compile_for(gpu, problem.source(), options),
@@ -40,6 +44,9 @@ pub fn report(gpu: &Gpu, allowed: Duration) -> Result<()> {
             let rate = entrant.rates().median();
             print!("  {:17} {:9.1} {:10.1}", entrant.name, 1e3 * *tasks as f64 / rate, rate / 1e6);
             println!(" {epochs:7} {lane_utilization:6.3} {spilled_tasks:9} {:11}", sync_ops.device);
+        }
+        if let (Some(target), Entrant { report: Some(report), error: None, .. }) = (target, &entrants[0]) {
+            target.settle(gpu, 1e3 * report.tasks as f64 / entrants[0].rates().median());
         }
         result = result.and(contest::report_failures(&entrants));
     }

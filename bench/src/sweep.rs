@@ -75,11 +75,12 @@ pub fn report(gpu: &Gpu, trees: &[&Published], allowed: Duration) -> Result<()> 
 /// A quarter of each default, and four times it, as far as each can go.
 fn retunings(default: Tuning) -> Vec<(String, Tuning)> {
     type Field = fn(&mut Tuning) -> &mut u32;
-    let fields: [(&str, Field, u32); 4] = [
+    let fields: [(&str, Field, u32); 5] = [
         ("shortest_step", |tuning| &mut tuning.shortest_step, default.longest_step),
         ("longest_step", |tuning| &mut tuning.longest_step, 4096),
         ("popped_fronts", |tuning| &mut tuning.popped_fronts, 8),
         ("kept_fronts", |tuning| &mut tuning.kept_fronts, 1024),
+        ("longest_pause", |tuning| &mut tuning.longest_pause, 1024),
     ];
     let mut tunings = Vec::new();
     for (name, field, most) in fields {

@@ -10,6 +10,8 @@ use taskfront_kernels::{Error, Result};
 use crate::contest;
 use crate::contest::Entrant;
 use crate::per_level::PerLevel;
+use crate::targets;
+use crate::targets::Target;
 
 /// Prints a table for each of `trees`, spending about `allowed` on each.
 pub fn report(gpu: &Gpu, trees: &[&Published], allowed: Duration) -> Result<()> {
@@ -43,14 +45,14 @@ pub fn report(gpu: &Gpu, trees: &[&Published], allowed: Duration) -> Result<()> 
             "\n{}: {} nodes; medians of {turns} turns by the host's clock; every answer checked",
             tree.name, tree.counts.nodes
         );
-        print_table(&entrants);
+        print_table(gpu, tree.name, &entrants);
         result = result.and(contest::report_failures(&entrants));
     }
     result
 }
 
 /// The ceiling is first, the default variant second, its direct twin third and the baseline last.
-fn print_table(entrants: &[Entrant]) {
+fn print_table(gpu: &Gpu, tree: &str, entrants: &[Entrant]) {
     let [ceiling, indirect, direct, .., baseline] = entrants else { return };
     let cell = |ratio: f64| if ratio.is_nan() { "-".into() } else { format!("{ratio:.2}") };
     println!("  {:17} M nodes/s  /ceiling  /per-level  on host  epochs  lanes   spilled  device ops", "");
@@ -67,12 +69,14 @@ fn print_table(entrants: &[Entrant]) {
     }
     let ratio = indirect.rates().over(&direct.rates());
     if let Some((low, high)) = ratio.interval() {
-        println!(
-            "  {} over {}: {:.3} ({low:.3} to {high:.3})",
-            indirect.name,
-            direct.name,
-            ratio.geometric_mean()
-        );
+        let ratio = format!("{:.3} ({low:.3} to {high:.3})", ratio.geometric_mean());
+        println!("  {} over {}: {ratio}", indirect.name, direct.name);
+        targets::compare_policies(gpu, tree, &ratio);
+    }
+    match tree {
+        "T1XXL" => Target::WideTree.settle(gpu, indirect.rates().over(&ceiling.rates()).median()),
+        "T3L" => Target::DeepTree.settle(gpu, indirect.rates().over(&baseline.rates()).median()),
+        _ => {}
     }
     for advice in advise(indirect, indirect.rates().over(&ceiling.rates()).median()) {
         println!("  -> {advice}");

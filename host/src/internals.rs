@@ -1,25 +1,30 @@
 //! What `taskfront-check`, the benchmarks and the tests need of this crate. It is not part of the public interface.
 
-use std::time::Duration;
-
 use taskfront_shaders::{Mark, Program, Quirks, Shader, Target};
 
 pub use crate::core::bindings::{check_size, in_order};
 pub use crate::core::cluster::thief::{LocalQueue, StealMessage, Thief};
 pub use crate::core::options::Tuning;
+use crate::core::panics::lock;
 pub use crate::core::roots::{Roots, check_layout, find_task};
 use crate::core::run_loop;
-pub use crate::gpu::backend::{Backend, Dispatched, Memory};
-pub use crate::gpu::control::seeded_header;
+pub use crate::gpu::backend::{Backend, Completed, Memory, Words, passes};
 use crate::gpu::epochs::Epochs;
 use crate::gpu::geometry::{Geometry, USUAL_FRONTS};
 use crate::gpu::pacing::Pacer;
+pub use crate::gpu::submit::Traffic;
+pub use crate::gpu::summary::seeded_header;
 use crate::gpu::{Gpu, Layer, pipelines};
 use crate::{Error, Report, Result, RunOptions, Source};
 
 /// What [`RunOptions::fuel`] has set.
 pub fn fuel(options: &RunOptions) -> u32 {
     options.fuel
+}
+
+/// What has passed between the host and this `gpu` so far.
+pub fn traffic(gpu: &Gpu) -> Traffic {
+    *lock(&gpu.0.traffic)
 }
 
 /// A launch scaled down so that a small tree takes several epochs, hands tasks over and spills.
@@ -30,6 +35,10 @@ pub struct Miniature {
     /// A queue has room for the spawns of this many taskfronts, if that takes no more bytes than this in all.
     pub fronts_of_room: u32,
     pub most_bytes: u64,
+    /// A flow has room for this many entries for each lane of a worker: a power of two.
+    pub flow_rows: u32,
+    /// Whether two submissions are in flight.
+    pub runs_ahead: bool,
     /// About the most rounds in a submission.
     pub epoch_rounds: u32,
     /// The most polls of an idle work-group.
@@ -37,37 +46,35 @@ pub struct Miniature {
     pub shortest_step: u32,
     pub longest_step: u32,
     pub popped_fronts: u32,
+    pub longest_pause: u32,
 }
 
 impl Miniature {
     /// Not scaled down at all.
     pub fn as_on_hardware(workgroups: u32) -> Self {
-        let Tuning { shortest_step, longest_step, popped_fronts, .. } = Tuning::default_for(false);
-        let (fronts_of_room, most_bytes, epoch_rounds, patience) =
-            (USUAL_FRONTS, 512 << 20, 1 << 13, u32::MAX);
-        let all_resident = true;
+        let Tuning { shortest_step, longest_step, popped_fronts, longest_pause, .. } =
+            Tuning::default_for(false);
         Self {
             workgroups,
-            all_resident,
-            fronts_of_room,
-            most_bytes,
-            epoch_rounds,
-            patience,
+            all_resident: true,
+            fronts_of_room: USUAL_FRONTS,
+            most_bytes: 512 << 20,
+            flow_rows: 2048,
+            runs_ahead: true,
+            epoch_rounds: 1 << 13,
+            patience: u32::MAX,
             shortest_step,
             longest_step,
             popped_fronts,
+            longest_pause,
         }
     }
 
     fn geometry(&self, program: &Program, target: &Target) -> Geometry {
-        let geometry = Geometry::without_queues(program, target, self.workgroups);
-        let with =
-            |fronts: u32| Geometry { capacity: (fronts * geometry.front).next_power_of_two(), ..geometry };
-        (2..=self.fronts_of_room)
-            .rev()
-            .map(with)
-            .find(|candidate| candidate.bytes() <= self.most_bytes)
-            .unwrap_or(with(2))
+        let with = |depth| Geometry::new(program, target, self.workgroups, depth);
+        let deepest = (2..=self.fronts_of_room).rev().map(with).find(|one| one.bytes() <= self.most_bytes);
+        let flow = self.flow_rows * target.lanes;
+        deepest.unwrap_or_else(|| with(2)).with_flows(program, flow, flow)
     }
 
     /// The sizes of `control` and `entries`.
@@ -79,7 +86,7 @@ impl Miniature {
     ) -> Result<[usize; 2]> {
         let geometry = self.geometry(program, target);
         options.watch().check_memory(geometry.bytes())?;
-        Ok([geometry.control_words(), geometry.entries_words()])
+        Ok(geometry.buffer_words())
     }
 
     /// Runs `roots` by the same run loop and epochs as on a GPU, and gives the `backend` back.
@@ -91,18 +98,22 @@ impl Miniature {
         roots: &Roots,
         options: &RunOptions,
     ) -> (Result<Report<Vec<u8>>>, B) {
-        let (&Self { shortest_step, longest_step, popped_fronts, .. }, epoch) =
-            (self, Duration::from_millis(25));
-        let (geometry, tuning) = (
-            self.geometry(program, target),
-            Tuning { shortest_step, longest_step, popped_fronts, kept_fronts: 1, epoch },
-        );
+        let &Self { shortest_step, longest_step, popped_fronts, longest_pause, .. } = self;
+        let tuning = Tuning {
+            shortest_step,
+            longest_step,
+            popped_fronts,
+            longest_pause,
+            ..Tuning::default_for(false)
+        };
+        let geometry = self.geometry(program, target);
         let mut pacer =
             Pacer::new(&geometry, target, tuning, options.fuel, Quirks::default(), self.all_resident);
         pacer.shorten(self.epoch_rounds * 2 * target.lanes, self.patience);
         // Partial results could not be held to an expectation.
         let options = RunOptions { keeps_partial_results: false, ..options.clone() };
         let mut epochs = Epochs::new(backend, program, geometry, pacer);
+        epochs.runs_ahead = self.runs_ahead;
         (run_loop::wait_alone(program, roots.clone(), &options, &mut epochs), epochs.backend)
     }
 }

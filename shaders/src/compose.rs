@@ -9,14 +9,36 @@ use crate::layout::RUNTIME_BINDINGS;
 use crate::program::supplied::PREFIX;
 use crate::scheduler::{JOINS, LONE_TASK, NO_JOINS, SCHEDULER, SUBGROUP_LANES, WORKGROUP_LANES};
 use crate::{
-    CompileError, Layer, Order, Policy, Program, Queue, Quirks, Scope, Source, Target, Worker, glue, ir,
-    tokens,
+    CompileError, Layer, Order, Policy, Program, Queue, Quirks, Reach, Scope, Source, Target, Worker, glue,
+    ir, reach, tokens,
 };
 
-/// The entry point that runs one epoch.
-pub const EPOCH_ENTRY_POINT: &str = "tf_epoch";
-/// The entry point that counts the queued tasks.
-pub const AUDIT_ENTRY_POINT: &str = "tf_audit";
+/// The entry points of a composed shader. All have the same bindings and work-group size.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EntryPoint {
+    /// Runs one epoch.
+    Epoch,
+    /// Moves entries from the workers' queues to the outflows.
+    Pack,
+    /// Counts what is queued.
+    Audit,
+    /// Reduces the workers' totals, and ends a submission.
+    Summarise,
+}
+
+impl EntryPoint {
+    /// Each of them, in order.
+    pub const ALL: [Self; 4] = [Self::Epoch, Self::Pack, Self::Audit, Self::Summarise];
+
+    /// Its function's name.
+    pub fn name(self) -> &'static str {
+        ["tf_epoch", "tf_pack", "tf_audit", "tf_summarise"][self as usize]
+    }
+}
+
+/// What WGSL asks of a shader that has sub-group operations, and naga does not take. The rule on their uniformity cannot
+/// see that all lanes of a worker hold the same value in a private variable.
+const SUBGROUP_DIRECTIVES: &str = "enable subgroups; diagnostic(off, subgroup_uniformity); ";
 
 /// The entry point that [`Program::compose_lone_task`] adds.
 pub const LONE_TASK_ENTRY_POINT: &str = "tf_lone_task";
@@ -35,7 +57,7 @@ pub struct Mark {
 /// A program composed with the scheduler.
 #[derive(Debug)]
 pub struct Shader {
-    /// The whole of it as plain WGSL. The program comes first and keeps its line numbers.
+    /// The whole of it, as naga reads it. The program comes first and keeps its line numbers.
     pub text: String,
     /// The parsed text, with every buffer renumbered into group 0: the scheduler's, then the program's.
     pub module: naga::Module,
@@ -43,6 +65,11 @@ pub struct Shader {
     pub info: ModuleInfo,
     /// The shader's orderings. The portable layer has none.
     pub marks: Vec<Mark>,
+    /// The functions whose plain accesses do not reach the whole device. The portable layer has none.
+    pub(crate) reaches: Vec<(String, Reach)>,
+    /// Whether invocations hand anything over in storage, but for the entries in device slots.
+    pub(crate) writes_storage: bool,
+    has_subgroups: bool,
     /// The user's source, and where in `text` its part ends.
     program: (Source, usize),
 }
@@ -68,7 +95,19 @@ impl Shader {
         let module = source.parse(&source.text)?;
         let info = source.validate(&source.text, &module, Capabilities::SUBGROUP)?;
         let text = source.text.to_string();
-        Ok(Self { program: (source, text.len()), text, module, info, marks })
+        let (program, reaches) = ((source, text.len()), Vec::new());
+        Ok(Self { program, text, module, info, marks, reaches, writes_storage: true, has_subgroups: true })
+    }
+
+    /// The whole of it as standard WGSL, such as a browser takes, with the same line numbers.
+    pub fn standard_text(&self) -> String {
+        [if self.has_subgroups { SUBGROUP_DIRECTIVES } else { "" }, &self.text].concat()
+    }
+
+    /// The reach of the plain accesses in the function of this `name`.
+    pub(crate) fn reach_of(&self, name: Option<&str>) -> Reach {
+        let marked = self.reaches.iter().find(|(function, _)| Some(&**function) == name);
+        marked.map_or(Reach::Device, |&(_, reach)| reach)
     }
 
     /// Shapes [`Self::module`] so that a driver with these `quirks` gets it right.
@@ -119,23 +158,39 @@ impl Program {
             &[SCHEDULER, lanes, if self.has_frames() { JOINS } else { NO_JOINS }, more].concat(),
             &glue,
         );
-        let marks = if target.layer == Layer::Scoped { marks(&scheduler, target.policy) } else { Vec::new() };
-        self.with_runtime(&format!("{glue}\n{scheduler}"), capabilities, marks)
+        let runtime = format!("{glue}\n{scheduler}");
+        let shader = self.with_runtime(&runtime, capabilities)?;
+        Ok(match target.layer {
+            Layer::Scoped => Shader {
+                marks: marks(&scheduler, target.policy),
+                reaches: reach::marked_in(&runtime, self, target),
+                ..shader
+            },
+            _ => shader,
+        })
     }
 
-    /// The shader of this program and the `runtime`'s WGSL, which has these `marks`.
+    /// The shader of this program and the `runtime`'s WGSL, with no marks.
     pub(crate) fn with_runtime(
         &self,
         runtime: &str,
         capabilities: Capabilities,
-        marks: Vec<Mark>,
     ) -> Result<Shader, CompileError> {
         let text = format!("{}\n\n// ---- generated ----\n\n{runtime}", self.instrumented);
         let mut module = ir::legalised(self.source.parse_as_written(&text)?);
         self.renumber_bindings(&mut module);
         let info = self.source.validate(&text, &module, capabilities | Capabilities::default())?;
         let (module, info) = self.source.apply_overrides(module, info, |name| self.hidden.renamed(name))?;
-        Ok(Shader { text, module, info, marks, program: (self.source.clone(), self.instrumented.len()) })
+        Ok(Shader {
+            text,
+            module,
+            info,
+            marks: Vec::new(),
+            reaches: Vec::new(),
+            writes_storage: self.writes_storage(),
+            has_subgroups: capabilities.contains(Capabilities::SUBGROUP),
+            program: (self.source.clone(), self.instrumented.len()),
+        })
     }
 
     /// wgpu numbers the bindings of a SPIR-V module densely, whatever the module says.

@@ -1,10 +1,55 @@
 //! How a program's tasks lie in queue entries, rings, frames and records. Sizes are in words.
 
 use crate::layout::Total;
-use crate::program::Join;
+use crate::program::{Cost, Join};
 use crate::{Program, layout};
 
+/// What one of a worker's rings must have room for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Ring {
+    /// The most entries that one task puts in it; at least 1.
+    pub spawns: u32,
+    /// Whether it grows with the depth of the search. The others are emptied as soon as they hold a taskfront or so.
+    pub is_deep: bool,
+}
+
 impl Program {
+    /// What each ring needs.
+    pub fn ring_needs(&self) -> Vec<Ring> {
+        let is_deferred = |task: usize| self.costs.iter().any(|cost| cost.deferred[task] > 0);
+        let later =
+            self.costs.iter().map(|cost| cost.deferred.iter().copied().fold(0, u32::saturating_add)).max();
+        let (later, all_leaves) = (later.unwrap_or(0), self.tasks.iter().all(|task| task.is_leaf));
+        let ring = |spawns: u32, is_deep| Ring { spawns: spawns.clamp(1, self.spawns), is_deep };
+
+        // The later ring is sifted into the others, so none of them that it feeds is shorter.
+        let of_tasks = self.tasks.iter().enumerate().map(|(number, task)| match is_deferred(number) {
+            true => ring(self.most_spawns_of(number).max(later), true),
+            false => ring(self.most_spawns_of(number), all_leaves || !task.is_leaf),
+        });
+        let of_splitters = self.forked_ranges.iter().map(|&task| ring(self.most_spawns_of(task), true));
+        let records =
+            |output: usize| self.costs.iter().map(|cost| cost.staged[self.tasks.len() + output]).max();
+        let of_outputs = (0..self.outputs.len()).map(|output| ring(records(output).unwrap_or(0), false));
+        let last = [(self.has_frames(), ring(1, false)), (self.has_buckets, ring(later, true))];
+        let last = last.into_iter().filter_map(|(is_there, ring)| is_there.then_some(ring));
+        of_tasks.chain(of_splitters).chain(of_outputs).chain(last).collect()
+    }
+
+    /// The most entries of `task`, or of its splitter, that any one task stages. Besides its spawns, a task stages either
+    /// a join's forks or one continuation.
+    fn most_spawns_of(&self, task: usize) -> u32 {
+        let forks = |join: &Join| join.forks.iter().filter(|(_, fork)| fork.task == task).count() as u32;
+        let is_continuation = self.joins.iter().any(|join| join.continuation.task == task)
+            || self.combining_tasks().any(|combining| combining as usize == task);
+        let staged_by = |(number, cost): (usize, &Cost)| {
+            let joined = self.joins.iter().filter(|join| join.within == number).map(forks).max();
+            cost.staged[task].saturating_add(joined.unwrap_or(0).max(is_continuation.into()))
+        };
+        let halves = if self.forked_ranges.contains(&task) { 2 } else { 0 };
+        self.costs.iter().enumerate().map(staged_by).fold(halves, u32::max)
+    }
+
     /// The rings of tasks: one for each, and one for each forked range's splitter.
     pub fn kinds(&self) -> u32 {
         (self.tasks.len() + self.forked_ranges.len()) as u32
@@ -79,6 +124,22 @@ impl Program {
         (self.entry_fields().len() as u32).next_multiple_of(4)
     }
 
+    /// The words of an entry that a ring keeps. Its kind is the ring's, but in the later ring.
+    pub(crate) fn queued_fields(&self) -> Vec<String> {
+        let has_ranges = self.has_buckets || self.tasks.iter().any(|task| task.is_range);
+        let is_kept = |field: &String| match &**field {
+            "kind" => self.has_buckets,
+            "next" | "end" => has_ranges,
+            _ => true,
+        };
+        self.entry_fields().into_iter().filter(is_kept).collect()
+    }
+
+    /// The size of an entry in a ring, which is padded to 16 bytes.
+    pub fn queued_words(&self) -> u32 {
+        (self.queued_fields().len() as u32).max(1).next_multiple_of(4)
+    }
+
     /// Where an entry has `next`, and after it `end`.
     pub fn next_word(&self) -> usize {
         self.next_word
@@ -139,36 +200,31 @@ impl Program {
         self.joins.iter().map(|join| join.forks.len() as u32).chain(splitters).max().unwrap_or(0)
     }
 
-    /// The words of a continuation's entry that its frame keeps.
-    pub(crate) fn frame_fields(&self) -> Vec<String> {
+    /// The words of the largest continuation's arguments.
+    fn continuation_words(&self) -> usize {
         let combines = self.forked_ranges.iter().filter_map(|&task| self.tasks[task].combine);
         let continuations = self.joins.iter().map(|join| join.continuation.task).chain(combines);
-        let words = continuations.map(|task| self.tasks[task].arguments.words()).max().unwrap_or(0);
-        (0..words).map(|word| format!("w{word}")).chain(["kind", "frame", "port"].map(String::from)).collect()
+        continuations.map(|task| self.tasks[task].arguments.words()).max().unwrap_or(0)
     }
 
-    /// The size of a frame.
-    pub fn frame_words(&self) -> u32 {
-        1 + self.slots() + self.frame_fields().len() as u32
-    }
-
-    /// Where it has its continuation's arguments.
+    /// Where a frame has its continuation's arguments. Before them are its stamps, and then its frame, port and kind.
     pub fn frame_arguments(&self) -> std::ops::Range<usize> {
-        1 + self.slots() as usize..self.frame_words() as usize - 3
+        let first = self.slots() as usize + 3;
+        first..first + self.continuation_words()
     }
 
-    /// Where a worker's record has the bottom and top of each ring.
-    pub fn record_rings(&self) -> u32 {
-        layout::RECORD_TOTALS + 2 * (Total::COUNT + self.reductions.len() as u32)
+    /// The size of a frame, which is padded to 16 bytes.
+    pub fn frame_words(&self) -> u32 {
+        (self.frame_arguments().end as u32).next_multiple_of(4)
     }
 
-    /// Where it has its inbox.
-    pub fn record_inbox(&self) -> u32 {
-        self.record_rings() + 2 * self.rings()
+    /// How many totals a worker keeps: the scheduler's own, and then the program's reductions.
+    pub fn totals(&self) -> u32 {
+        Total::COUNT + self.reductions.len() as u32
     }
 
-    /// The size of a record, for a worker of this many `lanes`.
-    pub fn record_words(&self, lanes: u32) -> u32 {
-        self.record_inbox() + if self.has_frames() { 2 * lanes } else { 0 }
+    /// The size of a worker's record, in quads.
+    pub fn record_quads(&self) -> u32 {
+        layout::RECORD_FIELDS + self.rings() + self.totals()
     }
 }

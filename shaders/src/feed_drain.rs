@@ -1,6 +1,6 @@
-//! The shader that feeds and drains a recorded run's rings, and the uniforms that tell it how.
+//! The shader that feeds and drains a recorded run's flows, and the uniforms that tell it how.
 
-use crate::{Program, Target, Values, layout};
+use crate::{Program, Values, layout};
 
 /// The largest entry has this many words, and the largest record fewer.
 const MOST_TRANSFER_WORDS: usize = 40;
@@ -11,11 +11,9 @@ const CONSTANT: u32 = u32::MAX;
 #[allow(missing_docs)]
 #[derive(Clone, Debug)]
 pub struct Transfer {
-    pub workers: u32,
-    pub capacity: u32,
-    pub ring: u32,
+    pub flow: u32,
     pub room: u32,
-    pub first_count: u32,
+    pub account: u32,
     pub copying: Copying,
 }
 
@@ -63,16 +61,7 @@ impl Copying {
 impl Transfer {
     /// As the uniform buffer has it.
     pub fn words(&self) -> Vec<u32> {
-        let mut words = vec![
-            self.workers,
-            self.capacity,
-            self.ring,
-            self.copying.stride,
-            self.room,
-            self.first_count,
-            0,
-            0,
-        ];
+        let mut words = vec![self.flow, self.copying.stride, self.room, self.account];
         let table = words.len();
         words.extend(self.copying.words.iter().flat_map(|&[source, value]| [source, value, 0, 0]));
         words.resize(table + 4 * MOST_TRANSFER_WORDS, 0);
@@ -81,15 +70,10 @@ impl Transfer {
 }
 
 impl Program {
-    /// The WGSL of the entry points `feed` and `drain`, for this program as composed for `target`.
-    pub fn compose_feed_drain(&self, target: &Target) -> String {
+    /// The WGSL of the entry points `plan`, `feed` and `drain`, for this program.
+    pub fn compose_feed_drain(&self) -> String {
         let numbers = [
-            ("LANES", target.lanes),
-            ("GROUP_WORKERS", target.workers_per_group()),
-            ("RINGS", self.rings()),
             ("ENTRY_WORDS", self.entry_words()),
-            ("RECORD_RINGS", self.record_rings()),
-            ("RECORD_WORDS", self.record_words(target.lanes)),
             ("MOST_TRANSFER_WORDS", MOST_TRANSFER_WORDS as u32),
             ("CONSTANT", CONSTANT),
         ];
@@ -104,32 +88,27 @@ impl Program {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Layer, Policy, Source, Worker};
+    use crate::Source;
 
     #[test]
     fn a_transfer_has_the_same_layout_in_rust_and_wgsl() {
         let program =
             Program::parse(Source::new("t", "/// @task\nfn t(a: array<u32, 32>) -> u32 { return 0; }"))
                 .unwrap();
-        let target =
-            Target { policy: Policy::Indirect, layer: Layer::Portable, worker: Worker::Workgroup, lanes: 4 };
-        let module = naga::front::wgsl::parse_str(&program.compose_feed_drain(&target)).unwrap();
+        let module = naga::front::wgsl::parse_str(&program.compose_feed_drain()).unwrap();
         let (_, ty) = module.types.iter().find(|(_, ty)| ty.name.as_deref() == Some("Transfer")).unwrap();
         let naga::TypeInner::Struct { members, span } = &ty.inner else { panic!("Transfer is a struct") };
 
         assert_eq!(program.entry_words() as usize, MOST_TRANSFER_WORDS);
-        let copying = Copying { stride: 4, words: vec![[7, 0]] };
-        let words = Transfer { workers: 1, capacity: 2, ring: 3, room: 5, first_count: 6, copying }.words();
+        let copying = Copying { stride: 2, words: vec![[5, 0]] };
+        let words = Transfer { flow: 1, room: 3, account: 4, copying }.words();
         let found: Vec<_> = members
             .iter()
             .map(|member| (member.name.as_deref().unwrap(), words[member.offset as usize / 4]))
             .collect();
         assert_eq!(
             found,
-            ["workers", "capacity", "ring", "stride", "room", "first_count", "words"]
-                .into_iter()
-                .zip(1..)
-                .collect::<Vec<_>>()
+            ["flow", "stride", "room", "account", "words"].into_iter().zip(1..).collect::<Vec<_>>()
         );
         assert_eq!(*span as usize, 4 * words.len());
     }

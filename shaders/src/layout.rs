@@ -1,10 +1,11 @@
 //! The memory that the host and the shader share, in 32-bit words. Each constant here is declared to the
 //! shader under the same name.
 //!
-//! `control` holds, in order: the device-wide words, a word of flags and a current bucket for each dispatch of a submission, a
-//! full/empty word for each worker's device slot, and each worker's record. `entries` holds each worker's rings,
-//! then each worker's device slot. `frames` holds a word that is not used, the roots' results, a word for each lane, and
-//! then the pool of frames.
+//! `control` holds, in order: the summary, which is all that the host reads of a submission; the other device-wide words; a word
+//! of flags and a current bucket for each dispatch of a submission; a full/empty word for each worker's device slot; and each
+//! worker's inbox. `entries` is counted in *quads* of four words. It holds the table of flows, and then the workers' records,
+//! their rings, their device slots and the flows. `frames` holds a word that is not used, the roots' results, a word for each
+//! lane, and then the pool of frames.
 
 macro_rules! shared_constants {
     ($($(#[$doc:meta])+ $name:ident = $value:expr;)+) => {
@@ -18,26 +19,72 @@ shared_constants! {
     FAULTS = 0;
     /// The greatest code that a task has failed with.
     FAILURE_CODE = 1;
-    /// How many work-groups hold tasks.
-    HOLDERS = 2;
-    /// In occupancy discovery, how many work-groups have started.
-    ARRIVED = 3;
-    /// In occupancy discovery, how many had started when the first left.
-    RESIDENT = 4;
-    /// The frames that workers have asked the pool for.
-    FRAMES_CLAIMED = 5;
+    /// In occupancy discovery, the most work-groups that were seen to run at once.
+    RESIDENT = 2;
+    /// The frames that workers have taken from the pool.
+    FRAMES_CLAIMED = 3;
+    /// The complement of the earliest bucket that may be in a flow or on the host.
+    HELD_BUCKET = 4;
+    /// The complement of the earliest bucket that a worker held as the last submission ended.
+    NEXT_BUCKET = 5;
+    /// The ticks that the last submission used.
+    TICKS_USED = 6;
+    /// How many of its dispatches ran a task.
+    EPOCHS_WORKED = 7;
     /// For each of up to [`MAX_BOUNDS`] goals: the best key so far, and whether key 0 has been given.
-    BOUNDS = 6;
+    BOUNDS = 8;
+    /// The `AUDIT_` counts of the last submission.
+    AUDITED = BOUNDS + 2 * MAX_BOUNDS;
+    /// The head of each flow.
+    FLOW_HEADS = AUDITED + AUDIT_RINGS + MAX_RINGS;
+    /// Each 64-bit [`Total`] over all workers, and then the program's reductions.
+    SUMMED_TOTALS = FLOW_HEADS + 2 * MAX_RINGS;
+    /// How many work-groups hold tasks. The summary ends before this.
+    HOLDERS = (SUMMED_TOTALS + 2 * (Total::COUNT + MAX_REDUCTIONS)).next_multiple_of(32);
     /// The ticks that this submission has used: the latest time at which a work-group has left.
-    CLOCK = 31;
-    /// The first dispatch's word of flags.
-    DISPATCH_FLAGS = CLOCK + 1;
-    /// The bucket that the first dispatch runs. The last dispatch sets one more.
-    CURRENT_BUCKETS = DISPATCH_FLAGS + MAX_DISPATCHES;
+    CLOCK = HOLDERS + 1;
+    /// The `AUDIT_` counts, while they are being made.
+    AUDITING = HOLDERS + 32;
+    /// Each dispatch's word of flags, by its number from 1.
+    DISPATCH_FLAGS = AUDITING + AUDIT_RINGS + MAX_RINGS;
+    /// The complement of the earliest bucket that a worker holds as each dispatch starts. The last dispatch sets one more.
+    CURRENT_BUCKETS = DISPATCH_FLAGS + MAX_DISPATCHES + 1;
     /// The first device slot's full/empty word.
-    DEVICE_SLOT_WORDS = (CURRENT_BUCKETS + MAX_DISPATCHES + 1).next_multiple_of(32);
+    DEVICE_SLOT_WORDS = (CURRENT_BUCKETS + MAX_DISPATCHES + 2).next_multiple_of(32);
 
-    /// In the clock: a queue is full, and only the host can empty it.
+    /// The audit's count of the tasks in rings and device slots, which wraps.
+    AUDIT_TASKS = 0;
+    /// Its count of the entries in device slots.
+    AUDIT_DONATED = 1;
+    /// Its count of the messages in inboxes.
+    AUDIT_MESSAGES = 2;
+    /// Its count of the workers' free frames.
+    AUDIT_FREE_FRAMES = 3;
+    /// Not 0 if a worker has found the pool of frames empty.
+    AUDIT_OUT_OF_FRAMES = 4;
+    /// Not 0 if a worker has missed an epoch, or has more in a ring than it holds.
+    AUDIT_UNSOUND = 5;
+    /// Its count of the workers that have no room for another round.
+    AUDIT_FULL = 6;
+    /// Its count of the work-groups that ran a task.
+    AUDIT_BUSY = 7;
+    /// Its count of the entries in each ring of all the workers.
+    AUDIT_RINGS = 8;
+
+    /// A ring's outflow has the ring's number, and its inflow this much more.
+    INFLOWS = MAX_RINGS;
+    /// The quad after the table of flows, whose first word has a bit for each ring whose inflow may have entries.
+    OPEN_INFLOWS = 2 * MAX_RINGS;
+    /// The quad at which the first worker's record starts.
+    FIRST_RECORD = OPEN_INFLOWS + 1;
+    /// The quads of a record before those of its rings and its totals.
+    RECORD_FIELDS = 3;
+    /// The low bits of a ring's layout, which are the logarithm of its capacity.
+    RING_SIZE_BITS = 5;
+    /// As the most entries to pack: all of them, and those of the device slots.
+    PACK_ALL = u32::MAX;
+
+    /// In the clock: a worker cannot go on without the host.
     CLOCK_STOPPED = 1 << 31;
     /// In a word of flags: how many work-groups have left for want of work.
     FLAGS_LEFT_IDLE = FLAG_WORKED - 1;
@@ -57,20 +104,10 @@ shared_constants! {
     /// Those bits.
     STATE_MASK = (1 << STATE_BITS) - 1;
 
-    /// In a record: the worker's free frames.
-    RECORD_FREE_FRAMES = 0;
-    /// The last stamp that it gave a slot.
-    RECORD_STAMP = 1;
-    /// Of a work-group's first worker: whether [`HOLDERS`] counts the work-group.
-    RECORD_IS_HOLDER = 2;
-    /// The dispatches that the worker has seen to their end.
-    RECORD_EPOCHS = 3;
-    /// The audit's 64-bit count of tasks in the rings and on the device slot.
-    RECORD_QUEUED = 4;
-    /// No entry of its later ring has an earlier bucket than this.
-    RECORD_EARLIEST = 6;
-    /// The first 64-bit [`Total`]. The program's reductions follow them, then each ring's ends, then the inbox.
-    RECORD_TOTALS = 7;
+    /// The stamp of a frame's slot whose result has not come. Any stamp but this and the next is that of one which has.
+    AWAITED = 0;
+    /// The stamp of a slot that has no fork.
+    UNUSED = 1;
 
     /// The most taskfronts that a worker pops at once.
     MOST_FRONTS = 8;
@@ -122,12 +159,17 @@ pub const MAX_DISPATCHES: u32 = 128;
 
 /// The most outputs with a goal.
 pub const MAX_BOUNDS: u32 = 8;
-const _: () = assert!(BOUNDS + 2 * MAX_BOUNDS <= CLOCK);
+
+/// The most reductions. Each takes two registers in every lane.
+pub const MAX_REDUCTIONS: u32 = 32;
+
+/// The most rings of a worker. The scheduler keeps sets of them in one word.
+pub const MAX_RINGS: u32 = 32;
 
 /// The bindings that the scheduler takes, before the program's: `params`, `control`, `entries` and `frames`.
 pub const RUNTIME_BINDINGS: u32 = 4;
 
-/// The sums that the scheduler keeps for each worker, in the order of `add_totals` in `record.wgsl`.
+/// The sums that the scheduler keeps for each worker, in the order of their quads in a record.
 #[derive(Clone, Copy, Debug)]
 pub enum Total {
     /// Tasks run.
@@ -136,7 +178,7 @@ pub enum Total {
     Spawned,
     /// Taskfronts run.
     Rounds,
-    /// Acquires and releases at sub-group scope.
+    /// Queue operations at sub-group scope.
     SubgroupOps,
     /// At work-group scope.
     WorkgroupOps,
@@ -155,32 +197,41 @@ macro_rules! params {
         #[allow(missing_docs)]
         #[repr(C)]
         #[derive(Clone, Copy, Debug, Default, bytemuck::Pod, bytemuck::Zeroable)]
-        pub struct Params { $(pub $field: u32),+ }
+        pub struct Params { $(pub $field: u32,)+ pub ring_layouts: [u32; MAX_RINGS as usize] }
 
         #[cfg(test)]
-        const PARAMS_OFFSETS: &[(&str, usize)] = &[$((stringify!($field), std::mem::offset_of!(Params, $field))),+];
+        const PARAMS_OFFSETS: &[(&str, usize)] = &[
+            $((stringify!($field), std::mem::offset_of!(Params, $field)),)+
+            ("ring_layouts", std::mem::offset_of!(Params, ring_layouts)),
+        ];
     };
 }
 
 params!(
     epoch_number,
-    flags_word,
+    dispatch,
     workers,
-    capacity,
+    first_ring,
+    first_device_slot,
+    worker_quads,
     budget,
     exchange_ticks,
+    light_bits,
     shortest_step,
     longest_step,
     fronts,
     keep,
     patience,
+    longest_pause,
     quorum,
     least_ticks,
     fuel,
     two,
     discover_occupancy,
     first_frame,
-    frame_capacity
+    frame_capacity,
+    packed_rings,
+    most_packed
 );
 
 #[cfg(test)]

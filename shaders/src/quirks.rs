@@ -52,6 +52,11 @@ impl Quirks {
         if self.loops_are_limited { 2 * lanes + 12 + over_rings } else { 0 }
     }
 
+    /// The most trips that an idle work-group may pause for. Those ticks cover only a few.
+    pub fn longest_pause(self) -> u32 {
+        if self.loops_are_limited { 2 } else { 256 }
+    }
+
     /// The most branches that may be inside each other. Metal's compiler takes 256 brackets, and SPIR-V 1,023 levels.
     pub(crate) fn deepest_branches(self) -> u32 {
         if self.nesting_is_limited { LAVAPIPE_NESTING } else { 200 }

@@ -23,6 +23,7 @@ pub(crate) const SCHEDULER: &str = wgsl_files!(
     "task",
     "worker_queue",
     "kinds",
+    "flows",
     "buckets",
     "bounds",
     "group_queue",
@@ -30,7 +31,8 @@ pub(crate) const SCHEDULER: &str = wgsl_files!(
     "ordering",
     "scan",
     "record",
-    "audit"
+    "audit",
+    "pack"
 );
 pub(crate) const LONE_TASK: &str = wgsl_files!("lone_task");
 

@@ -1,5 +1,5 @@
 //! The scoped layer: naga's SPIR-V moved to the Vulkan memory model, with each marked function given its
-//! order and scope.
+//! order and scope, and each plain access only what its reach needs.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -12,13 +12,13 @@ use rspirv::spirv::{
     Capability, Decoration, ExecutionMode, MemoryAccess, MemorySemantics, Op, StorageClass, Word,
 };
 
-use crate::{CompileError, Mark, Order, Quirks, Scope, Shader};
+use crate::{CompileError, Order, Quirks, Reach, Scope, Shader};
 
 /// What the Vulkan device can do.
 #[derive(Clone, Copy, Debug)]
 pub struct SpirvOptions {
     /// `vulkanMemoryModelAvailabilityVisibilityChains`. Without it a release publishes only its own
-    /// invocation's writes, so each access to writable storage is itself made available or visible.
+    /// invocation's writes, so each access that is not private is itself made available or visible.
     pub chains: bool,
     /// `robustBufferAccess2`. Without it the shader checks each index into a buffer.
     pub robust_buffers: bool,
@@ -61,7 +61,7 @@ impl Shader {
         let words = spv::write_vec(&self.module, &self.info, &naga_options, None).map_err(|e| failed(&e))?;
         let mut module = rspirv::dr::load_words(words).map_err(|e| failed(&e))?;
 
-        let mut pass = Pass::new(&module, &self.marks, options);
+        let mut pass = Pass::new(&module, self, options);
         for function in &mut module.functions {
             pass.rewrite(function);
         }
@@ -73,8 +73,11 @@ impl Shader {
 }
 
 struct Pass<'a> {
+    shader: &'a Shader,
     options: &'a SpirvOptions,
-    marks: HashMap<Word, &'a Mark>,
+    names: HashMap<Word, String>,
+    /// The value of each of the module's own 32-bit constants.
+    values: HashMap<Word, u32>,
     /// The storage class of each pointer into memory that another invocation may write.
     shared_pointers: HashMap<Word, StorageClass>,
     /// The id given to each constant that the pass has used.
@@ -83,16 +86,20 @@ struct Pass<'a> {
 }
 
 impl<'a> Pass<'a> {
-    fn new(module: &Module, marks: &'a [Mark], options: &'a SpirvOptions) -> Self {
+    fn new(module: &Module, shader: &'a Shader, options: &'a SpirvOptions) -> Self {
         let named = |instruction: &Instruction| match instruction.operands.as_slice() {
-            [Operand::IdRef(id), Operand::LiteralString(name)] => {
-                Some((*id, marks.iter().find(|mark| mark.function == *name)?))
-            }
+            [Operand::IdRef(id), Operand::LiteralString(name)] => Some((*id, name.clone())),
+            _ => None,
+        };
+        let valued = |instruction: &Instruction| match instruction.operands.as_slice() {
+            [Operand::LiteralBit32(value)] => Some((instruction.result_id?, *value)),
             _ => None,
         };
         Self {
+            shader,
             options,
-            marks: module.debug_names.iter().filter_map(named).collect(),
+            names: module.debug_names.iter().filter_map(named).collect(),
+            values: module.types_global_values.iter().filter_map(valued).collect(),
             shared_pointers: shared_pointers(module),
             constants: BTreeMap::new(),
             next_id: module.header.as_ref().map_or(0, |header| header.bound),
@@ -115,69 +122,93 @@ impl<'a> Pass<'a> {
         } as u32))
     }
 
-    /// Every ordering names both storage classes: a chain holds only for those that all its links name.
-    fn semantics(&mut self, order: Option<Order>) -> Operand {
+    /// An ordering of one `class` of memory. It makes writes available and visible only if some plain access relies on that,
+    /// since a driver may then bypass or empty its near cache for every access of that class.
+    fn semantics(&mut self, order: Order, class: MemorySemantics) -> Operand {
         use MemorySemantics as M;
-        let classes = M::UNIFORM_MEMORY | M::WORKGROUP_MEMORY;
+        let publishes = class == M::WORKGROUP_MEMORY || (self.options.chains && self.shader.writes_storage);
+        let (available, visible) =
+            if publishes { (M::MAKE_AVAILABLE, M::MAKE_VISIBLE) } else { (M::empty(), M::empty()) };
         let bits = match order {
-            None | Some(Order::Relaxed) => M::empty(),
-            Some(Order::Acquire) => classes | M::ACQUIRE | M::MAKE_VISIBLE,
-            Some(Order::Release) => classes | M::RELEASE | M::MAKE_AVAILABLE,
-            Some(Order::AcquireRelease | Order::Barrier) => {
-                classes | M::ACQUIRE_RELEASE | M::MAKE_AVAILABLE | M::MAKE_VISIBLE
-            }
+            Order::Relaxed => M::empty(),
+            Order::Acquire => class | M::ACQUIRE | visible,
+            Order::Release => class | M::RELEASE | available,
+            Order::AcquireRelease | Order::Barrier => class | M::ACQUIRE_RELEASE | available | visible,
         };
         Operand::IdMemorySemantics(self.constant(bits.bits()))
     }
 
-    fn fence(&mut self, order: Order, scope: Scope, waits: bool) -> Instruction {
-        let mut operands = vec![self.scope(scope), self.semantics(Some(order))];
+    fn fence(&mut self, order: Order, scope: Scope, class: MemorySemantics, waits: bool) -> Instruction {
+        let mut operands = vec![self.scope(scope), self.semantics(order, class)];
         if waits {
             operands.insert(0, self.scope(scope));
         }
         Instruction::new(if waits { Op::ControlBarrier } else { Op::MemoryBarrier }, None, None, operands)
     }
 
+    /// Marks order storage. Work-group memory crosses only at `workgroupBarrier()`.
     fn rewrite(&mut self, function: &mut Function) {
-        let mark = function.def_id().and_then(|id| self.marks.get(&id).copied());
-        let order = mark.map(|mark| mark.order);
+        let (name, storage) =
+            (function.def_id().and_then(|id| self.names.get(&id)), MemorySemantics::UNIFORM_MEMORY);
+        let mark = self.shader.marks.iter().find(|mark| Some(&mark.function) == name);
+        let reach = self.shader.reach_of(name.map(String::as_str));
+        let order = mark.map_or(Order::Relaxed, |mark| mark.order);
         let scope = mark.map_or(Scope::Device, |mark| self.options.quirks.safe_scope(mark.scope));
         let mut has_atomic = false;
         for instruction in function.blocks.iter_mut().flat_map(|block| &mut block.instructions) {
             match instruction.class.opcode {
-                Op::Load | Op::Store => self.share_access(instruction),
-                // `workgroupBarrier()`: the scheduler's text has no other.
-                Op::ControlBarrier => *instruction = self.fence(Order::Barrier, Scope::Workgroup, true),
+                Op::Load | Op::Store => self.share_access(instruction, reach),
+                Op::ControlBarrier => {
+                    let named = self.values[&instruction.operands[2].unwrap_id_memory_semantics()];
+                    let class = MemorySemantics::from_bits_truncate(named)
+                        & (storage | MemorySemantics::WORKGROUP_MEMORY);
+                    *instruction = self.fence(Order::Barrier, Scope::Workgroup, class, true);
+                }
                 opcode if instruction.class.opname.starts_with("Atomic") => {
                     has_atomic = true;
                     instruction.operands[1] = self.scope(scope);
-                    instruction.operands[2] = self.semantics(order);
+                    instruction.operands[2] = self.semantics(order, storage);
                     if opcode == Op::AtomicCompareExchange {
                         // A claim that fails goes on to read nothing.
-                        instruction.operands[3] = self.semantics(None);
+                        instruction.operands[3] = self.semantics(Order::Relaxed, storage);
                     }
                 }
                 _ => {}
             }
         }
-        if let (Some(order), false, Some(last)) = (order, has_atomic, function.blocks.last_mut()) {
+        if let (Some(_), false, Some(last)) = (mark, has_atomic, function.blocks.last_mut()) {
             let waits = order == Order::Barrier && self.options.quirks.lanes_can_wait();
-            last.instructions.insert(last.instructions.len() - 1, self.fence(order, scope, waits));
+            last.instructions.insert(last.instructions.len() - 1, self.fence(order, scope, storage, waits));
         }
     }
 
-    /// The model orders only the ordinary accesses that say they are not private.
-    fn share_access(&mut self, access: &mut Instruction) {
+    /// The model orders only the plain accesses that say they are not private.
+    fn share_access(&mut self, access: &mut Instruction, reach: Reach) {
         let Some(&class) = self.shared_pointers.get(&access.operands[0].unwrap_id_ref()) else { return };
-        if self.options.chains || class == StorageClass::Workgroup {
-            access.operands.push(Operand::MemoryAccess(MemoryAccess::NON_PRIVATE_POINTER));
-        } else {
-            let flag = match access.class.opcode {
-                Op::Load => MemoryAccess::MAKE_POINTER_VISIBLE,
-                _ => MemoryAccess::MAKE_POINTER_AVAILABLE,
-            };
-            let flags = Operand::MemoryAccess(MemoryAccess::NON_PRIVATE_POINTER | flag);
-            access.operands.extend([flags, self.scope(Scope::Device)]);
+        let (is_load, shared) = (access.class.opcode == Op::Load, MemoryAccess::NON_PRIVATE_POINTER);
+        match reach.scope() {
+            _ if class == StorageClass::Workgroup => access.operands.push(Operand::MemoryAccess(shared)),
+            None => {}
+            // Only device slots are left, whose words move one at a time. An atomic is available and visible by itself,
+            // and unlike the flags below it makes no driver treat the private accesses around it as shared.
+            Some(scope) if !self.shader.writes_storage => {
+                let mut operands = std::mem::take(&mut access.operands);
+                operands.splice(
+                    1..1,
+                    [self.scope(scope), self.semantics(Order::Relaxed, MemorySemantics::empty())],
+                );
+                let opcode = if is_load { Op::AtomicLoad } else { Op::AtomicStore };
+                *access = Instruction::new(opcode, access.result_type, access.result_id, operands);
+            }
+            Some(_) if self.options.chains => access.operands.push(Operand::MemoryAccess(shared)),
+            Some(scope) => {
+                let flag = if is_load {
+                    MemoryAccess::MAKE_POINTER_VISIBLE
+                } else {
+                    MemoryAccess::MAKE_POINTER_AVAILABLE
+                };
+                access.operands.extend([Operand::MemoryAccess(shared | flag), self.scope(scope)]);
+            }
         }
     }
 

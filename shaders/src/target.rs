@@ -50,6 +50,7 @@ impl Target {
     /// An upper bound on the work-group memory that the shader for `program` takes.
     pub fn workgroup_bytes(&self, program: &Program) -> u32 {
         let rows = self.group_slots() + u32::from(self.worker == Worker::Workgroup);
-        (rows * program.entry_words() + 2) * self.lanes * 4 + 256
+        let summarising = 2 * self.workers_per_group();
+        (rows * program.entry_words() + 2).max(summarising) * self.lanes * 4 + 256
     }
 }

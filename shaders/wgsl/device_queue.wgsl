@@ -9,16 +9,20 @@
 // worker leaves alone what another has set in this epoch.
 //
 // Uses of the other files:
-//   lanes_*.wgsl: lanes_max, check_reconverged, lanes_meet
+//   lanes_*.wgsl: agreed, lanes_max, check_reconverged, lanes_meet
 //   ordering.wgsl: device_slot_release, device_slot_claim, device_slot_acquire, sync_ops
-//   scan.wgsl: shuffle
-//   state.wgsl: params, control, lane, worker, faults, device_slot_word
+//   scan.wgsl: lanes_with
+//   state.wgsl: params, control, lane, worker, rolled, device_slot_word
 
-// Per lane: counts polls, to scatter them.
+// Counts polls, to scatter them.
 var<private> probes: u32;
 
 fn device_slot_address(owner: u32) -> u32 {
-    return params.workers * RINGS * params.capacity + owner * LANES + lane;
+    return params.first_device_slot + (owner * LANES + lane) * ENTRY_QUADS;
+}
+
+fn store_chunk(address: u32, chunk: Entry) {
+    for (var quad = 0u; quad < rolled(ENTRY_QUADS); quad++) { store_donated(address + quad, quad_of(chunk, quad)); }
 }
 
 fn stamped(state: u32, epoch_number: u32) -> u32 {
@@ -29,18 +33,11 @@ fn is_settled(word: u32, state: u32) -> bool {
     return (word & STATE_MASK) == state && (SCOPED || word != stamped(state, params.epoch_number));
 }
 
-// A relaxed look at the worker's own device slot.
-fn peek_device_slot() -> u32 {
-    var word = 0u;
-    if lane == 0u { word = atomicLoad(&control[device_slot_word(worker)]); }
-    return shuffle(word, 0u);
-}
-
 // The device slot has been seen EMPTY, which only its owner can change.
 fn fill_device_slot(chunk: Entry) {
-    if lane == 0u && !is_settled(device_slot_acquire(worker), EMPTY) { faults |= FAULT_PROTOCOL; }
+    device_slot_acquire();
     lanes_meet();
-    store_entry(device_slot_address(worker), chunk);
+    store_chunk(device_slot_address(worker), chunk);
     lanes_meet();
     if lane == 0u { device_slot_release(worker, stamped(FULL, params.epoch_number)); }
     sync_ops += 2u * DEVICE_QUEUE_OP;
@@ -61,17 +58,17 @@ fn steal(is_slot_full: bool) -> Entry {
     let word = atomicLoad(&control[device_slot_word(watched)]);
     let ready = is_settled(word, FULL) || (watched == worker && (word & STATE_MASK) == FULL);
     let finder = LANES - lanes_max(select(0u, LANES - lane, ready));
-    if finder == LANES { return Entry(); }
+    if agreed(finder == LANES) { return Entry(); }
 
     var claimed = false;
     if lane == finder { claimed = device_slot_claim(watched, word); }
     sync_ops += DEVICE_QUEUE_OP;
     check_reconverged();
-    if shuffle(u32(claimed), finder) == 0u { return Entry(); }
+    if agreed(lanes_with(claimed) == 0u) { return Entry(); }
 
     let owner = (first + finder) % params.workers;
     lanes_meet();
-    let chunk = load_entry(device_slot_address(owner));
+    let chunk = load_donated(device_slot_address(owner));
     lanes_meet();
     // An owner may refill at once what it has itself taken back.
     if lane == finder { device_slot_release(owner, stamped(EMPTY, params.epoch_number - u32(owner == worker))); }

@@ -2,17 +2,19 @@
 //
 // Uses of the other files:
 //   buckets.wgsl: open_buckets
-//   device_queue.wgsl: is_settled, peek_device_slot, fill_device_slot, steal
-//   exchange.wgsl: SLOT_FULL, STOLEN_FROM, STUCK, GroupStatus, is_holder, last_hints, join_device, status,
-//       exchange_statuses, reports, is_busy, is_among, rank_among
+//   device_queue.wgsl: is_settled, fill_device_slot, steal
+//   exchange.wgsl: SLOT_FULL, STOLEN_FROM, STUCK, EAGER_POLLS, GroupStatus, last_hints, peek, status, exchange_statuses,
+//       reports, is_busy, is_among, rank_among
+//   flows.wgsl: open_inflows, open_flows, spill, refill
 //   group_queue.wgsl: fill_group_slot, empty_group_slot
-//   kinds.wgsl: fullest_kind, turn_to, enqueue, release_held
-//   lanes_*.wgsl: Place, take_place, lanes_max, check_reconverged
+//   kinds.wgsl: fullest_kind, turn_to, admit
+//   lanes_*.wgsl: Place, take_place, agreed, check_reconverged
 //   messages.wgsl: exchange_messages
 //   record.wgsl: open_record, close_record
 //   round.wgsl: work
-//   state.wgsl: params, control, is_leader, record_word
-//   worker_queue.wgsl: tasks_in, tasks_at_least, split_oldest
+//   scan.wgsl: lanes_with
+//   state.wgsl: params, control, worker_in_group, is_leader, from_leader, flags_word
+//   worker_queue.wgsl: tasks_in, tasks_at_least, split_oldest, share_rings
 
 // The same in every invocation of the work-group.
 struct Schedule {
@@ -21,9 +23,10 @@ struct Schedule {
     // Rounds in the next step.
     step_rounds: u32,
     has_worked: bool,
-    // Exchanges in a row at which the work-group had no task, and at which none had.
+    // Exchanges in a row at which the work-group had no task.
     idle_polls: u32,
-    quiet_polls: u32,
+    // How many more exchanges at which none has a task mean that the run is over.
+    quiet_polls_left: u32,
 }
 
 const STAY = 0u;
@@ -32,46 +35,50 @@ const LEAVE_IDLE = 2u;
 const END_EPOCH = 3u;
 const CALL_HOST = 4u;
 
+const QUIET_POLLS = 3u;
+// A worker that has just claimed roots from an inflow takes a while to say that it holds tasks.
+const FIRST_QUIET_POLLS = 12u;
+
 @compute @workgroup_size(LANES * GROUP_WORKERS)
 fn epoch(place: Place) {
-    if !take_place(place) { return; }
+    if from_leader(u32(take_place(place))) == 0u { return; }
     open_record();
-    join_device();
-    var schedule = Schedule(0u, params.shortest_step, false, 0u, 0u);
+    open_flows();
+    var schedule = Schedule(0u, params.shortest_step, false, 0u, select(QUIET_POLLS, FIRST_QUIET_POLLS, open_inflows != 0u));
     var decision = STAY;
     var step_ticks = open_buckets();
     var is_slot_full = false;
     loop {
         exchange_messages();
-        let device_slot = peek_device_slot();
-        let group = exchange_statuses(status(device_slot, is_slot_full), step_ticks, schedule.idle_polls);
+        step_ticks += spill(full_rings());
+        let device_slot = peek(schedule.ticks == 0u, schedule.idle_polls, is_slot_full);
+        let group = exchange_statuses(status(device_slot, is_slot_full), step_ticks);
         schedule = advance(schedule, group);
-        decision = decide(schedule, group);
 
         is_slot_full = donate(group, device_slot);
-        workgroupBarrier();
-        receive(group, is_slot_full, decision == STAY);
+        decision = from_leader(decide(schedule, group));
+        step_ticks = receive(group, is_slot_full, decision == STAY, schedule.idle_polls);
         if decision != STAY { break; }
 
         // A work-group that was idle first shares out what it has just taken, and says that it holds work.
-        step_ticks = 0u;
-        if is_busy(group) {
+        if agreed(is_busy(group)) {
             let now = min(group.hints.started + schedule.ticks, params.budget);
-            step_ticks = work(schedule.step_rounds, params.budget - now);
+            step_ticks += work(schedule.step_rounds, params.budget - now);
             schedule.has_worked = true;
         }
     }
     if is_leader() { leave_device(schedule, decision); }
-    close_record();
+    if OUTPUT_RINGS != 0u { _ = spill(OUTPUT_RINGS); }
+    close_record(schedule.has_worked);
 }
 
 // A surplus goes to an idle sibling, and then to the device slot. Returns whether the device slot is now full.
 fn donate(group: GroupStatus, device_slot: u32) -> bool {
-    if is_among(group.donors) {
+    if agreed(is_among(group.donors)) {
         let slot = rank_among(group.donors);
         turn_to(fullest_kind);
-        if slot < countOneBits(group.idle) { fill_group_slot(slot, split_oldest()); }
-        if is_settled(device_slot, EMPTY) && tasks_at_least() > params.keep {
+        if GROUP_WORKERS > 1u && agreed(slot < countOneBits(group.idle)) { fill_group_slot(slot, split_oldest()); }
+        if agreed(is_settled(device_slot, EMPTY)) && agreed(tasks_at_least() > params.keep) {
             fill_device_slot(split_oldest());
             return true;
         }
@@ -79,21 +86,27 @@ fn donate(group: GroupStatus, device_slot: u32) -> bool {
     return (device_slot & STATE_MASK) == FULL;
 }
 
-// An idle worker takes a sibling's donation, or else its own device slot back, or else steals from another's.
-fn receive(group: GroupStatus, is_slot_full: bool, may_steal: bool) {
-    if !is_among(group.idle) { return; }
+// An idle worker takes a sibling's donation, or else its own device slot back, or else what the host has sent, or else
+// steals. Any other worker that has no surplus takes what the host has sent. Returns the ticks that it took.
+fn receive(group: GroupStatus, is_slot_full: bool, is_staying: bool, idle_polls: u32) -> u32 {
+    let is_idle = is_among(group.idle);
     let slot = rank_among(group.idle);
     var chunk = Entry();
-    if slot < countOneBits(group.donors) {
+    if GROUP_WORKERS > 1u && agreed(is_idle && slot < countOneBits(group.donors)) {
         chunk = empty_group_slot(slot);
-    } else if may_steal {
+    } else if agreed(is_staying && open_inflows != 0u && !is_among(group.donors) && !(is_idle && is_slot_full)) {
+        return refill();
+    } else if agreed(is_staying && is_idle && (is_slot_full || worker_in_group == 0u || idle_polls < EAGER_POLLS)) {
         chunk = steal(is_slot_full);
+    } else {
+        return 0u;
     }
     check_reconverged();
-    if lanes_max(tasks_in(chunk)) != 0u {
-        enqueue(chunk);
-        release_held();
+    if agreed(lanes_with(tasks_in(chunk) != 0u) != 0u) {
+        share_rings();
+        admit(chunk);
     }
+    return 0u;
 }
 
 // Steps are short while tasks are changing hands, and grow while they are not. They grow only a little while
@@ -107,7 +120,7 @@ fn advance(before: Schedule, group: GroupStatus) -> Schedule {
         select(longer, params.shortest_step, in_demand || !is_busy(group)),
         before.has_worked,
         select(before.idle_polls + 1u, 0u, is_busy(group)),
-        select(0u, before.quiet_polls + 1u, !is_busy(group) && group.hints.holders == 0u),
+        select(QUIET_POLLS, before.quiet_polls_left - 1u, !is_busy(group) && group.hints.holders == 0u),
     );
 }
 
@@ -124,25 +137,19 @@ fn decide(schedule: Schedule, group: GroupStatus) -> u32 {
         let has_spare = group.donors != 0u || reports(group, SLOT_FULL);
         if missed && has_spare && schedule.ticks >= params.least_ticks { return END_EPOCH; }
     }
-    let all_done = schedule.quiet_polls > 2u;
-    return select(STAY, LEAVE_IDLE, all_done || schedule.idle_polls > params.patience);
+    return select(STAY, LEAVE_IDLE, schedule.quiet_polls_left == 0u || schedule.idle_polls > params.patience);
 }
 
 fn leave_device(schedule: Schedule, decision: u32) {
-    atomicStore(&control[record_word(RECORD_IS_HOLDER)], is_holder);
     if schedule.has_worked { atomicMax(&control[CLOCK], last_hints.started + schedule.ticks); }
     // This puts the clock past any budget, so the submission's other epochs do nothing.
     if decision == CALL_HOST { atomicOr(&control[CLOCK], CLOCK_STOPPED); }
     let flags = select(0u, FLAG_WORKED, schedule.has_worked) | select(0u, FLAG_ENDED, decision >= END_EPOCH);
-    if flags != 0u { atomicOr(&control[params.flags_word], flags); }
-    if decision == LEAVE_IDLE { atomicAdd(&control[params.flags_word], 1u); }
-    if params.discover_occupancy != 0u { end_discovery(); }
-}
-
-// Until the first work-group has made way, all that have arrived are running at once.
-fn end_discovery() {
-    let arrived = atomicLoad(&control[ARRIVED]);
-    if (atomicOr(&control[params.flags_word], FLAG_ENDED) & FLAG_ENDED) == 0u {
-        atomicStore(&control[RESIDENT], arrived);
+    if flags != 0u { atomicOr(&control[flags_word()], flags); }
+    if decision == LEAVE_IDLE { atomicAdd(&control[flags_word()], 1u); }
+    // In occupancy discovery, the holders are the work-groups that are running.
+    if params.discover_occupancy != 0u {
+        atomicMax(&control[RESIDENT], last_hints.holders);
+        atomicSub(&control[HOLDERS], 1u);
     }
 }

@@ -4,8 +4,9 @@
 // Uses of the other files:
 //   frame_pool.wgsl: is_out_of_frames
 //   kinds.wgsl: fronts_of_room, turn_to_work, has_surplus
-//   scan.wgsl: lanes_or
-//   state.wgsl: params, control, lane, worker_in_group, faults, is_leader, record_word
+//   lanes_*.wgsl: agreed, offer, fetch
+//   scan.wgsl: lanes_with
+//   state.wgsl: params, control, lane, worker_in_group, worker, faults, is_leader, hidden, flags_word, device_slot_word
 
 // Bits of a worker's status. The first two are shifted up by its place in the work-group.
 const IDLE = 1u;
@@ -17,6 +18,10 @@ const SLOT_FULL = 1u << 16u;
 const STOLEN_FROM = 1u << 17u;
 // It needs the host: it has no room or no frames for another round, or a task has ended the run.
 const STUCK = 1u << 18u;
+
+// Once a work-group has been idle for this many polls it backs off: only its first worker looks for work, and that one
+// pauses for longer and longer between two looks.
+const EAGER_POLLS = 4u;
 
 // Relaxed readings of the rest of the device. They steer the schedule; no result rests on them.
 struct Hints {
@@ -42,35 +47,47 @@ struct GroupStatus {
 var<workgroup> worker_statuses: array<vec2u, GROUP_WORKERS>;
 var<workgroup> posted_hints: Hints;
 
-// The leader's: whether HOLDERS counts this work-group, and its last readings.
+// The first worker's: whether HOLDERS counts this work-group, and its last readings.
 var<private> is_holder: u32;
 var<private> last_hints: Hints;
 
-fn join_device() {
-    if !is_leader() { return; }
-    is_holder = atomicLoad(&control[record_word(RECORD_IS_HOLDER)]);
-    last_hints.started = atomicLoad(&control[CLOCK]);
-    if params.discover_occupancy != 0u { atomicAdd(&control[ARRIVED], 1u); }
+// Returns a relaxed reading of the word of the worker's own device slot. Other lanes of the first worker read the hints
+// with the same load: more rarely, the longer the work-group has been idle.
+//
+// A shader cannot sleep. So a pause is a chain of loads of that word, for which nothing contends, while the other workers
+// wait at a barrier. It takes hardly any of the issue slots that busy workers need.
+fn peek(is_first: bool, idle_polls: u32, was_slot_full: bool) -> u32 {
+    let is_backing_off = idle_polls > EAGER_POLLS;
+    if agreed(is_backing_off && worker_in_group != 0u && !was_slot_full) { return EMPTY; }
+    let reads_hints = worker_in_group == 0u && (idle_polls < 16u || idle_polls % 4u == 0u || last_hints.holders == 0u);
+    let readers = select(1u, select(3u, 4u, is_first), reads_hints);
+    let hint = select(select(CLOCK, HOLDERS, lane == 2u), flags_word(), lane == 1u);
+    let address = select(hint, device_slot_word(worker), lane == 0u);
+
+    var word = 0u;
+    let pause = select(0u, min(idle_polls / 2u, params.longest_pause), is_backing_off && last_hints.holders != 0u);
+    for (var left = pause + 1u; left != 0u; left--) {
+        if lane < select(1u, readers, left == 1u) { word = atomicLoad(&control[address + (word & hidden(0u))]); }
+    }
+    offer(word);
+    if reads_hints {
+        last_hints = Hints(fetch(word, 1u), fetch(word, 2u), select(last_hints.started, fetch(word, 3u), is_first));
+    }
+    return fetch(word, 0u);
 }
 
 fn status(device_slot: u32, was_slot_full: bool) -> u32 {
     let is_slot_full = (device_slot & STATE_MASK) == FULL;
-    var bits = select(0u, SLOT_FULL, is_slot_full) | select(0u, STUCK, lanes_or(faults) != 0u || is_out_of_frames);
-    if !turn_to_work() { return bits | (IDLE << worker_in_group); }
+    let has_faults = lanes_with(faults != 0u) != 0u;
+    var bits = select(0u, SLOT_FULL, is_slot_full) | select(0u, STUCK, has_faults || is_out_of_frames);
+    if !agreed(turn_to_work()) { return bits | (IDLE << worker_in_group); }
     if has_surplus() { bits |= (DONOR << worker_in_group) | select(0u, STOLEN_FROM, was_slot_full && !is_slot_full); }
     return bits | select(0u, STUCK, fronts_of_room() == 0u);
 }
 
-// The longer a work-group has been idle, the more rarely it reads the words that all work-groups share.
-fn exchange_statuses(my_status: u32, ticks: u32, idle_polls: u32) -> GroupStatus {
+fn exchange_statuses(my_status: u32, ticks: u32) -> GroupStatus {
     if lane == 0u { worker_statuses[worker_in_group] = vec2u(my_status, ticks); }
-    if is_leader() {
-        if idle_polls < 16u || idle_polls % 8u == 0u || last_hints.holders == 0u {
-            last_hints.flags = atomicLoad(&control[params.flags_word]);
-            last_hints.holders = atomicLoad(&control[HOLDERS]);
-        }
-        posted_hints = last_hints;
-    }
+    if is_leader() { posted_hints = last_hints; }
     workgroupBarrier();
 
     var group = GroupStatus(0u, 0u, 0u, 0u, posted_hints);
@@ -80,11 +97,9 @@ fn exchange_statuses(my_status: u32, ticks: u32, idle_polls: u32) -> GroupStatus
     }
     group.idle = group.statuses & WORKER_BITS;
     group.donors = (group.statuses / DONOR) & WORKER_BITS;
-    let holds = u32(is_busy(group) || reports(group, SLOT_FULL));
-    if is_leader() && holds != is_holder {
-        atomicAdd(&control[HOLDERS], holds - is_holder);
-        is_holder = holds;
-    }
+    let holds = u32(worker_in_group == 0u && (is_busy(group) || reports(group, SLOT_FULL) || params.discover_occupancy != 0u));
+    if lane == 0u && holds != is_holder { atomicAdd(&control[HOLDERS], holds - is_holder); }
+    is_holder = holds;
     return group;
 }
 

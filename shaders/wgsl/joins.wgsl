@@ -3,19 +3,16 @@
 // slots, so a join within a worker takes no atomic operation. A task that has moved stores its result in the frame
 // all the same, and has the owner stamp the slot by a message: see `messages.wgsl`.
 //
-// A frame's words are a link in a free list, a stamp for each of SLOTS forks, and then the continuation's entry.
+// A frame is whole quads. Its words are a stamp for each of SLOTS forks, the continuation's frame, port and kind, and then
+// its arguments. So no quad has both a stamp, which is read while forks run, and a result.
 //
 // Uses of the other files:
-//   frame_pool.wgsl: take_frame, free_frame
-//   kinds.wgsl: is_in
+//   frame_pool.wgsl: set_frame_word, take_frame, free_frame
 //   lanes_*.wgsl: check_reconverged, lanes_meet
 //   messages.wgsl: message_from
-//   state.wgsl: params, frames, worker
+//   state.wgsl: frames, worker, is_in
 //   task.wgsl: stage, stage_uncounted, count_spawned
 //   worker_queue.wgsl: Task, tasks_in
-
-const AWAITED = 0u;
-const UNUSED = 1u;
 
 // Per lane: where the running task's result goes, and the continuation that it has named instead.
 var<private> result_frame: u32;
@@ -23,12 +20,13 @@ var<private> result_port: u32;
 var<private> has_joined: bool;
 var<private> continuation: Entry;
 var<private> forks: u32;
-// Per lane: the frame that it has just opened.
+// Per lane: the frame that it has just opened, and the one that it has just completed. 0 is none.
 var<private> opened: u32;
+var<private> completed: u32;
 // Counts calls of `settle`.
 var<private> stamp: u32;
 
-// ---- What a task can call, through the glue. ----
+// A task calls the next five, through the glue.
 
 // `offset` is that of this root's result among those of its range.
 fn begin_task(entry: Entry, offset: u32) {
@@ -41,13 +39,14 @@ fn is_result_wanted() -> bool {
 }
 
 fn store_result(word: u32, value: u32) {
-    frames[result_frame + (result_port & PORT_WORD) + word] = value;
+    let address = result_frame + (result_port & PORT_WORD) + word;
+    frames[address / 4u][address % 4u] = value;
 }
 
 // The result of `task` is to be the continuation's words from `word` on. Its frame is not known yet.
 fn fork(task: Entry, slot: u32, word: u32) {
     var entry = task;
-    entry.port = PORT_FORK | (worker << PORT_OWNER_SHIFT) | (slot << PORT_SLOT_SHIFT) | (1u + SLOTS + word);
+    entry.port = PORT_FORK | (worker << PORT_OWNER_SHIFT) | (slot << PORT_SLOT_SHIFT) | (FRAME_ARGUMENTS + word);
     stage(entry);
 }
 
@@ -61,28 +60,26 @@ fn join(task: Entry, slots: u32) {
     if slots == 0u { stage(continuation); } else { count_spawned(1u); }
 }
 
-// ---- What the scheduler calls. ----
+// The scheduler calls the rest, in the order of a round.
+
+// This also tells compilers that none of these lives from one round to the next.
+fn begin_round() {
+    has_joined = false;
+    continuation = Entry();
+    forks = 0u;
+    opened = 0u;
+    completed = 0u;
+}
 
 // Follows a taskfront of `kind`. Each lane opens a frame, or passes its result on, or does neither.
 fn conclude(task: Task, kind: u32) {
-    if is_in(JOINING_KINDS, kind) { open_frame(); }
-    if is_in(RETURNING_KINDS, kind) {
-        let returns = task.live && !has_joined && (task.entry.port & PORT_FORK) != 0u;
-        let is_home = owner_of(task.entry) == worker;
-        let ready = settle(select(0u, stamp_word(task.entry), returns && is_home));
-        if tasks_in(ready) != 0u { stage_uncounted(ready); }
-        if returns && !is_home { stage_uncounted(message_from(task.entry)); }
-    }
-    has_joined = false;
-    forks = 0u;
-}
-
-fn open_frame() {
-    opened = take_frame(forks != 0u);
-    if forks != 0u {
-        store_frame(opened + 1u + SLOTS, continuation);
-        for (var slot = 0u; slot < SLOTS; slot++) { frames[opened + 1u + slot] = select(UNUSED, AWAITED, slot < forks); }
-    }
+    if is_in(JOINING_KINDS, kind) { opened = take_frame(forks != 0u); }
+    let returns = task.live && !has_joined && (task.entry.port & PORT_FORK) != 0u;
+    let is_home = owner_of(task.entry) == worker;
+    var next_up = settle(select(0u, task.entry.frame, returns & is_home), slot_of(task.entry));
+    if returns & !is_home { next_up = message_from(task.entry); }
+    if tasks_in(next_up) != 0u { stage_uncounted(next_up); }
+    if forks != 0u { store_frame(opened / 4u, continuation, forks); }
     check_reconverged();
 }
 
@@ -93,33 +90,39 @@ fn linked(staged_entry: Entry) -> Entry {
     return entry;
 }
 
+// The lanes meet, so that their reads come before the next stamps and before a frame is used again, and their new
+// frames and entries before the next round.
+fn end_round(kind: u32) {
+    lanes_meet();
+    if is_in(RETURNING_KINDS, kind) { free_frame(completed); }
+}
+
 fn owner_of(entry: Entry) -> u32 {
     return entry.port >> PORT_OWNER_SHIFT;
 }
 
-fn stamp_word(entry: Entry) -> u32 {
-    return entry.frame + 1u + ((entry.port >> PORT_SLOT_SHIFT) & PORT_SLOT);
+fn slot_of(entry: Entry) -> u32 {
+    return (entry.port >> PORT_SLOT_SHIFT) & PORT_SLOT;
 }
 
-// Each lane stamps the slot at `word`, unless that is 0. If that completes a frame, one lane frees it and returns
-// its continuation: of those that stamped it together, the one with the last slot.
-fn settle(word: u32) -> Entry {
-    let frame = word - (word - params.first_frame) % FRAME_WORDS;
+// Each lane stamps a `slot` of a `frame`, unless that is 0. If that completes the frame, one lane returns its
+// continuation, and is to free it: of those that stamped it together, the one with the last slot.
+fn settle(frame: u32, slot: u32) -> Entry {
     stamp = max(stamp + 1u, UNUSED + 1u);
-    if word != 0u { frames[word] = stamp; }
+    if frame != 0u { set_frame_word(frame + slot, stamp); }
     // Publishes the stamps, the results and all that the tasks wrote to the lane that completes a frame.
     lanes_meet();
 
-    var completes = word != 0u;
-    for (var other = frame + 1u; completes && other <= frame + SLOTS; other++) {
-        let seen = frames[other];
-        completes = seen != AWAITED && (seen != stamp || other <= word);
-    }
     var ready = Entry();
-    if completes { ready = load_frame(frame + 1u + SLOTS); }
-    // These reads come before the next stamps, and before the frame is used again.
-    lanes_meet();
-    check_reconverged();
-    free_frame(completes, frame);
+    completed = 0u;
+    if frame != 0u && stamps_allow(frame / 4u, slot) {
+        ready = load_frame(frame / 4u);
+        completed = frame;
+    }
     return ready;
+}
+
+// Whether the stamp that is `seen` in an `other` slot lets the lane that has stamped `slot` complete the frame.
+fn stamp_allows(seen: u32, other: u32, slot: u32) -> bool {
+    return (seen != AWAITED) & ((seen != stamp) | (other <= slot));
 }

@@ -1,60 +1,57 @@
 // A worker has a ring for each kind of task, so that a taskfront holds one kind. After those KINDS come a ring for
-// each output, which only the host empties, and one for messages or for later buckets. `worker_queue.wgsl` acts on the
-// ring last turned to.
+// each output, and one for messages or for later buckets. `worker_queue.wgsl` acts on the ring last turned to.
 //
 // With one ring, all of this folds away.
 //
 // Uses of the other files:
-//   scan.wgsl: lanes_or
-//   state.wgsl: params
-//   worker_queue.wgsl: ring, bottom, top, gap, held, queued, tasks_in, only_if, append, tasks_at_least, close_gap
+//   lanes_*.wgsl: agreed, agreed_on, lanes_or
+//   scan.wgsl: count_lanes
+//   state.wgsl: params, is_in, rolled
+//   worker_queue.wgsl: ring, queued, tasks_in, only_if, capacity_of, ring_address, extend, share_rings, append,
+//       tasks_at_least, close_gap
 
 // Each ring's (bottom, top, gap, held), as they were when it was last parked.
 var<private> parked: array<vec4u, RINGS>;
 
 const KIND_BITS = 5u;
+// More than any ring holds.
+const FIRST_IN_LINE = 1u << 24u;
 
 // The kind with the most tasks, as of the last status exchange.
 var<private> fullest_kind: u32;
-
-// A loop's bound, hidden so that compilers leave the loop rolled.
-fn rolled(trips: u32) -> u32 {
-    return select(trips + params.two - 2u, trips, trips == 1u);
-}
-
-fn park_ring() {
-    park(ring, vec4u(bottom, top, gap, held));
-}
 
 fn turn_to(other: u32) {
     if RINGS == 1u { return; }
     park_ring();
     ring = other;
-    let ends = ends_of(other);
-    bottom = ends.x;
-    top = ends.y;
-    if ONE_GENERATION {
-        gap = ends.z;
-        held = ends.w;
-    }
+    unpark_ring();
 }
 
-fn is_in(kinds: u32, kind: u32) -> bool {
-    return ((kinds >> kind) & 1u) != 0u;
-}
-
-// Queues an entry or none from each lane, each in its own ring.
-fn enqueue(entry: Entry) {
-    enqueue_in(kind_of(entry), entry);
-}
-
+// Queues an entry or none from each lane, each in its `target_ring`.
 fn enqueue_in(target_ring: u32, entry: Entry) {
     if RINGS == 1u { append(entry); return; }
     let ring_bit = select(0u, 1u << target_ring, tasks_in(entry) != 0u);
-    for (var wanted = lanes_or(ring_bit); wanted != 0u; wanted &= wanted - 1u) {
+    var address = 0u;
+    for (var wanted = agreed_on(lanes_or(ring_bit)); wanted != 0u; wanted &= wanted - 1u) {
         turn_to(firstTrailingBit(wanted));
-        append(only_if(entry, is_in(ring_bit, ring)));
+        let arrives = ring_bit == 1u << ring;
+        if LANES_SHARE_STORAGE {
+            // One store then serves all the rings.
+            let arrivals = count_lanes(arrives);
+            address = select(address, ring_address(extend(arrivals) + arrivals.sums - 1u), arrives);
+        } else {
+            append(only_if(entry, arrives));
+        }
     }
+    if LANES_SHARE_STORAGE && ring_bit != 0u { store_queued(address, entry); }
+}
+
+// Queues entries between steps, each in its own ring and within reach of `pop`. The lanes have met since they last
+// read a ring.
+fn admit(entry: Entry) {
+    enqueue_in(kind_of(entry), entry);
+    share_rings();
+    release_held();
 }
 
 // Brings all that has been queued within reach of `pop`.
@@ -66,24 +63,28 @@ fn release_held() {
     }
 }
 
-fn extent(ends: vec4u) -> u32 {
-    return ends.y - ends.x + select(0u, ends.z + ends.w, ONE_GENERATION);
+// How many taskfronts' spawns fit in a ring, if a task puts up to this many `spawns` in it.
+fn fronts_fitting(ends: vec4u, ring_layout: u32, spawns: u32) -> u32 {
+    var extent = ends.y - ends.x;
+    if ONE_GENERATION { extent += ends.z + ends.w; }
+    return (capacity_of(ring_layout) - extent) / (spawns * LANES);
 }
 
-// How many taskfronts' spawns fit, whatever their kinds.
+// How many fit in every ring.
 fn fronts_of_room() -> u32 {
     park_ring();
-    return (params.capacity - most_extent()) / (SPAWNS * LANES);
+    return fewest_fronts_fitting();
 }
 
 // A kind that fills a taskfront goes before one that does not. Among those, one that makes no more work is first,
-// and then the longest ring, which keeps all of them in proportion to the tree's depth. Ranges count as nearly
+// and then the longest ring, which keeps all of them in proportion to the tree's depth. Spawned ranges count as nearly
 // filling one. The low bits are the kind.
 fn urgency(kind: u32, ends: vec4u) -> u32 {
-    let entries = ends.y - ends.x;
-    let is_first = is_in(LEAF_KINDS, kind) && entries >= LANES;
-    let rank = max(entries, select(0u, LANES - 1u, is_in(RANGE_KINDS, kind))) + select(0u, params.capacity, is_first);
-    return select(0u, (rank << KIND_BITS) | kind, entries != 0u);
+    let length = ends.y - ends.x;
+    var rank = length;
+    if is_in(SPAWNED_RANGE_KINDS, kind) { rank = max(rank, LANES - 1u); }
+    if is_in(LEAF_KINDS, kind) { rank += select(0u, FIRST_IN_LINE, length >= LANES); }
+    return select(0u, (rank << KIND_BITS) | kind, length != 0u);
 }
 
 // Turns to the kind to run next, unless there are no tasks.
@@ -91,7 +92,8 @@ fn turn_to_work() -> bool {
     if RINGS == 1u { return queued() != 0u; }
     park_ring();
     let most = most_urgency();
-    turn_to(most % (1u << KIND_BITS));
+    ring = most % (1u << KIND_BITS);
+    unpark_ring();
     return most != 0u;
 }
 
@@ -101,7 +103,7 @@ fn has_surplus() -> bool {
     var best = vec2u();
     for (var kind = 0u; kind < rolled(KINDS); kind++) {
         turn_to(kind);
-        if queued() == 0u { continue; }
+        if RANGE_KINDS != 0u && agreed(queued() == 0u) { continue; }
         let tasks = tasks_at_least();
         best = select(best, vec2u(tasks, kind), tasks > best.x);
     }

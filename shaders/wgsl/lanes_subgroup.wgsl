@@ -1,7 +1,8 @@
 // A sub-group as the worker: lanes talk through registers.
 //
 // Uses of the other files:
-//   state.wgsl: control, lane, worker_in_group, worker, faults
+//   scan.wgsl: votes_from
+//   state.wgsl: control, lane, worker_in_group, worker, faults, hidden
 
 struct Place {
     @builtin(workgroup_id) workgroup: vec3u,
@@ -12,15 +13,27 @@ struct Place {
 }
 
 // Fails, for the whole work-group alike, if the driver did not make full sub-groups of LANES lanes.
+//
+// Intel's compiler builds a shader at several widths, and keeps the widest that does not spill. If it could see the
+// comparison, it would fold a wrong width to nothing, and so always choose that one.
 fn take_place(place: Place) -> bool {
     lane = place.invocation;
     worker_in_group = place.subgroup;
     worker = place.workgroup.x * GROUP_WORKERS + worker_in_group;
-    if place.width != LANES || place.subgroups != GROUP_WORKERS {
+    if place.width != hidden(LANES) || place.subgroups != hidden(GROUP_WORKERS) {
         atomicOr(&control[FAULTS], FAULT_WIDTH);
         return false;
     }
     return true;
+}
+
+// A value that all lanes hold, in a form that may steer the functions of this file.
+fn agreed_on(value: u32) -> u32 {
+    return value;
+}
+
+fn agreed(condition: bool) -> bool {
+    return condition;
 }
 
 // `offer` a value once, then `fetch` it from any lanes.
@@ -34,6 +47,10 @@ fn gather(entry: Entry, source: u32) -> Entry {
     return fetch_words(entry, source);
 }
 
+fn ballot(vote: bool) -> vec4u {
+    return subgroupBallot(vote);
+}
+
 fn lanes_sum(value: u32) -> u32 {
     return subgroupAdd(value);
 }
@@ -42,13 +59,16 @@ fn lanes_max(value: u32) -> u32 {
     return subgroupMax(value);
 }
 
-// Vulkan does not promise that lanes which have parted, as they do in a task, meet again.
-fn check_reconverged() {
-    let present = countOneBits(subgroupBallot(true));
-    faults |= select(FAULT_DIVERGED, 0u, present.x + present.y + present.z + present.w == LANES);
+fn lanes_or(bits: u32) -> u32 {
+    return subgroupOr(bits);
 }
 
-// Orders every lane's earlier accesses before every lane's later ones. WGSL cannot say this, so the
+// Vulkan does not promise that lanes which have parted, as they do in a task, meet again.
+fn check_reconverged() {
+    faults |= select(FAULT_DIVERGED, 0u, votes_from(subgroupBallot(true), 0u) == LANES);
+}
+
+// Orders every lane's earlier accesses to storage before every lane's later ones. WGSL cannot say this, so the
 // portable layer has sub-groups as workers only where no lane reads what another wrote.
 /// @order barrier lanes
 fn lanes_meet() {}

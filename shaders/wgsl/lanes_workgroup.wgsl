@@ -1,7 +1,7 @@
-// A work-group as the worker: lanes talk through work-group memory.
+// A work-group as the worker: lanes talk through work-group memory. `lanes_subgroup.wgsl` says what each function is for.
 //
 // Uses of the other files:
-//   state.wgsl: lane, worker
+//   state.wgsl: lane, worker, from_leader
 
 struct Place {
     @builtin(workgroup_id) workgroup: vec3u,
@@ -14,13 +14,26 @@ var<workgroup> offers: array<u32, 2u * LANES>;
 var<private> offer_row: u32;
 var<workgroup> offered_entries: array<Entry, LANES>;
 
+// Reductions take three rows in turn, so that one barrier serves each: while one row is read, the last is cleared.
+const TALLY_WORDS = (LANES + 31u) / 32u;
+var<workgroup> tallies: array<atomic<u32>, 3u * TALLY_WORDS>;
+var<private> tally_row: u32;
+
 fn take_place(place: Place) -> bool {
     lane = place.invocation;
     worker = place.workgroup.x;
+    if lane < 3u * TALLY_WORDS { atomicStore(&tallies[lane], 0u); }
     return true;
 }
 
-// `offer` a value once, then `fetch` it from any lanes.
+fn agreed_on(value: u32) -> u32 {
+    return from_leader(value);
+}
+
+fn agreed(condition: bool) -> bool {
+    return from_leader(u32(condition)) != 0u;
+}
+
 fn offer(value: u32) {
     offer_row ^= LANES;
     offers[offer_row + lane] = value;
@@ -38,24 +51,43 @@ fn gather(entry: Entry, source: u32) -> Entry {
     return offered_entries[source];
 }
 
+fn tallied(word: u32) -> u32 {
+    if word >= TALLY_WORDS { return 0u; }
+    return atomicLoad(&tallies[tally_row + word]);
+}
+
+// The row to which the lanes have just added.
+fn close_tally() -> vec4u {
+    workgroupBarrier();
+    let words = vec4u(tallied(0u), tallied(1u), tallied(2u), tallied(3u));
+    if lane < TALLY_WORDS { atomicStore(&tallies[(tally_row + 2u * TALLY_WORDS) % (3u * TALLY_WORDS) + lane], 0u); }
+    tally_row = (tally_row + TALLY_WORDS) % (3u * TALLY_WORDS);
+    return words;
+}
+
+fn ballot(vote: bool) -> vec4u {
+    if vote { atomicOr(&tallies[tally_row + lane / 32u], 1u << (lane % 32u)); }
+    return close_tally();
+}
+
 fn lanes_sum(value: u32) -> u32 {
-    offer(value);
-    var sum = 0u;
-    for (var source = 0u; source < LANES; source++) { sum += fetch(value, source); }
-    return sum;
+    if value != 0u { atomicAdd(&tallies[tally_row], value); }
+    return close_tally().x;
 }
 
 fn lanes_max(value: u32) -> u32 {
-    offer(value);
-    var most = 0u;
-    for (var source = 0u; source < LANES; source++) { most = max(most, fetch(value, source)); }
-    return most;
+    if value != 0u { atomicMax(&tallies[tally_row], value); }
+    return close_tally().x;
+}
+
+fn lanes_or(bits: u32) -> u32 {
+    if bits != 0u { atomicOr(&tallies[tally_row], bits); }
+    return close_tally().x;
 }
 
 // Barriers hold the lanes together.
 fn check_reconverged() {}
 
-// Orders every lane's earlier accesses to storage before every lane's later ones.
 fn lanes_meet() {
-    if WRITES_STORAGE { storageBarrier(); }
+    storageBarrier();
 }

@@ -6,7 +6,7 @@
 //   bounds.wgsl: refresh_bounds
 //   joins.wgsl: continuation, forks
 //   state.wgsl: params, control, faults
-//   task.wgsl: staged, staged_count, fuel_used
+//   task.wgsl: fuel_used, staged_at
 //   worker_queue.wgsl: only_if
 
 @compute @workgroup_size(1)
@@ -14,9 +14,9 @@ fn lone_task() {
     let entry = load_entry(0u);
     refresh_bounds();
     run_task(kind_of(entry), entry, entry.next);
-    store_entry(1u, only_if(continuation, forks != 0u));
+    store_entry(ENTRY_QUADS, only_if(continuation, forks != 0u));
     for (var number = 0u; number < SPAWNS; number++) {
-        store_entry(2u + number, only_if(staged[number], number < staged_count));
+        store_entry((2u + number) * ENTRY_QUADS, staged_at(SPAWNS - 1u - number));
     }
     atomicStore(&control[FAULTS], faults | select(0u, FAULT_FUEL, fuel_used > params.fuel));
 }

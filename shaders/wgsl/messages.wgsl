@@ -9,12 +9,13 @@
 //
 // Uses of the other files:
 //   device_queue.wgsl: probes
-//   joins.wgsl: owner_of, stamp_word, settle
-//   kinds.wgsl: rolled, turn_to, is_in, enqueue, release_held, fronts_of_room
-//   lanes_*.wgsl: check_reconverged
+//   frame_pool.wgsl: free_frame
+//   joins.wgsl: completed, owner_of, slot_of, settle
+//   kinds.wgsl: turn_to, admit, fronts_of_room
+//   lanes_*.wgsl: agreed, lanes_or, check_reconverged
 //   ordering.wgsl: sync_ops
-//   scan.wgsl: lanes_or
-//   state.wgsl: params, control, lane, worker, record_word_of
+//   scan.wgsl: lanes_with
+//   state.wgsl: params, control, lane, worker, rolled, is_in
 //   worker_queue.wgsl: queued, tasks_in, only_if, oldest, replace_oldest
 
 const NEAR = 0u;
@@ -29,7 +30,13 @@ fn message_from(task: Entry) -> Entry {
 }
 
 fn inbox_cell(owner: u32, row: u32, cell: u32) -> u32 {
-    return record_word_of(owner, RECORD_INBOX + row * LANES + (cell & (LANES - 1u)));
+    return DEVICE_SLOT_WORDS + params.workers + (2u * owner + row) * LANES + (cell & (LANES - 1u));
+}
+
+// For the audit: the messages in this lane's cells of the inbox. No epoch is running.
+fn messages_for_lane() -> u32 {
+    let cells = vec2u(inbox_cell(worker, NEAR, lane), inbox_cell(worker, FAR, lane));
+    return u32(atomicLoad(&control[cells.x]) != 0u) + u32(atomicLoad(&control[cells.y]) != 0u);
 }
 
 fn exchange_messages() {
@@ -45,7 +52,7 @@ fn count_messages(rows: u32) {
 
 fn send_messages() {
     turn_to(RINGS - 1u);
-    if queued() == 0u { return; }
+    if agreed(queued() == 0u) { return; }
     probes++;
     let message = oldest();
     let is_near = SCOPED && owner_of(message) / GROUP_WORKERS == worker / GROUP_WORKERS;
@@ -53,8 +60,8 @@ fn send_messages() {
     let cell = inbox_cell(owner_of(message), row, lane + probes);
     var is_posted = false;
     if tasks_in(message) != 0u {
-        if is_near { is_posted = near_post(cell, stamp_word(message)); }
-        if !is_near { is_posted = far_post(cell, stamp_word(message)); }
+        if is_near { is_posted = near_post(cell, message.frame + slot_of(message)); }
+        if !is_near { is_posted = far_post(cell, message.frame + slot_of(message)); }
     }
     check_reconverged();
     count_messages(lanes_or(u32(is_posted) << select(FAR, NEAR, is_near)));
@@ -66,14 +73,15 @@ fn take_messages(row: u32) {
     let cell = inbox_cell(worker, row, lane);
     var word = 0u;
     if is_near { word = near_peek(cell); } else { word = atomicLoad(&control[cell]); }
-    if lanes_or(word) == 0u || fronts_of_room() == 0u { return; }
+    if agreed(lanes_with(word != 0u) == 0u || fronts_of_room() == 0u) { return; }
 
     if word != 0u && is_near { word = near_take(cell); }
     if word != 0u && !is_near { word = far_take(cell); }
     check_reconverged();
     count_messages(1u << select(FAR, NEAR, is_near));
-    enqueue(settle(word));
-    release_held();
+    let slot = (word - params.first_frame) % FRAME_WORDS;
+    admit(settle(select(0u, word - slot, word != 0u), slot));
+    free_frame(completed);
 }
 
 // The marks are those of `ordering.wgsl`.

@@ -15,10 +15,18 @@ fn reserve_frames(kind: u32) -> bool {
     return true;
 }
 
+fn begin_round() {}
+
 fn conclude(task: Task, kind: u32) {}
 
 fn linked(entry: Entry) -> Entry {
     return entry;
 }
 
+fn end_round(kind: u32) {}
+
 fn exchange_messages() {}
+
+fn messages_for_lane() -> u32 {
+    return 0u;
+}

@@ -8,6 +8,7 @@
 //   group_queue.wgsl: group_slot_words
 //   state.wgsl: control, device_slot_word
 
+// These two are made only under HRF-direct, whose queues have device scope. At sub-group scope they would order nothing.
 /// @order acquire worker_queue
 fn worker_queue_acquire() {}
 
@@ -15,7 +16,6 @@ fn worker_queue_acquire() {}
 fn worker_queue_release() {}
 
 // Publishes all that the donor wrote or acquired before the status exchange to `group_slot_acquire`, at the policy's scope.
-// The work-group slot itself crosses at the exchange's second barrier.
 /// @order release group_queue
 fn group_slot_release(slot: u32) {
     atomicStore(&group_slot_words[slot], FULL);
@@ -38,11 +38,10 @@ fn device_slot_claim(owner: u32, seen: u32) -> bool {
     return atomicCompareExchangeWeak(&control[device_slot_word(owner)], seen, CLAIMED).exchanged;
 }
 
+// Follows the owner's relaxed `peek` of EMPTY.
 /// @order acquire device_queue
-fn device_slot_acquire(owner: u32) -> u32 {
-    return atomicLoad(&control[device_slot_word(owner)]);
-}
+fn device_slot_acquire() {}
 
-// The worker's acquires and releases at sub-group, work-group and device scope.
+// The worker's operations on its queues, by the scope that the policy gives each: sub-group, work-group and device.
 // Each queue's _OP constant is 1 at that queue's scope and 0 at the others.
 var<private> sync_ops: vec3u;

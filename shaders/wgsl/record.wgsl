@@ -1,53 +1,82 @@
-// The worker's record: its words of `control`, which carry its state and totals from epoch to epoch and to
-// the host. During an epoch only lane 0 touches them, but for the inbox.
+// The worker's record: its quads of `entries`, which carry its state and totals from epoch to epoch. During an epoch
+// only lane 0 touches them. A run starts with every record 0.
 //
 // Uses of the other files:
-//   buckets.wgsl: close_buckets
+//   buckets.wgsl: earliest, close_buckets
+//   exchange.wgsl: is_holder
 //   frame_pool.wgsl: open_joins, close_joins
-//   kinds.wgsl: rolled, turn_to
+//   kinds.wgsl: turn_to
+//   lanes_*.wgsl: agreed
 //   ordering.wgsl: sync_ops
 //   round.wgsl: tasks_run, rounds_run
 //   scan.wgsl: shuffle
-//   state.wgsl: params, control, lane, faults, record_word
+//   state.wgsl: params, control, entries, lane, worker, faults, rolled
 //   task.wgsl: tasks_spawned, failure_code, add_wide, min_wide, max_wide, add_floats
 //   worker_queue.wgsl: bottom, top
 
-fn read_record(field: u32) -> u32 {
-    var word = 0u;
-    if lane == 0u { word = atomicLoad(&control[record_word(field)]); }
-    return shuffle(word, 0u);
+// The epochs that the worker has seen to their end, and the last in which its work-group ran a task.
+const RECORD_EPOCHS = 0u;
+// `is_holder`, and `earliest`.
+const RECORD_HOLDING = 1u;
+// `free_frames`, and `stamp`.
+const RECORD_JOINS = 2u;
+// Each ring's bottom and top.
+const RECORD_RINGS = RECORD_FIELDS;
+// Each total, exclusive-or its operation's identity.
+const RECORD_TOTALS = RECORD_RINGS + RINGS;
+
+/// @reach lane
+fn record_of(owner: u32, field: u32) -> vec2u {
+    return entries[FIRST_RECORD + owner * RECORD_QUADS + field].xy;
 }
 
-fn write_record(field: u32, word: u32) {
-    if lane == 0u { atomicStore(&control[record_word(field)], word); }
+/// @reach lane
+fn set_record(field: u32, value: vec2u) {
+    entries[FIRST_RECORD + worker * RECORD_QUADS + field] = vec4u(value, 0u, 0u);
+}
+
+fn read_record(field: u32) -> vec2u {
+    var value = vec2u();
+    if lane == 0u { value = record_of(worker, field); }
+    return vec2u(shuffle(value.x, 0u), shuffle(value.y, 0u));
+}
+
+fn write_record(field: u32, value: vec2u) {
+    if lane == 0u { set_record(field, value); }
 }
 
 fn open_record() {
+    unpark_ring();
     for (var number = 0u; number < rolled(RINGS); number++) {
         turn_to(number);
-        bottom = read_record(RECORD_RINGS + 2u * number);
-        top = read_record(RECORD_RINGS + 2u * number + 1u);
+        let ends = read_record(RECORD_RINGS + number);
+        bottom = ends.x;
+        top = ends.y;
     }
+    let holding = read_record(RECORD_HOLDING);
+    is_holder = holding.x;
+    earliest = holding.y;
     open_joins();
 }
 
-fn close_record() {
-    if rounds_run != 0u || any(sync_ops != vec3u()) { add_totals(); }
+fn close_record(has_worked: bool) {
+    if agreed(rounds_run != 0u || any(sync_ops != vec3u())) { add_totals(); }
     for (var number = 0u; number < rolled(RINGS); number++) {
         turn_to(number);
-        write_record(RECORD_RINGS + 2u * number, bottom);
-        write_record(RECORD_RINGS + 2u * number + 1u, top);
+        write_record(RECORD_RINGS + number, vec2u(bottom, top));
     }
     close_joins();
     close_buckets();
+    write_record(RECORD_HOLDING, vec2u(is_holder, earliest));
     check_loops_ran();
     if faults != 0u {
         atomicOr(&control[FAULTS], faults);
         atomicMax(&control[FAILURE_CODE], failure_code);
     }
-    write_record(RECORD_QUEUED, 0u);
-    write_record(RECORD_QUEUED + 1u, 0u);
-    if lane == 0u { atomicAdd(&control[record_word(RECORD_EPOCHS)], 1u); }
+    if lane == 0u {
+        let before = record_of(worker, RECORD_EPOCHS);
+        set_record(RECORD_EPOCHS, vec2u(before.x + 1u, select(before.y, params.epoch_number, has_worked)));
+    }
 }
 
 fn combine(operation: u32, a: vec2u, b: vec2u) -> vec2u {
@@ -56,25 +85,23 @@ fn combine(operation: u32, a: vec2u, b: vec2u) -> vec2u {
     return select(max_wide(a, b), min_wide(a, b), operation == OPERATION_MIN);
 }
 
+fn identity_of(operation: u32) -> vec2u {
+    return vec2u(select(0u, ~0u, operation == OPERATION_MIN));
+}
+
 // Reduces each total over the lanes, and then into the record.
 fn add_totals() {
     let once = select(vec4u(), vec4u(rounds_run, sync_ops), lane == 0u);
-    var totals = with_reductions(
-        vec2u(tasks_run, 0u), tasks_spawned, vec2u(once.x, 0u), vec2u(once.y, 0u), vec2u(once.z, 0u), vec2u(once.w, 0u),
-    );
-    var operations = TOTAL_OPERATIONS;
     for (var number = 0u; number < rolled(TOTALS); number++) {
-        var total = totals[number];
-        for (var stride = 1u; stride < LANES; stride *= 2u) {
+        let operation = operation_of(number);
+        var total = total_of(number, vec2u(tasks_run, 0u), tasks_spawned, once);
+        for (var stride = 1u; stride < rolled(LANES); stride *= 2u) {
             let other = vec2u(shuffle(total.x, lane ^ stride), shuffle(total.y, lane ^ stride));
-            total = combine(operations[number], total, other);
+            total = combine(operation, total, other);
         }
         if lane == 0u {
-            let low = record_word(RECORD_TOTALS + 2u * number);
-            let before = vec2u(atomicLoad(&control[low]), atomicLoad(&control[low + 1u]));
-            total = combine(operations[number], before, total);
-            atomicStore(&control[low], total.x);
-            atomicStore(&control[low + 1u], total.y);
+            let before = record_of(worker, RECORD_TOTALS + number) ^ identity_of(operation);
+            set_record(RECORD_TOTALS + number, combine(operation, before, total) ^ identity_of(operation));
         }
     }
 }

@@ -1,25 +1,27 @@
 // Running tasks. A round runs one taskfront and pushes what it spawned.
 //
-// Shaders have no clock, so time is counted in ticks: some for each round, and LANES for each loop trip of
-// the slowest lane. That also bounds the trips that the sub-group has made, which some drivers limit.
+// Shaders have no clock, so time is counted in ticks: some for each round, and LANES for each loop trip of the slowest
+// lane. That also bounds the trips that the sub-group has made, which some drivers limit. A kind whose rounds or trips
+// have many operations pays that many times over.
 //
 // Uses of the other files:
 //   bounds.wgsl: refresh_bounds
 //   buckets.wgsl: enqueue_by_bucket
 //   frame_pool.wgsl: reserve_frames
-//   joins.wgsl: conclude, linked
+//   joins.wgsl: begin_round, conclude, linked, end_round
 //   kinds.wgsl: release_held, fronts_of_room, turn_to_work
-//   lanes_*.wgsl: lanes_max, check_reconverged, lanes_meet
+//   lanes_*.wgsl: agreed_on, lanes_max, check_reconverged
 //   ordering.wgsl: worker_queue_release, sync_ops
 //   state.wgsl: params, lane, faults
-//   task.wgsl: staged, staged_count, fuel_used
-//   worker_queue.wgsl: ring, Batch, Task, only_if, pop, task_of
+//   task.wgsl: staged_count, fuel_used, clear_staged, staged_at
+//   worker_queue.wgsl: ring, Task, pop, task_of, share_rings
 
 // More than the scheduler's own trips in a round, and one for each of the program's loops that is skipped.
 const ROUND_TICKS = LANES + LOOPS + select(0u, LANES + SPAWNS, SPAWNS > 1u || RINGS > 1u) + RING_TICKS;
 const RING_TICKS = select(0u, (SPAWNS + 3u) * (RINGS + 1u) + 2u * SLOTS + MOST_FRONTS, RINGS > 1u);
 // Enough to use up any budget, and too few to overflow the clock.
 const MOST_TRIPS = 1u << 22u;
+const NO_KIND = KINDS;
 
 // Per lane.
 var<private> tasks_run: u32;
@@ -27,48 +29,58 @@ var<private> rounds_run: u32;
 
 // Runs the task, if this lane has one, and leaves its spawns staged.
 fn run_lane(task: Task, kind: u32) {
-    staged_count = 0u;
+    clear_staged();
+    begin_round();
     fuel_used = 0u;
     if task.live { run_task(kind, task.entry, task.index); }
     check_reconverged();
     conclude(task, kind);
     tasks_run += u32(task.live);
-    faults |= select(0u, FAULT_FUEL, fuel_used > params.fuel) | select(0u, FAULT_SPAWNS, staged_count > SPAWNS);
-}
-
-fn push_staged(number: u32) {
-    enqueue_by_bucket(only_if(linked(staged[number]), number < staged_count));
+    faults |= select(0u, FAULT_SPAWNS, staged_count > SPAWNS);
+    if LOOPS != 0u { faults |= select(0u, FAULT_FUEL, fuel_used > params.fuel); }
 }
 
 // Queues the staged spawns.
 fn push() {
-    if RINGS == 1u { push_staged(0u); }
-    if RINGS > 1u || SPAWNS > 1u {
-        let most = min(lanes_max(staged_count), SPAWNS);
-        for (var number = u32(RINGS == 1u); number < most; number++) { push_staged(number); }
-    }
-    worker_queue_release();
-    sync_ops += WORKER_QUEUE_OP;
+    if RINGS == 1u && SPAWNS == 1u { enqueue_by_bucket(linked(staged_at(0u))); return; }
+    var most = SPAWNS;
+    if SPAWNS > 2u { most = agreed_on(min(lanes_max(staged_count), SPAWNS)); }
+    for (var left = most; left != 0u; left--) { enqueue_by_bucket(linked(staged_at(left - 1u))); }
 }
 
-// Runs the taskfronts of a batch from the ring that is turned to. Returns the ticks that they took.
-fn run_batch(batch: Batch) -> u32 {
-    let kind = ring;
+// The ticks of this many `fronts` of `kind`, in which this lane made this many `trips`.
+fn ticks_of(kind: u32, fronts: u32, trips: u32) -> u32 {
+    let weights = max(operation_bits(kind), vec2u(params.light_bits)) - params.light_bits;
+    var ticks = fronts * (ROUND_TICKS + (LANES << weights.x) - LANES);
+    if LOOPS != 0u { ticks += (min(lanes_max(trips), MOST_TRIPS >> weights.y) << weights.y) * LANES; }
+    return ticks;
+}
+
+// Runs up to `most` taskfronts from the ring that is turned to, which is of this `kind`. Returns the ticks that they took.
+fn run_batch(kind: u32, most: u32) -> u32 {
+    let batch = pop(kind, most);
+    // With frames, the lanes meet in `conclude` and in `end_round`.
+    if !HAS_FRAMES { share_rings(); }
+    var fronts = 1u;
+    if RANGE_KINDS != 0u { fronts = agreed_on(batch.fronts); }
     var trips = 0u;
-    var number = lane;
+    var front = 0u;
     loop {
-        run_lane(task_of(batch, number), kind);
+        run_lane(task_of(kind, batch, front * LANES + lane), kind);
         trips = min(trips + fuel_used, MOST_TRIPS);
         push();
+        end_round(kind);
         continuing {
-            number += LANES;
-            break if number >= batch.fronts * LANES;
+            front++;
+            break if RANGE_KINDS == 0u || front >= fronts;
         }
     }
-    rounds_run += batch.fronts;
-    // A child may run on another lane than its parent.
-    if WRITES_STORAGE { lanes_meet(); }
-    return batch.fronts * ROUND_TICKS + lanes_max(trips) * LANES;
+    // A child may run on another lane than its parent, so this also publishes what the tasks wrote.
+    if !HAS_FRAMES { share_rings(); }
+    if IS_DIRECT { worker_queue_release(); }
+    sync_ops += WORKER_QUEUE_OP;
+    rounds_run += fronts;
+    return ticks_of(kind, fronts, trips);
 }
 
 // Runs about `rounds` rounds, for about `allowance` ticks at most. Returns the ticks that they took.
@@ -77,8 +89,11 @@ fn work(rounds: u32, allowance: u32) -> u32 {
     refresh_bounds();
     var ticks = 0u;
     var fronts = min(1u, fronts_of_room());
-    while fronts != 0u && turn_to_work() && reserve_frames(ring) {
-        let took = run_batch(pop(fronts));
+    loop {
+        let has_work = turn_to_work();
+        let kind = agreed_on(select(NO_KIND, ring, has_work & (fronts != 0u)));
+        if kind == NO_KIND || !reserve_frames(kind) { break; }
+        let took = run_batch(kind, fronts);
         ticks += took;
 
         // A batch cannot be put back, so take several fronts only while they are cheap beside the allowance.

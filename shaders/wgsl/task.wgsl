@@ -2,9 +2,12 @@
 // time, touches only that lane's variables, and leaves all talk between lanes until the task has returned.
 //
 // Uses of the other files:
-//   state.wgsl: params, faults
-//   worker_queue.wgsl: tasks_in
+//   state.wgsl: params, faults, hidden
+//   worker_queue.wgsl: tasks_in, only_if
 
+// The entries that the running task has staged. A few are kept newest first, and shifted along as more come, so that
+// every index is a constant and they stay in registers.
+const SHIFTS_STAGED = SPAWNS <= 4u;
 var<private> staged: array<Entry, SPAWNS>;
 var<private> staged_count: u32;
 // Loop trips that the running task has made.
@@ -18,9 +21,30 @@ fn stage(entry: Entry) {
 }
 
 fn stage_uncounted(entry: Entry) {
-    // A constant index keeps a lone entry in registers.
-    if SPAWNS == 1u { staged[0] = entry; } else { staged[min(staged_count, SPAWNS - 1u)] = entry; }
+    if SHIFTS_STAGED {
+        if SPAWNS > 3u { staged[3u % SPAWNS] = staged[2u % SPAWNS]; }
+        if SPAWNS > 2u { staged[2u % SPAWNS] = staged[1u % SPAWNS]; }
+        if SPAWNS > 1u { staged[1u % SPAWNS] = staged[0]; }
+        staged[0] = entry;
+    } else {
+        staged[min(staged_count, SPAWNS - 1u)] = entry;
+    }
     staged_count++;
+}
+
+fn clear_staged() {
+    if SHIFTS_STAGED { staged = array<Entry, SPAWNS>(); }
+    staged_count = 0u;
+}
+
+// The staged entry of this `age`, or an empty one. The newest has age 0.
+fn staged_at(age: u32) -> Entry {
+    if !SHIFTS_STAGED { return only_if(staged[min(staged_count - 1u - age, SPAWNS - 1u)], age < staged_count); }
+    var entry = staged[0];
+    if SPAWNS > 1u && age == 1u { entry = staged[1u % SPAWNS]; }
+    if SPAWNS > 2u && age == 2u { entry = staged[2u % SPAWNS]; }
+    if SPAWNS > 3u && age == 3u { entry = staged[3u % SPAWNS]; }
+    return entry;
 }
 
 // Emitted records count too, and a continuation counts from when it is named.
@@ -80,7 +104,7 @@ fn max_wide(most: vec2u, value: vec2u) -> vec2u {
 
 // Hides a value from compilers, which may take floats for real numbers.
 fn rounded(value: f32) -> f32 {
-    return bitcast<f32>(bitcast<u32>(value) ^ (params.two - 2u));
+    return bitcast<f32>(bitcast<u32>(value) ^ hidden(0u));
 }
 
 fn add_floats(total: vec2u, value: vec2u) -> vec2u {

@@ -77,5 +77,6 @@ mod gpu {
     mod tasks;
     mod tiles;
     mod traces;
+    mod transfers;
     mod validation;
 }

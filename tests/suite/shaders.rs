@@ -11,14 +11,23 @@ use taskfront_shaders::{
     Layer, Policy, Program, Quirks, Reconvergence, Shader, Source, SpirvOptions, Target, Worker,
 };
 
-use crate::support::{run, tools};
+use crate::support::{run, tint, tools};
 
 const SUBGROUPS: Worker = Worker::Subgroup { per_group: 4 };
-const CLASSES: Semantics = Semantics::UNIFORM_MEMORY.union(Semantics::WORKGROUP_MEMORY);
-const ACQUIRE: Semantics = CLASSES.union(Semantics::ACQUIRE).union(Semantics::MAKE_VISIBLE);
-const RELEASE: Semantics = CLASSES.union(Semantics::RELEASE).union(Semantics::MAKE_AVAILABLE);
-const BOTH: Semantics =
-    CLASSES.union(Semantics::ACQUIRE_RELEASE).union(Semantics::MAKE_AVAILABLE).union(Semantics::MAKE_VISIBLE);
+const STORAGE: Semantics = Semantics::UNIFORM_MEMORY;
+
+/// The semantics of an acquire, of a release and of a barrier on one `class` of memory. If they `publish`, they also make
+/// plain accesses available and visible.
+fn semantics(class: Semantics, publish: bool) -> [Semantics; 3] {
+    let [visible, available] =
+        if publish { [Semantics::MAKE_VISIBLE, Semantics::MAKE_AVAILABLE] } else { [Semantics::empty(); 2] };
+    [
+        Semantics::ACQUIRE | visible,
+        Semantics::RELEASE | available,
+        Semantics::ACQUIRE_RELEASE | visible | available,
+    ]
+    .map(|order| order | class)
+}
 
 fn compose(source: Source, policy: Policy, layer: Layer, worker: Worker, lanes: u32) -> Shader {
     Program::parse(source).unwrap().compose(&Target { policy, layer, worker, lanes }).unwrap()
@@ -75,17 +84,19 @@ impl Spirv {
         self.instructions().filter_map(describe).collect()
     }
 
-    /// The memory operands of each `opcode` in `function` that has some.
-    fn accesses(&self, function: &str, opcode: Op) -> Vec<MemoryAccess> {
+    /// The memory operands of each `opcode` in `function` that has some, with their scope.
+    fn accesses(&self, function: &str, opcode: Op) -> Vec<(MemoryAccess, Option<Scope>)> {
         let found = self
             .instructions()
             .filter(|(name, instruction)| *name == function && instruction.class.opcode == opcode);
-        let operands = found.flat_map(|(_, instruction)| &instruction.operands);
-        operands
-            .filter_map(
-                |operand| if let Operand::MemoryAccess(access) = operand { Some(*access) } else { None },
-            )
-            .collect()
+        let describe = |(_, instruction): (_, &Instruction)| match instruction.operands[..] {
+            [.., Operand::MemoryAccess(access)] => Some((access, None)),
+            [.., Operand::MemoryAccess(access), Operand::IdScope(id)] => {
+                Some((access, Scope::from_u32(self.constant(id))))
+            }
+            _ => None,
+        };
+        found.filter_map(describe).collect()
     }
 
     fn calls(&self, caller: &str) -> Vec<&str> {
@@ -104,32 +115,37 @@ fn each_queue_operation_has_the_scope_and_semantics_of_its_policy() {
     for (policy, worker, group) in
         [(Policy::Direct, device, device), (Policy::Indirect, Scope::Subgroup, Scope::Workgroup)]
     {
-        for (source, chains) in
-            [(GpuSearch::source(), true), (Relay::source(), true), (Relay::source(), false)]
-        {
+        for (source, chains, writes) in [
+            (GpuSearch::source(), true, false),
+            (Relay::source(), true, true),
+            (Relay::source(), false, true),
+        ] {
             let spirv = Spirv::new(source, policy, SpirvOptions { chains, ..hardware() });
             assert_eq!(
                 spirv.module.memory_model.as_ref().unwrap().operands[1],
                 Operand::MemoryModel(MemoryModel::Vulkan)
             );
+            let ([acquire, release, both], [.., meeting]) =
+                (semantics(STORAGE, chains && writes), semantics(Semantics::WORKGROUP_MEMORY, true));
             let (mut ordered, relaxed): (Vec<_>, Vec<_>) =
                 spirv.synchronisation().into_iter().partition(|(.., semantics)| !semantics.is_empty());
+            ordered.retain(|&(_, op, scope, order)| {
+                (op, scope, order) != (Op::ControlBarrier, Scope::Workgroup, meeting)
+            });
             ordered.sort_by_key(|&(name, ..)| name);
             let expected = [
-                ("device_slot_acquire", Op::AtomicLoad, device, ACQUIRE),
-                ("device_slot_claim", Op::AtomicCompareExchange, device, ACQUIRE),
-                ("device_slot_release", Op::AtomicStore, device, RELEASE),
-                ("epoch", Op::ControlBarrier, Scope::Workgroup, BOTH),
-                ("exchange_statuses", Op::ControlBarrier, Scope::Workgroup, BOTH),
-                ("group_slot_acquire", Op::AtomicExchange, group, ACQUIRE),
-                ("group_slot_release", Op::AtomicStore, group, RELEASE),
-                ("lanes_meet", Op::ControlBarrier, Scope::Subgroup, BOTH),
-                ("worker_queue_acquire", Op::MemoryBarrier, worker, ACQUIRE),
-                ("worker_queue_release", Op::MemoryBarrier, worker, RELEASE),
+                ("device_slot_acquire", Op::MemoryBarrier, device, acquire),
+                ("device_slot_claim", Op::AtomicCompareExchange, device, acquire),
+                ("device_slot_release", Op::AtomicStore, device, release),
+                ("group_slot_acquire", Op::AtomicExchange, group, acquire),
+                ("group_slot_release", Op::AtomicStore, group, release),
+                ("lanes_meet", Op::ControlBarrier, Scope::Subgroup, both),
+                ("worker_queue_acquire", Op::MemoryBarrier, worker, acquire),
+                ("worker_queue_release", Op::MemoryBarrier, worker, release),
             ];
             assert_eq!(ordered, expected, "{policy}");
             // A peek at a device slot's word must have the scope of that word's acquires and releases.
-            assert!(relaxed.iter().any(|&(name, ..)| name == "peek_device_slot"));
+            assert!(relaxed.iter().any(|&(name, ..)| name == "peek"));
             assert!(relaxed.iter().all(|&(_, _, scope, _)| scope == device), "{relaxed:?}");
         }
     }
@@ -140,15 +156,16 @@ fn completion_messages_have_the_scope_and_semantics_of_their_policy() {
     let device = Scope::QueueFamily;
     for (policy, group) in [(Policy::Direct, device), (Policy::Indirect, Scope::Workgroup)] {
         let spirv = Spirv::new(forest(), policy, hardware());
+        let [acquire, release, _] = semantics(STORAGE, true);
         let mut messages = spirv.synchronisation();
         messages.retain(|(name, ..)| name.starts_with("near_") || name.starts_with("far_"));
         messages.sort_by_key(|&(name, ..)| name);
         let expected = [
-            ("far_post", Op::AtomicCompareExchange, device, RELEASE),
-            ("far_take", Op::AtomicExchange, device, ACQUIRE),
+            ("far_post", Op::AtomicCompareExchange, device, release),
+            ("far_take", Op::AtomicExchange, device, acquire),
             ("near_peek", Op::AtomicLoad, group, Semantics::empty()),
-            ("near_post", Op::AtomicCompareExchange, group, RELEASE),
-            ("near_take", Op::AtomicExchange, group, ACQUIRE),
+            ("near_post", Op::AtomicCompareExchange, group, release),
+            ("near_take", Op::AtomicExchange, group, acquire),
         ];
         assert_eq!(messages, expected, "{policy}");
     }
@@ -158,13 +175,12 @@ fn completion_messages_have_the_scope_and_semantics_of_their_policy() {
 fn each_queue_makes_its_orderings_around_its_accesses() {
     let spirv = Spirv::new(Relay::source(), Policy::Indirect, hardware());
     for (function, expected) in [
-        ("pop", "worker_queue_acquire load_entry"),
-        ("push", "push_staged push_staged worker_queue_release"),
-        ("run_batch", "run_lane push lanes_meet"),
+        ("pop", "worker_queue_acquire load_queued"),
+        ("run_batch", "pop share_rings run_lane push share_rings worker_queue_release"),
         ("fill_group_slot", "group_slot_release"),
-        ("empty_group_slot", "group_slot_acquire lanes_meet"),
-        ("fill_device_slot", "device_slot_acquire lanes_meet store_entry lanes_meet device_slot_release"),
-        ("steal", "device_slot_claim lanes_meet load_entry lanes_meet device_slot_release"),
+        ("receive", "empty_group_slot steal share_rings admit"),
+        ("fill_device_slot", "device_slot_acquire lanes_meet store_chunk lanes_meet device_slot_release"),
+        ("steal", "device_slot_claim lanes_meet load_donated lanes_meet device_slot_release"),
     ] {
         let expected: Vec<_> = expected.split(' ').collect();
         let calls: Vec<_> =
@@ -174,19 +190,26 @@ fn each_queue_makes_its_orderings_around_its_accesses() {
 }
 
 #[test]
-fn accesses_to_writable_storage_are_shared_and_without_chains_publish_themselves() {
+fn a_plain_access_pays_only_for_its_reach() {
     let shared = MemoryAccess::NON_PRIVATE_POINTER;
     let (available, visible) = (MemoryAccess::MAKE_POINTER_AVAILABLE, MemoryAccess::MAKE_POINTER_VISIBLE);
     for (chains, store, load) in [(true, shared, shared), (false, shared | available, shared | visible)] {
         let spirv = Spirv::new(Relay::source(), Policy::Indirect, SpirvOptions { chains, ..hardware() });
-        assert_eq!(spirv.accesses("relay", Op::Store), [store]);
-        assert_eq!(spirv.accesses("relay", Op::Load), [load]);
-        assert_eq!(spirv.accesses("store_entry", Op::Store), [store; 2]);
-        assert_eq!(spirv.accesses("load_entry", Op::Load), [load; 2]);
-        assert_eq!(spirv.accesses("fill_group_slot", Op::Store), [shared]);
+        let at = |scope| (!chains).then_some(scope);
+        assert_eq!(spirv.accesses("relay", Op::Store), [(store, at(Scope::QueueFamily))]);
+        assert_eq!(spirv.accesses("relay", Op::Load), [(load, at(Scope::QueueFamily))]);
+        assert_eq!(spirv.accesses("store_donated", Op::Store), [(store, at(Scope::QueueFamily)); 4]);
+        assert_eq!(spirv.accesses("store_queued", Op::Store), [(store, at(Scope::Subgroup))]);
+        assert_eq!(spirv.accesses("load_queued", Op::Load), [(load, at(Scope::Subgroup))]);
+        assert_eq!(spirv.accesses("store_entry", Op::Store), []);
+        assert_eq!(spirv.accesses("fill_group_slot", Op::Store), [(shared, None)]);
     }
+
     let uts = Spirv::new(GpuSearch::source(), Policy::Indirect, SpirvOptions { chains: false, ..hardware() });
     assert_eq!(uts.accesses("passed", Op::Load), [], "a read-only table stays cacheable");
+    assert_eq!(uts.accesses("load_queued", Op::Load), [], "each position of a ring has one lane");
+    let relaxed = ("load_donated", Op::AtomicLoad, Scope::QueueFamily, Semantics::empty());
+    assert!(uts.synchronisation().contains(&relaxed));
 }
 
 #[test]
@@ -245,6 +268,29 @@ fn every_form_passes_spirv_val() {
             );
         }
     }
+}
+
+/// Chrome's compiler, unlike naga, checks that every barrier is in uniform control flow.
+#[test]
+#[ignore = "needs the tools of scripts/test"]
+fn tint_takes_every_built_in_program_in_each_portable_form() {
+    let (folder, mut files) = (tempfile::tempdir().unwrap(), Vec::new());
+    for (name, source) in taskfront_kernels::programs().into_iter().chain([("forest", forest())]) {
+        let program = Program::parse(source).unwrap();
+        let workers =
+            [Worker::Workgroup, SUBGROUPS].into_iter().take(if program.writes_storage() { 1 } else { 2 });
+        for (worker, policy) in workers.flat_map(|worker| Policy::ALL.map(|policy| (worker, policy))) {
+            let shader =
+                program.compose(&Target { policy, layer: Layer::Portable, worker, lanes: 32 }).unwrap();
+            files.push(folder.path().join(format!("{name}-{policy}-{}.wgsl", worker == SUBGROUPS)));
+            std::fs::write(files.last().unwrap(), shader.standard_text()).unwrap();
+        }
+    }
+    assert_eq!(tint(&files), "");
+
+    let text = std::fs::read_to_string(&files[0]).unwrap();
+    std::fs::write(&files[0], text.replace("workgroupUniformLoad(&tf_leaders_value)", "value")).unwrap();
+    assert!(tint(&files[..1]).contains("must only be called from uniform control flow"));
 }
 
 #[test]

@@ -247,3 +247,10 @@ impl Ran {
 pub fn tools() -> PathBuf {
     std::env::var_os("TASKFRONT_TOOLS").expect("scripts/test sets TASKFRONT_TOOLS").into()
 }
+
+/// What Tint, which is Chrome's compiler, says of these WGSL files. It says nothing of those that it takes.
+pub fn tint(files: &[PathBuf]) -> String {
+    let ran = run(Command::new("node").arg("tests/tint/compile.js").args(files));
+    assert_eq!(ran.code, Some((!ran.stdout.is_empty()).into()), "{}", ran.stderr);
+    ran.stdout
+}

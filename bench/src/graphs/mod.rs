@@ -15,7 +15,7 @@ use taskfront_kernels::graphs::{Distances, Paths};
 use taskfront_kernels::{Error, Problem, Result};
 use taskfront_measure::Timing;
 
-use self::generate::Edges;
+pub(crate) use self::generate::Edges;
 use self::per_level::PerLevel;
 use crate::contest;
 use crate::contest::Entrant;

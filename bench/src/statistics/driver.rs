@@ -44,8 +44,8 @@ impl Driver {
         // outlives the call that it is given to.
         unsafe {
             let entry = ash::Entry::load()?;
-            let instance =
-                entry.create_instance(&vk::InstanceCreateInfo::default().application_info(&application), None)?;
+            let instance = entry
+                .create_instance(&vk::InstanceCreateInfo::default().application_info(&application), None)?;
             let reports = |&physical: &vk::PhysicalDevice| {
                 let all = instance.enumerate_device_extension_properties(physical).unwrap_or_default();
                 all.iter().any(|one| one.extension_name_as_c_str() == Ok(extension::NAME))
@@ -78,7 +78,12 @@ impl Driver {
     }
 
     /// Compiles an entry point of `spirv`, which has been validated, and whose `bindings` are numbered from 0.
-    pub fn compile(&self, spirv: &[u32], entry_point: &str, bindings: &[vk::DescriptorType]) -> Result<Compiled> {
+    pub fn compile(
+        &self,
+        spirv: &[u32],
+        entry_point: &str,
+        bindings: &[vk::DescriptorType],
+    ) -> Result<Compiled> {
         let binding = |(&kind, number)| {
             vk::DescriptorSetLayoutBinding::default()
                 .binding(number)
@@ -86,22 +91,25 @@ impl Driver {
                 .descriptor_count(1)
                 .stage_flags(vk::ShaderStageFlags::COMPUTE)
         };
-        let (bindings, name) = (Vec::from_iter(bindings.iter().zip(0..).map(binding)), CString::new(entry_point)?);
+        let (bindings, name) =
+            (Vec::from_iter(bindings.iter().zip(0..).map(binding)), CString::new(entry_point)?);
         let captures = vk::PipelineCreateFlags::CAPTURE_STATISTICS_KHR
             | vk::PipelineCreateFlags::CAPTURE_INTERNAL_REPRESENTATIONS_KHR;
         let device = &self.device;
         // SAFETY: the layout has the shader's bindings, and each object is destroyed once, after its last use.
         unsafe {
-            let module = device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(spirv), None)?;
+            let module =
+                device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(spirv), None)?;
             let set = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
             let sets = [device.create_descriptor_set_layout(&set, None)?];
-            let layout =
-                device.create_pipeline_layout(&vk::PipelineLayoutCreateInfo::default().set_layouts(&sets), None)?;
+            let layout = device
+                .create_pipeline_layout(&vk::PipelineLayoutCreateInfo::default().set_layouts(&sets), None)?;
             let stage = vk::PipelineShaderStageCreateInfo::default()
                 .stage(vk::ShaderStageFlags::COMPUTE)
                 .module(module)
                 .name(&name);
-            let request = vk::ComputePipelineCreateInfo::default().flags(captures).stage(stage).layout(layout);
+            let request =
+                vk::ComputePipelineCreateInfo::default().flags(captures).stage(stage).layout(layout);
             let pipeline = device
                 .create_compute_pipelines(vk::PipelineCache::null(), &[request], None)
                 .map_err(|(_, error)| error)?[0];
@@ -135,14 +143,19 @@ impl Driver {
                 };
                 (text(one.name_as_c_str()), value)
             };
-            let statistics = calls.get_pipeline_executable_statistics(&executable)?.into_iter().map(statistic);
+            let statistics =
+                calls.get_pipeline_executable_statistics(&executable)?.into_iter().map(statistic);
 
             let mut forms = calls.get_pipeline_executable_internal_representations(&executable)?;
             let mut assembly = vec![0_u8; forms.last().map_or(0, |last| last.data_size)];
             forms.last_mut().into_iter().for_each(|last| last.p_data = assembly.as_mut_ptr().cast());
             let fill = calls.fp().get_pipeline_executable_internal_representations_khr;
-            fill(self.device.handle(), &executable, &mut (forms.len() as u32), forms.as_mut_ptr()).result()?;
-            Ok(Compiled { statistics: statistics.collect(), assembly: text(CStr::from_bytes_until_nul(&assembly)) })
+            fill(self.device.handle(), &executable, &mut (forms.len() as u32), forms.as_mut_ptr())
+                .result()?;
+            Ok(Compiled {
+                statistics: statistics.collect(),
+                assembly: text(CStr::from_bytes_until_nul(&assembly)),
+            })
         }
     }
 }

@@ -7,7 +7,7 @@ use std::error::Error;
 use ash::vk::DescriptorType;
 use taskfront::Source;
 use taskfront_shaders::layout::RUNTIME_BINDINGS;
-use taskfront_shaders::{BindingKind, EPOCH_ENTRY_POINT, Layer, Policy, Program, SpirvOptions, Target, Worker};
+use taskfront_shaders::{BindingKind, EntryPoint, Layer, Policy, Program, SpirvOptions, Target, Worker};
 
 use self::driver::{Compiled, Driver};
 
@@ -21,7 +21,8 @@ pub fn report(programs: Vec<(String, Source)>, assembly: bool) -> Result<(), Box
     println!("{}: {} lanes, scoped layer {chains} chains. The counts are static", driver.name, driver.lanes);
     for (name, source) in programs {
         let program = Program::parse(source)?;
-        let [indirect, direct] = [Policy::Indirect, Policy::Direct].map(|policy| compile(&driver, &program, policy));
+        let [indirect, direct] =
+            [Policy::Indirect, Policy::Direct].map(|policy| compile(&driver, &program, policy));
         let (indirect, direct) = (indirect?, direct?);
         println!("\n{name:40} {:>9} {:>9}", "indirect", "direct");
         for ((statistic, one), (_, other)) in indirect.statistics.iter().zip(&direct.statistics) {
@@ -37,36 +38,45 @@ pub fn report(programs: Vec<(String, Source)>, assembly: bool) -> Result<(), Box
 fn compile(driver: &Driver, program: &Program, policy: Policy) -> Result<Compiled, Box<dyn Error>> {
     let worker = Worker::Subgroup { per_group: (INVOCATIONS / driver.lanes).clamp(1, 4) };
     let target = Target { policy, layer: Layer::Scoped, worker, lanes: driver.lanes };
-    let options =
-        SpirvOptions { chains: driver.chains, robust_buffers: true, reconvergence: None, quirks: <_>::default() };
+    let options = SpirvOptions {
+        chains: driver.chains,
+        robust_buffers: true,
+        reconvergence: None,
+        quirks: <_>::default(),
+    };
     let spirv = program.source().compiling(|| program.compose(&target)?.to_spirv(&options))?;
 
-    let runtime = (0..RUNTIME_BINDINGS).map(|number| [BindingKind::Uniform, BindingKind::Writable][number.min(1) as usize]);
+    let runtime = (0..RUNTIME_BINDINGS)
+        .map(|number| [BindingKind::Uniform, BindingKind::Writable][number.min(1) as usize]);
     let descriptor = |kind| match kind {
         BindingKind::Uniform => Ok(DescriptorType::UNIFORM_BUFFER),
         _ if kind.is_buffer() => Ok(DescriptorType::STORAGE_BUFFER),
         _ => Err("statistics are only for programs with no textures or samplers"),
     };
     let kinds = runtime.chain(program.bindings.iter().map(|binding| binding.kind));
-    let mut compiled = driver.compile(&spirv, EPOCH_ENTRY_POINT, &kinds.map(descriptor).collect::<Result<Vec<_>, _>>()?)?;
+    let mut compiled = driver.compile(
+        &spirv,
+        EntryPoint::Epoch.name(),
+        &kinds.map(descriptor).collect::<Result<Vec<_>, _>>()?,
+    )?;
     compiled.statistics.extend(counted_on_amd(&compiled.assembly));
     Ok(compiled)
 }
 
 /// Counts of some instructions, if `assembly` is AMD's. There the flag `glc` sends a load or a store past the near
-/// cache. An atomic operation is never in that cache, and the same flag asks for its result.
+/// cache. An atomic operation that returns a value has it too.
 fn counted_on_amd(assembly: &str) -> Vec<(String, String)> {
     let count = |names: &[&str], flag: &str| {
-        let is_meant = |line: &&str| names.iter().any(|name| line.trim_start().starts_with(name)) && line.contains(flag);
+        let is_meant =
+            |line: &&str| names.iter().any(|name| line.trim_start().starts_with(name)) && line.contains(flag);
         assembly.lines().filter(is_meant).count()
     };
     let counts = [
         ("Shuffles", count(&["ds_bpermute"], "")),
         ("Loads and stores of buffers", count(&["buffer_load", "buffer_store"], "")),
         ("  of four words at once", count(&["buffer_load_dwordx4", "buffer_store_dwordx4"], "")),
-        ("  that bypass the near cache", count(&["buffer_load", "buffer_store"], " glc")),
         ("Atomic operations on buffers", count(&["buffer_atomic"], "")),
-        ("  that wait for a result", count(&["buffer_atomic"], " glc")),
+        ("Accesses that bypass the near cache", count(&["buffer_"], " glc")),
         ("Invalidations of the near cache", count(&["buffer_gl0_inv"], "")),
     ];
     let is_amds = assembly.contains("s_endpgm");

@@ -1,7 +1,7 @@
 //! Putting a fault in the shader into words.
 
 use taskfront_shaders::lower::{Code, Site, Space};
-use taskfront_shaders::{Scope, Worker};
+use taskfront_shaders::{Reach, Scope, Worker};
 
 use super::detector::{Race, Record};
 use super::findings::{Fault, Verdict};
@@ -58,6 +58,12 @@ impl Describer<'_> {
         text += match chain {
             _ if first.kind.scope.is_some() && second.kind.scope.is_some() => {
                 "  Both are atomic, but at different scopes."
+            }
+            _ if first.kind.reach.min(second.kind.reach) == Reach::Lane => {
+                "  One is private, so nothing can order it with another lane's access."
+            }
+            _ if first.actor != second.actor && !first.kind.can_precede(second.kind, Reach::Device) => {
+                "  With no chains, each must itself be made available or visible at a scope that has both lanes."
             }
             _ if first.actor == second.actor => "  No barrier lies between the two lanes' accesses.",
             None => "  No chain of releases and acquires leads from the one to the other.",

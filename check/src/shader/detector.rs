@@ -1,11 +1,14 @@
 //! Finds the races of one dispatch. Everything in an earlier one happens before all of it.
 //!
+//! Happens-before is not enough in Vulkan's model. A private access is ordered with no other lane's. And where a device has
+//! no chains, a write must itself be made available, and what follows it visible, at a scope that has both lanes.
+//!
 //! HRF-direct is not transitive, so a word's last writer is not enough: each word keeps each actor's last access of
 //! each kind.
 
 use taskfront_shaders::layout::RUNTIME_BINDINGS;
 use taskfront_shaders::lower::{Classes, STORAGE, Site, Space, WORKGROUP};
-use taskfront_shaders::{Order, Scope};
+use taskfront_shaders::{Order, Reach, Scope};
 
 use super::clocks::{Clocks, Pairing};
 use super::memory::Access;
@@ -16,14 +19,24 @@ pub(super) struct Kind {
     pub writes: bool,
     /// Of an atomic.
     pub scope: Option<Scope>,
+    pub reach: Reach,
+}
+
+impl Kind {
+    /// Whether happens-before can order an access of this kind before a `later` one by another lane, given the `least`
+    /// reach that has both lanes.
+    pub fn can_precede(self, later: Self, least: Reach) -> bool {
+        // A read has nothing to make available.
+        self.reach.min(later.reach) >= if self.writes { least } else { Reach::Subgroup }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Record {
     pub actor: usize,
     pub lane: u8,
-    /// Another lane that made this kind of access at the same time, and where.
-    companion: Option<(u8, Site)>,
+    /// The last other lane that made this kind of access: where, and at what time.
+    companion: Option<(u8, Site, u32)>,
     time: u32,
     pub kind: Kind,
     pub site: Site,
@@ -106,8 +119,9 @@ impl Detector {
             }
             next = old.next;
             if (old.actor, old.kind) == (actor, kind) {
-                let companion = if old.lane == lane { old.companion } else { Some((old.lane, old.site)) };
-                *old = Record { companion: companion.filter(|_| old.time == new.time), next, ..new };
+                let companion =
+                    if old.lane == lane { old.companion } else { Some((old.lane, old.site, old.time)) };
+                *old = Record { companion, next, ..new };
                 is_recorded = true;
             }
         }
@@ -118,7 +132,7 @@ impl Detector {
         }
     }
 
-    /// A marked atomic orders both classes.
+    /// Atomics and fences order only storage. Work-group memory crosses at barriers.
     pub fn atomic(
         &mut self,
         buffer: usize,
@@ -130,23 +144,21 @@ impl Detector {
         let (word, place) = ((buffer, access.word), (scope, access.site));
         // A task's own atomics order nothing, whatever fences the scheduler happens to have around them.
         let orders = !matches!(access.space, Space::Buffer(RUNTIME_BINDINGS..));
-        for clocks in self.clocks.iter_mut().filter(|_| reads && orders) {
-            clocks.read(access.actor, access.lane, word, order.acquires().then_some(place));
+        if reads && orders {
+            self.clocks[STORAGE].read(access.actor, access.lane, word, order.acquires().then_some(place));
         }
-        self.access(buffer, access, Kind { writes, scope: Some(scope) });
-        for clocks in self.clocks.iter_mut().filter(|_| writes && orders) {
-            clocks.write(access.actor, word, reads, order.releases().then_some(place));
+        self.access(buffer, access, Kind { writes, scope: Some(scope), reach: Reach::Device });
+        if writes && orders {
+            self.clocks[STORAGE].write(access.actor, word, reads, order.releases().then_some(place));
         }
     }
 
     pub fn fence(&mut self, actor: usize, order: Order, scope: Scope, site: Site) {
-        for clocks in &mut self.clocks {
-            if order.acquires() {
-                clocks.acquire_fence(actor, scope, site);
-            }
-            if order.releases() {
-                clocks.release_fence(actor, scope, site);
-            }
+        if order.acquires() {
+            self.clocks[STORAGE].acquire_fence(actor, scope, site);
+        }
+        if order.releases() {
+            self.clocks[STORAGE].release_fence(actor, scope, site);
         }
     }
 
@@ -174,9 +186,15 @@ impl Record {
             return None;
         }
         if self.actor != new.actor {
-            return (!clocks.knows(new.actor, new.lane, (self.actor, self.time))).then_some(*self);
+            let is_ordered = clocks.knows(new.actor, new.lane, (self.actor, self.time));
+            return (!is_ordered || !self.kind.can_precede(new.kind, Reach::Device)).then_some(*self);
         }
-        let (lane, site) = if self.lane == new.lane { self.companion? } else { (self.lane, self.site) };
-        (self.time == new.time).then_some(Self { lane, site, ..*self })
+        let (lane, site, time) =
+            if self.lane == new.lane { self.companion? } else { (self.lane, self.site, self.time) };
+        (time == new.time || !self.kind.can_precede(new.kind, Reach::Subgroup)).then_some(Self {
+            lane,
+            site,
+            ..*self
+        })
     }
 }

@@ -1,14 +1,14 @@
 //! The interpreter as a device, under the host's own epoch loop.
 
-use std::ops::Range;
+use std::collections::VecDeque;
 use std::time::Duration;
 
-use taskfront::internals::{Backend, Dispatched};
+use taskfront::internals::{Backend, Completed, Words};
 use taskfront::run::Watch;
 use taskfront::{Error, Result, RunOptions, internals};
-use taskfront_shaders::layout;
 use taskfront_shaders::layout::Params;
 use taskfront_shaders::lower::{Code, Site};
+use taskfront_shaders::{EntryPoint, layout};
 
 use super::describe::Describer;
 use super::findings::{Fault, Verdict};
@@ -19,15 +19,11 @@ use crate::Model;
 
 /// A wave of a sound scheduler makes far fewer trips of its loops in one of a check's short epochs.
 const MOST_TRIPS: u32 = 200_000;
-/// Each submission must run a task, or at least make room to.
+/// Each submission must run a task, or at least move entries to make room to.
 const MOST_IDLE_SUBMISSIONS: u32 = 16;
 
-/// A composed shader's two entry points.
-#[derive(Clone, Debug)]
-pub(super) struct Kernels {
-    pub epoch: Code,
-    pub audit: Code,
-}
+/// A composed shader's code, by entry point.
+pub(super) type Kernels = [Code; EntryPoint::ALL.len()];
 
 pub(super) struct Device<'a> {
     kernels: &'a Kernels,
@@ -36,7 +32,10 @@ pub(super) struct Device<'a> {
     names: Vec<&'a str>,
     model: Model,
     pub memory: Memory,
-    waves: [Vec<Wave>; 2],
+    /// By entry point.
+    waves: [Vec<Wave>; EntryPoint::ALL.len()],
+    /// A submission runs at once, and what it has read waits here.
+    completed: VecDeque<Completed>,
     idle_submissions: u32,
     watch: Watch<'a>,
     pub faults: Vec<Fault>,
@@ -52,20 +51,21 @@ impl<'a> Device<'a> {
         options: &'a RunOptions,
     ) -> Self {
         let (lanes, workgroups) = (schedule.target.lanes as usize, schedule.run.workgroups as usize);
-        let waves_per_group = kernels.epoch.invocations as usize / lanes;
+        let waves_per_group = kernels[0].invocations as usize / lanes;
         let actors = workgroups * waves_per_group;
         let (names, buffers) =
             buffers.into_iter().map(|(name, is_writable, words)| (name, (is_writable, words))).unzip();
-        let memory = Memory::new(
+        let mut memory = Memory::new(
             buffers,
-            kernels.epoch.shared_words,
+            kernels[0].shared_words,
             workgroups,
             waves_per_group,
             model,
             schedule.random.fork(),
         );
-        let waves = [&kernels.epoch, &kernels.audit]
-            .map(|code| (0..actors).map(|actor| Wave::new(code, actor, lanes)).collect());
+        memory.has_chains = schedule.has_chains;
+        let waves =
+            kernels.each_ref().map(|code| (0..actors).map(|actor| Wave::new(code, actor, lanes)).collect());
         Self {
             kernels,
             schedule,
@@ -73,18 +73,19 @@ impl<'a> Device<'a> {
             model,
             memory,
             waves,
+            completed: VecDeque::new(),
             idle_submissions: 0,
             watch: options.watch(),
             faults: Vec::new(),
         }
     }
 
-    fn run_dispatch(&mut self, is_audit: bool) -> Result<()> {
-        let code = if is_audit { &self.kernels.audit } else { &self.kernels.epoch };
+    fn run_dispatch(&mut self, kernel: EntryPoint) -> Result<()> {
+        let code = &self.kernels[kernel as usize];
         let Memory { buffers, random, .. } = &mut self.memory;
         // The shader asks for no zeroing.
         buffers[self.names.len()..].iter_mut().flatten().for_each(|word| *word = random.u32(..));
-        let stuck = self.run_waves(code, is_audit);
+        let stuck = self.run_waves(code, kernel);
 
         let describer = Describer { code, names: &self.names, schedule: self.schedule, model: self.model };
         let races = self.memory.detector.races.drain(..).map(|race| describer.race(&race));
@@ -105,8 +106,8 @@ impl<'a> Device<'a> {
     }
 
     /// Returns where and why the dispatch is stuck, if it is.
-    fn run_waves(&mut self, code: &Code, is_audit: bool) -> Result<Option<(Site, &'static str)>> {
-        let (waves, size) = (&mut self.waves[usize::from(is_audit)], self.memory.waves_per_group);
+    fn run_waves(&mut self, code: &Code, kernel: EntryPoint) -> Result<Option<(Site, &'static str)>> {
+        let (waves, size) = (&mut self.waves[kernel as usize], self.memory.waves_per_group);
         for (number, wave) in waves.iter_mut().enumerate() {
             let [workgroup, subgroup, subgroups] = [number / size, number % size, size].map(|n| n as u32);
             wave.start(code, Place { workgroup, subgroup, subgroups });
@@ -153,17 +154,18 @@ impl Backend for Device<'_> {
         Ok(())
     }
 
-    fn dispatch(&mut self, epochs: &[Params]) -> Result<Dispatched> {
-        for params in epochs {
-            self.memory.buffers[0] = bytemuck::pod_collect_to_vec(&[*params]);
-            self.run_dispatch(false)?;
+    fn submit(&mut self, kernel: EntryPoint, dispatches: &[Params], reads: &[Words]) -> Result<()> {
+        let heads =
+            [(internals::Memory::Control, layout::FLOW_HEADS as usize..layout::SUMMED_TOTALS as usize)];
+        let before = self.memory.read(&heads);
+        for (kernel, number) in internals::passes(kernel, dispatches.len()) {
+            self.memory.buffers[0] = bytemuck::pod_collect_to_vec(&dispatches[number..=number]);
+            self.run_dispatch(kernel)?;
         }
-        self.run_dispatch(true)?;
-
-        let control = self.memory.buffers[1].clone();
-        let has_worked =
-            epochs.iter().any(|params| control[params.flags_word as usize] & layout::FLAG_WORKED != 0);
-        self.idle_submissions = if has_worked { 0 } else { self.idle_submissions + 1 };
+        let has_worked = self.memory.buffers[1][layout::EPOCHS_WORKED as usize] > 0;
+        let has_progressed = has_worked || self.memory.read(&heads) != before;
+        self.idle_submissions =
+            if has_progressed { 0 } else { self.idle_submissions + u32::from(!dispatches.is_empty()) };
         if self.idle_submissions > MOST_IDLE_SUBMISSIONS {
             let problem =
                 format!("tasks are pending, but {MOST_IDLE_SUBMISSIONS} submissions in a row have run none");
@@ -171,15 +173,17 @@ impl Backend for Device<'_> {
             return Err(Error::Device("stuck".into()));
         }
         // The host paces by this, so it comes from the seed. Some submissions are early, and some late.
-        Ok(Dispatched {
-            control,
-            took: Duration::from_millis(self.schedule.random.u64(1..32)),
-            device_time: None,
-        })
+        let took = Duration::from_millis(self.schedule.random.u64(1..24));
+        self.completed.push_back(Completed { words: self.memory.read(reads), took, device_time: None });
+        Ok(())
     }
 
-    fn read(&mut self, memory: internals::Memory, ranges: &[Range<usize>]) -> Result<Vec<u32>> {
-        Ok(self.memory.read(memory, ranges))
+    fn wait(&mut self) -> Result<Completed> {
+        Ok(self.completed.pop_front().expect("one has been submitted"))
+    }
+
+    fn frames_words(&self) -> usize {
+        self.memory.frames_words()
     }
 
     fn grow_frames(&mut self, words: usize) -> Result<()> {

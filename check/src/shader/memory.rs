@@ -1,12 +1,11 @@
 //! The interpreter's memory. It is sequentially consistent, and tells the detector of each access that could race.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use taskfront::internals;
 use taskfront_shaders::layout::RUNTIME_BINDINGS;
 use taskfront_shaders::lower::{Site, Space};
-use taskfront_shaders::{Order, Scope};
+use taskfront_shaders::{Order, Reach, Scope};
 
 use super::detector::{Detector, Kind};
 use super::task_order::TaskOrder;
@@ -24,6 +23,7 @@ pub(super) struct Access {
     pub word: u32,
     /// Whether its index was clamped.
     pub is_outside: bool,
+    pub reach: Reach,
     pub site: Site,
 }
 
@@ -41,6 +41,8 @@ pub(super) struct Memory {
     /// By binding.
     pub is_writable: Vec<bool>,
     pub waves_per_group: usize,
+    /// Whether a release makes other invocations' writes available too, and an acquire makes them visible.
+    pub has_chains: bool,
     pub detector: Detector,
     pub listener: Listener,
     pub random: fastrand::Rng,
@@ -68,6 +70,7 @@ impl Memory {
             buffers,
             is_writable,
             waves_per_group,
+            has_chains: true,
             detector,
             listener: Listener::Detector,
             random,
@@ -99,6 +102,12 @@ impl Memory {
         }
     }
 
+    /// With chains, orderings carry any access that is not private as far as they go. Work-group memory needs none.
+    fn plain(&self, access: &Access, writes: bool) -> Kind {
+        let is_carried = access.space == Space::Workgroup || (self.has_chains && access.reach != Reach::Lane);
+        Kind { writes, scope: None, reach: if is_carried { Reach::Device } else { access.reach } }
+    }
+
     pub fn peek(&self, access: &Access) -> u32 {
         self.buffers[self.buffer_of(access)][access.word as usize]
     }
@@ -110,14 +119,14 @@ impl Memory {
             && !access.is_outside
             && self.tell(access, false, false)
         {
-            self.detector.access(buffer, access, Kind { writes: false, scope: None });
+            self.detector.access(buffer, access, self.plain(access, false));
         }
         self.peek(access)
     }
 
     pub fn store(&mut self, access: &Access, value: u32) {
         if self.tell(access, true, false) {
-            self.detector.access(self.buffer_of(access), access, Kind { writes: true, scope: None });
+            self.detector.access(self.buffer_of(access), access, self.plain(access, true));
         }
         self.poke(access, value);
     }
@@ -129,13 +138,21 @@ impl Memory {
         wrote.into_iter().for_each(|value| self.poke(access, value));
     }
 
-    /// This and the next two are the host's.
+    /// This and the next three are the host's.
     pub fn write(&mut self, memory: internals::Memory, offset: usize, words: &[u32]) {
         self.buffers[1 + memory as usize][offset..offset + words.len()].copy_from_slice(words);
     }
 
-    pub fn read(&self, memory: internals::Memory, ranges: &[Range<usize>]) -> Vec<u32> {
-        ranges.iter().flat_map(|range| &self.buffers[1 + memory as usize][range.clone()]).copied().collect()
+    pub fn read(&self, reads: &[internals::Words]) -> Vec<u32> {
+        reads
+            .iter()
+            .flat_map(|(memory, range)| &self.buffers[1 + *memory as usize][range.clone()])
+            .copied()
+            .collect()
+    }
+
+    pub fn frames_words(&self) -> usize {
+        self.buffers[1 + internals::Memory::Frames as usize].len()
     }
 
     pub fn grow_frames(&mut self, words: usize) {

@@ -5,16 +5,14 @@
 //! [`LATENCY`] more. The wave that is furthest behind goes next.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-use std::ops::Range;
+use std::collections::{BinaryHeap, VecDeque};
 use std::time::Duration;
 
 use taskfront::gpu::Layer;
-use taskfront::internals::{Backend, Dispatched, Miniature};
+use taskfront::internals::{Backend, Completed, Miniature, Words};
 use taskfront::{Report, Result, internals};
 use taskfront_shaders::layout::Params;
-use taskfront_shaders::lower::Code;
-use taskfront_shaders::{Target, Worker};
+use taskfront_shaders::{EntryPoint, Target, Worker};
 
 use super::Check;
 use super::device::Kernels;
@@ -50,6 +48,7 @@ struct Clocked<'a> {
     operations: u64,
     time: u64,
     first_work: Vec<Option<u64>>,
+    completed: VecDeque<Completed>,
 }
 
 impl Check<'_> {
@@ -65,7 +64,7 @@ impl Check<'_> {
         let buffers = Vec::from_iter(buffers.into_iter().map(|(_, is_writable, words)| (is_writable, words)));
         let (size, listener) =
             (WORKERS_PER_GROUP as usize, Listener::Meter(vec![[0; 2]; buffers[1].1.len()]));
-        let (shared_words, random) = (kernels.epoch.shared_words, fastrand::Rng::with_seed(self.seed));
+        let (shared_words, random) = (kernels[0].shared_words, fastrand::Rng::with_seed(self.seed));
         let memory = Memory::new(buffers, shared_words, workgroups as usize, size, Model::Indirect, random);
         let device = Clocked {
             kernels: &kernels,
@@ -74,6 +73,7 @@ impl Check<'_> {
             operations: 0,
             time: 0,
             first_work: vec![None; workgroups as usize * size],
+            completed: VecDeque::new(),
         };
         let (report, device) = run.run(device, &self.program, &target, &roots, &self.options);
         let Clocked { operations, time, first_work, memory, .. } = device;
@@ -88,7 +88,9 @@ impl Check<'_> {
 }
 
 impl Clocked<'_> {
-    fn run_dispatch(&mut self, code: &Code) {
+    fn run_dispatch(&mut self, kernel: EntryPoint, params: &Params) {
+        self.memory.buffers[0] = bytemuck::pod_collect_to_vec(&[*params]);
+        let code = &self.kernels[kernel as usize];
         let (size, count) = (WORKERS_PER_GROUP as usize, self.first_work.len());
         self.waves = (0..count).map(|actor| Wave::new(code, actor, LANES as usize)).collect();
         for (number, wave) in (0..).zip(&mut self.waves) {
@@ -102,7 +104,8 @@ impl Clocked<'_> {
             let (wave, group) = (&mut self.waves[number], number / size);
             let (pause, cost) = (wave.run(code, &mut self.memory), std::mem::take(&mut wave.cost));
             let now = before + cost.operations + LATENCY * cost.far_atomics;
-            self.first_work[number] = self.first_work[number].or(cost.has_queued.then_some(now));
+            let has_queued = kernel == EntryPoint::Epoch && cost.furthest_store >= 4 * params.first_ring;
+            self.first_work[number] = self.first_work[number].or(has_queued.then_some(now));
             (self.operations, end) = (self.operations + cost.operations, end.max(now));
             match pause {
                 Pause::Yield | Pause::Trip(_) => ready.push(Reverse((now, number))),
@@ -129,21 +132,21 @@ impl Backend for Clocked<'_> {
         Ok(())
     }
 
-    fn dispatch(&mut self, epochs: &[Params]) -> Result<Dispatched> {
-        for params in epochs {
-            self.memory.buffers[0] = bytemuck::pod_collect_to_vec(&[*params]);
-            self.run_dispatch(&self.kernels.epoch);
+    fn submit(&mut self, kernel: EntryPoint, dispatches: &[Params], reads: &[Words]) -> Result<()> {
+        for (kernel, number) in internals::passes(kernel, dispatches.len()) {
+            self.run_dispatch(kernel, &dispatches[number]);
         }
-        self.run_dispatch(&self.kernels.audit);
-        Ok(Dispatched {
-            control: self.memory.buffers[1].clone(),
-            took: Duration::from_millis(1),
-            device_time: None,
-        })
+        let (words, took) = (self.memory.read(reads), Duration::from_millis(1));
+        self.completed.push_back(Completed { words, took, device_time: None });
+        Ok(())
     }
 
-    fn read(&mut self, memory: internals::Memory, ranges: &[Range<usize>]) -> Result<Vec<u32>> {
-        Ok(self.memory.read(memory, ranges))
+    fn wait(&mut self) -> Result<Completed> {
+        Ok(self.completed.pop_front().expect("one has been submitted"))
+    }
+
+    fn frames_words(&self) -> usize {
+        self.memory.frames_words()
     }
 
     fn grow_frames(&mut self, words: usize) -> Result<()> {

@@ -1,11 +1,10 @@
 //! Carrying a check out: each of its schedules, and the walk of the task graph.
 
-use taskfront::gpu::Layer;
 use taskfront::internals::Roots;
 use taskfront::{Error, Result, RunOptions, internals};
 use taskfront_shaders::layout::RUNTIME_BINDINGS;
 use taskfront_shaders::lower::{self, Code, Consumer};
-use taskfront_shaders::{AUDIT_ENTRY_POINT, BindingKind, EPOCH_ENTRY_POINT, LONE_TASK_ENTRY_POINT, Target};
+use taskfront_shaders::{BindingKind, EntryPoint, LONE_TASK_ENTRY_POINT, Target};
 
 use super::device::{Device, Kernels};
 use super::schedule::{Fixed, Schedule};
@@ -25,9 +24,8 @@ impl Check<'_> {
             return Ok(());
         }
         let program = &self.program;
-        let code = program
-            .source()
-            .compiling(|| lowered(&program.compose_lone_task()?, Layer::Portable, LONE_TASK_ENTRY_POINT))?;
+        let code =
+            program.source().compiling(|| lowered(&program.compose_lone_task()?, LONE_TASK_ENTRY_POINT))?;
         let (names, buffers): (Vec<_>, _) = self
             .buffers([0; 2])?
             .into_iter()
@@ -46,7 +44,7 @@ impl Check<'_> {
 
     /// By binding: each one's name, whether it is writable, and what it starts with.
     pub(super) fn buffers(&self, [control, entries]: [usize; 2]) -> Result<Vec<(&str, bool, Vec<u32>)>> {
-        let runtime = [("params", 0), ("control", control), ("entries", entries), ("frames", 1)]
+        let runtime = [("params", 0), ("control", control), ("entries", entries), ("frames", 4)]
             .map(|(name, words)| (name, name != "params", vec![0; words]));
         let contents = self.program.bindings.iter().zip(internals::in_order(&self.program, &self.buffers)?);
         Ok(runtime
@@ -111,8 +109,9 @@ impl Check<'_> {
         let program = &self.program;
         program.source().compiling(|| {
             let shader = program.compose(target)?;
-            let lower = |entry_point| lowered(&shader, target.layer, entry_point);
-            Ok(Kernels { epoch: lower(EPOCH_ENTRY_POINT)?, audit: lower(AUDIT_ENTRY_POINT)? })
+            let [epoch, pack, audit, summarise] =
+                EntryPoint::ALL.map(|kernel| lowered(&shader, kernel.name()));
+            Ok([epoch?, pack?, audit?, summarise?])
         })
     }
 
@@ -159,7 +158,7 @@ impl Check<'_> {
     }
 }
 
-fn lowered(shader: &taskfront_shaders::Shader, layer: Layer, entry_point: &str) -> Result<Code> {
-    lower::entry_point(shader, Consumer::Checker(layer), entry_point)
+fn lowered(shader: &taskfront_shaders::Shader, entry_point: &str) -> Result<Code> {
+    lower::entry_point(shader, Consumer::Checker, entry_point)
         .map_err(|refusal| Error::Unsupported(refusal.to_string()))
 }

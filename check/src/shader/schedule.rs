@@ -35,6 +35,8 @@ pub(super) struct Schedule {
     pub seed: u64,
     pub target: Target,
     pub run: Miniature,
+    /// Whether the device has availability and visibility chains. It matters only in the scoped layer.
+    pub has_chains: bool,
     order: Order,
     pub random: Rng,
 }
@@ -62,8 +64,12 @@ impl Schedule {
             shortest_step: random.u32(1..=2),
             longest_step: 1 << random.u32(1..5),
             popped_fronts: random.u32(1..=8),
+            longest_pause: random.u32(..4),
+            flow_rows: [1, 4, 64][random.usize(..3)],
+            runs_ahead: random.u8(..4) > 0,
         };
-        Self { seed, target: Target { policy: fixed.policy, layer, worker, lanes }, run, order, random }
+        let (target, has_chains) = (Target { policy: fixed.policy, layer, worker, lanes }, seed / 4 % 2 == 1);
+        Self { seed, target, run, has_chains, order, random }
     }
 
     /// The order of one dispatch.
@@ -116,7 +122,8 @@ impl Turns {
 impl fmt::Display for Schedule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Target { layer, lanes, worker, .. } = self.target;
-        write!(f, "{layer} layer, {} work-groups of ", self.run.workgroups)?;
+        let chains = if layer == Layer::Scoped && !self.has_chains { " without chains" } else { "" };
+        write!(f, "{layer} layer{chains}, {} work-groups of ", self.run.workgroups)?;
         if let Worker::Subgroup { per_group } = worker {
             write!(f, "{per_group} sub-groups of ")?;
         }

@@ -45,13 +45,13 @@ pub(super) fn walk(
 ) -> Result<Vec<Conflict>> {
     let (size, next, arguments) =
         (program.entry_words() as usize, program.next_word(), program.frame_arguments());
-    let (frame, port) = (next + 3, next + 4);
+    let (frame, port, frame_words) = (next + 3, next + 4, program.frame_words() as usize);
     let params = Params { fuel: internals::fuel(options), two: 2, ..Params::default() };
     let runtime = [
         bytemuck::pod_collect_to_vec(&[params]),
         internals::seeded_header(program, options)?,
         vec![0; size * (2 + program.spawns as usize)],
-        vec![0],
+        vec![0; 4],
     ];
     memory.buffers.splice(..runtime.len(), runtime);
     memory.listener = Listener::TaskOrder(TaskOrder::default());
@@ -72,7 +72,7 @@ pub(super) fn walk(
             Step::Resume { mut continuation, task, forks } => {
                 order.close(forks, Some(task));
                 let frames = &mut memory.buffers[FRAMES];
-                let newest = frames.split_off(frames.len() - arguments.end);
+                let newest = frames.split_off(frames.len() - frame_words);
                 continuation[..arguments.len()].copy_from_slice(&newest[arguments.clone()]);
                 (continuation, Some(task))
             }
@@ -99,6 +99,7 @@ pub(super) fn walk(
         if has_tasks(continuation) {
             memory.buffers[FRAMES].resize(new_frame + arguments.start, 0);
             memory.buffers[FRAMES].extend(&continuation[..arguments.len()]);
+            memory.buffers[FRAMES].resize(new_frame + frame_words, 0);
             steps.push(Step::Resume { continuation: continuation.to_vec(), task, forks });
         }
         let mut spawns = Vec::new();

@@ -32,14 +32,14 @@ pub(super) struct Cost {
     pub operations: u64,
     /// The atomic operations on a buffer.
     pub far_atomics: u64,
-    pub has_queued: bool,
+    /// The last word of `entries` that it has stored to.
+    pub furthest_store: u32,
 }
 
 impl Cost {
     fn add(&mut self, op: Op) {
         match op {
             Op::Atomic { address, .. } => self.far_atomics += u64::from(address.space != Space::Workgroup),
-            Op::Store { address, .. } => self.has_queued |= address.space == Space::Buffer(ENTRIES),
             Op::Copy { .. }
             | Op::Open { .. }
             | Op::Skip { .. }
@@ -166,8 +166,13 @@ impl Wave {
                     self.set(to, |wave, lane| memory.load(&wave.access(address, lane)))
                 }
                 Op::Store { address, from } => {
-                    each(self.active)
-                        .for_each(|lane| memory.store(&self.access(address, lane), self.get(from, lane)));
+                    for lane in each(self.active) {
+                        let access = self.access(address, lane);
+                        memory.store(&access, self.get(from, lane));
+                        if access.space == Space::Buffer(ENTRIES) {
+                            self.cost.furthest_store = self.cost.furthest_store.max(access.word);
+                        }
+                    }
                 }
                 Op::Atomic { to, address, change, order, scope } => {
                     self.atomic(to, address, change, (order, scope), memory);
@@ -277,9 +282,13 @@ impl Wave {
         }
     }
 
-    fn access(&self, Address { space, base, offset, is_outside, site }: Address, lane: usize) -> Access {
+    fn access(
+        &self,
+        Address { space, base, offset, is_outside, reach, site }: Address,
+        lane: usize,
+    ) -> Access {
         let (word, is_outside) = (self.get(base, lane) + offset, self.get(is_outside, lane) != 0);
-        Access { actor: self.actor, lane: lane as u8, space, word, is_outside, site }
+        Access { actor: self.actor, lane: lane as u8, space, word, is_outside, reach, site }
     }
 
     fn all(&self) -> Mask {

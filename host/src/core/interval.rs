@@ -115,6 +115,7 @@ impl<D: Driver> RunLoop<'_, D> {
     /// Sees to all that is due between two events. Returns whether the interval must end.
     fn is_over(&mut self, interval: &mut Interval) -> bool {
         let pool = &mut interval.pool;
+        self.hear_warnings(&pool.signals);
         pool.collect_offers();
         // On several ranks, each bucket is an interval of its own.
         let has_drained = match &mut self.link {

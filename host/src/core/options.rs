@@ -49,6 +49,8 @@ pub struct RunOptions {
     pub(crate) snapshot_period: Duration,
     pub(crate) resume: Option<PathBuf>,
     pub(crate) governor: Governor,
+    /// Whether a governor holds back the run that these are a part of.
+    pub(crate) is_governed: bool,
     pub(crate) cluster: Option<Cluster>,
     pub(crate) on_warning: Option<Listener>,
 }
@@ -74,6 +76,7 @@ impl Default for RunOptions {
             snapshot_period: Duration::from_secs(60),
             resume: None,
             governor: Governor::default(),
+            is_governed: false,
             cluster: None,
             on_warning: None,
         }
@@ -153,7 +156,8 @@ impl RunOptions {
         Self { cluster: Some(cluster.clone()), ..self }
     }
 
-    /// Calls `listener`, on rank 0, when the run goes on in spite of a lost GPU or a checkpoint that was not written.
+    /// Calls `listener`, on rank 0, when the run goes on in spite of a lost GPU, a checkpoint that was not written, a launch
+    /// that the memory limit has shrunk or a task that nears a watchdog.
     pub fn on_warning(self, listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
         Self { on_warning: Some(Arc::new(listener)), ..self }
     }
@@ -163,7 +167,7 @@ impl RunOptions {
         Self { workgroups: workgroups.into(), ..self }
     }
 
-    /// The most bytes of device memory for queues. Tasks that do not fit spill to the host.
+    /// The most bytes of device memory for queues. Tasks that do not fit spill to the host, through buffers of up to as much again.
     pub fn queue_memory(self, bytes: impl Into<Option<u64>>) -> Self {
         Self { queue_memory: bytes.into(), ..self }
     }
@@ -239,7 +243,15 @@ impl RunOptions {
 
     /// These options without any of those, for one device's part of the run.
     pub(crate) fn for_one_part(self) -> Self {
-        Self { checkpoint: None, resume: None, governor: Governor::default(), cluster: None, ..self }
+        let is_governed = !self.governor.is_unlimited();
+        Self {
+            checkpoint: None,
+            resume: None,
+            governor: Governor::default(),
+            is_governed,
+            cluster: None,
+            ..self
+        }
     }
 
     /// Whether a timer has anything to do.
@@ -283,6 +295,8 @@ pub struct Tuning {
     pub popped_fronts: u32,
     /// Taskfronts that a worker keeps before it donates: 1 to 1,024.
     pub kept_fronts: u32,
-    /// The time between the host's visits, which bounds how soon a run can be stopped. At most 250 ms.
+    /// The most loads for which an idle work-group pauses between two looks for work: 0 to 256.
+    pub longest_pause: u32,
+    /// The time that the submissions on their way take together, which bounds how soon a run can be stopped. At most 250 ms.
     pub epoch: Duration,
 }

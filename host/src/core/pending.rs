@@ -87,6 +87,15 @@ impl TaskRange {
         part
     }
 
+    /// Its parts as a GPU queues them. There only a `@range` task's entry has indices.
+    pub(crate) fn queued(&self, program: &Program) -> impl Iterator<Item = Self> {
+        let is_range = program.tasks[self.task as usize].is_range;
+        let part = move |number| {
+            if is_range { self.clone() } else { Self { first: 0, ..self.part(program, number, 1) } }
+        };
+        (0..if is_range { 1 } else { self.count }).map(part)
+    }
+
     fn bytes(&self) -> u64 {
         (size_of::<Self>() + if self.arguments.spilled() { 4 * self.arguments.len() } else { 0 }) as u64
     }

@@ -21,6 +21,7 @@ use super::pending::Pending;
 use super::report::Rank;
 use super::results::Results;
 use super::roots::Roots;
+use super::signals::Signals;
 use super::snapshot::Snapshot;
 use super::watch::Watch;
 use crate::{Error, Report, Result, RunOptions};
@@ -96,6 +97,8 @@ pub(super) struct RunLoop<'a, D> {
     is_writing: bool,
     /// The outcome of the last write of a checkpoint, until it is reported.
     written: Option<Result<()>>,
+    /// The first hundred warnings.
+    warnings: Vec<String>,
 }
 
 /// Carries a run out, and blocks until it has ended. Its value is the numbers of the roots' results.
@@ -171,6 +174,7 @@ impl<'a, D: Driver> RunLoop<'a, D> {
             unsaved: Duration::ZERO,
             is_writing: false,
             written: None,
+            warnings: Vec::new(),
         }
     }
 
@@ -251,7 +255,13 @@ impl<'a, D: Driver> RunLoop<'a, D> {
         // The last tasks may have run while the devices were being stopped.
         summary.interruption.take_if(|_| self.saves_state() && snapshot.pending.is_empty());
         let Snapshot { tasks, pending, results } = Arc::unwrap_or_clone(snapshot);
-        Ok(Summary { tasks, values: pending.values, results, ..summary })
+        Ok(Summary {
+            tasks,
+            values: pending.values,
+            results,
+            warnings: std::mem::take(&mut self.warnings),
+            ..summary
+        })
     }
 
     /// The whole run on any other rank: an interval for each command of rank 0.
@@ -299,7 +309,7 @@ impl<'a, D: Driver> RunLoop<'a, D> {
                 }
                 Some(Trouble::RolledBack(what)) => {
                     is_lost = true;
-                    self.warn(if rank > 0 { format!("rank {rank}: {what}") } else { what }, summary);
+                    self.warn(if rank > 0 { format!("rank {rank}: {what}") } else { what });
                 }
             }
         }
@@ -361,17 +371,27 @@ impl<'a, D: Driver> RunLoop<'a, D> {
         self.written.take()
     }
 
-    fn note_written(&self, written: Option<Result<()>>, summary: &mut Summary) {
+    fn note_written(&mut self, written: Option<Result<()>>, summary: &mut Summary) {
         match written {
             None => {}
             Some(Ok(())) => summary.checkpoints += 1,
-            Some(Err(error)) => self.warn(error.to_string(), summary),
+            Some(Err(error)) => self.warn(error.to_string()),
         }
     }
 
-    fn warn(&self, warning: String, summary: &mut Summary) {
+    fn warn(&mut self, warning: String) {
         self.options.on_warning.iter().for_each(|listener| listener(&warning));
-        summary.warnings.extend((summary.warnings.len() < MOST_WARNINGS).then_some(warning));
+        self.warnings.extend((self.warnings.len() < MOST_WARNINGS).then_some(warning));
+    }
+
+    /// Passes on each warning of rank 0's devices, the first time that it is given.
+    pub(super) fn hear_warnings(&mut self, signals: &Signals) {
+        let is_first_rank = self.options.peers().is_none_or(|cluster| cluster.rank() == 0);
+        for warning in signals.take_warnings() {
+            if is_first_rank && !self.warnings.contains(&warning) && self.warnings.len() < MOST_WARNINGS {
+                self.warn(warning);
+            }
+        }
     }
 
     /// Waits for the next event, and returns it if it is a device's reply.

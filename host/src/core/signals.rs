@@ -27,12 +27,14 @@ pub struct Signals {
     pub(crate) pool_has_tasks: AtomicBool,
     pub(crate) bounds: Bounds,
     offers: Mutex<Vec<Pending>>,
+    warnings: Mutex<Vec<String>>,
     run_loop: Waker,
 }
 
 impl Signals {
     pub(super) fn new(bounds: Bounds, run_loop: Waker) -> Self {
-        Self { flags: 0.into(), pool_has_tasks: false.into(), bounds, offers: Mutex::default(), run_loop }
+        let (offers, warnings) = (Mutex::default(), Mutex::default());
+        Self { flags: 0.into(), pool_has_tasks: false.into(), bounds, offers, warnings, run_loop }
     }
 
     /// Whether the device should return from its work soon.
@@ -85,6 +87,15 @@ impl Signals {
             (true, false) => _ = self.flags.fetch_and(!flag, Relaxed),
             _ => {}
         }
+    }
+
+    /// Tells the user of something that a device goes on in spite of.
+    pub(crate) fn warn(&self, warning: &str) {
+        lock(&self.warnings).push(warning.into());
+    }
+
+    pub(super) fn take_warnings(&self) -> Vec<String> {
+        std::mem::take(&mut lock(&self.warnings))
     }
 
     pub(super) fn take_offers(&self) -> Vec<Pending> {

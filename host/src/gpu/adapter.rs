@@ -8,6 +8,15 @@ use wgpu::{DeviceType, Features};
 use super::{Layer, vulkan};
 use crate::{Error, Result};
 
+/// What to do about an adapter whose shaders may be compiled by FXC.
+pub(super) const FXC_ADVICE: &str = "Direct3D seems to be using its old compiler, FXC, which is slow and has no sub-groups: \
+    put dxcompiler.dll beside the program, build with the feature `static-dxc`, or choose a Vulkan adapter";
+
+/// wgpu falls back to FXC in silence where it finds no DXC. The sign is that sub-groups, which need DXC, are missing.
+fn may_use_fxc(backend: wgpu::Backend, features: Features) -> bool {
+    backend == wgpu::Backend::Dx12 && !features.contains(Features::SUBGROUP)
+}
+
 /// A GPU, or a software driver that stands in for one.
 #[derive(Clone, Debug)]
 pub struct Adapter {
@@ -62,7 +71,7 @@ impl Adapter {
         let mut adapters: Vec<Self> = found.into_iter().map(Self::from).collect();
         adapters.sort_by_key(|adapter| {
             let is_discrete = adapter.info.device_type == DeviceType::DiscreteGpu;
-            (adapter.is_software(), !is_discrete, adapter.layer() != Layer::Scoped)
+            (adapter.is_software(), !is_discrete, adapter.layer() != Layer::Scoped, adapter.may_use_fxc())
         });
         adapters
     }
@@ -164,6 +173,18 @@ impl Adapter {
     /// The widths that its sub-groups may have, if it has sub-group operations.
     pub fn subgroup_sizes(&self) -> Option<RangeInclusive<u32>> {
         self.has(Capability::Subgroups).then_some(self.info.subgroup_min_size..=self.info.subgroup_max_size)
+    }
+
+    pub(super) fn may_use_fxc(&self) -> bool {
+        may_use_fxc(self.info.backend, self.raw.features())
+    }
+
+    /// Adds advice to an `error` of the driver's compiler, if that may be FXC.
+    pub(super) fn explain_compiler(&self, error: Error) -> Error {
+        match error {
+            Error::Device(problem) if self.may_use_fxc() => Error::Device(format!("{problem}; {FXC_ADVICE}")),
+            other => other,
+        }
     }
 
     pub(crate) fn quirks(&self) -> Quirks {

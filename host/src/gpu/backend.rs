@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
+use taskfront_shaders::EntryPoint;
 use taskfront_shaders::layout::Params;
 
 use crate::Result;
@@ -12,37 +13,59 @@ use crate::Result;
 pub enum Memory {
     /// Atomic words.
     Control,
-    /// Queues and device slots.
+    /// Records, queues and flows.
     Entries,
     /// Results, and waiting continuations.
     Frames,
 }
 
+/// Some words of one of those buffers.
+pub type Words = (Memory, Range<usize>);
+
 /// What a submission gives back.
 #[derive(Debug)]
-pub struct Dispatched {
-    /// All of it.
-    pub control: Vec<u32>,
+pub struct Completed {
+    /// The words that it was to read, one range after another.
+    pub words: Vec<u32>,
     /// The time by which the host paces the next one.
     pub took: Duration,
     /// By timestamps, if the device has them.
     pub device_time: Option<Duration>,
 }
 
-/// Something that runs the composed shader. Offsets and ranges are in words, and calls take effect in order.
+/// Something that runs the composed shader. Offsets and ranges are in words, and calls take effect in order. `control` and
+/// the workers' records are 0 at first.
 pub trait Backend {
     /// Sets the words from `offset` on.
     fn write(&mut self, memory: Memory, offset: usize, words: &[u32]) -> Result<()>;
 
-    /// Runs an epoch for each of `epochs`, then the audit.
-    fn dispatch(&mut self, epochs: &[Params]) -> Result<Dispatched>;
+    /// Starts a submission, which makes the [`passes`] of these `dispatches` of `kernel`, and then these `reads`.
+    fn submit(&mut self, kernel: EntryPoint, dispatches: &[Params], reads: &[Words]) -> Result<()>;
 
-    /// These ranges, one after another.
-    fn read(&mut self, memory: Memory, ranges: &[Range<usize>]) -> Result<Vec<u32>>;
+    /// Waits for the oldest submission that has not been waited for.
+    fn wait(&mut self) -> Result<Completed>;
 
-    /// Makes `frames` this long, keeping what it holds.
+    /// How long `frames` is. An earlier run may have grown it.
+    fn frames_words(&self) -> usize;
+
+    /// Makes `frames` longer, keeping what it holds.
     fn grow_frames(&mut self, words: usize) -> Result<()>;
 
     /// The most bytes that it could have.
     fn largest_buffer(&self) -> u64;
+
+    /// Reads these words, when no submission is on its way.
+    fn read(&mut self, reads: &[Words]) -> Result<Vec<u32>> {
+        self.submit(EntryPoint::Pack, &[], reads)?;
+        Ok(self.wait()?.words)
+    }
+}
+
+/// What a submission runs for this many `dispatches` of `kernel`, with the place of each one's uniforms. If there are
+/// any, the audit and the summary follow them.
+pub fn passes(kernel: EntryPoint, dispatches: usize) -> impl Iterator<Item = (EntryPoint, usize)> {
+    let ending = |last| [(EntryPoint::Audit, last), (EntryPoint::Summarise, last)];
+    (0..dispatches)
+        .map(move |number| (kernel, number))
+        .chain(dispatches.checked_sub(1).into_iter().flat_map(ending))
 }

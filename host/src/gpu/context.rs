@@ -6,7 +6,7 @@ use bytemuck::Pod;
 use bytesize::ByteSize;
 use wgpu::{BufferUsages, ErrorFilter, Features};
 
-use super::submit::Readback;
+use super::submit::{Readback, Traffic};
 use super::{Adapter, Layer, vulkan};
 use crate::core::bindings;
 use crate::{Error, Result};
@@ -22,6 +22,7 @@ pub(crate) struct Shared {
     queue: wgpu::Queue,
     /// The read-back buffers that no submission is using.
     pub readbacks: Mutex<Vec<Readback>>,
+    pub traffic: Mutex<Traffic>,
 }
 
 /// Whether they are clones.
@@ -89,7 +90,13 @@ impl Gpu {
     }
 
     fn of(adapter: Adapter, device: wgpu::Device, queue: wgpu::Queue) -> Self {
-        Self(Arc::new(Shared { adapter, device, queue, readbacks: Mutex::default() }))
+        Self(Arc::new(Shared {
+            adapter,
+            device,
+            queue,
+            readbacks: Mutex::default(),
+            traffic: Mutex::default(),
+        }))
     }
 
     /// The adapter that was opened.
@@ -111,6 +118,7 @@ impl Gpu {
     /// padded with zeros to a multiple of four bytes.
     pub fn buffer<T: Pod>(&self, contents: &[T]) -> Result<wgpu::Buffer> {
         let buffer = self.zeroed_buffer(size_of_val(contents) as u64)?;
+        self.count_copy(buffer.size());
         let (words, rest) = bytemuck::cast_slice::<T, u8>(contents).as_chunks::<4>();
         self.checked(|| {
             self.queue().write_buffer(&buffer, 0, words.as_flattened());

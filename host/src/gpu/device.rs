@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use taskfront_shaders::Program;
 
+use super::adapter::FXC_ADVICE;
 use super::epochs::Epochs;
 use super::queues::BoundQueues;
 use super::{Bindable, Gpu, GpuProgram};
@@ -55,12 +56,17 @@ impl Device for GpuDevice<'_> {
             // Uploads are set-up, and are not to be timed with the run.
             gpu.read::<u32>(&gpu.zeroed_buffer(4)?)?;
         }
-        let geometry = compiled.plan(&setup.options, true)?;
-        let (queues, pacer) =
-            (compiled.queues(geometry, resources)?, compiled.pacer(&geometry, &setup.options));
-        let uses_cpu_cores = gpu.adapter().is_software();
-        let info =
-            self.epochs.insert(Epochs::new(queues, self.program, geometry, pacer)).start(setup).await?;
+        let ((geometry, shrunk), adapter) = (compiled.plan(&setup.options, true)?, gpu.adapter());
+        for warning in shrunk.as_deref().into_iter().chain(adapter.may_use_fxc().then_some(FXC_ADVICE)) {
+            setup.signals.warn(warning);
+        }
+        let queues = compiled.queues(&geometry, resources, setup.options.memory_limit)?;
+        let (pacer, uses_cpu_cores) = (compiled.pacer(&geometry, &setup.options), adapter.is_software());
+        let epochs = self.epochs.insert(Epochs::new(queues, self.program, geometry, pacer));
+        // A device that must be idle for a part of the time can have nothing queued.
+        epochs.runs_ahead = !setup.options.is_governed && (setup.is_alone || !uses_cpu_cores);
+        epochs.has_watchdog = !uses_cpu_cores;
+        let info = epochs.start(setup).await?;
         Ok(DeviceInfo { uses_cpu_cores, ..info })
     }
 

@@ -1,19 +1,21 @@
 //! A GPU's scheduler, as the host runs it. Between submissions all live state is in the three buffers and the host's
-//! store, and that is the one point at which it is checked, spilled or refilled.
+//! store, and that is the one point at which it is checked.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use taskfront_shaders::layout::Total;
 use taskfront_shaders::{Program, layout};
 
-use super::backend::{Backend, Dispatched, Memory};
-use super::control::Control;
+use super::backend::Backend;
+use super::flows::Flows;
 use super::frames::Frames;
 use super::geometry::Geometry;
-use super::overflow::Overflow;
 use super::pacing::Pacer;
 use super::store::Store;
+use super::submissions::InFlight;
+use super::summary::Summary;
 use crate::core::device::{Device, DeviceInfo, Progress, Setup};
 use crate::core::pending::Pending;
 use crate::core::signals::Signals;
@@ -23,27 +25,38 @@ use crate::{Error, Report, Result, RunOptions};
 /// A [`Device`] for one interval, over anything that runs the composed shader.
 pub(crate) struct Epochs<'a, B> {
     pub backend: B,
+    /// Whether a submission may be queued before the last has ended.
+    pub runs_ahead: bool,
+    /// Whether a system might reset the device for a long submission.
+    pub has_watchdog: bool,
     pub(super) program: &'a Program,
     pub(super) geometry: Geometry,
     pub(super) pacer: Pacer,
     pub(super) options: RunOptions,
     signals: Option<Arc<Signals>>,
     /// Whether no other device has tasks, so that this one may go on to the next bucket.
-    is_alone: bool,
-    pub(super) control: Control,
-    pub(super) overflow: Overflow<'a>,
+    pub(super) is_alone: bool,
+    /// The submissions on their way, oldest first, and when each was made.
+    pub(super) in_flight: VecDeque<(InFlight, Instant)>,
+    pub(super) last_received: Instant,
+    /// Of the last submission that has been waited for. So are the roots' results, if they are few.
+    pub(super) summary: Summary,
+    pub(super) few_results: Vec<u32>,
+    pub(super) flows: Flows<'a>,
     pub(super) frames: Frames,
     /// The tasks that came from outside, less those that were handed over. It wraps.
     pub(super) admitted: u64,
     pub(super) pending: u64,
-    /// The earliest bucket that has tasks.
+    /// No earlier bucket has tasks.
     pub(super) bucket: u32,
     /// The most entries that each ring gives to the next donation.
     pub(super) donation: u32,
+    /// The epochs that have been submitted, and those of them that are known to have run tasks.
     pub(super) dispatches: u32,
-    epochs: u64,
+    pub(super) epochs: u64,
+    pub(super) spilled_tasks: u64,
     elapsed: Duration,
-    device_time: Option<Duration>,
+    pub(super) device_time: Option<Duration>,
 }
 
 impl<B: Backend> Device for Epochs<'_, B> {
@@ -53,6 +66,9 @@ impl<B: Backend> Device for Epochs<'_, B> {
 
     async fn start(&mut self, setup: Setup) -> Result<DeviceInfo> {
         (self.options, self.signals, self.is_alone) = (setup.options, Some(setup.signals), setup.is_alone);
+        if self.runs_ahead {
+            self.pacer.halve_period();
+        }
         let lanes = u64::from(self.geometry.workers() * self.geometry.lanes);
         Ok(DeviceInfo { lanes, orders_buckets: true, ..DeviceInfo::default() })
     }
@@ -66,25 +82,30 @@ impl<B: Backend> Device for Epochs<'_, B> {
         };
         self.admitted = self.admitted.wrapping_add(entries.tasks());
         self.pending += entries.tasks();
-        self.overflow.store.append(entries);
+        self.flows.store.append(entries);
         Ok(())
     }
 
     async fn work(&mut self) -> Result<Progress> {
         let (signals, started) = (self.signals.clone().expect("the interval has started"), Instant::now());
-        self.exchange_bounds(&signals);
+        self.exchange_bounds(&signals)?;
         self.step()?;
-        self.exchange_bounds(&signals);
-        if self.control.has_raised(layout::FAULT_STOP) {
-            signals.stop();
-        } else if !self.is_alone {
+        if !self.is_alone && !self.summary.has_raised(layout::FAULT_STOP) {
             self.share(&signals)?;
         }
+        self.exchange_bounds(&signals)?;
+        if self.summary.has_raised(layout::FAULT_STOP) {
+            signals.stop();
+        }
+        if let Some(trace) = &self.options.trace {
+            trace.reading(Track::Gpu(self.options.device_number), "pending tasks", self.pending);
+        }
         self.elapsed += started.elapsed();
-        Ok(Progress { tasks: self.tasks_run()?, pending: self.pending })
+        Ok(Progress { tasks: self.summary.total(Total::Run), pending: self.pending })
     }
 
     async fn give_up(&mut self) -> Result<Pending> {
+        self.settle()?;
         match self.pending {
             _ if self.program.has_frames() => self.export(),
             0 => Ok(Pending::default()),
@@ -93,11 +114,12 @@ impl<B: Backend> Device for Epochs<'_, B> {
     }
 
     async fn finish(&mut self) -> Result<Report> {
-        self.overflow.drain(&mut self.backend, &mut self.control)?;
-        let mut report = self.control.report(self.program)?;
-        report.results.outputs = std::mem::take(&mut self.overflow.outputs);
-        let Self { elapsed, device_time, epochs, .. } = *self;
-        Ok(Report { elapsed, device_time, epochs, spilled_tasks: self.overflow.spilled_tasks, ..report })
+        self.settle()?;
+        self.pack(self.program.output_rings(), layout::PACK_ALL)?;
+        let mut report = self.summary.report(self.program, &self.geometry);
+        report.results.outputs = std::mem::take(&mut self.flows.outputs);
+        let Self { elapsed, device_time, epochs, spilled_tasks, .. } = *self;
+        Ok(Report { elapsed, device_time, epochs, spilled_tasks, ..report })
     }
 }
 
@@ -105,45 +127,34 @@ impl<'a, B: Backend> Epochs<'a, B> {
     pub fn new(backend: B, program: &'a Program, geometry: Geometry, pacer: Pacer) -> Self {
         Self {
             frames: Frames::new(program, &geometry, pacer.popped_fronts(), 0),
+            flows: Flows::new(program, geometry.clone()),
             backend,
+            runs_ahead: true,
+            has_watchdog: false,
             program,
             geometry,
             pacer,
             options: RunOptions::default(),
             signals: None,
             is_alone: true,
-            control: Control::new(geometry, program),
-            overflow: Overflow::new(program, geometry),
+            in_flight: VecDeque::new(),
+            last_received: Instant::now(),
+            summary: Summary::blank(program),
+            few_results: Vec::new(),
             admitted: 0,
             pending: 0,
             bucket: 0,
             donation: 2,
             dispatches: 0,
             epochs: 0,
+            spilled_tasks: 0,
             elapsed: Duration::ZERO,
             device_time: Some(Duration::ZERO),
         }
     }
 
-    /// One submission, and what goes before and after it.
-    fn step(&mut self) -> Result<()> {
-        let (started, moved) = (Instant::now(), self.overflow.moved_bytes);
-        self.overflow.spill(&mut self.backend, &mut self.control)?;
-        self.overflow.store.release(self.bucket);
-        self.overflow.refill(&mut self.backend, &mut self.control)?;
-        self.trace_transfer("spill and refill", started, self.overflow.moved_bytes - moved);
-        let spare = self.spare_bytes()?;
-        self.frames.provide(&mut self.backend, &mut self.control, spare, self.options.memory_limit)?;
-        self.submit()?;
-        self.pending = self.count_pending()?;
-        if let Some(trace) = &self.options.trace {
-            trace.reading(Track::Gpu(self.options.device_number), "pending tasks", self.pending);
-        }
-        Ok(())
-    }
-
-    fn tasks_run(&self) -> Result<u64> {
-        self.control.total(Total::Run)
+    pub(super) fn warn(&self, warning: &str) {
+        self.signals.iter().for_each(|signals| signals.warn(warning));
     }
 
     pub(super) fn trace_transfer(&self, name: &'static str, started: Instant, bytes: u64) {
@@ -155,93 +166,77 @@ impl<'a, B: Backend> Epochs<'a, B> {
     /// What is left of the memory limit.
     pub(super) fn spare_bytes(&self) -> Result<u64> {
         let (used, limit) =
-            (self.geometry.bytes() + self.overflow.bytes() + self.frames.bytes(), self.options.memory_limit);
+            (self.geometry.bytes() + self.flows.bytes() + self.frames.bytes(), self.options.memory_limit);
         limit.checked_sub(used).ok_or(Error::MemoryLimit { limit })
     }
 
-    fn submit(&mut self) -> Result<()> {
-        let furthest = if self.is_alone { self.overflow.store.earliest(self.bucket) } else { self.bucket };
-        self.control.reset_clock(self.bucket, furthest);
-        let changed = if std::mem::take(&mut self.control.is_edited) {
-            usize::MAX
-        } else {
-            layout::DEVICE_SLOT_WORDS as usize
-        };
-        self.backend.write(
-            Memory::Control,
-            0,
-            &self.control.words[..changed.min(self.control.words.len())],
-        )?;
-
-        let mut submission: Vec<_> = self.pacer.submission(self.dispatches).collect();
-        self.frames.describe(&mut submission);
-        let (started, ran) =
-            (Instant::now(), self.options.trace.as_ref().map(|_| self.tasks_run()).transpose()?);
-        let Dispatched { control, took, device_time } = self.backend.dispatch(&submission)?;
-        let before = std::mem::replace(&mut self.control.words, control);
-        if let Some((trace, ran)) = self.options.trace.as_ref().zip(ran) {
-            let track = Track::Gpu(self.options.device_number);
-            trace.span(track, "epochs", started, self.tasks_run()?.saturating_sub(ran));
-            trace.add(track, "busy work-groups".into(), started, None, self.control.busy_workgroups(&before));
-            trace.reading(track, "busy work-groups", 0);
+    /// Sets `pending` by the summary. Unless some of those tasks are in a flow, it checks that all are to be found.
+    pub(super) fn count_pending(&mut self) -> Result<()> {
+        let Self { program, summary, flows, .. } = &*self;
+        let (records, waiting) = (flows.records(summary), self.frames.in_use(summary));
+        let pending = summary.pending(self.admitted, records);
+        if !flows.has_tasks_in_transit(summary) {
+            summary.check_count(program, [self.admitted, records], flows.store.tasks(), waiting)?;
+            // The outbox is the last ring of a program with frames.
+            let outbox = program.rings() - 1;
+            let has_messages = flows.store.entries(outbox) > 0
+                || summary.entries_in(outbox) > 0
+                || summary.audited(layout::AUDIT_MESSAGES) > 0;
+            if waiting > 0 && pending == waiting && !has_messages {
+                return Err(Error::SelfCheck(format!("{waiting} joins wait for results that were lost")));
+            }
+        } else if pending.cast_signed() <= 0 {
+            return Err(Error::SelfCheck("more tasks have run or have spilled than were spawned".into()));
         }
-        self.bucket = self.control.word(layout::CURRENT_BUCKETS + submission.len() as u32);
-        self.dispatches = self.dispatches.wrapping_add(submission.len() as u32);
-        self.control.check(self.program, self.options.fuel, self.dispatches)?;
-
-        let (ticks, worked) =
-            (self.control.word(layout::CLOCK) & !layout::CLOCK_STOPPED, self.control.epochs_worked());
-        log::debug!(
-            "{worked} of {} epochs worked: {ticks} of {} ticks in {took:?}",
-            submission.len(),
-            submission[0].budget
-        );
-        self.pacer.observe(took, ticks, worked);
-        self.epochs += u64::from(worked);
-        self.device_time = self.device_time.zip(device_time).map(|(before, now)| before + now);
+        self.pending = pending;
         Ok(())
-    }
-
-    fn count_pending(&self) -> Result<u64> {
-        let (records, waiting) = (self.overflow.records(&self.control), self.frames.in_use(&self.control));
-        let pending = self.control.pending(self.admitted, records, self.overflow.store.tasks(), waiting)?;
-        if waiting > 0 && pending == waiting && !self.overflow.has_messages(&self.control) {
-            return Err(Error::SelfCheck(format!("{waiting} joins wait for results that were lost")));
-        }
-        Ok(pending)
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::ops::Range;
-
     use taskfront_shaders::layout::Params;
-    use taskfront_shaders::{Layer, Policy, Source, Target, Worker};
+    use taskfront_shaders::{EntryPoint, Layer, Policy, Source, Target, Worker};
 
     use super::*;
     use crate::core::options::Tuning;
     use crate::core::roots::Roots;
     use crate::core::run_loop;
+    use crate::gpu::backend::{Completed, Memory, Words};
 
-    /// A device of one worker, which claims to have run the one root and then tampers with that claim.
-    struct Liar<F>(Vec<u32>, usize, F);
+    const RUN: usize = layout::SUMMED_TOTALS as usize;
 
-    impl<F: Fn(&mut [u32], usize)> Backend for Liar<F> {
+    /// A device that claims to have run the one root, and then tampers with that claim, given the submission's number.
+    struct Liar<F> {
+        tamper: F,
+        took: Duration,
+        submitted: u32,
+        completed: u32,
+        /// How many submissions were on their way at each wait.
+        depths: Vec<u32>,
+    }
+
+    impl<F: Fn(&mut [u32], u32)> Backend for Liar<F> {
         fn write(&mut self, _: Memory, _: usize, _: &[u32]) -> Result<()> {
             Ok(())
         }
 
-        fn dispatch(&mut self, _: &[Params]) -> Result<Dispatched> {
-            let Self(words, record, tamper) = self;
-            words[*record + layout::RECORD_EPOCHS as usize] = 1;
-            words[*record + layout::RECORD_TOTALS as usize] = 1;
-            tamper(words, *record);
-            Ok(Dispatched { control: words.clone(), took: Duration::ZERO, device_time: None })
+        fn submit(&mut self, _: EntryPoint, _: &[Params], _: &[Words]) -> Result<()> {
+            self.submitted += 1;
+            Ok(())
         }
 
-        fn read(&mut self, _: Memory, _: &[Range<usize>]) -> Result<Vec<u32>> {
-            unreachable!("nothing spills")
+        fn wait(&mut self) -> Result<Completed> {
+            let mut words = vec![0; RUN + 2 * Total::COUNT as usize];
+            (words[RUN], words[(layout::FLOW_HEADS + layout::INFLOWS) as usize]) = (1, 1);
+            self.depths.push(self.submitted - self.completed);
+            self.completed += 1;
+            (self.tamper)(&mut words, self.completed);
+            Ok(Completed { words, took: self.took, device_time: None })
+        }
+
+        fn frames_words(&self) -> usize {
+            0
         }
 
         fn grow_frames(&mut self, _: usize) -> Result<()> {
@@ -253,52 +248,87 @@ mod tests {
         }
     }
 
-    fn run(tamper: impl Fn(&mut [u32], usize)) -> Result<Report<Vec<u8>>> {
+    fn run_with(
+        options: &RunOptions,
+        took: Duration,
+        tamper: impl Fn(&mut [u32], u32),
+    ) -> (Result<Report<Vec<u8>>>, Vec<u32>) {
         let program = Program::parse(Source::new("t", "/// @task\nfn t() {}")).unwrap();
         let target =
             Target { policy: Policy::Indirect, layer: Layer::Portable, worker: Worker::Workgroup, lanes: 4 };
-        let geometry = Geometry { capacity: 16, ..Geometry::without_queues(&program, &target, 1) };
+        let geometry = Geometry::new(&program, &target, 1, 4).with_flows(&program, 4, 4);
         let pacer = Pacer::new(&geometry, &target, Tuning::default_for(false), 0, Default::default(), true);
-        let backend = Liar(vec![0; geometry.control_words()], geometry.record(0), tamper);
-        let roots = Roots::new(&program, 0, [&[][..]].into_iter(), None)?;
-        run_loop::wait_alone(
-            &program,
-            roots,
-            &RunOptions::default(),
-            &mut Epochs::new(backend, &program, geometry, pacer),
-        )
+        let backend = Liar { tamper, took, submitted: 0, completed: 0, depths: Vec::new() };
+        let roots = Roots::new(&program, 0, [&[][..]].into_iter(), None).unwrap();
+        let mut epochs = Epochs { has_watchdog: true, ..Epochs::new(backend, &program, geometry, pacer) };
+        (run_loop::wait_alone(&program, roots, options, &mut epochs), epochs.backend.depths)
+    }
+
+    fn run(tamper: impl Fn(&mut [u32])) -> Result<Report<Vec<u8>>> {
+        run_with(&RunOptions::default(), Duration::ZERO, |words, _| tamper(words)).0
+    }
+
+    /// Each submission runs one task, which spawns the next, until there have been `length`.
+    fn chain(length: u32) -> impl Fn(&mut [u32], u32) {
+        move |words, number| {
+            let (run, queued) = (number.min(length), u32::from(number < length));
+            (words[RUN], words[RUN + 2]) = (run, run + queued - 1);
+            for count in [layout::AUDIT_TASKS, layout::AUDIT_RINGS] {
+                words[(layout::AUDITED + count) as usize] = queued;
+            }
+        }
     }
 
     #[test]
     fn a_device_that_goes_wrong_fails_the_run() {
-        assert_eq!(run(|_, _| {}).unwrap().tasks, 1);
+        assert_eq!(run(|_| {}).unwrap().tasks, 1);
         let failure = |result: Result<Report<_>>| match result {
             Err(Error::SelfCheck(problem)) => problem,
             other => panic!("{other:?}"),
         };
-        for (field, value, problem) in [
-            (layout::RECORD_TOTALS, 0, "1 tasks were spawned, but 0 ran, 0 are queued"),
-            (layout::RECORD_TOTALS, 2, "but 2 ran"),
-            (layout::RECORD_QUEUED, 1, "1 are queued"),
-            (layout::RECORD_EPOCHS, 0, "did not finish"),
-            (layout::RECORD_FREE_FRAMES, 1, "wait"),
-            (layout::RECORD_TOTALS + 2 * Total::COUNT + 1, 17, "did not finish"),
+        let (totals, audited) = (layout::SUMMED_TOTALS, layout::AUDITED);
+        for (word, value, problem) in [
+            (totals, 0, "1 tasks were spawned, but 0 ran, 0 are queued"),
+            (totals, 2, "but 2 ran"),
+            (totals + 3, 1, "4294967297 tasks were spawned"),
+            (audited + layout::AUDIT_TASKS, 1, "1 are queued"),
+            (audited + layout::AUDIT_UNSOUND, 1, "did not finish"),
+            (audited + layout::AUDIT_FREE_FRAMES, 1, "wait"),
+            (layout::FLOW_HEADS, 1, "than were spawned"),
+            (layout::FAULTS, layout::FAULT_WIDTH, "width"),
+            (layout::FAULTS, layout::FAULT_DIVERGED, "did not meet again"),
+            (layout::FAULTS, layout::FAULT_LOOP_CUT, "loop short"),
+            (layout::FAULTS, layout::FAULT_PROTOCOL, "full/empty word"),
         ] {
-            assert!(
-                failure(run(|words, record| words[record + field as usize] = value)).contains(problem),
-                "{problem}"
-            );
+            assert!(failure(run(|words| words[word as usize] = value)).contains(problem), "{problem}");
         }
-        for (fault, problem) in [
-            (layout::FAULT_WIDTH, "width"),
-            (layout::FAULT_DIVERGED, "did not meet again"),
-            (layout::FAULT_LOOP_CUT, "loop short"),
-            (layout::FAULT_PROTOCOL, "full/empty word"),
-        ] {
-            assert!(
-                failure(run(|words, _| words[layout::FAULTS as usize] = fault)).contains(problem),
-                "{problem}"
-            );
-        }
+    }
+
+    #[test]
+    fn after_the_first_submission_another_is_always_queued() {
+        let (report, depths) = run_with(&RunOptions::default(), Duration::ZERO, chain(5));
+        assert_eq!((report.unwrap().tasks, depths), (5, vec![1, 2, 2, 2, 2, 1]));
+    }
+
+    #[test]
+    fn a_cancelled_run_waits_only_for_the_submission_that_is_queued() {
+        let cancel = crate::run::Cancel::default();
+        let (result, depths) =
+            run_with(&RunOptions::default().cancel(&cancel), Duration::ZERO, |words, number| {
+                chain(u32::MAX)(words, number);
+                if number == 3 {
+                    cancel.cancel();
+                }
+            });
+        assert!(matches!(result, Err(Error::Cancelled)) && depths == [1, 2, 2, 1], "{depths:?}");
+    }
+
+    #[test]
+    fn a_submission_that_nears_a_watchdog_is_warned_of_once() {
+        let warnings = |took| run_with(&RunOptions::default(), took, chain(3)).0.unwrap().warnings;
+        assert_eq!(warnings(Duration::from_millis(900)), [""; 0]);
+        assert!(
+            matches!(&warnings(Duration::from_millis(1100))[..], [only] if only.contains("split the heaviest task"))
+        );
     }
 }

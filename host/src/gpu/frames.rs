@@ -1,16 +1,20 @@
-//! The host's side of the `frames` buffer: the roots' results, and a pool of frames that grows when it runs out.
+//! The host's side of the `frames` buffer: the roots' results, and a pool of frames that grows before it runs out.
 
 use bytesize::ByteSize;
 use taskfront_shaders::layout::Params;
 use taskfront_shaders::{Program, layout};
 
-use super::backend::{Backend, Memory};
-use super::control::Control;
+use super::backend::{Backend, Memory, Words};
 use super::geometry::Geometry;
+use super::summary::Summary;
 use crate::{Error, Result};
 
 /// The pool starts with this many blocks for each worker, if they fit.
 const FIRST_BLOCKS: u64 = 4;
+/// It takes up to this part of the memory limit before it must: what an earlier run has left, or what it will soon need.
+pub const LIMIT_OVER_AMPLE_POOL: u64 = 8;
+/// Results of up to this many words are read with each summary, which saves a short run a trip to the device.
+const FEW_RESULT_WORDS: u64 = 64;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Frames {
@@ -34,7 +38,8 @@ impl Frames {
             (u64::from(geometry.workers()), u64::from(geometry.lanes) * u64::from(program.has_frames()));
         Self {
             result_words,
-            first: 1 + result_words + workers * lanes,
+            // A frame then lies in as few of a cache's 32-byte sectors as it can.
+            first: (1 + result_words + workers * lanes).next_multiple_of(8),
             capacity: 0,
             block: u64::from(popped_fronts) * lanes,
             frame_words: program.frame_words().into(),
@@ -58,8 +63,8 @@ impl Frames {
         }
     }
 
-    pub fn has_run_out(&self, control: &Control) -> bool {
-        u64::from(control.word(layout::FRAMES_CLAIMED)) > self.capacity
+    pub fn has_run_out(&self, summary: &Summary) -> bool {
+        summary.audited(layout::AUDIT_OUT_OF_FRAMES) > 0 && claimed(summary) >= self.capacity
     }
 
     pub fn bytes(&self) -> u64 {
@@ -67,12 +72,8 @@ impl Frames {
     }
 
     /// The frames whose continuations are waiting.
-    pub fn in_use(&self, control: &Control) -> u64 {
-        self.claimed(control).wrapping_sub(control.free_frames() + self.unclaimed)
-    }
-
-    fn claimed(&self, control: &Control) -> u64 {
-        u64::from(control.word(layout::FRAMES_CLAIMED)).min(self.capacity)
+    pub fn in_use(&self, summary: &Summary) -> u64 {
+        claimed(summary).wrapping_sub(u64::from(summary.audited(layout::AUDIT_FREE_FRAMES)) + self.unclaimed)
     }
 
     /// The address of the first frame.
@@ -86,58 +87,61 @@ impl Frames {
     }
 
     /// Makes a new pool whose first `count` frames are in use.
-    pub fn adopt(
-        &mut self,
-        count: u64,
-        backend: &mut dyn Backend,
-        control: &mut Control,
-        spare: u64,
-        limit: u64,
-    ) -> Result<()> {
+    pub fn adopt(&mut self, count: u64, backend: &mut dyn Backend, spare: u64, limit: u64) -> Result<()> {
         let claimed = count.next_multiple_of(self.block);
         (self.capacity, self.unclaimed) = (claimed, claimed - count);
         let spare = spare.checked_sub(4 * claimed * self.frame_words).ok_or(Error::MemoryLimit { limit })?;
-        self.grow(backend, control, spare, limit)
+        self.grow(backend, spare, limit)?;
+        if claimed > 0 {
+            backend.write(Memory::Control, layout::FRAMES_CLAIMED as usize, &[claimed as u32])
+        } else {
+            Ok(())
+        }
     }
 
     /// Sets the roots' `results`, and the first `frames`.
     pub fn write(&self, backend: &mut dyn Backend, results: &[u32], frames: &[u32]) -> Result<()> {
-        backend.write(Memory::Frames, 1, results)?;
-        backend.write(Memory::Frames, self.first as usize, frames)
+        let mut parts =
+            [(1, results), (self.first as usize, frames)].into_iter().filter(|(_, words)| !words.is_empty());
+        parts.try_for_each(|(offset, words)| backend.write(Memory::Frames, offset, words))
     }
 
-    /// The buffer as far as it has been used, and how many words the roots' results have.
-    pub fn read(&self, backend: &mut dyn Backend, control: &Control) -> Result<(Vec<u32>, usize)> {
-        let used = 0..(self.first + self.claimed(control) * self.frame_words) as usize;
-        Ok((backend.read(Memory::Frames, &[used])?, self.result_words as usize))
+    /// The buffer, as far as it has been used.
+    pub fn used(&self, summary: &Summary) -> Words {
+        (Memory::Frames, 0..(self.first + claimed(summary) * self.frame_words) as usize)
     }
 
-    /// Doubles the pool if a worker has found it empty, or grows it as far as `spare` bytes of the memory `limit` allow.
+    /// The numbers of the roots' results.
+    pub fn results(&self) -> Words {
+        (Memory::Frames, 1..1 + self.result_words as usize)
+    }
+
+    /// The same, if there are some, and few enough to read with each summary.
+    pub fn few_results(&self) -> Option<Words> {
+        (1..=FEW_RESULT_WORDS).contains(&self.result_words).then(|| self.results())
+    }
+
+    /// Doubles the pool if a worker has found it empty, or grows it as far as `spare` bytes of the memory `limit` allow. A
+    /// pool that is still small doubles as soon as half is claimed, so that the device need not stop for it.
     pub fn provide(
         &mut self,
         backend: &mut dyn Backend,
-        control: &mut Control,
+        summary: &Summary,
         spare: u64,
         limit: u64,
     ) -> Result<()> {
-        if self.block == 0 || (self.capacity > 0 && !self.has_run_out(control)) {
-            return Ok(());
-        }
-        self.grow(backend, control, spare, limit)
+        let is_small =
+            2 * self.bytes() <= (limit / LIMIT_OVER_AMPLE_POOL).min(spare).min(backend.largest_buffer());
+        let is_due = self.has_run_out(summary) || (is_small && 2 * claimed(summary) > self.capacity);
+        if is_due { self.grow(backend, spare, limit) } else { Ok(()) }
     }
 
-    fn grow(
-        &mut self,
-        backend: &mut dyn Backend,
-        control: &mut Control,
-        spare: u64,
-        limit: u64,
-    ) -> Result<()> {
+    fn grow(&mut self, backend: &mut dyn Backend, spare: u64, limit: u64) -> Result<()> {
         // Frames are addressed by 32-bit words.
         let largest = backend.largest_buffer().min(u32::MAX.into());
-        let room = (self.bytes() + spare).min(largest).saturating_sub(4 * self.first);
-        let wanted = (2 * self.capacity).max(FIRST_BLOCKS * self.workers * self.block);
-        let most = room / (4 * self.frame_words) / self.block * self.block;
+        let fitting =
+            |bytes: u64| (bytes / 4).saturating_sub(self.first) / self.frame_words / self.block * self.block;
+        let most = fitting((self.bytes() + spare).min(largest));
         if most <= self.capacity {
             let refusal = format!(
                 "results and waiting joins outgrew this adapter's largest buffer, of {}",
@@ -149,16 +153,15 @@ impl Frames {
                 Error::Unsupported(refusal)
             });
         }
-        // Half of the room is left for tasks to spill into. The claims that failed are taken back.
-        let half_way = (self.capacity + most).div_ceil(2).next_multiple_of(self.block);
-        control.words[layout::FRAMES_CLAIMED as usize] = self.capacity as u32;
-        self.capacity = wanted.min(half_way);
-        backend.grow_frames((self.bytes() / 4) as usize)
+        let left_over = fitting(4 * backend.frames_words() as u64);
+        let wanted = (2 * self.capacity).max(FIRST_BLOCKS * self.workers * self.block).max(left_over);
+        // Half of the room is left for tasks to spill into.
+        self.capacity = wanted.min((self.capacity + most).div_ceil(2).next_multiple_of(self.block));
+        let words = (self.bytes() / 4) as usize;
+        if words > backend.frames_words() { backend.grow_frames(words) } else { Ok(()) }
     }
+}
 
-    /// The numbers of the roots' results.
-    pub fn results(&self, backend: &mut dyn Backend) -> Result<Vec<u32>> {
-        let words = 1..1 + self.result_words as usize;
-        if words.is_empty() { Ok(Vec::new()) } else { backend.read(Memory::Frames, &[words]) }
-    }
+fn claimed(summary: &Summary) -> u64 {
+    summary.word(layout::FRAMES_CLAIMED).into()
 }

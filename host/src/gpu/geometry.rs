@@ -1,37 +1,45 @@
-//! How many workers a run has, how long their queues are, and where each thing lies in their buffers.
+//! How many workers a run has, how long their rings and flows are, and where each thing lies in their buffers.
 
 use std::ops::Range;
 
 use bytesize::ByteSize;
-use taskfront_shaders::{Program, Target, layout};
+use taskfront_shaders::layout::{INFLOWS, MAX_RINGS, Params};
+use taskfront_shaders::{EntryPoint, Program, Ring, Target, layout};
 
 use crate::{Error, Result, RunOptions};
 
 /// A ring has room for the spawns of at least this many taskfronts, so that a spill of half makes room for one.
 const FEWEST_FRONTS: u32 = 2;
-/// One full queue stops the whole device, so a default launch shrinks before its queues fall below this.
+/// Spills go by way of the host, so a default launch shrinks before its deep rings fall below this.
 const FAIR_FRONTS: u32 = 16;
-/// By default it has room for this many: a depth-first search queues about one for each level.
+/// By default they have room for this many: a depth-first search queues about one for each level.
 pub const USUAL_FRONTS: u32 = 64;
+/// The other rings have this many times less.
+const SHALLOWER: u32 = 4;
 /// A worker's rings grow to at most this many rows in all, which the audit walks.
 const MOST_ROWS: u32 = 2048;
 /// Few workers get longer queues, up to this much in all.
 const AMPLE_BYTES: u64 = 8 << 20;
+/// A flow of tasks grows to this many entries, or to four for each lane of the launch if that is more.
+const AMPLE_FLOW: u32 = 1 << 16;
+/// A flow of records is this many times as long, since every record leaves by it.
+const RECORD_FLOW_WEIGHT: u32 = 8;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Geometry {
     pub workgroups: u32,
     pub workers_per_group: u32,
     pub lanes: u32,
-    /// Entries in each of a worker's rings: a power of two.
-    pub capacity: u32,
-    pub rings: u32,
-    /// The most entries that one taskfront spawns.
-    pub front: u32,
+    /// A deep ring has room for the spawns of about this many taskfronts.
+    pub depth: u32,
+    needs: Vec<Ring>,
+    /// By flow: its first entry among those of all flows, and its capacity, which is 0 or a power of two.
+    flows: Vec<(u32, u32)>,
     pub entry_words: u32,
-    pub record_words: u32,
-    /// Where a record has its rings' ends.
-    pub record_rings: u32,
+    queued_words: u32,
+    record_quads: u32,
+    inbox_words: u32,
+    totals: u32,
 }
 
 /// What the device allows.
@@ -46,43 +54,66 @@ pub(crate) struct Room {
 }
 
 impl Geometry {
-    /// Workers with no queues, for a dispatch with no tasks.
-    pub fn without_queues(program: &Program, target: &Target, workgroups: u32) -> Self {
+    /// Workers with rings of this `depth`, and no flows.
+    pub fn new(program: &Program, target: &Target, workgroups: u32, depth: u32) -> Self {
         Self {
             workgroups,
             workers_per_group: target.workers_per_group(),
             lanes: target.lanes,
-            capacity: 0,
-            rings: program.rings(),
-            front: program.spawns * target.lanes,
+            depth,
+            needs: program.ring_needs(),
+            flows: vec![(0, 0); 2 * MAX_RINGS as usize],
             entry_words: program.entry_words(),
-            record_words: program.record_words(target.lanes),
-            record_rings: program.record_rings(),
+            queued_words: program.queued_words(),
+            record_quads: program.record_quads(),
+            inbox_words: if program.has_frames() { 2 * target.lanes } else { 0 },
+            totals: program.totals(),
         }
     }
 
-    /// The launch that `options` ask for, with the longest useful queues that they allow.
-    pub fn plan(program: &Program, target: &Target, room: Room, options: &RunOptions) -> Result<Self> {
-        let mut plan = Self::without_queues(program, target, options.workgroups.unwrap_or(room.resident));
+    /// The launch that `options` ask for, with the longest useful queues that they allow. If that is less than the device
+    /// runs at once, and they have not asked for it, a warning says why.
+    pub fn plan(
+        program: &Program,
+        target: &Target,
+        room: Room,
+        options: &RunOptions,
+    ) -> Result<(Self, Option<String>)> {
+        let mut plan = Self::new(program, target, options.workgroups.unwrap_or(room.resident), FAIR_FRONTS);
         if !(1..=room.most_workgroups).contains(&plan.workgroups) {
             let (most, asked) = (room.most_workgroups, plan.workgroups);
             return Err(Error::Launch(format!("a launch has 1 to {most} work-groups, not {asked}")));
         }
-        // The other half of the memory limit is left for the host to spill into.
+        if !room.can_spill {
+            // Nothing can relieve a ring of tasks that has been misjudged.
+            let of_tasks =
+                (0..).zip(&mut plan.needs).filter(|(ring, _)| !program.output_rings().contains(ring));
+            of_tasks.for_each(|(_, need)| *need = Ring { spawns: program.spawns, is_deep: true });
+        }
+        // The rest of the memory limit is left for the flows, and for the host to spill into.
+        let largest = room.largest_binding.min(u32::MAX.into());
         let (allowed, source) = [
             (options.queue_memory.unwrap_or(u64::MAX), "the queue memory"),
             (options.memory_limit / 2, "half of the memory limit"),
-            (room.largest_binding.min(u32::MAX.into()), "this adapter's largest buffer"),
+            (largest - largest / 8, "what this adapter's largest buffer leaves for them"),
         ]
         .into_iter()
         .min()
         .unwrap_or_default();
 
-        plan.capacity = (FAIR_FRONTS * plan.front).next_power_of_two();
+        let (whole, wanted) = (plan.workgroups, ByteSize(plan.bytes()));
         while options.workgroups.is_none() && plan.workgroups > 1 && plan.bytes() > allowed {
             plan.workgroups -= 1;
         }
-        plan.capacity = (FEWEST_FRONTS * plan.front).next_power_of_two();
+        let warning = (plan.workgroups < whole && options.queue_memory != Some(allowed)).then(|| {
+            let (launched, allowed) = (plan.workgroups, ByteSize(allowed));
+            format!(
+                "only {launched} of the {whole} work-groups that the GPU runs at once were launched: \
+                 the queues of all need {wanted}, but {source} is {allowed} for this device"
+            )
+        });
+
+        plan.depth = FEWEST_FRONTS;
         if plan.bytes() > allowed {
             let (workgroups, needed, allowed) = (plan.workgroups, ByteSize(plan.bytes()), ByteSize(allowed));
             let launch =
@@ -91,70 +122,177 @@ impl Geometry {
                 "the queues of {launch} need {needed}, but {source} is {allowed}"
             )));
         }
-        loop {
-            let longer = Self { capacity: 2 * plan.capacity, ..plan };
-            let is_useful = (!room.can_spill && options.queue_memory.is_some())
-                || longer.capacity <= USUAL_FRONTS * plan.front
-                || longer.bytes() <= AMPLE_BYTES;
-            if !is_useful || longer.bytes() > allowed || longer.capacity * plan.rings > MOST_ROWS * plan.lanes
-            {
-                return Ok(plan);
-            }
-            plan = longer;
+        let plan = plan.deepened(allowed, !room.can_spill && options.queue_memory.is_some());
+        let spare = largest - plan.bytes();
+        let plan = match room.can_spill {
+            true => plan.with_flows_within(program, spare.min(allowed).min(options.memory_limit / 8)),
+            false => plan.with_recorded_flows(program, spare),
+        };
+        Ok((plan, warning))
+    }
+
+    /// With rings as deep as is useful within the `allowed` bytes. If it `is_greedy`, any depth is useful.
+    fn deepened(self, allowed: u64, is_greedy: bool) -> Self {
+        let deeper = Self { depth: 2 * self.depth, ..self.clone() };
+        let is_useful = is_greedy || deeper.depth <= USUAL_FRONTS || deeper.bytes() <= AMPLE_BYTES;
+        let fits = deeper.bytes() <= allowed && deeper.worker_entries() <= MOST_ROWS * self.lanes;
+        if is_useful && fits { deeper.deepened(allowed, is_greedy) } else { self }
+    }
+
+    /// With the longest useful flows that take at most these `bytes`, or else the shortest.
+    fn with_flows_within(self, program: &Program, bytes: u64) -> Self {
+        let ample = 1 << (4 * self.workers() * self.lanes).max(AMPLE_FLOW).ilog2();
+        let lengths =
+            std::iter::successors(Some(ample), |&entries| (entries > self.lanes).then_some(entries / 2));
+        let mut plans =
+            lengths.map(|entries| self.clone().with_flows(program, entries, RECORD_FLOW_WEIGHT * entries));
+        let fitting = plans.find(|plan| plan.bytes() - self.bytes() <= bytes);
+        fitting.unwrap_or_else(|| self.clone().with_flows(program, self.lanes, self.lanes))
+    }
+
+    /// With flows of this many entries of `tasks` or messages, and of this many `records`. Both are powers of two.
+    pub fn with_flows(mut self, program: &Program, tasks: u32, records: u32) -> Self {
+        let mut end = 0;
+        for ring in 0..self.rings() {
+            let output =
+                ring.checked_sub(program.kinds()).and_then(|number| program.outputs.get(number as usize));
+            let is_later = program.has_buckets && ring + 1 == self.rings();
+            let outflow = if output.is_some_and(|output| output.goal.is_none()) { records } else { tasks };
+            let inflow = if output.is_some() || is_later { 0 } else { tasks };
+            self.flows[ring as usize] = (end, outflow);
+            self.flows[(INFLOWS + ring) as usize] = (end + outflow, inflow);
+            end += outflow + inflow;
         }
+        self
+    }
+
+    /// With the flows of a recorded run, within the `spare` bytes: one inflow that all kinds share, since only the roots'
+    /// is used, and an outflow for each output. One of those takes all that a dispatch's workers could queue.
+    fn with_recorded_flows(mut self, program: &Program, spare: u64) -> Self {
+        let deep = (self.workers() * self.capacity(0)).next_power_of_two();
+        let room = spare / (4 * u64::from(self.entry_words)) / (1 + program.outputs.len() as u64);
+        let capacity = deep.min(1 << room.clamp(1, u32::MAX.into()).ilog2());
+        let inflow = (capacity / 2).max(1);
+        (0..program.kinds()).for_each(|kind| self.flows[(INFLOWS + kind) as usize] = (0, inflow));
+        for (number, ring) in (0..).zip(program.output_rings()) {
+            self.flows[ring as usize] = (inflow + number * capacity, capacity);
+        }
+        self
     }
 
     pub fn workers(&self) -> u32 {
         self.workgroups * self.workers_per_group
     }
 
-    pub fn control_words(&self) -> usize {
-        self.record(self.workers())
+    pub fn rings(&self) -> u32 {
+        self.needs.len() as u32
     }
 
-    pub fn entries_words(&self) -> usize {
-        // With no queues there are no tasks to put in a device slot, but a buffer cannot be empty.
-        let entries = if self.capacity == 0 {
-            1
-        } else {
-            self.workers() as usize * (self.rings * self.capacity + self.lanes) as usize
-        };
-        entries * self.entry_words as usize
+    /// The launch size of `kernel`.
+    pub fn workgroups_of(&self, kernel: EntryPoint) -> u32 {
+        if kernel == EntryPoint::Summarise { self.workgroups.min(self.totals) } else { self.workgroups }
+    }
+
+    /// The entries in one of a worker's rings: a power of two.
+    pub fn capacity(&self, ring: u32) -> u32 {
+        let Ring { spawns, is_deep } = self.needs[ring as usize];
+        let rows = spawns * if is_deep { self.depth } else { self.depth / SHALLOWER };
+        let least =
+            if self.depth == 0 { 0 } else { (FEWEST_FRONTS * spawns * self.lanes).next_power_of_two() };
+        least.max(1 << (rows * self.lanes).max(1).ilog2())
+    }
+
+    fn worker_entries(&self) -> u32 {
+        (0..self.rings()).map(|ring| self.capacity(ring)).sum()
+    }
+
+    /// How many words at the start of `control` the host reads of each submission.
+    pub fn summary_words(&self) -> usize {
+        (layout::SUMMED_TOTALS + 2 * self.totals) as usize
+    }
+
+    /// The words of `control` that are the workers' inboxes. It ends with them.
+    pub fn inboxes(&self) -> Range<usize> {
+        let first = (layout::DEVICE_SLOT_WORDS + self.workers()) as usize;
+        first..first + self.workers() as usize * self.inbox_words as usize
+    }
+
+    /// The word of `entries` at which the records end, and the rings start. It starts a cache line.
+    pub fn first_ring(&self) -> usize {
+        let quads = layout::FIRST_RECORD as usize + self.workers() as usize * self.record_quads as usize;
+        (4 * quads).next_multiple_of(32)
+    }
+
+    fn first_device_slot(&self) -> usize {
+        self.first_ring()
+            + self.workers() as usize * self.worker_entries() as usize * self.queued_words as usize
+    }
+
+    fn first_flow(&self) -> usize {
+        self.first_device_slot() + (self.workers() * self.lanes) as usize * self.entry_words as usize
+    }
+
+    /// The sizes of `control` and `entries`.
+    pub fn buffer_words(&self) -> [usize; 2] {
+        let flows = self.flows.iter().map(|&(first, capacity)| first as usize + capacity as usize).max();
+        [self.inboxes().end, self.first_flow() + flows.unwrap_or(0) * self.entry_words as usize]
     }
 
     pub fn bytes(&self) -> u64 {
-        4 * (self.control_words() + self.entries_words()) as u64
+        self.buffer_words().map(|words| 4 * words as u64).iter().sum()
     }
 
-    /// Where `worker`'s record starts in `control`.
-    pub fn record(&self, worker: u32) -> usize {
-        (layout::DEVICE_SLOT_WORDS + self.workers()) as usize + worker as usize * self.record_words as usize
+    /// The uniforms that say where things are. The others are 0.
+    pub fn params(&self) -> Params {
+        let (mut ring_layouts, mut before) = ([0; MAX_RINGS as usize], 0);
+        for ring in 0..self.rings() {
+            ring_layouts[ring as usize] = before << layout::RING_SIZE_BITS | self.capacity(ring).ilog2();
+            before += self.capacity(ring);
+        }
+        Params {
+            workers: self.workers(),
+            first_ring: (self.first_ring() / 4) as u32,
+            first_device_slot: (self.first_device_slot() / 4) as u32,
+            worker_quads: before * self.queued_words / 4,
+            two: 2,
+            ring_layouts,
+            ..Params::default()
+        }
     }
 
-    /// The words of `entries` that are `worker`'s device slot.
-    pub fn device_slot(&self, worker: u32) -> Range<usize> {
-        let first =
-            self.workers() as usize * (self.rings * self.capacity) as usize + (worker * self.lanes) as usize;
-        first * self.entry_words as usize..(first + self.lanes as usize) * self.entry_words as usize
+    /// How often the outputs' rings must be packed and drained, for them to be empty however full they were.
+    pub fn packs_to_empty(&self, program: &Program) -> u32 {
+        let packs = |ring| (self.workers() * self.capacity(ring)).div_ceil(self.flow_capacity(ring));
+        program.output_rings().map(packs).max().unwrap_or(0)
     }
 
-    /// The words of `entries` that hold `count` entries of one of `worker`'s rings from `position` up: one range, or
-    /// two where the ring wraps.
-    pub fn ring(
+    pub fn flow_capacity(&self, flow: u32) -> u32 {
+        self.flows[flow as usize].1
+    }
+
+    /// The table of flows, which `entries` starts with, given each one's end and the rings whose inflows are `open`.
+    pub fn flow_table(&self, end: impl Fn(u32) -> u32, open: u32) -> Vec<u32> {
+        let row = |(flow, &(first, capacity)): (u32, &(u32, u32))| {
+            let word = self.first_flow() + first as usize * self.entry_words as usize;
+            [(word / 4) as u32, capacity.saturating_sub(1), end(flow), 0]
+        };
+        (0..).zip(&self.flows).flat_map(row).chain([open]).collect()
+    }
+
+    /// The words of `entries` that hold `count` entries of a `flow` from `position` up: one range, or two where it wraps.
+    pub fn in_flow(
         &self,
-        worker: u32,
-        ring: u32,
+        flow: u32,
         position: u32,
         count: u32,
     ) -> impl Iterator<Item = Range<usize>> + use<> {
-        let (base, words) =
-            ((worker * self.rings + ring) as usize * self.capacity as usize, self.entry_words as usize);
-        let start = position % self.capacity;
-        let before_wrap = count.min(self.capacity - start);
+        let ((first, capacity), words) = (self.flows[flow as usize], self.entry_words as usize);
+        let (base, start) = (self.first_flow() + first as usize * words, position % capacity.max(1));
+        let before_wrap = count.min(capacity - start);
         [start..start + before_wrap, 0..count - before_wrap]
             .into_iter()
             .filter(|slots| !slots.is_empty())
-            .map(move |slots| (base + slots.start as usize) * words..(base + slots.end as usize) * words)
+            .map(move |slots| base + slots.start as usize * words..base + slots.end as usize * words)
     }
 }
 
@@ -164,29 +302,52 @@ mod tests {
 
     use super::*;
 
+    const TREE: &str = "/// @range\nfn t(a: array<u32, 6>, i: u32) { spawn_t(a, i); }";
+
     /// On a GPU that runs 1,056 work-groups of four 32-lane sub-groups at once.
-    fn plan(options: RunOptions) -> Result<Geometry> {
-        let source = Source::new("t", "/// @range\nfn t(a: array<u32, 6>, i: u32) { spawn_t(a, i); }");
+    fn plan(wgsl: &'static str, options: RunOptions) -> Result<(Geometry, Option<String>)> {
         let worker = Worker::Subgroup { per_group: 4 };
         let target = Target { policy: Policy::Indirect, layer: Layer::Scoped, worker, lanes: 32 };
         let room =
             Room { resident: 1056, most_workgroups: 65_535, largest_binding: 1 << 31, can_spill: true };
-        Geometry::plan(&Program::parse(source).unwrap(), &target, room, &options)
+        Geometry::plan(&Program::parse(Source::new("t", wgsl)).unwrap(), &target, room, &options)
     }
 
     #[test]
     fn a_large_gpu_is_filled_by_default() {
-        let geometry = plan(RunOptions::default()).unwrap();
-        assert_eq!((geometry.workgroups, geometry.capacity), (1056, 2048));
+        let (geometry, warning) = plan(TREE, RunOptions::default()).unwrap();
+        assert_eq!((geometry.workgroups, geometry.capacity(0), warning), (1056, 2048, None));
     }
 
     #[test]
-    fn little_memory_shrinks_a_default_launch_and_refuses_a_chosen_one() {
+    fn each_ring_has_the_capacity_that_its_kind_needs() {
+        let wgsl = "
+            /// @emit\nfn seen(n: u32) {}
+            /// @task\nfn leaf() { seen(1); }
+            /// @task\nfn node() { spawn_node(); spawn_node(); spawn_leaf(); }
+            /// @task\nfn root() { for (var i = 0; i < 2; i++) {} spawn_node(); }";
+        let (geometry, _) = plan(wgsl, RunOptions::default()).unwrap();
+        assert_eq!([0, 1, 2, 3].map(|ring| geometry.capacity(ring) / 32), [16, 128, 64, 16]);
+    }
+
+    #[test]
+    fn a_memory_limit_that_shrinks_a_default_launch_says_so() {
+        let (geometry, warning) = plan(TREE, RunOptions::default().memory_limit(64 << 20)).unwrap();
+        let (warning, launched) = (warning.unwrap(), format!("only {} of the 1056", geometry.workgroups));
+        assert!(
+            warning.starts_with(&launched) && warning.contains("half of the memory limit is 32.0 MiB"),
+            "{warning}"
+        );
+        assert!(geometry.bytes() <= 40 << 20);
+    }
+
+    #[test]
+    fn little_queue_memory_shrinks_a_default_launch_and_refuses_a_chosen_one() {
         let small = RunOptions::default().queue_memory(64 << 10);
-        let geometry = plan(small.clone()).unwrap();
-        assert_eq!((geometry.workgroups, geometry.capacity), (1, 256));
-        assert!(geometry.bytes() <= 64 << 10);
-        let refusal = plan(small.workgroups(8)).unwrap_err().to_string();
+        let (geometry, warning) = plan(TREE, small.clone()).unwrap();
+        assert_eq!((geometry.workgroups, geometry.capacity(0), warning), (1, 256, None));
+        assert!(geometry.bytes() <= 128 << 10);
+        let refusal = plan(TREE, small.workgroups(8)).unwrap_err().to_string();
         assert!(
             refusal.contains("8 work-groups") && refusal.contains("the queue memory is 64.0 KiB"),
             "{refusal}"
@@ -194,8 +355,10 @@ mod tests {
     }
 
     #[test]
-    fn a_run_of_entries_wraps_with_the_ring() {
-        let geometry = Geometry { capacity: 16, ..plan(RunOptions::default()).unwrap() };
-        assert_eq!(geometry.ring(1, 0, u32::MAX - 1, 5).collect::<Vec<_>>(), [240..256, 128..152]);
+    fn a_run_of_entries_wraps_with_its_flow() {
+        let (geometry, _) = plan(TREE, RunOptions::default()).unwrap();
+        let (first, end) =
+            (geometry.first_flow(), geometry.first_flow() + 8 * geometry.flow_capacity(0) as usize);
+        assert_eq!(Vec::from_iter(geometry.in_flow(0, u32::MAX - 1, 5)), [end - 16..end, first..first + 24]);
     }
 }

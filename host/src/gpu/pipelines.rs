@@ -1,10 +1,9 @@
 //! A composed shader, as wgpu pipelines.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
-use taskfront_shaders::{
-    AUDIT_ENTRY_POINT, BindingKind, EPOCH_ENTRY_POINT, Program, Shader, SpirvOptions, Target,
-};
+use taskfront_shaders::{BindingKind, EntryPoint, Program, Shader, SpirvOptions, Target};
 
 use super::{Gpu, Layer, bindable};
 use crate::Result;
@@ -12,21 +11,29 @@ use crate::Result;
 #[derive(Debug)]
 pub(crate) struct Pipelines {
     pub bindings: wgpu::BindGroupLayout,
-    pub epoch: wgpu::ComputePipeline,
-    pub audit: wgpu::ComputePipeline,
+    gpu: Gpu,
+    module: wgpu::ShaderModule,
+    /// By entry point. Most runs never pack, so that one is made when it is first needed.
+    made: [OnceLock<wgpu::ComputePipeline>; EntryPoint::ALL.len()],
     /// The composed WGSL.
     pub text: String,
 }
 
 impl Pipelines {
     pub fn new(gpu: &Gpu, program: &Program, target: &Target) -> Result<Self> {
-        program.source().compiling(|| Self::compile(gpu, program, target))
+        let compiled = program.source().compiling(|| Self::compile(gpu, program, target));
+        compiled.map_err(|error| gpu.adapter().explain_compiler(error))
+    }
+
+    pub fn of(&self, kernel: EntryPoint) -> &wgpu::ComputePipeline {
+        self.made[kernel as usize]
+            .get_or_init(|| pipeline(&self.gpu, &self.bindings, &self.module, kernel.name()))
     }
 
     fn compile(gpu: &Gpu, program: &Program, target: &Target) -> Result<Self> {
         let mut shader = program.compose(target)?;
         shader.fit_driver(gpu.adapter().quirks())?;
-        let entry_points = [EPOCH_ENTRY_POINT, AUDIT_ENTRY_POINT];
+        let (entry_points, text) = (EntryPoint::ALL.map(EntryPoint::name), shader.standard_text());
         let module = match target.layer {
             Layer::Scoped => {
                 // SAFETY: fuel and the budget end its loops, the target was chosen within the device's limits, and
@@ -40,9 +47,11 @@ impl Pipelines {
         gpu.checked(|| {
             let kinds = program.bindings.iter().map(|binding| binding.kind);
             let bindings = bind_group_layout(gpu, [BindingKind::Writable].into_iter().chain(kinds));
-            let [epoch, audit] =
-                entry_points.map(|entry_point| pipeline(gpu, &bindings, &module, entry_point));
-            Self { bindings, epoch, audit, text: shader.text }
+            let pipelines = Self { bindings, gpu: gpu.clone(), module, made: Default::default(), text };
+            for kernel in [EntryPoint::Epoch, EntryPoint::Audit, EntryPoint::Summarise] {
+                pipelines.of(kernel);
+            }
+            pipelines
         })
     }
 }

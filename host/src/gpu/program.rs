@@ -3,15 +3,15 @@
 use std::sync::{Arc, Mutex};
 
 use taskfront_shaders::layout::Params;
-use taskfront_shaders::{Program, Target, layout};
+use taskfront_shaders::{EntryPoint, Program, Target, layout};
 
 use super::backend::{Backend, Memory};
-use super::control::Control;
-use super::frames::Frames;
+use super::frames::{Frames, LIMIT_OVER_AMPLE_POOL};
 use super::geometry::{Geometry, Room};
 use super::pacing::Pacer;
 use super::pipelines::Pipelines;
 use super::queues::{BoundQueues, Queues};
+use super::summary::Summary;
 use super::{Bindable, Gpu, Layer, Policy, Variant, variant};
 use crate::core::options::Tuning;
 use crate::core::panics::lock;
@@ -110,7 +110,7 @@ impl GpuProgram {
         Tuning::default_for(self.gpu().adapter().is_software())
     }
 
-    /// The whole shader as WGSL: the program, then the generated code, then the scheduler.
+    /// The whole shader as standard WGSL: the program, then the generated code, then the scheduler.
     pub fn shader_text(&self) -> &str {
         &self.0.pipelines.text
     }
@@ -132,7 +132,8 @@ impl GpuProgram {
         &self.0.pipelines
     }
 
-    pub(crate) fn plan(&self, options: &RunOptions, can_spill: bool) -> Result<Geometry> {
+    /// Also gives a warning, if the launch has had to shrink.
+    pub(crate) fn plan(&self, options: &RunOptions, can_spill: bool) -> Result<(Geometry, Option<String>)> {
         let room = Room {
             resident: self.0.resident,
             most_workgroups: self.gpu().device().limits().max_compute_workgroups_per_dimension.min(65_535),
@@ -155,20 +156,26 @@ impl GpuProgram {
         )
     }
 
-    /// Queues of this `geometry`, bound together with the program's `resources`.
-    pub(super) fn queues(&self, geometry: Geometry, resources: Vec<Bindable>) -> Result<BoundQueues> {
+    /// Queues of this `geometry`, bound together with the program's `resources`. They are the last run's if those suit, and
+    /// so are the frames, unless they would take much of the memory `limit`.
+    pub(super) fn queues(
+        &self,
+        geometry: &Geometry,
+        resources: Vec<Bindable>,
+        limit: u64,
+    ) -> Result<BoundQueues> {
         let (gpu, spare) =
-            (self.gpu(), lock(&self.0.spare_queues).take().filter(|queues| queues.geometry == geometry));
-        spare.map_or_else(|| Queues::new(gpu, geometry)?.warmed(gpu), Ok)?.bind(
-            gpu,
-            &self.0.pipelines,
-            resources,
-        )
+            (self.gpu(), lock(&self.0.spare_queues).take().filter(|queues| queues.geometry == *geometry));
+        let mut queues = spare.map_or_else(|| Queues::new(gpu, geometry.clone())?.warmed(gpu), Ok)?;
+        if queues.frames.size() > limit / LIMIT_OVER_AMPLE_POOL {
+            queues.frames = gpu.zeroed_buffer(16)?;
+        }
+        queues.bind(gpu, &self.0.pipelines, resources)
     }
 
     /// Keeps `queues` for the next run.
     pub(super) fn recycle(&self, queues: Queues) {
-        *lock(&self.0.spare_queues) = Some(queues);
+        *lock(&self.0.spare_queues) = queues.reset(self.gpu()).ok();
     }
 }
 
@@ -177,33 +184,29 @@ impl Compiled {
     /// This measures the shader's own occupancy on any device, and makes a lazy driver compile it.
     /// `None` if the driver did not give the shader the sub-groups that it was composed for.
     fn discover_occupancy(&self, workgroups: u32) -> Result<Option<u32>> {
-        let geometry = Geometry::without_queues(&self.parsed, &self.target, workgroups);
-        let queues = Queues::new(&self.gpu, geometry)?;
+        let geometry = Geometry::new(&self.parsed, &self.target, workgroups, 0);
+        let queues = Queues::new(&self.gpu, geometry.clone())?;
         let stand_ins = self.parsed.bindings.iter().map(|binding| Bindable::stand_in(&self.gpu, binding));
         let mut backend = queues.bind(&self.gpu, &self.pipelines, stand_ins.collect::<Result<_>>()?)?;
         let frames = Frames::new(&self.parsed, &geometry, 1, 0);
         backend.grow_frames((frames.bytes() / 4) as usize)?;
 
-        let mut control = Control::new(geometry, &self.parsed);
-        control.words[layout::HOLDERS as usize] = 1;
-        backend.write(Memory::Control, 0, &control.words)?;
         let mut params = [Params {
             epoch_number: 1,
-            flags_word: layout::DISPATCH_FLAGS,
-            workers: geometry.workers(),
+            dispatch: 1,
             budget: u32::MAX,
             patience: 256,
-            two: 2,
             discover_occupancy: 1,
-            ..Params::default()
+            ..geometry.params()
         }];
         frames.describe(&mut params);
-        control.words = backend.dispatch(&params)?.control;
-        if control.has_raised(layout::FAULT_WIDTH) {
+        backend.submit(EntryPoint::Epoch, &params, &[(Memory::Control, 0..geometry.summary_words())])?;
+        let summary = Summary::new(backend.wait()?.words);
+        if summary.has_raised(layout::FAULT_WIDTH) {
             return Ok(None);
         }
-        control.check(&self.parsed, 0, 1)?;
-        Ok(Some(control.word(layout::RESIDENT).max(1)))
+        summary.check(&self.parsed, 0)?;
+        Ok(Some(summary.word(layout::RESIDENT).max(1)))
     }
 }
 

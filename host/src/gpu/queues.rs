@@ -1,14 +1,16 @@
 //! The queues' buffers on a wgpu device, and the [`Backend`] over them.
 
-use std::ops::Range;
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Instant;
 
+use taskfront_shaders::EntryPoint;
 use taskfront_shaders::layout::{MAX_DISPATCHES, Params, RUNTIME_BINDINGS};
 
-use super::backend::{Backend, Dispatched, Memory};
+use super::backend::{Backend, Completed, Memory, Words, passes};
 use super::geometry::Geometry;
 use super::pipelines::Pipelines;
+use super::submit::Started;
 use super::{Bindable, Computed, Gpu};
 use crate::Result;
 
@@ -18,32 +20,35 @@ const PARAMS_STRIDE: usize = 256;
 #[derive(Debug)]
 pub(crate) struct Queues {
     pub geometry: Geometry,
-    params: wgpu::Buffer,
+    pub params: wgpu::Buffer,
     pub control: wgpu::Buffer,
     pub entries: wgpu::Buffer,
-    /// Stands for the frames until a run has some.
-    no_frames: wgpu::Buffer,
+    pub frames: wgpu::Buffer,
 }
 
 impl Queues {
+    /// With no frames to speak of.
     pub fn new(gpu: &Gpu, geometry: Geometry) -> Result<Self> {
-        Ok(Self {
-            geometry,
-            params: gpu.zeroed_buffer(u64::from(MAX_DISPATCHES) * PARAMS_STRIDE as u64)?,
-            control: gpu.zeroed_buffer(4 * geometry.control_words() as u64)?,
-            entries: gpu.zeroed_buffer(4 * geometry.entries_words() as u64)?,
-            no_frames: gpu.zeroed_buffer(4)?,
-        })
+        let [control, entries] = geometry.buffer_words().map(|words| gpu.zeroed_buffer(4 * words as u64));
+        let params = gpu.zeroed_buffer(u64::from(MAX_DISPATCHES) * PARAMS_STRIDE as u64)?;
+        Ok(Self { geometry, params, control: control?, entries: entries?, frames: gpu.zeroed_buffer(16)? })
     }
 
     /// wgpu zeroes a buffer when it is first used. This makes that now, so that it is not timed with a run.
     pub fn warmed(self, gpu: &Gpu) -> Result<Self> {
-        gpu.checked(|| {
-            let mut encoder = gpu.device().create_command_encoder(&Default::default());
-            encoder.clear_buffer(&self.entries, 0, None);
-            gpu.queue().submit([encoder.finish()]);
-        })?;
-        gpu.read::<u32>(&self.params).map(|_| self)
+        submit(gpu, |encoder| encoder.clear_buffer(&self.entries, 0, None))?;
+        gpu.read::<u32>(&self.frames).map(|_| self)
+    }
+
+    /// Clears what a run must start with as 0, on the device.
+    pub fn encode_reset(&self, encoder: &mut wgpu::CommandEncoder) {
+        encoder.clear_buffer(&self.control, 0, None);
+        encoder.clear_buffer(&self.entries, 0, Some(4 * self.geometry.first_ring() as u64));
+    }
+
+    /// Readies them for another run, and does not wait.
+    pub fn reset(self, gpu: &Gpu) -> Result<Self> {
+        submit(gpu, |encoder| self.encode_reset(encoder)).map(|()| self)
     }
 
     /// `resources` are the program's, in the order of its bindings.
@@ -53,15 +58,14 @@ impl Queues {
         pipelines: &Arc<Pipelines>,
         resources: Vec<Bindable>,
     ) -> Result<BoundQueues> {
-        let (group, frames) =
-            (self.group(gpu, pipelines, &self.params, &self.no_frames, &resources)?, self.no_frames.clone());
         Ok(BoundQueues {
+            group: self.group(gpu, pipelines, &self.params, &resources)?,
             gpu: gpu.clone(),
             pipelines: pipelines.clone(),
             queues: self,
             resources,
-            frames,
-            group,
+            in_flight: VecDeque::new(),
+            last_ended: Instant::now(),
         })
     }
 
@@ -70,7 +74,6 @@ impl Queues {
         gpu: &Gpu,
         pipelines: &Pipelines,
         params: &wgpu::Buffer,
-        frames: &wgpu::Buffer,
         resources: &[Bindable],
     ) -> Result<wgpu::BindGroup> {
         let size = wgpu::BufferSize::new(size_of::<Params>().next_multiple_of(16) as u64);
@@ -79,7 +82,7 @@ impl Queues {
             params,
             self.control.as_entire_binding(),
             self.entries.as_entire_binding(),
-            frames.as_entire_binding(),
+            self.frames.as_entire_binding(),
         ];
         let resources = runtime.into_iter().chain(resources.iter().map(|resource| resource.as_binding()));
         let entries: Vec<_> = resources
@@ -101,17 +104,25 @@ pub(crate) fn uniforms(epochs: &[Params]) -> Vec<u8> {
     bytes
 }
 
-/// Launches `pipeline` with the uniforms of this `number`.
+fn submit(gpu: &Gpu, encode: impl FnOnce(&mut wgpu::CommandEncoder)) -> Result<()> {
+    gpu.checked(|| {
+        let mut encoder = gpu.device().create_command_encoder(&Default::default());
+        encode(&mut encoder);
+        gpu.queue().submit([encoder.finish()]);
+    })
+}
+
+/// Launches a `kernel` with the uniforms of this `number`.
 pub(crate) fn dispatch(
     pass: &mut wgpu::ComputePass,
-    pipeline: &wgpu::ComputePipeline,
+    pipelines: &Pipelines,
     group: &wgpu::BindGroup,
-    number: usize,
+    (kernel, number): (EntryPoint, usize),
     geometry: &Geometry,
 ) {
-    pass.set_pipeline(pipeline);
+    pass.set_pipeline(pipelines.of(kernel));
     pass.set_bind_group(0, group, &[(number * PARAMS_STRIDE) as u32]);
-    pass.dispatch_workgroups(geometry.workgroups, 1, 1);
+    pass.dispatch_workgroups(geometry.workgroups_of(kernel), 1, 1);
 }
 
 /// The queues of one run, in a bind group with its resources.
@@ -120,8 +131,10 @@ pub(crate) struct BoundQueues {
     pipelines: Arc<Pipelines>,
     pub queues: Queues,
     pub resources: Vec<Bindable>,
-    frames: wgpu::Buffer,
     group: wgpu::BindGroup,
+    /// The submissions that have not been waited for, oldest first, and when each was made.
+    in_flight: VecDeque<(Started, Instant)>,
+    last_ended: Instant,
 }
 
 impl BoundQueues {
@@ -129,47 +142,54 @@ impl BoundQueues {
         match memory {
             Memory::Control => &self.queues.control,
             Memory::Entries => &self.queues.entries,
-            Memory::Frames => &self.frames,
+            Memory::Frames => &self.queues.frames,
         }
+    }
+
+    fn upload(&self, buffer: &wgpu::Buffer, offset: u64, bytes: &[u8]) -> Result<()> {
+        self.gpu.count_copy(bytes.len() as u64);
+        self.gpu.checked(|| self.gpu.queue().write_buffer(buffer, offset, bytes))
     }
 }
 
 impl Backend for BoundQueues {
     fn write(&mut self, memory: Memory, offset: usize, words: &[u32]) -> Result<()> {
-        self.gpu.checked(|| {
-            self.gpu.queue().write_buffer(self.buffer(memory), 4 * offset as u64, bytemuck::cast_slice(words))
-        })
+        self.upload(self.buffer(memory), 4 * offset as u64, bytemuck::cast_slice(words))
     }
 
-    fn dispatch(&mut self, epochs: &[Params]) -> Result<Dispatched> {
-        let started = Instant::now();
-        let (Pipelines { epoch, audit, .. }, geometry) = (&*self.pipelines, &self.queues.geometry);
-        self.gpu.checked(|| self.gpu.queue().write_buffer(&self.queues.params, 0, &uniforms(epochs)))?;
+    fn submit(&mut self, kernel: EntryPoint, dispatches: &[Params], reads: &[Words]) -> Result<()> {
+        if !dispatches.is_empty() {
+            self.upload(&self.queues.params, 0, &uniforms(dispatches))?;
+        }
         let record = |pass: &mut wgpu::ComputePass| {
-            (0..epochs.len()).for_each(|number| dispatch(pass, epoch, &self.group, number, geometry));
-            dispatch(pass, audit, &self.group, 0, geometry);
+            for one in passes(kernel, dispatches.len()) {
+                dispatch(pass, &self.pipelines, &self.group, one, &self.queues.geometry);
+            }
         };
-        let Computed { words, device_time } = self.gpu.compute(record, &self.queues.control)?;
-        Ok(Dispatched { control: words, took: started.elapsed(), device_time })
+        let in_bytes =
+            |(memory, words): &Words| (self.buffer(*memory), 4 * words.start as u64..4 * words.end as u64);
+        let ranges = Vec::from_iter(reads.iter().map(in_bytes));
+        let started = self.gpu.start((!dispatches.is_empty()).then_some(record), &ranges)?;
+        self.in_flight.push_back((started, Instant::now()));
+        Ok(())
     }
 
-    fn read(&mut self, memory: Memory, ranges: &[Range<usize>]) -> Result<Vec<u32>> {
-        let in_bytes =
-            |words: &Range<usize>| (self.buffer(memory), 4 * words.start as u64..4 * words.end as u64);
-        let ranges: Vec<_> = ranges.iter().map(in_bytes).collect();
-        Ok(self.gpu.submit(None::<fn(&mut wgpu::ComputePass)>, &ranges)?.words)
+    fn wait(&mut self) -> Result<Completed> {
+        let (started, submitted) = self.in_flight.pop_front().expect("one is on its way");
+        let Computed { words, device_time } = self.gpu.finish(started)?;
+        let waited = submitted.max(std::mem::replace(&mut self.last_ended, Instant::now())).elapsed();
+        Ok(Completed { words, took: device_time.unwrap_or(waited), device_time })
+    }
+
+    fn frames_words(&self) -> usize {
+        (self.queues.frames.size() / 4) as usize
     }
 
     fn grow_frames(&mut self, words: usize) -> Result<()> {
         let longer = self.gpu.zeroed_buffer(4 * words as u64)?;
-        self.gpu.checked(|| {
-            let mut encoder = self.gpu.device().create_command_encoder(&Default::default());
-            encoder.copy_buffer_to_buffer(&self.frames, 0, &longer, 0, self.frames.size());
-            self.gpu.queue().submit([encoder.finish()]);
-        })?;
-        self.group =
-            self.queues.group(&self.gpu, &self.pipelines, &self.queues.params, &longer, &self.resources)?;
-        self.frames = longer;
+        submit(&self.gpu, |encoder| encoder.copy_buffer_to_buffer(&self.queues.frames, 0, &longer, 0, None))?;
+        self.queues.frames = longer;
+        self.group = self.queues.group(&self.gpu, &self.pipelines, &self.queues.params, &self.resources)?;
         Ok(())
     }
 

@@ -3,18 +3,15 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
+use taskfront_shaders::layout::{AWAITED, UNUSED};
 use taskfront_shaders::{Program, layout};
 
-use super::backend::Backend;
+use super::backend::{Backend, Memory};
 use super::epochs::Epochs;
 use super::frames::Frames;
 use super::store::Store;
 use crate::core::pending::{Destination, Pending, TaskRange};
 use crate::{Error, Result};
-
-/// As in `joins.wgsl`. Any other stamp is that of a result which has come.
-const AWAITED: u32 = 0;
-const UNUSED: u32 = 1;
 
 /// Makes pending work of a GPU's words.
 struct Exporter<'a> {
@@ -41,7 +38,8 @@ impl Exporter<'_> {
             0 => Destination::Nowhere,
             layout::PORT_ROOT => Destination::Root(frame.wrapping_sub(1)),
             _ => {
-                let word = (port & layout::PORT_WORD).wrapping_sub(1 + self.program.slots());
+                let word =
+                    (port & layout::PORT_WORD).wrapping_sub(self.program.frame_arguments().start as u32);
                 Destination::Join { number: self.number_of(frame), word }
             }
         }
@@ -51,7 +49,7 @@ impl Exporter<'_> {
     fn export_frames(&mut self, words: &[u32]) -> Option<()> {
         while let Some(&address) = self.addresses.get(self.pending.joins.len()) {
             let frame = words.get(address as usize..)?.get(..self.program.frame_words() as usize)?;
-            let &[task, parent, port] = frame.last_chunk()?;
+            let &[parent, port, task] = frame[self.program.slots() as usize..].first_chunk()?;
             self.program.tasks.get(task as usize)?;
             let (destination, arguments) = (self.destination(parent, port), self.program.frame_arguments());
             self.pending.joins.push(TaskRange::single(self.program, task, &frame[arguments], destination));
@@ -116,13 +114,7 @@ impl<'a, B: Backend> Epochs<'a, B> {
             Frames::new(self.program, &self.geometry, self.pacer.popped_fronts(), values.len() as u64);
         let (program, workers, spare) =
             (self.program, u64::from(self.geometry.workers()), self.spare_bytes()?);
-        self.frames.adopt(
-            frames.len() as u64,
-            &mut self.backend,
-            &mut self.control,
-            spare,
-            self.options.memory_limit,
-        )?;
+        self.frames.adopt(frames.len() as u64, &mut self.backend, spare, self.options.memory_limit)?;
 
         let (size, slots, first) = (program.frame_words() as usize, program.slots(), self.frames.first());
         let (mut words, mut taken) = (vec![0; frames.len() * size], vec![0; frames.len()]);
@@ -138,18 +130,18 @@ impl<'a, B: Backend> Epochs<'a, B> {
                 let owner = (u64::from(number) * workers / frames.len() as u64) as u32;
                 let slot = taken[number as usize];
                 taken[number as usize] += 1;
-                let port =
-                    owner << layout::PORT_OWNER_SHIFT | slot << layout::PORT_SLOT_SHIFT | (1 + slots + word);
+                let word = program.frame_arguments().start as u32 + word;
+                let port = owner << layout::PORT_OWNER_SHIFT | slot << layout::PORT_SLOT_SHIFT | word;
                 [first + number * size as u32, layout::PORT_FORK | port]
             }
         };
         for (range, frame) in frames.iter().zip(words.chunks_exact_mut(size)) {
             let [parent, port] = link(range);
             frame[program.frame_arguments()][..range.arguments.len()].copy_from_slice(&range.arguments);
-            frame[size - 3..].copy_from_slice(&[range.task, parent, port]);
+            frame[slots as usize..][..3].copy_from_slice(&[parent, port, range.task]);
         }
         let mut store = Store::new(program);
-        for range in tasks {
+        for range in tasks.iter().flat_map(|range| range.queued(program)) {
             let mut entry = program.entry(range.task, &range.arguments, range.first, range.count);
             let next = program.next_word();
             if let Some((kind, at)) = program
@@ -159,12 +151,11 @@ impl<'a, B: Backend> Epochs<'a, B> {
                 entry[at..at + 2].copy_from_slice(&[range.first, range.count]);
                 entry[next..next + 3].copy_from_slice(&[0, 1, kind]);
             }
-            entry[next + 3..next + 5].copy_from_slice(&link(range));
+            entry[next + 3..next + 5].copy_from_slice(&link(&range));
             store.insert(None, &entry);
         }
         for (frame, taken) in words.chunks_exact_mut(size).zip(taken) {
-            (0..slots)
-                .for_each(|slot| frame[1 + slot as usize] = if slot < taken { AWAITED } else { UNUSED });
+            (0..slots).for_each(|slot| frame[slot as usize] = if slot < taken { AWAITED } else { UNUSED });
         }
 
         self.frames.write(&mut self.backend, values, &words)?;
@@ -172,21 +163,25 @@ impl<'a, B: Backend> Epochs<'a, B> {
         Ok(store)
     }
 
-    /// All that is left of the run. The interval can then only be finished.
+    /// All that is left of the run, once the submissions have settled. The interval can then only be finished.
     pub(super) fn export(&mut self) -> Result<Pending> {
+        let (program, results) = (self.program, self.frames.results());
         if self.pending == 0 {
             let mut finished = Pending::default();
-            finished.values = self.frames.results(&mut self.backend)?;
+            finished.values = match self.few_results.len() == results.1.len() {
+                true => self.few_results.clone(),
+                false => self.backend.read(&[results])?,
+            };
             return Ok(finished);
         }
-        let (program, outbox, waiting) =
-            (self.program, self.geometry.rings - 1, self.frames.in_use(&self.control));
-        let messages = self.overflow.read(&mut self.backend, &mut self.control, outbox, |_, len| len)?;
-        let stamped: Vec<_> =
-            self.control.messages(program).map(|stamp| self.frames.holding(stamp)).collect();
-        let entries = [self.take_all()?.into_due(), messages].concat();
-        let (words, result_words) = self.frames.read(&mut self.backend, &self.control)?;
-        match Pending::exported(program, (&entries, &stamped), &words, result_words) {
+        let (waiting, entries) = (self.frames.in_use(&self.summary), self.take_all()?.into_due());
+        let inboxes = self.geometry.inboxes();
+        let words =
+            self.backend.read(&[(Memory::Control, inboxes.clone()), self.frames.used(&self.summary)])?;
+        let (cells, words) = words.split_at(inboxes.len());
+        let stamped =
+            Vec::from_iter(cells.iter().filter(|&&cell| cell != 0).map(|&stamp| self.frames.holding(stamp)));
+        match Pending::exported(program, (&entries, &stamped), words, results.1.len()) {
             Some((pending, found)) if found == waiting && pending.fits(program) => Ok(pending),
             _ => Err(Error::SelfCheck(format!("the tasks do not lead to the {waiting} joins that wait"))),
         }

@@ -10,30 +10,32 @@ use super::store::Store;
 use crate::Result;
 use crate::core::signals::Signals;
 
-/// The most workers whose rings are read for one donation. Each is a copy of its own.
-const DONORS: u32 = 64;
-
 impl<'a, B: Backend> Epochs<'a, B> {
-    /// Makes the GPU's bounds and the host's each as good as the better.
-    pub(super) fn exchange_bounds(&mut self, signals: &Signals) {
+    /// Makes the GPU's bounds and the host's each as good as the better. The write may undo what a submission that is on its
+    /// way has found since. That costs some pruning until the host hears of it, and never the optimum.
+    pub(super) fn exchange_bounds(&mut self, signals: &Signals) -> Result<()> {
         let outputs = self.program.outputs.iter().enumerate().filter(|(_, output)| output.goal.is_some());
-        let words = self.control.words[layout::BOUNDS as usize..].as_chunks_mut().0;
-        for ((output, _), [key, is_given]) in outputs.zip(words) {
-            if let Some(best) = signals.bounds.exchange(output, (*key > 0 || *is_given > 0).then_some(*key)) {
-                (*key, *is_given) = (best, 1);
+        for (number, ((output, _), bound)) in outputs.zip(self.summary.bounds_mut()).enumerate() {
+            let own = (*bound != [0, 0]).then_some(bound[0]);
+            if let Some(best) = signals.bounds.exchange(output, own).filter(|&best| Some(best) > own) {
+                *bound = [best, 1];
+                self.backend.write(Memory::Control, layout::BOUNDS as usize + 2 * number, bound)?;
             }
         }
+        Ok(())
     }
 
     /// Offers the tasks of later buckets. It also keeps some of its oldest tasks in the pool, so that a device that
     /// runs dry need not wait for a submission to end.
     pub(super) fn share(&mut self, signals: &Signals) -> Result<()> {
-        let started = Instant::now();
-        self.overflow.take_deferred(&mut self.backend, &mut self.control)?;
-        self.overflow.store.release(self.bucket);
-        let deferred = self.overflow.store.take_later();
-        signals.offer(self.removed(deferred, started).into_pending(self.bucket));
-
+        if self.program.has_buckets {
+            let started = Instant::now();
+            self.settle()?;
+            self.pack([self.program.rings() - 1].into_iter(), layout::PACK_ALL)?;
+            self.flows.store.release(self.bucket);
+            let deferred = self.flows.store.take_later();
+            signals.offer(self.removed(deferred, started).into_pending(self.bucket));
+        }
         if self.pending > 0 && !signals.pool_has_tasks.load(std::sync::atomic::Ordering::Relaxed) {
             self.donation = if signals.wants_tasks() {
                 (2 * self.donation).min(1024)
@@ -45,43 +47,29 @@ impl<'a, B: Backend> Epochs<'a, B> {
         Ok(())
     }
 
-    /// Half of what has spilled, or else the oldest entries in the rings of some workers.
+    /// Half of what no worker holds, or else the oldest entries in the rings of some workers.
     fn donate(&mut self) -> Result<Store<'a>> {
-        let (started, workers, most) = (Instant::now(), self.geometry.workers(), self.donation);
-        let mut tasks = self.overflow.store.take_half();
-        if tasks.tasks() == 0 {
-            let first = self.dispatches.wrapping_mul(DONORS) % workers;
-            for ring in 0..self.program.kinds() {
-                // A lone entry goes from every other donor.
-                let spare = |worker: u32, len: u32| match (worker + workers - first) % workers {
-                    turn if turn < DONORS => ((len + turn % 2) / 2).min(most),
-                    _ => 0,
-                };
-                tasks.push(ring, &self.overflow.read(&mut self.backend, &mut self.control, ring, spare)?)?;
-            }
+        self.settle()?;
+        let started = Instant::now();
+        if !self.flows.store.has_due() {
+            self.flows.recall(&mut self.backend, &self.summary)?;
         }
+        let tasks = if self.flows.store.has_due() {
+            self.flows.store.take_half()
+        } else {
+            self.pack(0..self.program.kinds(), self.donation)?;
+            std::mem::replace(&mut self.flows.store, Store::new(self.program))
+        };
         Ok(self.removed(tasks, started))
     }
 
-    /// Empties every queue.
+    /// Empties every queue but the outputs'. The submissions have settled.
     pub(super) fn take_all(&mut self) -> Result<Store<'a>> {
-        let started = Instant::now();
-        self.overflow.take_deferred(&mut self.backend, &mut self.control)?;
-        let mut tasks = std::mem::replace(&mut self.overflow.store, Store::new(self.program));
+        let (started, outputs) = (Instant::now(), self.program.output_rings());
+        self.flows.recall(&mut self.backend, &self.summary)?;
+        self.pack((0..self.program.rings()).filter(|ring| !outputs.contains(ring)), layout::PACK_ALL)?;
+        let mut tasks = std::mem::replace(&mut self.flows.store, Store::new(self.program));
         tasks.release(self.bucket);
-        for ring in 0..self.program.kinds() {
-            tasks
-                .push(ring, &self.overflow.read(&mut self.backend, &mut self.control, ring, |_, len| len)?)?;
-        }
-        let device_slots: Vec<_> = self
-            .control
-            .empty_device_slots()
-            .into_iter()
-            .map(|worker| self.geometry.device_slot(worker))
-            .collect();
-        if !device_slots.is_empty() {
-            tasks.insert(None, &self.backend.read(Memory::Entries, &device_slots)?);
-        }
         Ok(self.removed(tasks, started))
     }
 

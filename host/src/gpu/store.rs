@@ -27,7 +27,7 @@ impl<'a> Store<'a> {
     pub fn of_pending(program: &'a Program, tasks: &Pending) -> Self {
         let mut store = Self::new(program);
         for (bucket, ranges) in tasks.buckets() {
-            for range in ranges {
+            for range in ranges.iter().flat_map(|range| range.queued(program)) {
                 let entry = program.entry(range.task, range.arguments(), range.first, range.count);
                 store.insert((bucket > tasks.bucket).then_some(bucket), &entry);
             }
@@ -111,9 +111,9 @@ impl<'a> Store<'a> {
         }
     }
 
-    /// The earliest bucket that it holds, while the device runs `current_bucket`. With none it is the last there can be.
-    pub fn earliest(&self, current_bucket: u32) -> u32 {
-        if self.has_due() { current_bucket } else { self.later.keys().next().copied().unwrap_or(u32::MAX) }
+    /// The earliest bucket of what is not due. With none it is the last there can be.
+    pub fn earliest_later(&self) -> u32 {
+        self.later.keys().next().copied().unwrap_or(u32::MAX)
     }
 
     pub fn has_due(&self) -> bool {
@@ -165,12 +165,18 @@ impl<'a> Store<'a> {
         self.due.into_iter().flatten().collect()
     }
 
-    /// Removes the next `count` entries for a `ring`, or all if there are fewer. The one to run first comes last.
+    /// Removes the next `count` entries for a `ring`, or all if there are fewer, in the order in which they are to run.
     pub fn pop(&mut self, ring: u32, count: usize) -> Vec<u32> {
         let due = &mut self.due[ring as usize];
-        let entries = Vec::from(due.split_off(due.len().saturating_sub(count * self.entry_words)));
-        self.tasks -= self.tasks_in(&entries);
-        self.words -= entries.len() as u64;
-        entries
+        let last = Vec::from(due.split_off(due.len().saturating_sub(count * self.entry_words)));
+        self.tasks -= self.tasks_in(&last);
+        self.words -= last.len() as u64;
+        Vec::from_iter(last.rchunks_exact(self.entry_words)).concat()
+    }
+
+    /// Undoes that for these `entries`.
+    pub fn put_back(&mut self, ring: u32, entries: &[u32]) {
+        self.due[ring as usize].extend(entries.rchunks_exact(self.entry_words).flatten());
+        self.count_in(entries);
     }
 }

@@ -1,13 +1,13 @@
-//! One submission: a timed compute pass, and a read-back, with a bounded wait.
+//! One submission: a timed compute pass and a read-back, and the bounded wait for them.
 
 use std::ops::Range;
-use std::sync::{PoisonError, mpsc};
+use std::sync::mpsc;
 use std::time::Duration;
 
 use wgpu::BufferUsages;
 
 use super::Gpu;
-use crate::core::panics::guarded;
+use crate::core::panics::{guarded, lock};
 use crate::{Error, Result};
 
 /// Far longer than any epoch, and than a software driver takes to compile at its first dispatch.
@@ -25,11 +25,69 @@ pub struct Computed {
     pub device_time: Option<Duration>,
 }
 
+/// What has passed between the host and a device.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Traffic {
+    /// The submissions that the host has waited for.
+    pub submissions: u64,
+    /// The copies in either direction.
+    pub copies: u64,
+    /// The bytes of those copies.
+    pub bytes: u64,
+}
+
+impl Traffic {
+    /// What has passed since an `earlier` reading.
+    pub fn since(self, earlier: Self) -> Self {
+        Self {
+            submissions: self.submissions - earlier.submissions,
+            copies: self.copies - earlier.copies,
+            bytes: self.bytes - earlier.bytes,
+        }
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct Readback {
     staging: wgpu::Buffer,
     /// The queries, and the buffer that they resolve into.
     timestamps: Option<(wgpu::QuerySet, wgpu::Buffer)>,
+}
+
+/// A submission that has been made, and has yet to be waited for.
+#[derive(Debug)]
+pub(crate) struct Started {
+    readback: Readback,
+    bytes: u64,
+    is_timed: bool,
+    mapping: Mapping,
+}
+
+/// A staging buffer that is to be mapped once a submission has ended.
+#[derive(Debug)]
+struct Mapping {
+    submission: Option<wgpu::SubmissionIndex>,
+    outcome: mpsc::Receiver<std::result::Result<(), wgpu::BufferAsyncError>>,
+}
+
+impl Mapping {
+    fn new(staging: &wgpu::Buffer, bytes: u64, submission: Option<wgpu::SubmissionIndex>) -> Self {
+        let (sender, outcome) = mpsc::channel();
+        staging.map_async(wgpu::MapMode::Read, ..bytes, move |result| _ = sender.send(result));
+        Self { submission, outcome }
+    }
+
+    fn wait(self, gpu: &Gpu) -> Result<()> {
+        // Another thread's poll may be the one to call back. And if another thread had submitted before the
+        // mapping was asked for, that waits for its submission too.
+        for submission_index in [self.submission, None] {
+            gpu.poll(wgpu::PollType::Wait { submission_index, timeout: Some(LONGEST_WAIT) })?;
+            if let Ok(result) = self.outcome.try_recv() {
+                return result.map_err(Error::device);
+            }
+        }
+        self.outcome.recv_timeout(LONGEST_WAIT).map_err(Error::device)?.map_err(Error::device)
+    }
 }
 
 impl Gpu {
@@ -48,10 +106,21 @@ impl Gpu {
         record: Option<impl FnOnce(&mut wgpu::ComputePass)>,
         ranges: &[(&wgpu::Buffer, Range<u64>)],
     ) -> Result<Computed> {
+        self.finish(self.start(record, ranges)?)
+    }
+
+    /// Submits the same, and does not wait.
+    pub(crate) fn start(
+        &self,
+        record: Option<impl FnOnce(&mut wgpu::ComputePass)>,
+        ranges: &[(&wgpu::Buffer, Range<u64>)],
+    ) -> Result<Started> {
+        lock(&self.0.traffic).submissions += 1;
+        ranges.iter().for_each(|(_, range)| self.count_copy(range.end - range.start));
         let bytes = TIMESTAMP_BYTES + ranges.iter().map(|(_, range)| range.end - range.start).sum::<u64>();
         let readback = self.checked(|| self.take_readback(bytes))?;
         let timestamps = readback.timestamps.as_ref().filter(|_| record.is_some());
-        let submission = self.checked(|| {
+        let mapping = self.checked(|| {
             let mut encoder = self.device().create_command_encoder(&Default::default());
             if let Some(record) = record {
                 let timestamp_writes = timestamps.map(|(query_set, _)| wgpu::ComputePassTimestampWrites {
@@ -79,15 +148,19 @@ impl Gpu {
                 );
                 end += range.end - range.start;
             }
-            self.queue().submit([encoder.finish()])
+            Mapping::new(&readback.staging, bytes, self.queue().submit([encoder.finish()]))
         })?;
+        Ok(Started { is_timed: timestamps.is_some(), readback, bytes, mapping })
+    }
 
-        self.checked(|| self.wait_until_mapped(&readback.staging, bytes, submission))??;
+    /// Waits for a submission that has been started.
+    pub(crate) fn finish(&self, Started { readback, bytes, is_timed, mapping }: Started) -> Result<Computed> {
+        self.checked(|| mapping.wait(self))??;
         let view = readback.staging.get_mapped_range(..bytes).map_err(Error::device)?;
         let (stamps, words) = view.split_at(TIMESTAMP_BYTES as usize);
         let [start, end]: [u64; 2] = bytemuck::pod_read_unaligned(stamps);
         // A counter that has wrapped or not moved gives no time, rather than a wrong one.
-        let device_time = (timestamps.is_some() && end > start).then(|| {
+        let device_time = (is_timed && end > start).then(|| {
             Duration::from_nanos(
                 ((end - start) as f64 * f64::from(self.queue().get_timestamp_period())) as u64,
             )
@@ -95,12 +168,22 @@ impl Gpu {
         let computed = Computed { words: bytemuck::pod_collect_to_vec(words), device_time };
         drop(view);
         readback.staging.unmap();
-        self.0.readbacks.lock().unwrap_or_else(PoisonError::into_inner).push(readback);
+        lock(&self.0.readbacks).push(readback);
         Ok(computed)
     }
 
+    pub(crate) fn count_copy(&self, bytes: u64) {
+        let mut traffic = lock(&self.0.traffic);
+        (traffic.copies, traffic.bytes) = (traffic.copies + 1, traffic.bytes + bytes);
+    }
+
+    /// The smallest spare one that is large enough. If there is none, a new one takes the place of the largest.
     fn take_readback(&self, bytes: u64) -> Readback {
-        let spare = self.0.readbacks.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        let mut spares = lock(&self.0.readbacks);
+        spares.sort_by_key(|readback| readback.staging.size());
+        let place = spares.partition_point(|readback| readback.staging.size() < bytes);
+        let spare = if place < spares.len() { Some(spares.remove(place)) } else { spares.pop() };
+        drop(spares);
         spare.filter(|readback| readback.staging.size() >= bytes).unwrap_or_else(|| {
             let timestamps = self.device().features().contains(wgpu::Features::TIMESTAMP_QUERY).then(|| {
                 let queries =
@@ -109,8 +192,13 @@ impl Gpu {
                     self.raw_buffer(TIMESTAMP_BYTES, BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC);
                 (self.device().create_query_set(&queries), resolved)
             });
+            // Sizes that creep up would otherwise make a new one each time.
+            let room = (bytes + bytes / 4)
+                .min(self.device().limits().max_buffer_size)
+                .max(bytes)
+                .next_multiple_of(4);
             Readback {
-                staging: self.raw_buffer(bytes, BufferUsages::MAP_READ | BufferUsages::COPY_DST),
+                staging: self.raw_buffer(room, BufferUsages::MAP_READ | BufferUsages::COPY_DST),
                 timestamps,
             }
         })
@@ -136,16 +224,6 @@ impl Gpu {
         bytes: u64,
         submission: Option<wgpu::SubmissionIndex>,
     ) -> Result<()> {
-        let (sender, receiver) = mpsc::channel();
-        staging.map_async(wgpu::MapMode::Read, ..bytes, move |result| _ = sender.send(result));
-        // Another thread's poll may be the one to call back. And if another thread has submitted since, the
-        // mapping waits for that submission too.
-        for submission_index in [submission, None] {
-            self.poll(wgpu::PollType::Wait { submission_index, timeout: Some(LONGEST_WAIT) })?;
-            if let Ok(result) = receiver.try_recv() {
-                return result.map_err(Error::device);
-            }
-        }
-        receiver.recv_timeout(LONGEST_WAIT).map_err(Error::device)?.map_err(Error::device)
+        Mapping::new(staging, bytes, submission).wait(self)
     }
 }

@@ -1,11 +1,11 @@
 //! The commands of one recorded run. All that can fail is done before the first of them is encoded.
 
 use taskfront_shaders::layout::Params;
-use taskfront_shaders::{Copying, Transfer};
+use taskfront_shaders::{Copying, EntryPoint, Transfer, layout};
 use wgpu::BufferUsages;
 
 use super::feed_drain::BoundTransfer;
-use super::{Recorder, Room};
+use super::{ACCOUNT_WORDS, Recorder, Room};
 use crate::Result;
 use crate::gpu::{Bindable, Word, queues};
 
@@ -19,7 +19,7 @@ pub(super) struct Commands<'a> {
     drains: Vec<BoundTransfer>,
     /// How many values fit in the roots' buffer, and then in each output's.
     pub rooms: Vec<u32>,
-    /// Gets `control`, and then `counts`.
+    /// Gets the summary, and then `counts`.
     pub staging: wgpu::Buffer,
 }
 
@@ -34,25 +34,25 @@ impl<'a> Commands<'a> {
         (roots, copying, root_count): (wgpu::Buffer, Copying, Word),
     ) -> Result<Self> {
         let Recorder { program, feed_drain, outputs, .. } = recorder;
-        let (gpu, parsed, geometry) = (program.gpu(), program.parsed(), room.queues.geometry);
+        let (gpu, parsed, geometry) = (program.gpu(), program.parsed(), &room.queues.geometry);
         room.pool.describe(&mut epochs);
+        // After the last epoch, any records that are still in rings are packed.
+        let packed_rings = parsed.output_rings().map(|ring| 1 << ring).sum();
+        epochs
+            .iter_mut()
+            .for_each(|params| (params.packed_rings, params.most_packed) = (packed_rings, layout::PACK_ALL));
         let params = gpu.buffer(&queues::uniforms(&epochs))?;
 
         let mut rooms = Vec::new();
-        let mut transfer = |ring, copying: Copying, buffer: &wgpu::Buffer| {
-            let (first_count, room) = (2 * rooms.len() as u32, copying.room(buffer.size()));
+        let mut transfer = |flow, copying: Copying, buffer: &wgpu::Buffer| {
+            let (account, room) = (rooms.len() as u32, copying.room(buffer.size()));
             rooms.push(room);
-            Transfer {
-                workers: geometry.workers(),
-                capacity: geometry.capacity,
-                ring,
-                room,
-                first_count,
-                copying,
-            }
+            Transfer { flow, room, account, copying }
         };
-        let (feed, mut drains) =
-            (feed_drain.feed(&transfer(task as u32, copying, &roots), room, &roots)?, Vec::new());
+        let (feed, mut drains) = (
+            feed_drain.feed(&transfer(layout::INFLOWS + task as u32, copying, &roots), room, &roots)?,
+            Vec::new(),
+        );
         for ((ring, output), (records, _)) in
             parsed.output_rings().zip(&parsed.outputs).zip(outputs.iter().flatten())
         {
@@ -64,11 +64,11 @@ impl<'a> Commands<'a> {
         }
 
         let (bytes, usage) = (
-            room.queues.control.size() + room.counts.size(),
+            4 * geometry.summary_words() as u64 + room.counts.size(),
             BufferUsages::MAP_READ | BufferUsages::COPY_DST,
         );
         Ok(Self {
-            group: room.queues.group(gpu, program.pipelines(), &params, &room.frames, resources)?,
+            group: room.queues.group(gpu, program.pipelines(), &params, resources)?,
             staging: gpu.checked(|| gpu.raw_buffer(bytes, usage))?,
             dispatches: epochs.len(),
             recorder,
@@ -81,8 +81,10 @@ impl<'a> Commands<'a> {
     }
 
     pub fn encode(&self, encoder: &mut wgpu::CommandEncoder) {
-        let (Room { queues, fresh, counts, .. }, pipelines) = (self.room, self.recorder.program.pipelines());
-        encoder.copy_buffer_to_buffer(fresh, 0, &queues.control, 0, None);
+        let (Room { queues, flow_table, counts, .. }, pipelines) =
+            (self.room, self.recorder.program.pipelines());
+        queues.encode_reset(encoder);
+        encoder.copy_buffer_to_buffer(flow_table, 0, &queues.entries, 0, None);
         encoder.clear_buffer(counts, 0, None);
         encoder.copy_buffer_to_buffer(&self.root_count.buffer, self.root_count.offset, counts, 0, 4);
 
@@ -90,19 +92,30 @@ impl<'a> Commands<'a> {
             label: Some("taskfront"),
             timestamp_writes: None,
         });
-        for number in 0..self.dispatches {
-            self.feed.dispatch(&mut pass, &queues.geometry);
-            queues::dispatch(&mut pass, &pipelines.epoch, &self.group, number, &queues.geometry);
-            self.drains.iter().for_each(|drain| drain.dispatch(&mut pass, &queues.geometry));
-        }
-        queues::dispatch(&mut pass, &pipelines.audit, &self.group, 0, &queues.geometry);
+        let (geometry, last) = (&queues.geometry, self.dispatches - 1);
+        let mut run = |kernel, number| {
+            if kernel == EntryPoint::Epoch {
+                self.feed.dispatch(&mut pass, geometry.workgroups);
+            }
+            queues::dispatch(&mut pass, pipelines, &self.group, (kernel, number), geometry);
+            if matches!(kernel, EntryPoint::Epoch | EntryPoint::Pack) {
+                self.drains.iter().for_each(|drain| drain.dispatch(&mut pass, geometry.workgroups));
+            }
+        };
+        (0..self.dispatches).for_each(|number| run(EntryPoint::Epoch, number));
+        (0..geometry.packs_to_empty(self.recorder.program.parsed()))
+            .for_each(|_| run(EntryPoint::Pack, last));
+        run(EntryPoint::Audit, last);
+        run(EntryPoint::Summarise, last);
         drop(pass);
 
-        // The second word of an output's account is the count of records that were written.
-        for (pair, (_, count)) in (1..).zip(self.recorder.outputs.iter().flatten()) {
-            encoder.copy_buffer_to_buffer(counts, 8 * pair + 4, &count.buffer, count.offset, 4);
+        // The last word of an output's account is the count of records that were written.
+        for (account, (_, count)) in (1..).zip(self.recorder.outputs.iter().flatten()) {
+            let offset = 4 * ((account + 1) * ACCOUNT_WORDS - 1) as u64;
+            encoder.copy_buffer_to_buffer(counts, offset, &count.buffer, count.offset, 4);
         }
-        encoder.copy_buffer_to_buffer(&queues.control, 0, &self.staging, 0, None);
-        encoder.copy_buffer_to_buffer(counts, 0, &self.staging, queues.control.size(), None);
+        let summary = 4 * geometry.summary_words() as u64;
+        encoder.copy_buffer_to_buffer(&queues.control, 0, &self.staging, 0, summary);
+        encoder.copy_buffer_to_buffer(counts, 0, &self.staging, summary, None);
     }
 }

@@ -1,30 +1,30 @@
-//! The pipelines of `feed_drain.wgsl`, which feed and drain a recorded run's rings.
+//! The pipelines of `feed_drain.wgsl`, which feed and drain a recorded run's flows.
 
 use taskfront_shaders::Transfer;
 
 use super::Room;
 use crate::Result;
-use crate::gpu::geometry::Geometry;
 use crate::gpu::{Gpu, GpuProgram};
 
 #[derive(Debug)]
 pub(super) struct FeedDrain {
     gpu: Gpu,
+    plan: wgpu::ComputePipeline,
     feed: wgpu::ComputePipeline,
     drain: wgpu::ComputePipeline,
 }
 
-/// A transfer, ready to dispatch.
-pub(super) struct BoundTransfer(wgpu::ComputePipeline, wgpu::BindGroup);
+/// A transfer, ready to dispatch: its plan, and then its copy.
+pub(super) struct BoundTransfer([(wgpu::ComputePipeline, wgpu::BindGroup); 2]);
 
 impl FeedDrain {
     pub fn new(program: &GpuProgram) -> Result<Self> {
-        let (gpu, text) = (program.gpu(), program.parsed().compose_feed_drain(program.target()));
+        let (gpu, text) = (program.gpu(), program.parsed().compose_feed_drain());
         gpu.checked(|| {
             let source = wgpu::ShaderSource::Wgsl(text.into());
             let module =
                 &gpu.device().create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
-            let [feed, drain] = ["feed", "drain"].map(|name| {
+            let [plan, feed, drain] = ["plan", "feed", "drain"].map(|name| {
                 gpu.device().create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
                     label: Some(name),
                     layout: None,
@@ -34,7 +34,7 @@ impl FeedDrain {
                     cache: None,
                 })
             });
-            Self { gpu: gpu.clone(), feed, drain }
+            Self { gpu: gpu.clone(), plan, feed, drain }
         })
     }
 
@@ -48,29 +48,37 @@ impl FeedDrain {
 
     fn bind(
         &self,
-        pipeline: &wgpu::ComputePipeline,
+        copy: &wgpu::ComputePipeline,
         transfer: &Transfer,
         room: &Room,
         values: (u32, &wgpu::Buffer),
     ) -> Result<BoundTransfer> {
         let transfer = self.gpu.buffer(&transfer.words())?;
-        let buffers =
-            (0..).zip([&transfer, &room.queues.control, &room.queues.entries, &room.counts]).chain([values]);
-        let entries: Vec<_> = buffers
-            .map(|(binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() })
-            .collect();
-        self.gpu.checked(|| {
-            let layout = &pipeline.get_bind_group_layout(0);
-            let descriptor = wgpu::BindGroupDescriptor { label: None, layout, entries: &entries };
-            BoundTransfer(pipeline.clone(), self.gpu.device().create_bind_group(&descriptor))
-        })
+        let bound = |(pipeline, own): (&wgpu::ComputePipeline, _)| {
+            let buffers = [(0, &transfer), (2, &room.queues.entries), (3, &room.counts), own];
+            let entries = &buffers.map(|(binding, buffer)| wgpu::BindGroupEntry {
+                binding,
+                resource: buffer.as_entire_binding(),
+            });
+            let descriptor = wgpu::BindGroupDescriptor {
+                label: None,
+                layout: &pipeline.get_bind_group_layout(0),
+                entries,
+            };
+            (pipeline.clone(), self.gpu.device().create_bind_group(&descriptor))
+        };
+        self.gpu
+            .checked(|| BoundTransfer([(&self.plan, (1, &room.queues.control)), (copy, values)].map(bound)))
     }
 }
 
 impl BoundTransfer {
-    pub fn dispatch(&self, pass: &mut wgpu::ComputePass, geometry: &Geometry) {
-        pass.set_pipeline(&self.0);
-        pass.set_bind_group(0, &self.1, &[]);
-        pass.dispatch_workgroups(geometry.workgroups, geometry.workers_per_group, 1);
+    /// The copy has this many `workgroups`.
+    pub fn dispatch(&self, pass: &mut wgpu::ComputePass, workgroups: u32) {
+        for ((pipeline, group), workgroups) in self.0.iter().zip([1, workgroups]) {
+            pass.set_pipeline(pipeline);
+            pass.set_bind_group(0, group, &[]);
+            pass.dispatch_workgroups(workgroups, 1, 1);
+        }
     }
 }

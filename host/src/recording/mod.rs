@@ -13,11 +13,13 @@ use wgpu::BufferUsages;
 use self::commands::Commands;
 use self::feed_drain::FeedDrain;
 use self::receipt::Expected;
-use crate::gpu::control::Control;
 use crate::gpu::frames::Frames;
 use crate::gpu::queues::Queues;
 use crate::gpu::{GpuProgram, Start, Word};
 use crate::{Error, Program, Result, Run, RunOptions};
+
+/// The size of an `Account` of `feed_drain.wgsl`.
+const ACCOUNT_WORDS: usize = 3;
 
 /// Records runs of one program into command encoders. It owns their queues, so keep it from frame to frame.
 ///
@@ -60,10 +62,10 @@ pub struct Recorder {
 #[derive(Debug)]
 struct Room {
     queues: Queues,
-    /// What `control` starts each run with.
-    fresh: wgpu::Buffer,
+    /// What `entries` starts each run with.
+    flow_table: wgpu::Buffer,
     pool: Frames,
-    frames: wgpu::Buffer,
+    /// The accounts of the roots, and then of each output.
     counts: wgpu::Buffer,
 }
 
@@ -125,7 +127,7 @@ impl Recorder {
         commands.encode(encoder);
 
         let (Commands { rooms, staging, .. }, tasks_in_each) = (commands, start.tasks_in_each());
-        let expected = Expected { program, room, rooms, tasks_in_each, dispatches, fuel: run.options.fuel };
+        let expected = Expected { program, room, rooms, tasks_in_each, fuel: run.options.fuel };
         Ok(Receipt::new(encoder, staging, expected))
     }
 
@@ -168,7 +170,7 @@ impl Recorder {
 
     /// The last run's buffers, unless `options` call for others.
     fn make_room(&mut self, options: &RunOptions) -> Result<Arc<Room>> {
-        let (gpu, parsed, geometry) =
+        let (gpu, parsed, (geometry, shrunk)) =
             (self.program.gpu(), self.program.parsed(), self.program.plan(options, false)?);
         let pool = Frames::fixed(parsed, &geometry, self.program.pacer(&geometry, options).popped_fronts());
         if let Some(room) =
@@ -176,14 +178,14 @@ impl Recorder {
         {
             return Ok(room);
         }
-        let mut control = Control::new(geometry, parsed);
-        control.reset_clock(0, u32::MAX);
+        options.on_warning.iter().zip(&shrunk).for_each(|(listener, warning)| listener(warning));
+        // Only the outputs' outflows have room, since there is no host to spill to.
+        let end = |flow| if parsed.output_rings().contains(&flow) { geometry.flow_capacity(flow) } else { 0 };
         let room = Room {
-            queues: Queues::new(gpu, geometry)?,
-            fresh: gpu.buffer(&control.words)?,
-            frames: gpu.zeroed_buffer(pool.bytes())?,
+            flow_table: gpu.buffer(&geometry.flow_table(end, 0))?,
+            queues: Queues { frames: gpu.zeroed_buffer(pool.bytes())?, ..Queues::new(gpu, geometry)? },
             pool,
-            counts: gpu.zeroed_buffer(8 * (1 + parsed.outputs.len() as u64))?,
+            counts: gpu.zeroed_buffer((4 * ACCOUNT_WORDS * (1 + parsed.outputs.len())) as u64)?,
         };
         Ok(self.room.insert(Arc::new(room)).clone())
     }

@@ -4,10 +4,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use taskfront_shaders::layout;
 
-use super::Room;
+use super::{ACCOUNT_WORDS, Room};
 use crate::gpu::GpuProgram;
-use crate::gpu::control::Control;
 use crate::gpu::submit::LONGEST_WAIT;
+use crate::gpu::summary::Summary;
 use crate::{Error, Report, Result};
 
 /// How a recorded run has ended, which can be asked any number of frames later.
@@ -17,7 +17,7 @@ use crate::{Error, Report, Result};
 #[derive(Debug)]
 #[must_use = "only the receipt says whether the run's outputs are whole"]
 pub struct Receipt {
-    /// Gets `control` and then `counts`.
+    /// Gets the summary and then `counts`.
     staging: wgpu::Buffer,
     /// Set once the staging buffer is mapped. The callback that sets it has the only other handle.
     mapped: Arc<Mutex<Option<Result<()>>>>,
@@ -32,7 +32,6 @@ pub(super) struct Expected {
     pub rooms: Vec<u32>,
     /// The roots that each of the former stands for.
     pub tasks_in_each: u64,
-    pub dispatches: u32,
     pub fuel: u32,
 }
 
@@ -89,30 +88,29 @@ impl Receipt {
 
 impl Expected {
     fn judge(&self, mut words: Vec<u32>) -> Result<Report> {
-        let (parsed, geometry) = (self.program.parsed(), self.room.queues.geometry);
-        let counts = words.split_off(geometry.control_words());
-        let (pairs, control) = (counts.as_chunks::<2>().0, Control::with_words(geometry, words));
-        control.check(parsed, self.fuel, self.dispatches)?;
+        let (parsed, geometry) = (self.program.parsed(), &self.room.queues.geometry);
+        let (accounts, summary) = (words.split_off(geometry.summary_words()), Summary::new(words));
+        let needs = Vec::from_iter(accounts.chunks(ACCOUNT_WORDS).map(|account| account[0]));
+        summary.check(parsed, self.fuel)?;
 
-        let ([roots, claimed], outputs) = (pairs[0], &pairs[1..]);
         let in_tasks = |entries: u32| u64::from(entries.min(self.rooms[0])) * self.tasks_in_each;
-        let (unfed, records) = (
-            in_tasks(roots) - in_tasks(claimed.min(roots)),
-            outputs.iter().map(|output| u64::from(output[0])).sum(),
-        );
-        let pending = control.pending(in_tasks(roots), records, unfed, self.room.pool.in_use(&control))?;
-        if pending > 0 && !control.has_raised(layout::FAULT_STOP) {
-            let is_full =
-                (0..geometry.rings).any(|ring| control.fullest(ring) + geometry.front > geometry.capacity);
-            let is_stuck = is_full || self.room.pool.has_run_out(&control);
+        let claimed = (0..parsed.kinds()).map(|kind| summary.flow_head(layout::INFLOWS + kind)).sum();
+        let (roots, records) = (in_tasks(needs[0]), needs[1..].iter().copied().map(u64::from).sum());
+        summary.check_count(
+            parsed,
+            [roots, records],
+            roots - in_tasks(claimed),
+            self.room.pool.in_use(&summary),
+        )?;
+        let pending = summary.pending(roots, records);
+        if pending > 0 && !summary.has_raised(layout::FAULT_STOP) {
+            let is_stuck = summary.audited(layout::AUDIT_FULL) > 0 || self.room.pool.has_run_out(&summary);
             return Err(if is_stuck { Error::QueuesFull { pending } } else { Error::OverBudget { pending } });
         }
         let names = ["roots"].into_iter().chain(parsed.outputs.iter().map(|output| &*output.name));
-        match names.zip(pairs).zip(&self.rooms).find(|((_, [needed, _]), room)| needed > room) {
-            Some(((name, &[needed, _]), &room)) => {
-                Err(Error::BufferTooSmall { name: name.into(), needed, room })
-            }
-            None => control.report(parsed),
+        match names.zip(needs).zip(&self.rooms).find(|((_, needed), room)| needed > room) {
+            Some(((name, needed), &room)) => Err(Error::BufferTooSmall { name: name.into(), needed, room }),
+            None => Ok(summary.report(parsed, geometry)),
         }
     }
 }

@@ -113,7 +113,7 @@ impl Program {
     /// Joins this program to the glue for the CPU.
     pub fn compose_for_cpu(&self) -> Result<Batched, CompileError> {
         let (glue, layout) = glue::generate(self, self.batch_layout());
-        Ok(Batched { shader: self.with_runtime(&glue, Capabilities::empty(), Vec::new())?, layout })
+        Ok(Batched { shader: self.with_runtime(&glue, Capabilities::empty())?, layout })
     }
 
     /// The kinds and the joins. The glue adds the other tables as it names them.

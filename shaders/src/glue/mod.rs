@@ -1,21 +1,21 @@
-//! The generated WGSL that joins a program to the scheduler: constants, the queue entry, and the functions
+//! The generated WGSL that joins a program to the scheduler: constants, totals, and the functions
 //! through which each calls the other. It names the scheduler's declarations with the prefix `tf_`.
 
 mod calls;
 mod outputs;
+mod rings;
+mod storage;
 
 use std::fmt::Write;
 
-use crate::layout::Total;
 use crate::program::supplied::{list, reduce_name};
 use crate::{Layer, Operation, Policy, Program, Queue, Scope, Target, Task, Width, Worker, layout};
 
 pub(crate) fn generate(program: &Program, target: &Target) -> String {
     [
         constants(program, target),
-        entry(program),
-        rings(program),
-        frame(program),
+        storage::generate(program, target),
+        rings::generate(program, target),
         calls::generate(program),
         outputs::generate(program),
         reductions(program),
@@ -36,24 +36,32 @@ fn constants(program: &Program, target: &Target) -> String {
         ("SPAWNS", program.spawns),
         ("KINDS", program.kinds()),
         ("RINGS", program.rings()),
-        ("RANGE_KINDS", kinds(&|kind, task| task.is_range && !program.forked_ranges.contains(&kind))),
+        ("ALL_KINDS", (1 << program.kinds()) - 1),
+        ("RANGE_KINDS", kinds(&|_, task| task.is_range)),
+        ("SPAWNED_RANGE_KINDS", kinds(&|kind, task| task.is_range && !program.forked_ranges.contains(&kind))),
+        ("OUTPUT_RINGS", program.output_rings().map(|ring| 1 << ring).sum()),
+        ("LATER_RINGS", u32::from(program.has_buckets) << (program.rings() - 1)),
         ("LEAF_KINDS", kinds(&|_, task| task.is_leaf)),
         ("OLDEST_FIRST_KINDS", kinds(&|_, task| task.is_oldest_first)),
         ("JOINING_KINDS", kinds(&|kind, _| joins(kind)) | splitters),
         ("RETURNING_KINDS", kinds(&|_, task| task.result.words() > 0) | splitters),
         ("SLOTS", program.slots()),
         ("FRAME_WORDS", program.frame_words()),
-        ("RECORD_RINGS", program.record_rings()),
-        ("RECORD_INBOX", program.record_inbox()),
+        ("FRAME_ARGUMENTS", program.frame_arguments().start as u32),
+        ("ENTRY_QUADS", program.entry_words() / 4),
+        ("QUEUED_QUADS", program.queued_words() / 4),
         ("BOUND_COUNT", program.goals().count() as u32),
         ("LOOPS", program.loops),
-        ("TOTALS", Total::COUNT + program.reductions.len() as u32),
-        ("RECORD_WORDS", program.record_words(target.lanes)),
+        ("TOTALS", program.totals()),
+        ("RECORD_QUADS", program.record_quads()),
         ("RUNTIME_GROUP", program.free_group),
     ];
     let switches = [
         ("SCOPED", target.layer == Layer::Scoped),
         ("ONE_GENERATION", target.runs_one_generation()),
+        ("IS_DIRECT", target.policy == Policy::Direct),
+        ("LANES_SHARE_STORAGE", target.lanes_share_storage(program)),
+        ("HAS_FRAMES", program.has_frames()),
         ("HAS_BUCKETS", program.has_buckets),
         ("WRITES_STORAGE", program.writes_storage()),
         (
@@ -83,71 +91,11 @@ fn constants(program: &Program, target: &Target) -> String {
     text
 }
 
-/// The entry's type, and its loads, stores and shuffles, each unrolled.
-fn entry(program: &Program) -> String {
-    let (arguments, fields, quads) =
-        (program.next_word(), program.entry_fields(), program.entry_words() as usize / 4);
-    let kind = if program.has_kind_word() { "entry.kind" } else { "0u" };
-    let quad = |n: usize| format!("tf_entries[slot * {quads}u + {n}u]");
-    let stored = |n: usize| fields.get(n).map_or("0u".into(), |field| format!("entry.{field}"));
-
-    let members = list(fields.iter().map(|field| format!("{field}: u32")));
-    let loads: String = (0..quads).map(|n| format!("    let q{n} = {};\n", quad(n))).collect();
-    let loaded = list((0..fields.len()).map(|n| format!("q{}[{}]", n / 4, n % 4)));
-    let stores: String = (0..quads)
-        .map(|n| format!("    {} = vec4u({});\n", quad(n), list((4 * n..4 * n + 4).map(stored))))
-        .collect();
-    let next = format!("{}[{}]", quad(arguments / 4), arguments % 4);
-    let fetched = list(fields.iter().map(|field| format!("tf_fetch(entry.{field}, source)")));
-    format!(
-        "struct tf_Entry {{ {members} }}\n\n\
-         fn tf_kind_of(entry: tf_Entry) -> u32 {{\n    return {kind};\n}}\n\n\
-         fn tf_load_entry(slot: u32) -> tf_Entry {{\n{loads}    return tf_Entry({loaded});\n}}\n\n\
-         fn tf_store_entry(slot: u32, entry: tf_Entry) {{\n{stores}}}\n\n\
-         fn tf_store_next(slot: u32, next: u32) {{\n    {next} = next;\n}}\n\n\
-         fn tf_fetch_words(entry: tf_Entry, source: u32) -> tf_Entry {{\n    return tf_Entry({fetched});\n}}\n"
-    )
-}
-
-/// What is done for each ring, unrolled: a variable that is indexed as the shader runs would leave the registers.
-fn rings(program: &Program) -> String {
-    let each = |count: u32, line: &dyn Fn(u32) -> String| {
-        (0..count).map(|ring| format!("    {}\n", line(ring))).collect::<String>()
-    };
-    let park =
-        each(program.rings(), &|n| format!("tf_parked[{n}] = select(tf_parked[{n}], ends, ring == {n}u);"));
-    let find = each(program.rings(), &|n| format!("ends = select(ends, tf_parked[{n}], ring == {n}u);"));
-    let fullest = each(program.rings(), &|n| format!("most = max(most, tf_extent(tf_parked[{n}]));"));
-    let urgent = each(program.kinds(), &|n| format!("most = max(most, tf_urgency({n}u, tf_parked[{n}]));"));
-    format!(
-        "fn tf_park(ring: u32, ends: vec4u) {{\n{park}}}\n\n\
-         fn tf_ends_of(ring: u32) -> vec4u {{\n    var ends: vec4u;\n{find}    return ends;\n}}\n\n\
-         fn tf_most_extent() -> u32 {{\n    var most: u32;\n{fullest}    return most;\n}}\n\n\
-         fn tf_most_urgency() -> u32 {{\n    var most: u32;\n{urgent}    return most;\n}}\n"
-    )
-}
-
-/// The store and load of a continuation in its frame.
-fn frame(program: &Program) -> String {
-    if !program.has_frames() {
-        return String::new();
-    }
-    let (mut stores, mut loads) = (String::new(), String::new());
-    for (word, field) in program.frame_fields().iter().enumerate() {
-        _ = writeln!(stores, "    tf_frames[at + {word}u] = entry.{field};");
-        _ = writeln!(loads, "    entry.{field} = tf_frames[at + {word}u];");
-    }
-    format!(
-        "fn tf_store_frame(at: u32, entry: tf_Entry) {{\n{stores}}}\n\n\
-         fn tf_load_frame(at: u32) -> tf_Entry {{\n    var entry: tf_Entry;\n{loads}    entry.end = 1u;\n    return entry;\n}}\n"
-    )
-}
-
-/// A variable and an update for each reduction, and the list of all totals.
+/// A variable and an update for each reduction, and each total by its number.
 fn reductions(program: &Program) -> String {
     let mut text = String::new();
-    let built_in = (0..Total::COUNT).map(|n| format!("t{n}"));
-    let mut totals: Vec<String> = built_in.clone().collect();
+    let counts = ["x", "y", "z", "w"].map(|count| format!("vec2u(counts.{count}, 0u)"));
+    let mut totals = Vec::from_iter(["run".into(), "spawned".into()].into_iter().chain(counts));
     let mut operations = vec!["tf_OPERATION_SUM".to_owned(); totals.len()];
     for (n, reduction) in program.reductions.iter().enumerate() {
         let (function, constant) = match reduction.operation {
@@ -174,13 +122,18 @@ fn reductions(program: &Program) -> String {
         totals.push(format!("tf_reduction{n}"));
         operations.push(format!("tf_OPERATION_{constant}"));
     }
-    _ = writeln!(
-        text,
-        "const tf_TOTAL_OPERATIONS = array({});\n\n\
-         fn tf_with_reductions({}) -> array<vec2u, tf_TOTALS> {{\n    return array({});\n}}",
-        list(operations),
-        list(built_in.map(|name| format!("{name}: vec2u"))),
-        list(totals)
-    );
+    let parameters = "number: u32, run: vec2u, spawned: vec2u, counts: vec4u";
+    _ = writeln!(text, "fn tf_total_of({parameters}) -> vec2u {{\n{}}}\n", chosen("number", totals));
+    _ = writeln!(text, "fn tf_operation_of(number: u32) -> u32 {{\n{}}}", chosen("number", operations));
     text
+}
+
+/// A function's body that returns the one of `values` that has this `index`. An array that is indexed as the shader runs
+/// would leave the registers.
+fn chosen(index: &str, values: impl IntoIterator<Item = String>) -> String {
+    let line = |(number, value)| match number {
+        0 => format!("    var chosen = {value};\n"),
+        _ => format!("    chosen = select(chosen, {value}, {index} == {number}u);\n"),
+    };
+    values.into_iter().enumerate().map(line).chain(["    return chosen;\n".into()]).collect()
 }

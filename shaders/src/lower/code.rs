@@ -6,7 +6,7 @@
 #![allow(missing_docs, reason = "the names of most operations and fields say what they are")]
 
 use super::Primitive;
-use crate::{Line, Order, Scope};
+use crate::{Line, Order, Reach, Scope};
 
 /// A value for each lane. Constants are the negative ones.
 pub type Register = i32;
@@ -48,6 +48,8 @@ pub struct Address {
     pub offset: u32,
     /// Not 0 where an index had to be clamped.
     pub is_outside: Register,
+    /// Of a plain access to a buffer.
+    pub reach: Reach,
     pub site: Site,
 }
 

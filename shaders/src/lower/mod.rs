@@ -17,15 +17,15 @@ use naga::{AddressSpace, Binding, Handle, Span, TypeInner};
 pub use primitive::{Primitive, Relation, Rounding, RowFunction};
 
 use self::pointer::{Index, Pointer, Root};
-use crate::{Layer, Line, Mark, Shader};
+use crate::{Line, Mark, Reach, Shader};
 
 const MOST_OPS: usize = 1 << 22;
 
 /// What the code is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Consumer {
-    /// The checker, in this layer. Its code blames operations on lines, checks indices, and reuses registers.
-    Checker(Layer),
+    /// The checker. Its code blames operations on lines, checks indices, and reuses registers.
+    Checker,
     /// The CPU back end. Its code has [intrinsics](Intrinsic), and gives each value a register of its own.
     Cpu,
 }
@@ -66,6 +66,7 @@ struct Frame<'a> {
     function: &'a naga::Function,
     info: &'a FunctionInfo,
     mark: Option<&'a Mark>,
+    reach: Reach,
     arguments: Vec<Value>,
     locals: Vec<Root>,
     /// By expression.
@@ -79,8 +80,7 @@ struct Frame<'a> {
     continues_to: u16,
 }
 
-/// Lowers the entry point of this `name`. Its orderings are those of the shader's marks and, in the scoped layer, as the
-/// SPIR-V pass widens its barriers.
+/// Lowers the entry point of this `name`. Its orderings and reaches are those of the shader's marks.
 pub fn entry_point(shader: &Shader, consumer: Consumer, name: &str) -> Result<Code> {
     let module = &shader.module;
     let number = module.entry_points.iter().position(|entry| entry.name == name).expect("the glue has it");
@@ -156,6 +156,7 @@ impl<'a> Lowering<'a> {
             function,
             info,
             mark,
+            reach: self.shader.reach_of(function.name.as_deref()),
             arguments,
             locals,
             values,

@@ -50,6 +50,7 @@ impl Pointer {
             base: self.base,
             offset: first + offset,
             is_outside: self.is_outside,
+            reach: frame.reach,
             site: frame.site,
         }
     }
@@ -177,7 +178,7 @@ impl<'a> Lowering<'a> {
         let words = self.with_constant(Multiply, clamped, stride);
         pointer.base = self.compute(Add, [pointer.base, words]);
         pointer.most += fixed_count.map_or(0, |count| (count - 1) * stride);
-        if matches!((pointer.root, self.consumer), (Root::Memory(..), Consumer::Checker(_))) {
+        if matches!((pointer.root, self.consumer), (Root::Memory(..), Consumer::Checker)) {
             let strays = self.compute(Compare(Relation::NotEqual, Unsigned), [index, clamped]);
             pointer.is_outside = self.compute(Or, [pointer.is_outside, strays]);
         }

@@ -6,10 +6,9 @@ use naga::{
 };
 
 use super::{
-    Change, Consumer, Frame, Intrinsic, Lowering, Op, Primitive, Register, Relation, Result, Site, Value,
-    scalar,
+    Change, Frame, Intrinsic, Lowering, Op, Primitive, Register, Relation, Result, Site, Value, scalar,
 };
-use crate::{Layer, Mark, Number, Order, Scope};
+use crate::{Mark, Number, Order, Scope};
 
 fn has_return(statement: &Statement) -> bool {
     let within = |block: &Block| block.iter().any(has_return);
@@ -106,9 +105,17 @@ impl<'a> Lowering<'a> {
                 );
             }
             Statement::ControlBarrier(flags) => {
-                let classes = [Barrier::STORAGE, Barrier::WORK_GROUP]
-                    .map(|class| self.consumer == Consumer::Checker(Layer::Scoped) || flags.contains(class));
+                let classes = [Barrier::STORAGE, Barrier::WORK_GROUP].map(|class| flags.contains(class));
                 self.code.ops.push(Op::Barrier { scope: Scope::Workgroup, classes, site });
+            }
+            Statement::WorkGroupUniformLoad { pointer, result } => {
+                let barrier = Op::Barrier { scope: Scope::Workgroup, classes: [false, true], site };
+                let (ty, pointer) =
+                    (self.pointee(self.type_of(frame, pointer)), self.pointer(frame, pointer)?);
+                self.code.ops.push(barrier);
+                let registers = self.load(frame, pointer, &ty)?;
+                self.code.ops.push(barrier);
+                frame.give(Some(result), registers);
             }
             _ => self.subgroup_operation(frame, statement)?,
         }
@@ -150,15 +157,15 @@ impl<'a> Lowering<'a> {
                 result,
             ),
             Statement::SubgroupCollectiveOperation {
-                op: op @ (SubgroupOperation::Add | SubgroupOperation::Max),
+                op: op @ (SubgroupOperation::Add | SubgroupOperation::Max | SubgroupOperation::Or),
                 collective_op: CollectiveOperation::Reduce,
                 argument,
                 result,
             } => {
-                let primitive = if op == SubgroupOperation::Add {
-                    Primitive::Add
-                } else {
-                    Primitive::Max(Number::Unsigned)
+                let primitive = match op {
+                    SubgroupOperation::Add => Primitive::Add,
+                    SubgroupOperation::Or => Primitive::Or,
+                    _ => Primitive::Max(Number::Unsigned),
                 };
                 (Op::Reduce { to, from: self.data(frame, argument)?[0], primitive }, result)
             }
@@ -196,7 +203,7 @@ impl<'a> Lowering<'a> {
     /// What a marked function with no atomic stands for.
     pub(super) fn fence(&mut self, &Mark { order, scope, .. }: &Mark, site: Site) {
         self.code.ops.push(match order {
-            Order::Barrier => Op::Barrier { scope, classes: [true; 2], site },
+            Order::Barrier => Op::Barrier { scope, classes: [true, false], site },
             _ => Op::Fence { order, scope, site },
         });
     }

@@ -1,6 +1,7 @@
 //! A user's program: what it declares, and its text made ready to sit beside the scheduler.
 
 mod bindings;
+mod costs;
 mod joins;
 mod names;
 mod roles;
@@ -13,6 +14,7 @@ mod wide_types;
 use std::ops::Range;
 
 pub use bindings::{Binding, BindingKind};
+pub(crate) use costs::Cost;
 pub(crate) use joins::Join;
 use naga::valid::Capabilities;
 pub use roles::{Operation, Output, Reduction, Task, Width};
@@ -21,14 +23,9 @@ pub use signature::Values;
 use self::names::Hidden;
 use self::signature::Signatures;
 use self::tags::{Role, Tagged};
-use crate::layout::MAX_BOUNDS;
+use crate::layout::{MAX_BOUNDS, MAX_REDUCTIONS, MAX_RINGS};
 use crate::tokens::Declaration;
 use crate::{CompileError, Goal, Source, tokens};
-
-/// Each takes two registers in every lane.
-const MAX_REDUCTIONS: usize = 32;
-/// The scheduler keeps sets of rings in one word.
-const MAX_RINGS: u32 = 32;
 
 /// A parsed and checked program.
 #[derive(Clone, Debug)]
@@ -52,6 +49,8 @@ pub struct Program {
     /// Whether it computes with floats.
     pub(crate) rounds: bool,
     pub(crate) joins: Vec<Join>,
+    /// By task.
+    pub(crate) costs: Vec<Cost>,
     /// The range tasks that are forked. Each has one more kind, which splits its ranges.
     pub(crate) forked_ranges: Vec<usize>,
     /// The words of the largest arguments or record, which an entry has before `next`.
@@ -136,6 +135,7 @@ impl Program {
         let forked_ranges: Vec<_> =
             (0..tasks.len()).filter(|&task| tasks[task].is_range).filter(is_forked).collect();
         edits.extend(supplied::join_edits(&joins).chain(hidden.edits(text)));
+        edits.extend(declarations.iter().filter_map(|function| last_return(function, text, &hidden)));
 
         let defers = |name: &str| tasks.iter().any(|task| name.strip_prefix("defer_") == Some(&task.name));
         let has_buckets =
@@ -152,6 +152,7 @@ impl Program {
             spawns: spawns.max(if forked_ranges.is_empty() { 1 } else { 2 }),
             declared_spawns: tagged.iter().filter_map(|tag| tag.spawns).max().unwrap_or(0),
             instrumented: tokens::edit(text, edits),
+            costs: costs::of_tasks(&module, &tasks, &outputs),
             free_group: (0..).find(|group| !groups.contains(group)).unwrap_or_default(),
             tasks,
             outputs,
@@ -170,7 +171,7 @@ impl Program {
     }
 
     fn within_limits(self) -> Result<Self, CompileError> {
-        if self.reductions.len() > MAX_REDUCTIONS {
+        if self.reductions.len() > MAX_REDUCTIONS as usize {
             Err(self.source.error(format!("a program has at most {MAX_REDUCTIONS} reductions")))
         } else if self.goals().count() > MAX_BOUNDS as usize {
             Err(self.source.error(format!("a program has at most {MAX_BOUNDS} of `@argmin` and `@argmax`")))
@@ -283,4 +284,14 @@ fn fuel_checks(declarations: &[Declaration]) -> Vec<(Range<usize>, String)> {
         );
     }
     edits
+}
+
+/// The edit that gives a `function` a last `return`, if it has a result and may end in a `loop`. Fuel can end that loop.
+fn last_return(function: &Declaration, text: &str, hidden: &Hidden) -> Option<(Range<usize>, String)> {
+    let [open, .., last, close] = function.body.as_slice() else { return None };
+    let signature = tokens::tokenize(&text[function.name.end()..open.start]);
+    let arrow = signature.windows(2).position(|pair| (pair[0].text, pair[1].text) == ("-", ">"))?;
+    let result: String = signature[arrow + 2..].iter().map(|token| token.text).collect();
+    let may_end_in_a_loop = last.text == "}" && function.body.iter().any(|token| token.text == "loop");
+    may_end_in_a_loop.then(|| (close.start..close.start, format!("return {}(); ", hidden.renamed(&result))))
 }

@@ -54,6 +54,17 @@ fn spawns_in(block: &Block, per_function: &[u32]) -> u32 {
     block.iter().map(in_statement).fold(0, u32::saturating_add)
 }
 
+/// For each function: the most calls on any path through it of the functions whose names are `counted`.
+pub(super) fn most_calls(module: &Module, counted: impl Fn(&str) -> bool) -> Vec<u32> {
+    // naga puts each function after those that it calls.
+    let mut per_function = Vec::new();
+    for (_, function) in module.functions.iter() {
+        let is_counted = function.name.as_deref().is_some_and(&counted);
+        per_function.push(if is_counted { 1 } else { spawns_in(&function.body, &per_function) });
+    }
+    per_function
+}
+
 /// A task cannot be suspended, so it starts only with room for all its spawns and emits. This has each task's.
 pub(super) fn spawn_bounds(
     source: &Source,
@@ -67,15 +78,7 @@ pub(super) fn spawn_bounds(
                 || (tag.is_task() && names(tag, name.strip_prefix("spawn_").or(name.strip_prefix("defer_"))))
         })
     };
-    // naga puts each function after those that it calls.
-    let mut per_function = Vec::new();
-    for (_, function) in module.functions.iter() {
-        per_function.push(if function.name.as_deref().is_some_and(stages) {
-            1
-        } else {
-            spawns_in(&function.body, &per_function)
-        });
-    }
+    let per_function = most_calls(module, stages);
     let bound = |task: &Tagged| {
         let name = task.function.name;
         let place =

@@ -1,6 +1,6 @@
-//! Whole runs under Vulkan's validation layer.
+//! The command under other people's validators: whole runs under Vulkan's layer, and its printed shaders under Tint.
 
-use crate::support::{run, taskfront, tools};
+use crate::support::{run, taskfront, tint, tools};
 
 #[test]
 #[ignore = "needs the tools of scripts/test"]
@@ -34,4 +34,18 @@ fn the_validation_layer_finds_nothing() {
             output.lines().filter(|line| line.contains("Validation Error") || line.contains("VUID"));
         assert_eq!(findings.filter(|line| !is_wgpus(line)).collect::<Vec<_>>(), [""; 0], "{arguments}");
     }
+}
+
+#[test]
+#[ignore = "needs the tools of scripts/test"]
+fn tint_takes_a_printed_shader_as_it_is() {
+    let folder = tempfile::tempdir().unwrap();
+    let print = |(number, arguments)| {
+        let file = folder.path().join(format!("{number}.wgsl"));
+        let printed = run(&mut taskfront(&format!("run {arguments} --print-shader"))).stdout;
+        assert!(printed.contains("fn tf_epoch"), "{arguments}");
+        std::fs::write(&file, printed).map(|()| file).unwrap()
+    };
+    let runs = ["examples/fib.wgsl", "examples/programs/clique.wgsl --sync portable --override K=4"];
+    assert_eq!(tint(&Vec::from_iter(runs.into_iter().enumerate().map(print))), "");
 }

@@ -48,7 +48,7 @@ fn main(
     trips = u32(delay == 1u);
 
     for (var phase = 0u; phase < PHASES; phase++) {
-        if phase > 0u { workgroupBarrier(); }
+        if phase > 0u { storageBarrier(); }
         run_to_a_barrier(thread);
     }
     report(thread);

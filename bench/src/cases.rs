@@ -1,4 +1,4 @@
-//! The programs, as their users wrote them, with their inputs.
+//! Users' programs, as their users wrote them, with their inputs.
 
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
@@ -23,48 +23,57 @@ pub struct Case {
     pub input: Vec<u32>,
     pub run: fn(&Program, &[u32]) -> Result<Answer>,
     pub in_rust: Option<fn(u32) -> u64>,
-    /// Whether two answers agree. C may fuse a product and a sum, and so round in another way.
+    /// Whether two answers agree. C or a GPU may fuse a product and a sum, and so round in another way.
     pub agree: fn(&[u32], &[u32]) -> bool,
 }
 
-/// Every case. That of cliques needs a `graph`.
-pub fn all(graph: Option<&Graph>) -> Result<Vec<Case>> {
+/// Every case that has a form in C. That of cliques needs a `graph`, and the queens are on a `board` of this side.
+pub fn all(graph: Option<&Graph>, board: u32) -> Result<Vec<Case>> {
     let case =
         |name, source, input, run| Case { name, source, input, run, in_rust: None, agree: |a, b| a == b };
     let mut cases = vec![
         Case {
             in_rust: Some(|n| serial::queens(!0 << n, 0, 0)),
-            ..case("queens", Queens::new(14)?.source(), vec![14], queens)
+            ..case("queens", Queens::new(board)?.source(), vec![board], queens)
         },
         Case { in_rust: Some(serial::fib), ..case("fib", Fib::new(35)?.source(), vec![35], fib) },
         Case {
             agree: |a, b| nearly_all(a, b, |a, b| a == b),
-            ..case(
-                "mandelbrot",
-                include_wgsl!("../../../../examples/programs/mandelbrot.wgsl"),
-                vec![],
-                mandelbrot,
-            )
+            ..case("mandelbrot", include_wgsl!("../../examples/programs/mandelbrot.wgsl"), vec![], mandelbrot)
         },
         Case {
             agree: |a, b| nearly_all(a, b, |a, b| (f32::from_bits(a) - f32::from_bits(b)).abs() < 1e-4),
             ..case(
                 "barnes_hut",
-                include_wgsl!("../../../../examples/programs/barnes_hut.wgsl"),
+                include_wgsl!("../../examples/programs/barnes_hut.wgsl"),
                 bodies(100_000),
                 barnes_hut,
             )
         },
         case(
             "sudoku",
-            include_wgsl!("../../../../examples/programs/sudoku.wgsl"),
-            bytemuck::pod_collect_to_vec(include_bytes!("../../../../examples/programs/sudoku.bin")),
+            include_wgsl!("../../examples/programs/sudoku.wgsl"),
+            bytemuck::pod_collect_to_vec(include_bytes!("../../examples/programs/sudoku.bin")),
             sudoku,
         ),
     ];
-    let source = include_wgsl!("../../../../examples/programs/clique.wgsl").with_override("K", 5);
+    let source = include_wgsl!("../../examples/programs/clique.wgsl").with_override("K", 5);
     cases.extend(graph.map(|graph| case("clique", source, oriented(graph), clique)));
     Ok(cases)
+}
+
+/// Connect Four, from a position that is a draw. It has no form in C.
+pub fn connect4() -> Case {
+    let run = |program: &Program, position: &[u32]| {
+        let [table, splits] = [16 << 20, 8 << 20].map(cells);
+        let run = program.task::<[u32; 4], i32>("solve")?.run([0, 1, 2, 3].map(|word| position[word]));
+        let (run, started) =
+            (run.bind_writable("tt", &table).bind_writable("splits", &splits), Instant::now());
+        Ok((vec![run.wait()?.value.cast_unsigned()], started.elapsed()))
+    };
+    let (source, input) =
+        (include_wgsl!("../../examples/programs/connect4.wgsl"), vec![1075922178, 1040, 4032939907, 1080]);
+    Case { name: "connect4", source, input, run, in_rust: None, agree: |a, b| a == b && a == [0] }
 }
 
 /// Whether 99 words in 100 are `close`.

@@ -1,21 +1,19 @@
 //! Users' WGSL on the CPU, beside plain serial C and Rust of the same algorithms.
 
-mod cases;
-
 use std::error::Error;
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use taskfront::cpu::{Executor, Path};
-use taskfront::{Program, Runtime, Source, include_wgsl};
+use taskfront::{Program, Runtime, Source};
 use taskfront_kernels::graphs::Graph;
 use taskfront_measure::Timing;
 
-use self::cases::{Answer, Case};
 use super::timed;
-use crate::contest;
+use crate::cases::{Answer, Case};
 use crate::contest::Entrant;
 use crate::rivals::c;
+use crate::{cases, contest};
 
 const CHAIN: u32 = 1_000_000;
 const CHAINS: &str = "
@@ -48,12 +46,11 @@ pub fn report(choice: &Choice, allowed: Duration) -> Result<(), Box<dyn Error>> 
     let path = choice.path.unwrap_or_else(Path::best);
     println!("\n{path} code on {} threads: medians in ms; every answer checked", choice.threads);
     println!("  {:12} turns compile    WGSL 1 thread       C    Rust /serial /1 thread", "");
-    for case in cases::all(choice.graph)?.iter().filter(|case| is_chosen(case.name)) {
+    for case in cases::all(choice.graph, 14)?.iter().filter(|case| is_chosen(case.name)) {
         row(case, &runtimes, &in_c, allowed)?;
     }
     if is_chosen("connect4") {
-        let (_, elapsed) =
-            compile(&runtimes[0], include_wgsl!("../../../../examples/programs/connect4.wgsl"))?;
+        let (_, elapsed) = compile(&runtimes[0], cases::connect4().source)?;
         println!("  {:18} {:7.1}", "connect4", 1e3 * elapsed.as_secs_f64());
     }
     if is_chosen("chain") {

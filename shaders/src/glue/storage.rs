@@ -1,0 +1,108 @@
+//! The queue entry's type, and the loads and stores of entries and frames. Each is unrolled, and is given a quad's address.
+
+use super::chosen;
+use crate::program::supplied::list;
+use crate::{Layer, Program, Target};
+
+/// The words that these `fields` of `entry` make, four at a time. The padding is 0.
+fn quads(fields: &[String]) -> Vec<String> {
+    let word = |n: usize| fields.get(n).map_or("0u".into(), |field| format!("entry.{field}"));
+    (0..fields.len().div_ceil(4)).map(|quad| list((4 * quad..4 * quad + 4).map(word))).collect()
+}
+
+/// The body of a function that stores `quads` into a `buffer` of this `ty`.
+fn stores(buffer: &str, ty: &str, quads: &[String]) -> String {
+    quads
+        .iter()
+        .enumerate()
+        .map(|(n, words)| format!("    tf_{buffer}[at + {n}u] = {ty}({words});\n"))
+        .collect()
+}
+
+/// The body of a function that loads an entry's `fields` from a `buffer`, from its word `first` on. It holds one task
+/// unless they say otherwise.
+fn loads(buffer: &str, first: usize, fields: &[String], also: &str) -> String {
+    let quads = (first / 4..(first + fields.len()).div_ceil(4))
+        .map(|n| format!("    let q{n} = tf_{buffer}[at + {n}u];\n"));
+    let words =
+        fields.iter().zip(first..).map(|(field, n)| format!("    entry.{field} = q{}[{}];\n", n / 4, n % 4));
+    let lines: String = quads.chain(words).collect();
+    format!("    var entry: tf_Entry;\n    entry.end = 1u;\n{also}{lines}    return entry;\n")
+}
+
+pub(super) fn generate(program: &Program, target: &Target) -> String {
+    // In WGSL a store to one component of a vector may write all four, so it would race with its neighbours. In SPIR-V it does not.
+    let quad = if target.layer == Layer::Scoped { "vec4u" } else { "array<u32, 4>" };
+    let frames = if program.has_frames() { in_frames(program) } else { String::new() };
+    [
+        format!("alias tf_Quad = {quad};\n"),
+        entry(program),
+        in_rings(program),
+        in_device_slots(program),
+        frames,
+    ]
+    .join("\n")
+}
+
+/// The type, and whole entries as flows have them.
+fn entry(program: &Program) -> String {
+    let (fields, kind) = (program.entry_fields(), if program.has_kind_word() { "entry.kind" } else { "0u" });
+    let members = list(fields.iter().map(|field| format!("{field}: u32")));
+    let fetched = list(fields.iter().map(|field| format!("tf_fetch(entry.{field}, source)")));
+    let (loads, stores) = (loads("entries", 0, &fields, ""), stores("entries", "vec4u", &quads(&fields)));
+    format!(
+        "struct tf_Entry {{ {members} }}\n\n\
+         fn tf_kind_of(entry: tf_Entry) -> u32 {{\n    return {kind};\n}}\n\n\
+         fn tf_fetch_words(entry: tf_Entry, source: u32) -> tf_Entry {{\n    return tf_Entry({fetched});\n}}\n\n\
+         /// @reach lane\nfn tf_load_entry(at: u32) -> tf_Entry {{\n{loads}}}\n\n\
+         /// @reach lane\nfn tf_store_entry(at: u32, entry: tf_Entry) {{\n{stores}}}\n"
+    )
+}
+
+fn in_rings(program: &Program) -> String {
+    let (fields, kind) =
+        (program.queued_fields(), if program.has_kind_word() { "    entry.kind = tf_ring;\n" } else { "" });
+    let (loads, stores) = (loads("entries", 0, &fields, kind), stores("entries", "vec4u", &quads(&fields)));
+    let next = fields.iter().position(|field| field == "next");
+    let next =
+        next.map(|n| format!("    tf_entries[at + {}u][{}] = next;\n", n / 4, n % 4)).unwrap_or_default();
+    format!(
+        "/// @reach ring\nfn tf_load_queued(at: u32) -> tf_Entry {{\n{loads}}}\n\n\
+         /// @reach ring\nfn tf_store_queued(at: u32, entry: tf_Entry) {{\n{stores}}}\n\n\
+         /// @reach ring\nfn tf_store_next(at: u32, next: u32) {{\n{next}}}\n"
+    )
+}
+
+/// These go a word at a time, so that the SPIR-V pass can make each an atomic.
+fn in_device_slots(program: &Program) -> String {
+    let fields = program.entry_fields();
+    let loaded = list((0..fields.len()).map(|n| format!("tf_entries[at + {}u][{}]", n / 4, n % 4)));
+    let stores: String = (0..4).map(|n| format!("    tf_entries[at][{n}] = words[{n}];\n")).collect();
+    let quad = chosen("number", quads(&fields).iter().map(|words| format!("vec4u({words})")));
+    format!(
+        "fn tf_load_donated(at: u32) -> tf_Entry {{\n    return tf_Entry({loaded});\n}}\n\n\
+         fn tf_store_donated(at: u32, words: vec4u) {{\n{stores}}}\n\n\
+         fn tf_quad_of(entry: tf_Entry, number: u32) -> vec4u {{\n{quad}}}\n"
+    )
+}
+
+fn in_frames(program: &Program) -> String {
+    let (slots, arguments) =
+        (program.slots() as usize, (0..program.frame_arguments().len()).map(|n| format!("w{n}")));
+    let fields = Vec::from_iter(["frame", "port", "kind"].map(String::from).into_iter().chain(arguments));
+    let stamps = (0..slots).map(|slot| format!("select(tf_UNUSED, tf_AWAITED, {slot}u < forks)"));
+    let mut words = Vec::from_iter(stamps.chain(fields.iter().map(|field| format!("entry.{field}"))));
+    words.resize(program.frame_words() as usize, "0u".into());
+    let stores = stores("frames", "tf_Quad", &Vec::from_iter(words.chunks(4).map(|quad| quad.join(", "))));
+
+    let seen: String =
+        (0..slots.div_ceil(4)).map(|n| format!("    let q{n} = tf_frames[at + {n}u];\n")).collect();
+    let allow: String =
+        (0..slots).map(|n| format!(" & tf_stamp_allows(q{}[{}], {n}u, slot)", n / 4, n % 4)).collect();
+    format!(
+        "fn tf_store_frame(at: u32, entry: tf_Entry, forks: u32) {{\n{stores}}}\n\n\
+         fn tf_load_frame(at: u32) -> tf_Entry {{\n{}}}\n\n\
+         /// @reach worker\nfn tf_stamps_allow(at: u32, slot: u32) -> bool {{\n{seen}    return true{allow};\n}}\n",
+        loads("frames", slots, &fields, "")
+    )
+}
