@@ -3,8 +3,8 @@
 // Uses of the other files:
 //   buckets.wgsl: open_buckets
 //   device_queue.wgsl: is_settled, fill_device_slot, steal
-//   exchange.wgsl: SLOT_FULL, STOLEN_FROM, STUCK, EAGER_POLLS, GroupStatus, last_hints, peek, status, exchange_statuses,
-//       reports, is_busy, is_among, rank_among
+//   exchange.wgsl: SLOT_FULL, STOLEN_FROM, STUCK, EAGER_POLLS, GroupStatus, last_hints, hints_age, peek, status,
+//       exchange_statuses, reports, is_busy, is_among, rank_among
 //   flows.wgsl: open_inflows, open_flows, spill, refill
 //   group_queue.wgsl: fill_group_slot, empty_group_slot
 //   kinds.wgsl: fullest_kind, turn_to, admit
@@ -65,6 +65,7 @@ fn epoch(place: Place) {
             let now = min(group.hints.started + schedule.ticks, params.budget);
             step_ticks += work(schedule.step_rounds, params.budget - now);
             schedule.has_worked = true;
+            hints_age += schedule.step_rounds;
         }
     }
     if is_leader() { leave_device(schedule, decision); }

@@ -50,16 +50,26 @@ var<workgroup> posted_hints: Hints;
 // The first worker's: whether HOLDERS counts this work-group, and its last readings.
 var<private> is_holder: u32;
 var<private> last_hints: Hints;
+// The rounds and the idle polls since those.
+var<private> hints_age: u32;
+
+// Every work-group reads the same words, so it does so more rarely, the longer it has been idle. One that has little
+// patience reads them every time, and so does one that has yet to see any holder.
+fn are_hints_due(idle_polls: u32) -> bool {
+    return hints_age >= min(clamp(idle_polls / 2u, 8u, 32u), params.patience / 4u) || last_hints.holders == 0u;
+}
 
 // Returns a relaxed reading of the word of the worker's own device slot. Other lanes of the first worker read the hints
-// with the same load: more rarely, the longer the work-group has been idle.
+// with the same load, when those are due.
 //
 // A shader cannot sleep. So a pause is a chain of loads of that word, for which nothing contends, while the other workers
 // wait at a barrier. It takes hardly any of the issue slots that busy workers need.
 fn peek(is_first: bool, idle_polls: u32, was_slot_full: bool) -> u32 {
     let is_backing_off = idle_polls > EAGER_POLLS;
-    if agreed(is_backing_off && worker_in_group != 0u && !was_slot_full) { return EMPTY; }
-    let reads_hints = worker_in_group == 0u && (idle_polls < 16u || idle_polls % 4u == 0u || last_hints.holders == 0u);
+    // A slot that is not full may still have a thief reading it, so one that has not been looked at must not be filled.
+    if agreed(is_backing_off && worker_in_group != 0u && !was_slot_full) { return CLAIMED; }
+    let reads_hints = worker_in_group == 0u && are_hints_due(idle_polls);
+    hints_age = select(hints_age + 1u, 0u, reads_hints);
     let readers = select(1u, select(3u, 4u, is_first), reads_hints);
     let hint = select(select(CLOCK, HOLDERS, lane == 2u), flags_word(), lane == 1u);
     let address = select(hint, device_slot_word(worker), lane == 0u);

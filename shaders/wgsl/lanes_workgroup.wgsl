@@ -44,8 +44,8 @@ fn fetch(value: u32, source: u32) -> u32 {
     return offers[offer_row + source];
 }
 
+// The lanes have passed some other barrier since the last call.
 fn gather(entry: Entry, source: u32) -> Entry {
-    workgroupBarrier();
     offered_entries[lane] = entry;
     workgroupBarrier();
     return offered_entries[source];
@@ -58,7 +58,7 @@ fn tallied(word: u32) -> u32 {
 
 // The row to which the lanes have just added.
 fn close_tally() -> vec4u {
-    workgroupBarrier();
+    workgroupBarrier(); // Lets each lane read what all have added.
     let words = vec4u(tallied(0u), tallied(1u), tallied(2u), tallied(3u));
     if lane < TALLY_WORDS { atomicStore(&tallies[(tally_row + 2u * TALLY_WORDS) % (3u * TALLY_WORDS) + lane], 0u); }
     tally_row = (tally_row + TALLY_WORDS) % (3u * TALLY_WORDS);

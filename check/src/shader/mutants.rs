@@ -101,7 +101,9 @@ fn mutants(workload: Workload) -> BTreeSet<(String, Weakening)> {
         let target = Target { policy: Policy::Direct, layer, worker, lanes: 4 };
         let [code, ..] = workload().0.compile(&target).unwrap();
         for (line, ways) in code.ops.iter().filter_map(|op| ordering(&code, op)) {
-            mutants.extend(ways.iter().map(|&way| (line.clone(), way)));
+            // Only the scoped layer has reaches.
+            let ways = ways.iter().filter(|&&way| layer == Layer::Scoped || way < Weakening::Private);
+            mutants.extend(ways.map(|&way| (line.clone(), way)));
         }
     }
     mutants
@@ -134,22 +136,28 @@ fn survivors(workload: Workload, mutants: BTreeSet<(String, Weakening)>) -> Vec<
     })
 }
 
-/// A worker's own queue needs no ordering, since each position has one lane. Its two are the policy's definition:
-/// they are what HRF-direct pays for at device scope.
+/// A worker's own queue needs no ordering, since it is one actor's. Its two are the policy's definition: they are what
+/// HRF-direct pays for at device scope. The barrier is that of a work-group's tallies. Those are atomic, so they cannot
+/// race, and the interpreter runs a worker's lanes in step.
 #[test]
-fn only_the_orderings_that_define_a_policy_survive() {
+fn only_the_orderings_that_define_a_policy_or_close_a_tally_survive() {
+    use Weakening::{Narrower, Relaxed, Removed};
     assert!(!is_caught(relay, &|_| {}) && !is_caught(fib, &|_| {}));
     let mutants = mutants(relay);
-    dbg!(&mutants, mutants.len());
-    let expected = ["worker_queue_release();", "worker_queue_acquire();"]
-        .map(|statement| [Weakening::Relaxed, Weakening::Narrower].map(|way| (statement.to_owned(), way)));
+    assert_eq!(mutants.len(), 46, "docs/memory-model.md has this count");
+    let expected = [
+        ("workgroupBarrier(); // Lets each lane read what all have added.", [Relaxed, Removed]),
+        ("if IS_DIRECT { worker_queue_release(); }", [Relaxed, Narrower]),
+        ("if IS_DIRECT { worker_queue_acquire(); }", [Relaxed, Narrower]),
+    ];
+    let expected = expected.map(|(statement, ways)| ways.map(|way| (statement.to_owned(), way)));
     assert_eq!(survivors(relay, mutants), expected.concat());
 }
 
 #[test]
 fn joins_need_all_their_orderings() {
     let mutants = &mutants(fib) - &mutants(relay);
-    dbg!(&mutants, mutants.len());
+    assert_eq!(mutants.len(), 20, "docs/memory-model.md has this count");
     assert_eq!(survivors(fib, mutants), []);
 }
 
@@ -167,15 +175,22 @@ fn verdict_with(edit: impl Fn(&mut Vec<Op>)) -> String {
 #[test]
 fn a_scheduler_that_hangs_or_loses_tasks_is_caught() {
     let nothing = Op::Fence { order: Order::Relaxed, scope: Scope::Subgroup, site: 0 };
-    let without = |is_it: fn(&Op) -> bool| {
-        verdict_with(|ops| ops.iter_mut().filter(|op| is_it(op)).for_each(|op| *op = nothing))
+    let without = |ops: &mut [Op], is_it: fn(&Op) -> bool| {
+        ops.iter_mut().filter(|op| is_it(op)).for_each(|op| *op = nothing);
     };
-    let endless = without(|op| matches!(op, Op::Leave { depth: 2.., .. }));
+    // The last loop touches no memory, so it cannot race as well.
+    let endless = verdict_with(|ops| {
+        let end = ops.iter().rposition(|op| matches!(op, Op::Repeat { .. })).unwrap();
+        let Op::Repeat { start, .. } = ops[end] else { unreachable!() };
+        without(&mut ops[start as usize..end], |op| matches!(op, Op::Leave { depth: 2.., .. }));
+    });
     assert!(
         endless.contains("this loop does not end") && endless.ends_with("stuck, in 1 schedule"),
         "{endless}"
     );
 
-    let lost = without(|op| matches!(op, Op::Store { address, .. } if address.space != Space::Workgroup));
+    let lost = verdict_with(|ops| {
+        without(ops, |op| matches!(op, Op::Store { address, .. } if address.space != Space::Workgroup));
+    });
     assert!(lost.contains("self-check failed") && lost.ends_with("wrong-result, in 1 schedule"), "{lost}");
 }

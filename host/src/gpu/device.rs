@@ -84,13 +84,13 @@ impl Device for GpuDevice<'_> {
 
     async fn finish(&mut self) -> Result<Report> {
         let mut report = self.epochs().finish().await?;
-        let queues = self.epochs.take().expect("an interval has started").backend;
+        let Epochs { backend: queues, options, .. } = self.epochs.take().expect("an interval has started");
         for (binding, resource) in self.program.bindings.iter().zip(&queues.resources) {
             if let Some(buffer) = resource.buffer().filter(|_| self.written.contains(&binding.name)) {
                 report.buffers.push((binding.name.clone(), self.compiled.gpu().read(buffer)?));
             }
         }
-        self.compiled.recycle(queues.queues);
+        self.compiled.recycle(queues.queues, options.memory_limit);
         Ok(report)
     }
 

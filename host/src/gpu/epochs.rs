@@ -106,6 +106,11 @@ impl<B: Backend> Device for Epochs<'_, B> {
 
     async fn give_up(&mut self) -> Result<Pending> {
         self.settle()?;
+        if let Some(signals) = self.signals.as_ref().filter(|_| self.summary.has_raised(layout::FAULT_STOP)) {
+            signals.stop();
+        }
+        // The counts can be checked only while the device still has its tasks.
+        self.pack(self.program.output_rings(), layout::PACK_ALL)?;
         match self.pending {
             _ if self.program.has_frames() => self.export(),
             0 => Ok(Pending::default()),

@@ -51,8 +51,10 @@ impl Frames {
     /// With a pool that cannot grow, of about as many bytes as the queues.
     pub fn fixed(program: &Program, geometry: &Geometry, popped_fronts: u32) -> Self {
         let empty = Self::new(program, geometry, popped_fronts, 0);
-        let blocks =
-            geometry.bytes().saturating_sub(empty.bytes()).checked_div(4 * empty.block * empty.frame_words);
+        let blocks = geometry
+            .queue_bytes()
+            .saturating_sub(empty.bytes())
+            .checked_div(4 * empty.block * empty.frame_words);
         Self { capacity: blocks.unwrap_or(0) * empty.block, ..empty }
     }
 

@@ -101,8 +101,8 @@ impl Geometry {
         .min()
         .unwrap_or_default();
 
-        let (whole, wanted) = (plan.workgroups, ByteSize(plan.bytes()));
-        while options.workgroups.is_none() && plan.workgroups > 1 && plan.bytes() > allowed {
+        let (whole, wanted) = (plan.workgroups, ByteSize(plan.queue_bytes()));
+        while options.workgroups.is_none() && plan.workgroups > 1 && plan.queue_bytes() > allowed {
             plan.workgroups -= 1;
         }
         let warning = (plan.workgroups < whole && options.queue_memory != Some(allowed)).then(|| {
@@ -114,8 +114,9 @@ impl Geometry {
         });
 
         plan.depth = FEWEST_FRONTS;
-        if plan.bytes() > allowed {
-            let (workgroups, needed, allowed) = (plan.workgroups, ByteSize(plan.bytes()), ByteSize(allowed));
+        if plan.queue_bytes() > allowed {
+            let (workgroups, needed, allowed) =
+                (plan.workgroups, ByteSize(plan.queue_bytes()), ByteSize(allowed));
             let launch =
                 if workgroups == 1 { "one work-group".into() } else { format!("{workgroups} work-groups") };
             return Err(Error::Launch(format!(
@@ -123,9 +124,9 @@ impl Geometry {
             )));
         }
         let plan = plan.deepened(allowed, !room.can_spill && options.queue_memory.is_some());
-        let spare = largest - plan.bytes();
+        let spare = largest.saturating_sub(plan.bytes()).min(allowed).min(options.memory_limit / 8);
         let plan = match room.can_spill {
-            true => plan.with_flows_within(program, spare.min(allowed).min(options.memory_limit / 8)),
+            true => plan.with_flows_within(program, spare),
             false => plan.with_recorded_flows(program, spare),
         };
         Ok((plan, warning))
@@ -135,7 +136,7 @@ impl Geometry {
     fn deepened(self, allowed: u64, is_greedy: bool) -> Self {
         let deeper = Self { depth: 2 * self.depth, ..self.clone() };
         let is_useful = is_greedy || deeper.depth <= USUAL_FRONTS || deeper.bytes() <= AMPLE_BYTES;
-        let fits = deeper.bytes() <= allowed && deeper.worker_entries() <= MOST_ROWS * self.lanes;
+        let fits = deeper.queue_bytes() <= allowed && deeper.worker_entries() <= MOST_ROWS * self.lanes;
         if is_useful && fits { deeper.deepened(allowed, is_greedy) } else { self }
     }
 
@@ -242,6 +243,12 @@ impl Geometry {
         self.buffer_words().map(|words| 4 * words as u64).iter().sum()
     }
 
+    /// The bytes of the workers' own records, rings and slots.
+    pub fn queue_bytes(&self) -> u64 {
+        let shared = layout::DEVICE_SLOT_WORDS + 4 * layout::FIRST_RECORD;
+        4 * (self.inboxes().end + self.first_flow() - shared as usize) as u64
+    }
+
     /// The uniforms that say where things are. The others are 0.
     pub fn params(&self) -> Params {
         let (mut ring_layouts, mut before) = ([0; MAX_RINGS as usize], 0);
@@ -304,12 +311,17 @@ mod tests {
 
     const TREE: &str = "/// @range\nfn t(a: array<u32, 6>, i: u32) { spawn_t(a, i); }";
 
-    /// On a GPU that runs 1,056 work-groups of four 32-lane sub-groups at once.
+    /// It runs 1,056 work-groups of four 32-lane sub-groups at once.
+    const LARGE_GPU: Room =
+        Room { resident: 1056, most_workgroups: 65_535, largest_binding: 1 << 31, can_spill: true };
+
     fn plan(wgsl: &'static str, options: RunOptions) -> Result<(Geometry, Option<String>)> {
+        plan_in(LARGE_GPU, wgsl, options)
+    }
+
+    fn plan_in(room: Room, wgsl: &'static str, options: RunOptions) -> Result<(Geometry, Option<String>)> {
         let worker = Worker::Subgroup { per_group: 4 };
         let target = Target { policy: Policy::Indirect, layer: Layer::Scoped, worker, lanes: 32 };
-        let room =
-            Room { resident: 1056, most_workgroups: 65_535, largest_binding: 1 << 31, can_spill: true };
         Geometry::plan(&Program::parse(Source::new("t", wgsl)).unwrap(), &target, room, &options)
     }
 
@@ -323,11 +335,10 @@ mod tests {
     fn each_ring_has_the_capacity_that_its_kind_needs() {
         let wgsl = "
             /// @emit\nfn seen(n: u32) {}
-            /// @task\nfn leaf() { seen(1); }
-            /// @task\nfn node() { spawn_node(); spawn_node(); spawn_leaf(); }
-            /// @task\nfn root() { for (var i = 0; i < 2; i++) {} spawn_node(); }";
+            /// @task\nfn leaf() {}
+            /// @task\nfn node() { seen(1); spawn_node(); spawn_node(); spawn_leaf(); }";
         let (geometry, _) = plan(wgsl, RunOptions::default()).unwrap();
-        assert_eq!([0, 1, 2, 3].map(|ring| geometry.capacity(ring) / 32), [16, 128, 64, 16]);
+        assert_eq!([0, 1, 2].map(|ring| geometry.capacity(ring) / 32), [16, 128, 16]);
     }
 
     #[test]
@@ -352,6 +363,14 @@ mod tests {
             refusal.contains("8 work-groups") && refusal.contains("the queue memory is 64.0 KiB"),
             "{refusal}"
         );
+    }
+
+    #[test]
+    fn a_recorded_run_keeps_to_the_memory_limit() {
+        let wgsl = "/// @emit\nfn seen(n: u32) {}\n/// @range\nfn t(i: u32) { seen(i); spawn_t(i); }";
+        let (geometry, _) =
+            plan_in(Room { can_spill: false, ..LARGE_GPU }, wgsl, RunOptions::default()).unwrap();
+        assert!(geometry.bytes() - geometry.queue_bytes() <= 129 << 20, "{geometry:?}");
     }
 
     #[test]

@@ -166,16 +166,14 @@ impl GpuProgram {
     ) -> Result<BoundQueues> {
         let (gpu, spare) =
             (self.gpu(), lock(&self.0.spare_queues).take().filter(|queues| queues.geometry == *geometry));
-        let mut queues = spare.map_or_else(|| Queues::new(gpu, geometry.clone())?.warmed(gpu), Ok)?;
-        if queues.frames.size() > limit / LIMIT_OVER_AMPLE_POOL {
-            queues.frames = gpu.zeroed_buffer(16)?;
-        }
-        queues.bind(gpu, &self.0.pipelines, resources)
+        let queues = spare.map_or_else(|| Queues::new(gpu, geometry.clone())?.warmed(gpu), Ok)?;
+        queues.with_frames_within(gpu, limit / LIMIT_OVER_AMPLE_POOL)?.bind(gpu, &self.0.pipelines, resources)
     }
 
-    /// Keeps `queues` for the next run.
-    pub(super) fn recycle(&self, queues: Queues) {
-        *lock(&self.0.spare_queues) = queues.reset(self.gpu()).ok();
+    /// Keeps `queues` for the next run, and their frames on the same terms.
+    pub(super) fn recycle(&self, queues: Queues, limit: u64) {
+        let kept = queues.with_frames_within(self.gpu(), limit / LIMIT_OVER_AMPLE_POOL);
+        *lock(&self.0.spare_queues) = kept.and_then(|queues| queues.reset(self.gpu())).ok();
     }
 }
 

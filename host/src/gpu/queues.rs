@@ -40,6 +40,11 @@ impl Queues {
         gpu.read::<u32>(&self.frames).map(|_| self)
     }
 
+    /// With no frames to speak of, if they had more than these `bytes`.
+    pub fn with_frames_within(self, gpu: &Gpu, bytes: u64) -> Result<Self> {
+        Ok(if self.frames.size() > bytes { Self { frames: gpu.zeroed_buffer(16)?, ..self } } else { self })
+    }
+
     /// Clears what a run must start with as 0, on the device.
     pub fn encode_reset(&self, encoder: &mut wgpu::CommandEncoder) {
         encoder.clear_buffer(&self.control, 0, None);

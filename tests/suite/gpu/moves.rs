@@ -17,7 +17,7 @@ use taskfront_kernels::{Comparable, Problem};
 
 use crate::ladder::{Ladder, assert_ladder};
 use crate::long::kill_repeatedly;
-use crate::support::{GPU, executor, on_cpu, on_devices, run, taskfront};
+use crate::support::{GPU, compile, executor, on_cpu, on_devices, run, taskfront};
 
 type Map = [u32; 2];
 
@@ -133,6 +133,31 @@ fn joins_keep_their_order_through_many_moves_between_devices_policies_and_launch
     });
     let straight = executor(3).tree(&Braid).run_range(Call::Grow([1, 10]), 20).wait().unwrap();
     taskfront::run::agree(&moved, &straight, 0.0).unwrap();
+}
+
+#[test]
+fn joins_move_while_records_still_wait_in_the_rings() {
+    let wgsl = "
+        /// @emit\nfn seen(n: u32) {}
+        /// @task\nfn add(a: u32, b: u32) -> u32 { return a + b; }
+        /// @task\nfn fib(n: u32) -> u32 {
+            seen(n);
+            if n < 2 { return n; }
+            return join_add(fork_fib(n - 1), fork_fib(n - 2));
+        }";
+    let (program, folder) = (compile(wgsl), tempfile::tempdir().unwrap());
+    let (fib, file) = (program.task::<u32, u32>("fib").unwrap(), folder.path().join("run"));
+    let cancel = taskfront::run::Cancel::default();
+    let options = RunOptions::default().workgroups(1).queue_memory(24 << 10).checkpoint(&file);
+    let stopping = options.clone().cancel(&cancel).progress(move |tasks| {
+        if tasks > 1000 {
+            cancel.cancel();
+        }
+    });
+    assert_eq!(fib.run(22).options(&stopping).wait().unwrap_err().to_string(), "cancelled");
+    let report = fib.run(22).options(&options.resume(&file)).wait().unwrap();
+    assert!(report.resumed_tasks > 0);
+    assert_eq!((report.value, report.output::<u32>("seen").unwrap().len()), (17_711, 57_313));
 }
 
 #[test]

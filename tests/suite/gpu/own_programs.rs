@@ -68,7 +68,9 @@ fn buffers_come_from_files_and_go_to_them() {
     assert_eq!(std::fs::read_to_string(folder.path().join("out.txt")).unwrap(), saved[0]);
 
     let shader = within(&folder, "run scale.wgsl --print-shader").stdout;
-    assert!(shader.starts_with("struct Setting") && naga::front::wgsl::parse_str(&shader).is_ok());
+    // naga does not take the standard directives for sub-groups, which come first.
+    let (directives, shader) = shader.split_at(shader.find("struct Setting").unwrap());
+    assert!(!directives.contains('\n') && naga::front::wgsl::parse_str(shader).is_ok());
 }
 
 #[test]

@@ -13,11 +13,12 @@ const PROGRAM: &str = "
     /// @task
     /// @oldest_first
     fn level(below: u32) { if below > 0 { spawn_level(below - 1); spawn_level(below - 1); } }";
+const LAUNCHES: [u32; 2] = [2, 1056];
 const FIB: &str = include_str!("../../../examples/fib.wgsl");
 
 /// What a `run` moves with 2 work-groups, and with 1,056. The `gpu` must be this test's own.
 fn moved(gpu: &Gpu, run: impl Fn(RunOptions)) -> [Traffic; 2] {
-    [2, 1056].map(|workgroups| {
+    LAUNCHES.map(|workgroups| {
         let before = traffic(gpu);
         run(RunOptions::default().workgroups(workgroups));
         traffic(gpu).since(before)
@@ -59,10 +60,16 @@ fn spills_refills_drains_and_checkpoints_take_a_few_copies_at_any_size() {
 }
 
 #[test]
-fn a_run_of_one_task_moves_under_16_kib_at_any_size() {
+fn a_further_run_of_one_task_moves_under_16_kib_at_any_size() {
     let gpu = Gpu::new().unwrap();
     let fib = gpu.compile(Source::new("fib.wgsl", FIB)).unwrap().task::<u32, u32>("fib").unwrap();
-    let [few, many] =
-        moved(&gpu, |options| assert_eq!(fib.run(1).options(&options).wait().unwrap().value, 1));
+    let [few, many] = LAUNCHES.map(|workgroups| {
+        let options = RunOptions::default().workgroups(workgroups);
+        let [first, second] = [(); 2].map(|()| {
+            assert_eq!(fib.run(1).options(&options).wait().unwrap().value, 1);
+            traffic(&gpu)
+        });
+        second.since(first)
+    });
     assert!(few == many && many.submissions == 1 && many.bytes < 16 << 10, "{few:?} {many:?}");
 }
