@@ -24,10 +24,6 @@ fn fib(n: u32, workgroups: u32) -> Result<Profile> {
     fib.checked(bytemuck::pod_read_unaligned::<u32>(&profile.report.value).into()).map(|_| profile)
 }
 
-fn rounds(Profile { report, .. }: &Profile) -> f64 {
-    report.tasks as f64 / report.lane_utilization / 32.0
-}
-
 /// Times are in `unit`s.
 fn print_row(name: &str, profile: &Profile, unit: f64) {
     let Profile { report, time, first_work, traffic, .. } = profile;
@@ -42,7 +38,7 @@ fn print_row(name: &str, profile: &Profile, unit: f64) {
     println!(
         "  {name:22} {:6.0} {:6.0} {:>5} {:>5} {:6.2} {:6} {:8.2} {:8.3} {:8.2} {:8.3} {:8.2} {:9.0}",
         *time as f64 / unit,
-        report.tasks as f64 / (32 * workers) as f64,
+        f64::from(profile.rounds) * report.lane_utilization / workers as f64,
         busy(workers / 2),
         busy(workers),
         report.lane_utilization,
@@ -60,9 +56,9 @@ fn print_row(name: &str, profile: &Profile, unit: f64) {
 pub fn report(workgroups: u32, trees: &[&Published]) -> Result<()> {
     let small = Tree { depth: 8, ..Published::named("T1")?.tree };
     let [once, twice] = [1, 2].map(|granularity| search(&Tree { granularity, ..small }, 1, Layer::Scoped));
-    let (once, twice, joins) = (once?, twice?, fib(24, 1)?);
+    let (once, twice, joins) = (once?, twice?, fib(26, 1)?);
     let [round, with_two, join] =
-        [&once, &twice, &joins].map(|profile| profile.operations as f64 / rounds(profile));
+        [&once, &twice, &joins].map(|profile| profile.operations as f64 / f64::from(profile.rounds));
     let hash = with_two - round;
     println!("A MODEL, not a device. Every answer checked");
     println!(

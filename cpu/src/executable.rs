@@ -4,14 +4,13 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Mutex;
 
-use taskfront_shaders::batch::{self, Layout, Table};
+use taskfront_shaders::batch::{self, Kind, Layout};
 use taskfront_shaders::lower::{self, Code, Consumer, Intrinsic};
 use taskfront_shaders::{BindingKind, CompileError, Program};
 
 use crate::frame::{MOST_LANES, Places};
 use crate::interpreter::Script;
 use crate::ir::{self, Op, Target};
-use crate::passes::unroll::Pure;
 use crate::passes::{self, Context, Listing};
 use crate::timing::Timing;
 use crate::{Path, interpreter};
@@ -19,9 +18,6 @@ use crate::{Path, interpreter};
 /// A task with more words than this in its own arrays runs alone, since a vector of them would not stay in the cache.
 #[cfg(target_arch = "x86_64")]
 const MOST_WORDS_IN_A_LANE: u32 = 1 << 13;
-
-/// No larger kind is compiled to find out whether it is [`Pure`].
-const MOST_OPERATIONS_TO_UNROLL: usize = 2000;
 
 /// A program's kernels. Any number of threads can [run](Self::runner) them at once.
 pub struct Executable {
@@ -98,44 +94,17 @@ impl Executable {
         let is_read_only = Vec::from_iter(buffers.iter().map(|&(_, is_written)| !is_written).chain([true]));
         program.source().compiling(|| {
             let batch::Batched { shader, layout } = program.compose_for_cpu()?;
-            let lower = |kind| {
-                let code = lower::entry_point(&shader, Consumer::Cpu, &batch::entry_point(kind));
+            let kernel = |(number, kind): (usize, &Kind)| {
+                let code = lower::entry_point(&shader, Consumer::Cpu, &batch::entry_point(number));
                 let code = code.map_err(|refusal| Refusal::Unsupported(refusal.to_string()))?;
-                let (tables, first_constant) = (tables_of(&code, &layout), constants.len() as u32);
+                let (tables, first_constant) = (tables_of(&code), constants.len() as u32);
                 constants.extend(&code.tables);
-                Ok((
-                    code,
-                    Places::new(is_read_only.len() as u32, &layout.tables, &tables),
-                    tables,
-                    first_constant,
-                ))
+                let places = Places::new(is_read_only.len() as u32, &layout.tables, &tables);
+                let context =
+                    Context { is_read_only: &is_read_only, first_constant, tables: &tables, places: &places };
+                Kernel::new(&code, &context, kind.columns().saturating_sub(1), path)
             };
-            let lowered = (0..layout.kinds.len()).map(lower).collect::<Result<Vec<_>, Refusal>>()?;
-            let contexts =
-                lowered.iter().zip(&layout.kinds).map(|((code, places, tables, first_constant), kind)| {
-                    (
-                        code,
-                        kind,
-                        Context {
-                            is_read_only: &is_read_only,
-                            first_constant: *first_constant,
-                            tables,
-                            places,
-                            layout: &layout,
-                            pure: &[],
-                        },
-                    )
-                });
-            let pure = Vec::from_iter(contexts.clone().map(|(code, kind, context)| {
-                let is_small = kind.result > 0 && code.ops.len() < MOST_OPERATIONS_TO_UNROLL;
-                is_small
-                    .then(|| Pure::new(passes::compile(code, &context, Target::Interpreter), context.places))
-                    .flatten()
-            }));
-            let kernels = contexts.map(|(code, kind, context)| {
-                Kernel::new(code, &Context { pure: &pure, ..context }, kind.columns().saturating_sub(1), path)
-            });
-            let kernels = kernels.collect::<Result<_, _>>()?;
+            let kernels = layout.kinds.iter().enumerate().map(kernel).collect::<Result<_, _>>()?;
             Ok(Self { path, layout, kernels, buffers, constants, spare: Mutex::default() })
         })
     }
@@ -177,22 +146,13 @@ impl fmt::Debug for Executable {
     }
 }
 
-/// The numbers of the tables that `code` appends to, or may once it is unrolled, in order.
-fn tables_of(code: &Code, layout: &Layout) -> Vec<u32> {
+/// The numbers of the tables that `code` appends to, in order.
+fn tables_of(code: &Code) -> Vec<u32> {
     let table = |op: &lower::Op| match *op {
         lower::Op::Intrinsic { call: Intrinsic::Push, number, .. } => Some(number),
         _ => None,
     };
-    let mut tables = BTreeSet::from_iter(code.ops.iter().filter_map(table));
-    if tables.iter().any(|&table| matches!(layout.tables[table as usize].0, Table::Joins(_))) {
-        tables.extend(
-            (0..)
-                .zip(&layout.tables)
-                .filter(|(_, (table, _))| *table == Table::Unrolled)
-                .map(|(number, _)| number),
-        );
-    }
-    Vec::from_iter(tables)
+    Vec::from_iter(BTreeSet::from_iter(code.ops.iter().filter_map(table)))
 }
 
 impl Kernel {

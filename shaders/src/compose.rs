@@ -8,6 +8,7 @@ use naga::valid::{Capabilities, ModuleInfo};
 use crate::layout::RUNTIME_BINDINGS;
 use crate::program::supplied::PREFIX;
 use crate::scheduler::{JOINS, LONE_TASK, NO_JOINS, SCHEDULER, SUBGROUP_LANES, WORKGROUP_LANES};
+use crate::unroll::Unrolling;
 use crate::{
     CompileError, Layer, Order, Policy, Program, Queue, Quirks, Reach, Scope, Source, Target, Worker, glue,
     ir, reach, tokens,
@@ -39,6 +40,9 @@ impl EntryPoint {
 /// What WGSL asks of a shader that has sub-group operations, and naga does not take. The rule on their uniformity cannot
 /// see that all lanes of a worker hold the same value in a private variable.
 const SUBGROUP_DIRECTIVES: &str = "enable subgroups; diagnostic(off, subgroup_uniformity); ";
+
+/// Every lane of a round pays for the attempts of any, so a GPU's are shallower than the CPU's.
+const UNROLLED_LEVELS: u32 = 3;
 
 /// The entry point that [`Program::compose_lone_task`] adds.
 pub const LONE_TASK_ENTRY_POINT: &str = "tf_lone_task";
@@ -112,8 +116,24 @@ impl Shader {
 
     /// Shapes [`Self::module`] so that a driver with these `quirks` gets it right.
     pub fn fit_driver(&mut self, quirks: Quirks) -> Result<(), CompileError> {
+        if quirks.has_slow_ballots() && self.has_subgroups {
+            self.avoid_ballots()?;
+        }
         let (source, users_end) = &self.program;
         source.fit_driver((&mut self.module, &mut self.info), (&self.text, *users_end), quirks)
+    }
+
+    /// Only for a driver whose lanes run in lockstep, so that they cannot fail to meet again.
+    fn avoid_ballots(&mut self) -> Result<(), CompileError> {
+        for names in
+            [["tf_ballot", "tf_ballot_by_shuffles"], ["tf_check_reconverged", "tf_assume_reconverged"]]
+        {
+            if let [Some(function), Some(original)] = names.map(|name| ir::calls::find(&self.module, name)) {
+                ir::calls::replace(&mut self.module, function, original);
+            }
+        }
+        self.info = self.program.0.validate(&self.text, &self.module, Capabilities::all())?;
+        Ok(())
     }
 
     /// Where the byte at `offset` of the text was written. `None` if it was generated.
@@ -153,13 +173,14 @@ impl Program {
             Worker::Subgroup { .. } => (SUBGROUP_LANES, Capabilities::SUBGROUP),
             Worker::Workgroup => (WORKGROUP_LANES, Capabilities::empty()),
         };
-        let glue = glue::generate(self, target);
+        let unrolling = Unrolling::new(self, UNROLLED_LEVELS);
+        let glue = glue::generate(self, target, &unrolling);
         let scheduler = prefixed(
             &[SCHEDULER, lanes, if self.has_frames() { JOINS } else { NO_JOINS }, more].concat(),
             &glue,
         );
         let runtime = format!("{glue}\n{scheduler}");
-        let shader = self.with_runtime(&runtime, capabilities)?;
+        let shader = self.with_runtime(&runtime, &unrolling, capabilities)?;
         Ok(match target.layer {
             Layer::Scoped => Shader {
                 marks: marks(&scheduler, target.policy),
@@ -174,10 +195,12 @@ impl Program {
     pub(crate) fn with_runtime(
         &self,
         runtime: &str,
+        unrolling: &Unrolling,
         capabilities: Capabilities,
     ) -> Result<Shader, CompileError> {
         let text = format!("{}\n\n// ---- generated ----\n\n{runtime}", self.instrumented);
         let mut module = ir::legalised(self.source.parse_as_written(&text)?);
+        unrolling.apply(&mut module);
         self.renumber_bindings(&mut module);
         let info = self.source.validate(&text, &module, capabilities | Capabilities::default())?;
         let (module, info) = self.source.apply_overrides(module, info, |name| self.hidden.renamed(name))?;

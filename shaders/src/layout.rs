@@ -172,10 +172,12 @@ pub const RUNTIME_BINDINGS: u32 = 4;
 /// The sums that the scheduler keeps for each worker, in the order of their quads in a record.
 #[derive(Clone, Copy, Debug)]
 pub enum Total {
-    /// Tasks run.
+    /// Tasks run from a queue.
     Run,
     /// Tasks spawned, and records emitted.
     Spawned,
+    /// Tasks that have run inside others, and were never queued.
+    Unrolled,
     /// Taskfronts run.
     Rounds,
     /// Queue operations at sub-group scope.

@@ -29,6 +29,7 @@ mod source;
 mod spirv;
 mod target;
 mod tokens;
+mod unroll;
 mod value;
 
 pub use compose::{EntryPoint, LONE_TASK_ENTRY_POINT, Line, Mark, Shader};

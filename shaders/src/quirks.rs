@@ -20,6 +20,8 @@ pub struct Quirks {
     /// lavapipe keeps the masks of 80 nested branches, and of as many loops (`LP_MAX_TGSI_NESTING`). Deeper than that it
     /// silently ignores the conditions, and runs both arms.
     nesting_is_limited: bool,
+    /// lavapipe's ballot is a loop over the lanes by way of memory, while its shuffle is one instruction. It has at most 16 lanes.
+    ballots_are_slow: bool,
 }
 
 impl Quirks {
@@ -37,6 +39,7 @@ impl Quirks {
             workgroup_orderings_yield: old,
             loops_are_limited: old,
             nesting_is_limited: true,
+            ballots_are_slow: !old,
         }
     }
 
@@ -70,6 +73,10 @@ impl Quirks {
     /// The most trips of a loop that unrolling turns into nested branches, where that counts toward a limit.
     pub(crate) fn most_unrolled_trips(self) -> u32 {
         if self.nesting_is_limited { 32 } else { 0 }
+    }
+
+    pub(crate) fn has_slow_ballots(self) -> bool {
+        self.ballots_are_slow
     }
 
     pub(crate) fn lanes_can_wait(self) -> bool {

@@ -51,6 +51,16 @@ fn ballot(vote: bool) -> vec4u {
     return subgroupBallot(vote);
 }
 
+// For up to 16 lanes. This and `assume_reconverged` stand in where ballots are slow: see `src/quirks.rs`.
+fn ballot_by_shuffles(vote: bool) -> vec4u {
+    var votes = u32(vote) << lane;
+    votes |= subgroupShuffle(votes, lane ^ 1u);
+    votes |= subgroupShuffle(votes, lane ^ 2u);
+    if LANES > 4u { votes |= subgroupShuffle(votes, lane ^ 4u); }
+    if LANES > 8u { votes |= subgroupShuffle(votes, lane ^ 8u); }
+    return vec4u(votes, 0u, 0u, 0u);
+}
+
 fn lanes_sum(value: u32) -> u32 {
     return subgroupAdd(value);
 }
@@ -67,6 +77,8 @@ fn lanes_or(bits: u32) -> u32 {
 fn check_reconverged() {
     faults |= select(FAULT_DIVERGED, 0u, votes_from(subgroupBallot(true), 0u) == LANES);
 }
+
+fn assume_reconverged() {}
 
 // Orders every lane's earlier accesses to storage before every lane's later ones. WGSL cannot say this, so the
 // portable layer has sub-groups as workers only where no lane reads what another wrote.

@@ -11,7 +11,7 @@
 //   round.wgsl: tasks_run, rounds_run
 //   scan.wgsl: shuffle
 //   state.wgsl: params, control, entries, lane, worker, faults, rolled
-//   task.wgsl: tasks_spawned, failure_code, add_wide, min_wide, max_wide, add_floats
+//   task.wgsl: tasks_spawned, tasks_unrolled, failure_code, add_wide, min_wide, max_wide, add_floats
 //   worker_queue.wgsl: bottom, top
 
 // The epochs that the worker has seen to their end, and the last in which its work-group ran a task.
@@ -94,7 +94,7 @@ fn add_totals() {
     let once = select(vec4u(), vec4u(rounds_run, sync_ops), lane == 0u);
     for (var number = 0u; number < rolled(TOTALS); number++) {
         let operation = operation_of(number);
-        var total = total_of(number, vec2u(tasks_run, 0u), tasks_spawned, once);
+        var total = total_of(number, vec2u(tasks_run, tasks_unrolled), tasks_spawned, once);
         for (var stride = 1u; stride < rolled(LANES); stride *= 2u) {
             let other = vec2u(shuffle(total.x, lane ^ stride), shuffle(total.y, lane ^ stride));
             total = combine(operation, total, other);

@@ -14,7 +14,7 @@
 //   ordering.wgsl: worker_queue_release, sync_ops
 //   state.wgsl: params, lane, faults
 //   task.wgsl: staged_count, fuel_used, clear_staged, staged_at
-//   worker_queue.wgsl: ring, Task, pop, task_of, share_rings
+//   worker_queue.wgsl: ring, Task, pop, task_of, share_rings, COLLECTS_SPAWNS, collect, store_collected
 
 // More than the scheduler's own trips in a round, and one for each of the program's loops that is skipped.
 const ROUND_TICKS = LANES + LOOPS + select(0u, LANES + SPAWNS, SPAWNS > 1u || RINGS > 1u) + RING_TICKS;
@@ -42,6 +42,7 @@ fn run_lane(task: Task, kind: u32) {
 
 // Queues the staged spawns.
 fn push() {
+    if COLLECTS_SPAWNS { collect(staged_at(0u)); return; }
     if RINGS == 1u && SPAWNS == 1u { enqueue_by_bucket(linked(staged_at(0u))); return; }
     var most = SPAWNS;
     if SPAWNS > 2u { most = agreed_on(min(lanes_max(staged_count), SPAWNS)); }
@@ -75,6 +76,7 @@ fn run_batch(kind: u32, most: u32) -> u32 {
             break if RANGE_KINDS == 0u || front >= fronts;
         }
     }
+    if COLLECTS_SPAWNS { store_collected(); }
     // A child may run on another lane than its parent, so this also publishes what the tasks wrote.
     if !HAS_FRAMES { share_rings(); }
     if IS_DIRECT { worker_queue_release(); }

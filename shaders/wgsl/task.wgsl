@@ -13,6 +13,8 @@ var<private> staged_count: u32;
 // Loop trips that the running task has made.
 var<private> fuel_used: u32;
 var<private> tasks_spawned: vec2u;
+// Those that have run inside other tasks, and so were never queued: see `src/unroll.rs`.
+var<private> tasks_unrolled: u32;
 var<private> failure_code: u32;
 
 fn stage(entry: Entry) {

@@ -163,6 +163,29 @@ fn append(entry: Entry) {
     place(entry, arrivals, extend(arrivals));
 }
 
+// Where few lanes share the cost of a store, the rounds of a batch collect their spawns in a row of registers.
+const COLLECTS_SPAWNS = LANES <= 16u && RINGS == 1u && SPAWNS == 1u && RANGE_KINDS != 0u &&
+    OLDEST_FIRST_KINDS == 0u && !LANES_SHARE_STORAGE && !ONE_GENERATION;
+// The newest entries of the ring, which have yet to be stored. Each lane has that of its own column.
+var<private> collected: Entry;
+var<private> collected_count: u32;
+
+// The same as `append`, once `store_collected` has followed.
+fn collect(entry: Entry) {
+    let arrivals = count_lanes(tasks_in(entry) != 0u);
+    if agreed(collected_count + arrivals.count > LANES) { store_collected(); }
+    let moved = gather(entry, arriving_at(arrivals, top));
+    if column(top) < arrivals.count { collected = moved; }
+    top += arrivals.count;
+    collected_count += arrivals.count;
+}
+
+fn store_collected() {
+    let position = top - collected_count;
+    if column(position) < collected_count { store_queued(ring_address(position + column(position)), collected); }
+    collected_count = 0u;
+}
+
 // This lane's one of the LANES entries at the bottom, which are the oldest in most rings, or an empty entry.
 fn oldest() -> Entry {
     return only_if(load_queued(ring_address(bottom + column(bottom))), column(bottom) < queued());

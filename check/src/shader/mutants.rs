@@ -73,9 +73,9 @@ fn relay() -> (Check<'static>, Roots) {
 }
 
 fn fib() -> (Check<'static>, Roots) {
-    let check = Check::new(Fib::new(13).unwrap().source()).unwrap();
-    let roots = check.roots("fib", 13_u32, None).unwrap();
-    (check.expect(|run| run.values::<u32>().unwrap() == [233]), roots)
+    let check = Check::new(Fib::new(15).unwrap().source()).unwrap();
+    let roots = check.roots("fib", 15_u32, None).unwrap();
+    (check.expect(|run| run.values::<u32>().unwrap() == [610]), roots)
 }
 
 /// Whether any schedule finds anything. Most mutants fall to the first.

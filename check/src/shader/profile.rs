@@ -11,7 +11,7 @@ use std::time::Duration;
 use taskfront::gpu::Layer;
 use taskfront::internals::{Backend, Completed, Miniature, Words};
 use taskfront::{Report, Result, internals};
-use taskfront_shaders::layout::Params;
+use taskfront_shaders::layout::{Params, SUMMED_TOTALS, Total};
 use taskfront_shaders::{EntryPoint, Target, Worker};
 
 use super::Check;
@@ -31,6 +31,8 @@ pub struct Profile {
     pub report: Report<Vec<u8>>,
     /// The operations of every wave, but for copies and control flow, which compilers mostly remove.
     pub operations: u64,
+    /// The rounds of every worker.
+    pub rounds: u32,
     /// The sum over the dispatches of their slowest waves' clocks.
     pub time: u64,
     /// When each worker that ever had a task first queued one, earliest first.
@@ -77,13 +79,22 @@ impl Check<'_> {
         };
         let (report, device) = run.run(device, &self.program, &target, &roots, &self.options);
         let Clocked { operations, time, first_work, memory, .. } = device;
+        let rounds = memory.buffers[1][(SUMMED_TOTALS + 2 * Total::Rounds as u32) as usize];
         let (Listener::Meter(traffic), mut first_work) =
             (memory.listener, Vec::from_iter(first_work.into_iter().flatten()))
         else {
             unreachable!("it was given one")
         };
         first_work.sort_unstable();
-        Ok(Profile { report: report?, operations, time, first_work, traffic, shared_bytes: 4 * shared_words })
+        Ok(Profile {
+            report: report?,
+            operations,
+            rounds,
+            time,
+            first_work,
+            traffic,
+            shared_bytes: 4 * shared_words,
+        })
     }
 }
 

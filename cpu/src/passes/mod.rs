@@ -3,7 +3,6 @@
 //! | Pass | Works on | Does |
 //! |---|---|---|
 //! | [`translate`] | The lowering | Makes a tree of statements, and puts indexed variables in memory |
-//! | [`unroll`] | The tree | Evaluates the forks of small tasks in place, where those are near the leaves |
 //! | [`joins`] | The tree | Moves joins out of loops, so that their rows are in the order of their tasks |
 //! | [`liveness`] | The tree | Removes dead code, and finds the assignments that must leave other lanes alone |
 //! | [`simplify`] | The tree | Forwards values, folds and shares them, hoists them, and turns small branches into selects |
@@ -22,9 +21,7 @@ mod predicate;
 mod simplify;
 pub mod tidy;
 mod translate;
-pub mod unroll;
 
-use taskfront_shaders::batch::Layout;
 use taskfront_shaders::lower::Code;
 
 use crate::frame::Places;
@@ -48,17 +45,11 @@ pub struct Context<'a> {
     /// The numbers of the tables that the code appends to.
     pub tables: &'a [u32],
     pub places: &'a Places,
-    pub layout: &'a Layout,
-    /// For each kind, its code if it is pure. With no kinds at all, no join is unrolled.
-    pub pure: &'a [Option<unroll::Pure>],
 }
 
 pub fn compile(code: &Code, context: &Context, target: Target) -> Listing {
     let mut function = translate::function(code, context, target);
     joins::leave_loops(&mut function, context.places);
-    if !context.pure.is_empty() {
-        unroll::joins(&mut function, context.places, context.layout, context.pure);
-    }
     liveness::prune(&mut function);
     let mut function = simplify::function(function, context.is_read_only, target);
     liveness::prune(&mut function);

@@ -26,6 +26,8 @@ struct Facts {
     definition: Option<Definition>,
     most: Option<u32>,
     is_hoisted: bool,
+    /// Whether it has been moved out of a branch, and so is computed whether it is needed or not.
+    is_speculated: bool,
 }
 
 /// A thing that the walk has learnt, and that holds only until it leaves the present list of statements.
@@ -220,16 +222,20 @@ impl Simplifier<'_> {
     }
 
     /// Whether it is safe to run both `arms`, and quicker than a branch that may be mispredicted.
+    /// A vector's lanes seldom agree all the way down a tree of small branches, so such a tree may be much larger.
     fn is_cheap(&self, arms: &[Arm; 2]) -> bool {
-        let mut budget: u32 = if self.target == Target::Scalar { 8 } else { 24 };
+        let (most_own, most_in_all) = if self.target == Target::Scalar { (8, 8) } else { (24, 200) };
+        let (mut own, mut in_all) = (0, 0);
         arms.iter().flat_map(|arm| &arm.statements).all(|statement| match statement {
             Statement::Do(Instruction {
                 to: Some(to),
                 op: op @ (Op::Copy | Op::Compute(_) | Op::Input(_)),
                 ..
             }) => {
-                let cost = op.cost() + u32::from(self.facts[*to as usize].is_reassigned);
-                budget.checked_sub(cost).map(|left| budget = left).is_some()
+                let facts = &self.facts[*to as usize];
+                let cost = op.cost() + u32::from(facts.is_reassigned);
+                (own, in_all) = (own + if facts.is_speculated { 0 } else { cost }, in_all + cost);
+                own <= most_own && in_all <= most_in_all
             }
             _ => false,
         })
@@ -237,6 +243,7 @@ impl Simplifier<'_> {
 
     /// Runs both `arms`, and gives each variable that they assign its value from the one that `condition` picks.
     fn select_between(&mut self, condition: Operand, arms: [Arm; 2]) {
+        let start = self.function.body.len();
         let is_assignment = |statement: &Statement| matches!(statement, Statement::Do(Instruction { to: Some(to), .. }) if self.facts[*to as usize].is_reassigned);
         let assigned = arms.map(|arm| {
             self.function
@@ -256,6 +263,9 @@ impl Simplifier<'_> {
             let value = self.compute(Primitive::Select, &[condition, accept, reject]);
             self.assign(variable, value);
         }
+        visit(&self.function.body[start..], &mut |instruction| {
+            instruction.to.into_iter().for_each(|to| self.facts[to as usize].is_speculated = true);
+        });
     }
 
     /// The temporary that has the value of an `op` with no effect. If every task has the same, the prologue computes it.

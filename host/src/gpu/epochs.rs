@@ -5,7 +5,6 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use taskfront_shaders::layout::Total;
 use taskfront_shaders::{Program, layout};
 
 use super::backend::Backend;
@@ -101,7 +100,7 @@ impl<B: Backend> Device for Epochs<'_, B> {
             trace.reading(Track::Gpu(self.options.device_number), "pending tasks", self.pending);
         }
         self.elapsed += started.elapsed();
-        Ok(Progress { tasks: self.summary.total(Total::Run), pending: self.pending })
+        Ok(Progress { tasks: self.summary.tasks(), pending: self.pending })
     }
 
     async fn give_up(&mut self) -> Result<Pending> {
@@ -200,7 +199,7 @@ impl<'a, B: Backend> Epochs<'a, B> {
 
 #[cfg(test)]
 mod tests {
-    use taskfront_shaders::layout::Params;
+    use taskfront_shaders::layout::{Params, Total};
     use taskfront_shaders::{EntryPoint, Layer, Policy, Source, Target, Worker};
 
     use super::*;

@@ -6,7 +6,7 @@
 
 use std::time::{Duration, Instant};
 
-use taskfront_shaders::layout::{Params, Total};
+use taskfront_shaders::layout::Params;
 use taskfront_shaders::{EntryPoint, layout};
 
 use super::backend::{Backend, Completed, Memory};
@@ -192,12 +192,7 @@ impl<B: Backend> Epochs<'_, B> {
         let Some(trace) = &self.options.trace else { return };
         let (track, busy) =
             (Track::Gpu(self.options.device_number), self.summary.audited(layout::AUDIT_BUSY));
-        trace.span(
-            track,
-            "epochs",
-            started,
-            self.summary.total(Total::Run).saturating_sub(before.total(Total::Run)),
-        );
+        trace.span(track, "epochs", started, self.summary.tasks().saturating_sub(before.tasks()));
         trace.add(track, "busy work-groups".into(), started, None, busy.into());
         trace.reading(track, "busy work-groups", 0);
     }

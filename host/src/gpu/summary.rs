@@ -82,6 +82,11 @@ impl Summary {
         self.wide(total as u32)
     }
 
+    /// All the tasks that have run.
+    pub fn tasks(&self) -> u64 {
+        self.total(Total::Run) + self.total(Total::Unrolled)
+    }
+
     /// The statistics and reductions so far. The host's own part of them is left empty.
     pub fn report(&self, program: &Program, geometry: &Geometry) -> Report {
         let reduction = |(number, declared): (u32, &Reduction)| results::Reduction {
@@ -89,12 +94,12 @@ impl Summary {
             operation: declared.operation,
             total: self.reduction(Total::COUNT + number, declared.operation, declared.width),
         };
-        let (tasks, rounds) = (self.total(Total::Run), self.total(Total::Rounds).max(1));
+        let (popped, rounds) = (self.total(Total::Run), self.total(Total::Rounds).max(1));
         Report {
-            tasks,
+            tasks: self.tasks(),
             workgroups: geometry.workgroups,
             epochs: self.word(layout::EPOCHS_WORKED).into(),
-            lane_utilization: tasks as f64 / (rounds as f64 * f64::from(geometry.lanes)),
+            lane_utilization: popped as f64 / (rounds as f64 * f64::from(geometry.lanes)),
             sync_ops: SyncOps {
                 subgroup: self.total(Total::SubgroupOps),
                 workgroup: self.total(Total::WorkgroupOps),

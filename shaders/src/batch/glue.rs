@@ -6,6 +6,7 @@ use super::{FUEL_PARAMETER, Layout, Table, Trap, entry_point};
 use crate::program::supplied::{
     bound_function, emit_name, ending, list, numbers, parameters, reduce_name, signature,
 };
+use crate::unroll::Unrolling;
 use crate::{Operation, Output, Program, Reduction, Task, Values, Width};
 
 /// The lowering replaces each call of a `tf_cpu_` function. `tf_cpu_exit` ends the task.
@@ -29,8 +30,8 @@ struct Writer<'a> {
 }
 
 /// Returns the glue, and `layout` with the tables that it appends to.
-pub(super) fn generate(program: &Program, layout: Layout) -> (String, Layout) {
-    let mut writer = Writer { program, layout, text: INTRINSICS.into() };
+pub(super) fn generate(program: &Program, layout: Layout, unrolling: &Unrolling) -> (String, Layout) {
+    let mut writer = Writer { program, layout, text: INTRINSICS.to_owned() + &unrolling.declarations() };
     let trap = Trap::OutOfFuel as u32;
     writer.function(
         "tf_out_of_fuel() -> bool",
@@ -42,7 +43,7 @@ pub(super) fn generate(program: &Program, layout: Layout) -> (String, Layout) {
     program.reductions.iter().enumerate().for_each(|(number, reduction)| writer.reduction(number, reduction));
     program.outputs.iter().enumerate().for_each(|(number, output)| writer.output(number, output));
     (0..program.joins.len()).for_each(|number| writer.join(number));
-    program.tasks.iter().enumerate().for_each(|(kind, task)| writer.task(kind, task));
+    program.tasks.iter().enumerate().for_each(|(kind, task)| writer.task(kind, task, unrolling));
     program.forked_ranges.iter().enumerate().for_each(|(number, &task)| writer.splitter(number, task));
     (writer.text, writer.layout)
 }
@@ -152,7 +153,7 @@ impl Writer<'_> {
         self.verb("join_", &format!("tf_join{number}"), continuation, body);
     }
 
-    fn task(&mut self, kind: usize, task: &Task) {
+    fn task(&mut self, kind: usize, task: &Task, unrolling: &Unrolling) {
         let verbs =
             [("spawn_", Table::Spawns(kind), None), ("defer_", Table::Deferrals(kind), Some("tf_bucket"))];
         for (verb, table, bucket) in verbs.into_iter().take(1 + usize::from(self.program.has_buckets)) {
@@ -171,14 +172,13 @@ impl Writer<'_> {
             _ = write!(body, "{path} = bitcast<{ty}>({}); ", input(column));
         }
         let arguments = (0..task.arguments.types.len()).map(|number| format!("tf_a{number}"));
-        let call = format!(
-            "{}({})",
-            hidden.renamed(&task.name),
-            list(arguments.chain(task.is_range.then(|| "tf_index".into())))
-        );
+        let arguments = list(arguments.chain(task.is_range.then(|| "tf_index".into())));
         body += &match task.result.words() {
-            0 => format!("{call};"),
-            _ => format!("let tf_r0 = {call}; {}", self.result(words(&task.result, 'r'))),
+            0 => format!("{}({arguments});", hidden.renamed(&task.name)),
+            _ => {
+                unrolling.call(kind, &arguments, |tasks| self.push(Table::Unrolled, [tasks.into()]))
+                    + &self.result(words(&task.result, 'r'))
+            }
         };
         self.function(&format!("tf_run{kind}(tf_index: u32)"), body);
         let index = if task.is_range { input(task.arguments.words()) } else { "0u".into() };

@@ -8,7 +8,11 @@ mod glue;
 
 use naga::valid::Capabilities;
 
+use crate::unroll::Unrolling;
 use crate::{CompileError, Program, Shader};
+
+/// The most levels of tasks that one runs in its own lane, its own included.
+const UNROLLED_LEVELS: u32 = 4;
 
 /// The parameter that has a task's fuel. The best value of each output that has a goal follows it, by the output's number.
 pub const FUEL_PARAMETER: u32 = 0;
@@ -112,11 +116,12 @@ pub fn entry_point(kind: usize) -> String {
 impl Program {
     /// Joins this program to the glue for the CPU.
     pub fn compose_for_cpu(&self) -> Result<Batched, CompileError> {
-        let (glue, layout) = glue::generate(self, self.batch_layout());
-        Ok(Batched { shader: self.with_runtime(&glue, Capabilities::empty())?, layout })
+        let unrolling = Unrolling::new(self, UNROLLED_LEVELS);
+        let (glue, layout) = glue::generate(self, self.batch_layout(), &unrolling);
+        Ok(Batched { shader: self.with_runtime(&glue, &unrolling, Capabilities::empty())?, layout })
     }
 
-    /// The kinds and the joins. The glue adds the other tables as it names them.
+    /// The kinds and the joins. The glue adds the tables as it names them.
     fn batch_layout(&self) -> Layout {
         let tasks = self.tasks.iter().map(|task| Kind {
             arguments: task.arguments.words(),
@@ -150,7 +155,7 @@ impl Program {
         Layout {
             kinds: tasks.chain(splitters).collect(),
             joins: joins.chain(halvings).collect(),
-            tables: vec![(Table::Unrolled, 1)],
+            tables: Vec::new(),
         }
     }
 }

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use crate::program::Join;
 use crate::program::supplied::{ending, list, numbers, parameters, signature};
+use crate::unroll::Unrolling;
 use crate::{Program, Task, Values};
 
 fn packed(values: &Values, stem: char) -> String {
@@ -25,10 +26,10 @@ struct Writer<'a> {
     text: String,
 }
 
-pub(super) fn generate(program: &Program) -> String {
+pub(super) fn generate(program: &Program, unrolling: &Unrolling) -> String {
     let mut writer = Writer { program, text: String::new() };
     for (kind, task) in program.tasks.iter().enumerate() {
-        writer.run(kind, task);
+        writer.run(kind, task, unrolling);
         writer.verb("spawn_", &format!("spawn_{}", task.name), kind, "    tf_stage(tf_entry);\n");
         if program.has_buckets {
             let action =
@@ -59,7 +60,7 @@ impl Writer<'_> {
         _ = writeln!(self.text, "fn {name}{signature} {{\n{entry}{action}{}}}\n", ending(verb, task, ty));
     }
 
-    fn run(&mut self, kind: usize, task: &Task) {
+    fn run(&mut self, kind: usize, task: &Task, unrolling: &Unrolling) {
         let (hidden, mut body) = (&self.program.hidden, String::new());
         body.extend(
             parameters(&task.arguments, |ty| hidden.renamed(ty))
@@ -72,17 +73,13 @@ impl Writer<'_> {
             _ = writeln!(body, "    tf_begin_task(tf_entry, tf_index * {}u);", task.result.words());
         }
         let arguments = (0..task.arguments.types.len()).map(|number| format!("tf_a{number}"));
-        let call = format!(
-            "{}({})",
-            hidden.renamed(&task.name),
-            list(arguments.chain(task.is_range.then(|| "tf_index".into())))
-        );
+        let arguments = list(arguments.chain(task.is_range.then(|| "tf_index".into())));
         body += &match task.result.words() {
-            0 => format!("    {call};\n"),
-            _ => format!(
-                "    let tf_r0 = {call};\n{}",
-                stores(numbers(&task.result, 'r').map(|(path, _)| path))
-            ),
+            0 => format!("    {}({arguments});\n", hidden.renamed(&task.name)),
+            _ => {
+                unrolling.call(kind, &arguments, |tasks| format!("tf_tasks_unrolled += {tasks};"))
+                    + &stores(numbers(&task.result, 'r').map(|(path, _)| path))
+            }
         };
         _ = writeln!(self.text, "fn tf_run{kind}(tf_entry: tf_Entry, tf_index: u32) {{\n{body}}}\n");
     }

@@ -9,14 +9,16 @@ mod storage;
 use std::fmt::Write;
 
 use crate::program::supplied::{list, reduce_name};
+use crate::unroll::Unrolling;
 use crate::{Layer, Operation, Policy, Program, Queue, Scope, Target, Task, Width, Worker, layout};
 
-pub(crate) fn generate(program: &Program, target: &Target) -> String {
+pub(crate) fn generate(program: &Program, target: &Target, unrolling: &Unrolling) -> String {
     [
         constants(program, target),
         storage::generate(program, target),
         rings::generate(program, target),
-        calls::generate(program),
+        unrolling.declarations(),
+        calls::generate(program, unrolling),
         outputs::generate(program),
         reductions(program),
     ]
@@ -95,7 +97,9 @@ fn constants(program: &Program, target: &Target) -> String {
 fn reductions(program: &Program) -> String {
     let mut text = String::new();
     let counts = ["x", "y", "z", "w"].map(|count| format!("vec2u(counts.{count}, 0u)"));
-    let mut totals = Vec::from_iter(["run".into(), "spawned".into()].into_iter().chain(counts));
+    let mut totals = Vec::from_iter(
+        ["vec2u(run.x, 0u)".into(), "spawned".into(), "vec2u(run.y, 0u)".into()].into_iter().chain(counts),
+    );
     let mut operations = vec!["tf_OPERATION_SUM".to_owned(); totals.len()];
     for (n, reduction) in program.reductions.iter().enumerate() {
         let (function, constant) = match reduction.operation {

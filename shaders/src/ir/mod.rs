@@ -8,6 +8,7 @@
 //!
 //! A pass may leave a function's expressions out of order or out of scope. [`repair`] then makes it valid again.
 
+pub(crate) mod calls;
 mod flatten;
 pub(crate) mod nesting;
 mod operands;

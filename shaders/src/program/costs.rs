@@ -1,9 +1,9 @@
 //! Bounds on what each task costs a GPU: its operations, and the entries that it stages for each ring.
 
-use naga::{Block, Module, Statement};
+use naga::{Block, Expression, Function, MathFunction, Module, Statement};
 
 use super::{Output, Task, rules};
-use crate::ir::blocks_of;
+use crate::ir::{blocks_of, calls, statements};
 
 /// The most that one task can cost. A count is `u32::MAX` if a loop makes it unbounded.
 #[derive(Clone, Debug)]
@@ -13,6 +13,8 @@ pub(crate) struct Cost {
     pub staged: Vec<u32>,
     /// Its defers of each task.
     pub deferred: Vec<u32>,
+    /// Whether it has a result, and is only its forks, its joins and cheap arithmetic: no loop, buffer or effect.
+    pub is_pure: bool,
 }
 
 /// Counts of naga's expressions, with calls inlined. Lanes may part, so every arm of a branch counts.
@@ -50,28 +52,57 @@ impl Operations {
     }
 }
 
-/// `module` is the program with stand-ins for the functions that the runtime supplies.
-pub(super) fn of_tasks(module: &Module, tasks: &[Task], outputs: &[Output]) -> Vec<Cost> {
-    let mut operations = Vec::new();
+/// Whether `function` can be evaluated for nothing, and on any values, if its callees can.
+fn is_cheap_arithmetic(function: &Function) -> bool {
+    use MathFunction::{Abs, Clamp, CountOneBits, FirstLeadingBit, FirstTrailingBit, Max, Min};
+    let is_cheap = |expression: &Expression| match expression {
+        Expression::GlobalVariable(_) | Expression::Access { .. } => false,
+        Expression::Math { fun, .. } => {
+            matches!(fun, Abs | Min | Max | Clamp | CountOneBits | FirstLeadingBit | FirstTrailingBit)
+        }
+        _ => true,
+    };
+    function.expressions.iter().all(|(_, expression)| is_cheap(expression))
+        && !statements(&function.body).any(|(statement, _)| matches!(statement, Statement::Loop { .. }))
+}
+
+/// `module` is the program with stand-ins for the functions that the runtime supplies. `has_effect` knows those by name.
+pub(super) fn of_tasks(
+    module: &Module,
+    tasks: &[Task],
+    outputs: &[Output],
+    has_effect: impl Fn(&str) -> bool,
+) -> Vec<Cost> {
+    let (mut operations, mut is_pure) = (Vec::new(), Vec::new());
     // naga puts each function after those that it calls.
     for (_, function) in module.functions.iter() {
         operations.push(Operations::of(&function.body, &operations));
+        is_pure.push(
+            is_cheap_arithmetic(function)
+                && !function.name.as_deref().is_some_and(&has_effect)
+                && calls::callees(function).all(|callee| is_pure[callee.index()]),
+        );
     }
-    let calls = |task: &Task, verbs: &[&str]| {
+    let calls_of = |task: &Task, verbs: &[&str]| {
         rules::most_calls(module, |name| {
             name.strip_suffix(&task.name).is_some_and(|verb| verbs.contains(&verb))
         })
     };
     let records = outputs.iter().map(|output| rules::most_calls(module, |name| name == output.name));
-    let staged = Vec::from_iter(tasks.iter().map(|task| calls(task, &["spawn_", "defer_"])).chain(records));
-    let deferred = Vec::from_iter(tasks.iter().map(|task| calls(task, &["defer_"])));
+    let staged =
+        Vec::from_iter(tasks.iter().map(|task| calls_of(task, &["spawn_", "defer_"])).chain(records));
+    let deferred = Vec::from_iter(tasks.iter().map(|task| calls_of(task, &["defer_"])));
 
     let cost = |task: &Task| {
-        let is_it = |(_, function): (_, &naga::Function)| function.name.as_ref() == Some(&task.name);
-        let place = module.functions.iter().position(is_it).expect("a task is a function");
+        let place = calls::find(module, &task.name).expect("a task is a function").index();
         let [staged, deferred] =
             [&staged, &deferred].map(|all| all.iter().map(|counts| counts[place]).collect());
-        Cost { operations: operations[place], staged, deferred }
+        Cost {
+            operations: operations[place],
+            staged,
+            deferred,
+            is_pure: is_pure[place] && task.result.words() > 0,
+        }
     };
     tasks.iter().map(cost).collect()
 }

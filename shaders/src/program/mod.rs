@@ -145,6 +145,12 @@ impl Program {
         };
         let reads_bounds =
             declarations.iter().flat_map(|declaration| &declaration.body).any(|token| is_bound(token.text));
+        let has_effect = |name: &str| {
+            tagged.iter().any(|tag| match name.strip_suffix(tag.function.name.text) {
+                Some("") => !tag.is_task(),
+                verb => matches!(verb, Some("spawn_" | "defer_" | supplied::BOUND_VERB)),
+            })
+        };
         let groups: Vec<_> =
             module.global_variables.iter().filter_map(|(_, global)| Some(global.binding?.group)).collect();
         let program = Self {
@@ -152,7 +158,7 @@ impl Program {
             spawns: spawns.max(if forked_ranges.is_empty() { 1 } else { 2 }),
             declared_spawns: tagged.iter().filter_map(|tag| tag.spawns).max().unwrap_or(0),
             instrumented: tokens::edit(text, edits),
-            costs: costs::of_tasks(&module, &tasks, &outputs),
+            costs: costs::of_tasks(&module, &tasks, &outputs, has_effect),
             free_group: (0..).find(|group| !groups.contains(group)).unwrap_or_default(),
             tasks,
             outputs,

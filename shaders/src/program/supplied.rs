@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::joins::Call;
 use super::{Join, Output, Task, Values};
 
 /// Starts every module-scope name of the runtime in a composed shader.
@@ -77,16 +78,19 @@ pub(crate) fn stand_ins(task: &Task) -> String {
     VERBS.into_iter().filter_map(function).collect()
 }
 
-/// Each fork and join in the text gets a function of its own, which knows its slot.
+/// Each fork and join in the text gets a function of its own, which knows its slot. These are the names for the join of this `number`.
+pub(crate) fn calls_of(number: usize, join: &Join) -> impl Iterator<Item = (String, &Call)> {
+    let forks = join
+        .forks
+        .iter()
+        .enumerate()
+        .map(move |(slot, (_, fork))| (format!("{PREFIX}fork{number}_{slot}"), fork));
+    forks.chain([(format!("{PREFIX}join{number}"), &join.continuation)])
+}
+
 pub(crate) fn join_edits(joins: &[Join]) -> impl Iterator<Item = (Range<usize>, String)> {
-    joins.iter().enumerate().flat_map(|(number, join)| {
-        let forks = join
-            .forks
-            .iter()
-            .enumerate()
-            .map(move |(slot, (_, fork))| (fork.name.clone(), format!("{PREFIX}fork{number}_{slot}")));
-        forks.chain([(join.continuation.name.clone(), format!("{PREFIX}join{number}"))])
-    })
+    let calls = joins.iter().enumerate().flat_map(|(number, join)| calls_of(number, join));
+    calls.map(|(name, call)| (call.name.clone(), name))
 }
 
 /// The runtime supplies a function of this and the name of each output that has a goal.
