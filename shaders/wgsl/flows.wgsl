@@ -9,7 +9,7 @@
 //   kinds.wgsl: turn_to
 //   lanes_*.wgsl: agreed_on
 //   scan.wgsl: shuffle
-//   state.wgsl: control, entries, lane, is_in
+//   state.wgsl: params, control, entries, lane, is_in
 //   worker_queue.wgsl: ring, ring_mask, bottom, top, queued, ring_address, column, is_oldest_first
 
 // A bit for each ring whose inflow may have entries left, and how many to ask for next.
@@ -28,7 +28,8 @@ fn flow_address(row: vec4u, position: u32) -> u32 {
 
 fn open_flows() {
     open_inflows = flow_row(OPEN_INFLOWS).x;
-    refill_entries = LANES;
+    // An epoch of one step has no second chance to ask.
+    refill_entries = select(1u, params.longest_step, ONE_GENERATION) * LANES;
 }
 
 // Runs in one lane. Claims up to `wanted` positions, and returns the first and their count. Giving back only what was

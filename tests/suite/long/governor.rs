@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use taskfront::RunOptions;
-use taskfront::run::{Governor, Trace};
+use taskfront::run::{Cancel, Governor, Trace};
 use taskfront_kernels::Problem;
 use taskfront_kernels::nqueens::Queens;
 
@@ -13,19 +13,20 @@ use crate::support::{on_cpu, run, taskfront};
 
 #[test]
 fn workers_are_parked_for_a_share_and_for_a_ceiling_and_not_otherwise() {
-    let queens = Queens::new(13).unwrap();
-    let hot = Governor::default().ceiling(70.0, || Ok(90.0));
-    let cool = Governor::default().ceiling(70.0, || Ok(50.0));
-    for (governor, parks) in [(Governor::default().share(0.5), true), (hot, true), (cool, false)] {
-        let (program, trace) = (on_cpu(queens.source(), 2), Trace::new());
-        let options = RunOptions::default().governor(governor).trace(&trace);
-        // The first may end before the debt has grown.
-        let is_parked = (0..if parks { 20 } else { 1 }).any(|_| {
-            assert_eq!(queens.run(&program, &options).unwrap().value, 73_712);
-            trace.events().iter().any(|event| event.name == "parked")
-        });
-        assert_eq!(is_parked, parks);
+    let has_parked = |trace: &Trace| trace.events().iter().any(|event| event.name == "parked");
+    for governor in [Governor::default().share(0.5), Governor::default().ceiling(70.0, || Ok(90.0))] {
+        // The search is far longer than the debt takes to grow, on any machine.
+        let (queens, trace, cancel) = (Queens::new(18).unwrap(), Trace::new(), Cancel::default());
+        let options = RunOptions::default().governor(governor).trace(&trace).cancel(&cancel);
+        let options =
+            options.progress(move |_| has_parked(&trace).then(|| cancel.cancel()).unwrap_or_default());
+        assert_eq!(queens.run(&on_cpu(queens.source(), 2), &options).unwrap_err().to_string(), "cancelled");
     }
+    let (queens, trace) = (Queens::new(13).unwrap(), Trace::new());
+    let options =
+        RunOptions::default().governor(Governor::default().ceiling(70.0, || Ok(50.0))).trace(&trace);
+    assert_eq!(queens.run(&on_cpu(queens.source(), 2), &options).unwrap().value, 73_712);
+    assert!(!has_parked(&trace));
 }
 
 #[test]
