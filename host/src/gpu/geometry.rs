@@ -140,15 +140,21 @@ impl Geometry {
         if is_useful && fits { deeper.deepened(allowed, is_greedy) } else { self }
     }
 
-    /// With the longest useful flows that take at most these `bytes`, or else the shortest.
+    /// With the longest useful flows that take at most these `bytes`, or else the shortest. Those of tasks choose first,
+    /// from three quarters of them.
     fn with_flows_within(self, program: &Program, bytes: u64) -> Self {
+        let longest = |most: u32, bytes: u64, lengths: &dyn Fn(u32) -> [u32; 2]| {
+            let fits = |&entries: &u32| {
+                let [tasks, records] = lengths(entries);
+                self.clone().with_flows(program, tasks, records).bytes() - self.bytes() <= bytes
+            };
+            let halves = |&entries: &u32| (entries > self.lanes).then_some(entries / 2);
+            std::iter::successors(Some(most), halves).find(fits).unwrap_or(self.lanes)
+        };
         let ample = 1 << (4 * self.workers() * self.lanes).max(AMPLE_FLOW).ilog2();
-        let lengths =
-            std::iter::successors(Some(ample), |&entries| (entries > self.lanes).then_some(entries / 2));
-        let mut plans =
-            lengths.map(|entries| self.clone().with_flows(program, entries, RECORD_FLOW_WEIGHT * entries));
-        let fitting = plans.find(|plan| plan.bytes() - self.bytes() <= bytes);
-        fitting.unwrap_or_else(|| self.clone().with_flows(program, self.lanes, self.lanes))
+        let tasks = longest(ample, bytes - bytes / 4, &|entries| [entries, self.lanes]);
+        let records = longest(RECORD_FLOW_WEIGHT * ample, bytes, &|entries| [tasks, entries]);
+        self.with_flows(program, tasks, records)
     }
 
     /// With flows of this many entries of `tasks` or messages, and of this many `records`. Both are powers of two.

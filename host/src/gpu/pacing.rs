@@ -31,6 +31,8 @@ const UNWEIGHTED: u32 = 31;
 pub(crate) struct Pacer {
     template: Params,
     period: Duration,
+    /// Whether the work-groups take turns, which makes each launch dear.
+    take_turns: bool,
     shortest_budget: u32,
     longest_budget: u32,
     dispatches: u32,
@@ -84,6 +86,7 @@ impl Pacer {
         Self {
             template,
             period: tuning.epoch.min(Duration::from_millis(250)),
+            take_turns: !all_resident,
             shortest_budget,
             longest_budget,
             dispatches: 1,
@@ -98,9 +101,10 @@ impl Pacer {
         (*budget, *least_ticks, *patience) = (ticks, (ticks / 4).min(*least_ticks), polls.min(*patience));
     }
 
-    /// Fits two submissions in the period, since a run that must stop waits for the one that is queued too.
+    /// Fits two submissions in the period, since a run that must stop waits for the one that is queued too. It does not
+    /// where launches are dear.
     pub fn halve_period(&mut self) {
-        self.period /= 2;
+        self.period /= if self.take_turns { 1 } else { 2 };
     }
 
     pub fn popped_fronts(&self) -> u32 {
