@@ -2,7 +2,7 @@
 //! [`Instruction`]s with labels and jumps.
 
 use smallvec::SmallVec;
-use taskfront_shaders::Number;
+use taskfront_shaders::lower::Number;
 use taskfront_shaders::lower::{Primitive, Relation};
 
 /// A 32-bit word for each lane. One that is assigned in only one place is a *temporary*.

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::fmt;
 
+use naga::back::wgsl;
 use naga::valid::{Capabilities, ModuleInfo};
 
 use crate::layout::RUNTIME_BINDINGS;
@@ -74,6 +75,8 @@ pub struct Shader {
     /// Whether invocations hand anything over in storage, but for the entries in device slots.
     pub(crate) writes_storage: bool,
     has_subgroups: bool,
+    /// Whether `text` has only stand-ins where `module` waits.
+    is_split: bool,
     /// The user's source, and where in `text` its part ends.
     program: (Source, usize),
 }
@@ -96,16 +99,31 @@ impl fmt::Display for Line {
 impl Shader {
     /// A shader with no scheduler, whose orderings are `marks`.
     pub fn marked(source: Source, marks: Vec<Mark>) -> Result<Self, CompileError> {
-        let module = source.parse(&source.text)?;
+        let module = source.parse(&source.text, &source.text)?;
         let info = source.validate(&source.text, &module, Capabilities::SUBGROUP)?;
         let text = source.text.to_string();
         let (program, reaches) = ((source, text.len()), Vec::new());
-        Ok(Self { program, text, module, info, marks, reaches, writes_storage: true, has_subgroups: true })
+        Ok(Self {
+            program,
+            text,
+            module,
+            info,
+            marks,
+            reaches,
+            writes_storage: true,
+            has_subgroups: true,
+            is_split: false,
+        })
     }
 
-    /// The whole of it as standard WGSL, such as a browser takes, with the same line numbers.
-    pub fn standard_text(&self) -> String {
-        [if self.has_subgroups { SUBGROUP_DIRECTIVES } else { "" }, &self.text].concat()
+    /// The whole of it as standard WGSL, such as a browser takes. It has the same line numbers, unless its tasks have been split.
+    pub fn standard_text(&self) -> Result<String, CompileError> {
+        let text = match self.is_split {
+            true => wgsl::write_string(&self.module, &self.info, wgsl::WriterFlags::empty())
+                .map_err(|error| self.program.0.error(format!("cannot write WGSL: {error}")))?,
+            false => self.text.clone(),
+        };
+        Ok([if self.has_subgroups { SUBGROUP_DIRECTIVES } else { "" }, &text].concat())
     }
 
     /// The reach of the plain accesses in the function of this `name`.
@@ -198,8 +216,10 @@ impl Program {
         unrolling: &Unrolling,
         capabilities: Capabilities,
     ) -> Result<Shader, CompileError> {
-        let text = format!("{}\n\n// ---- generated ----\n\n{runtime}", self.instrumented);
-        let mut module = ir::legalised(self.source.parse_as_written(&text)?);
+        let stand_ins = if self.has_waits() { self.stand_ins_of_calls() } else { String::new() };
+        let text = format!("{}\n\n// ---- generated ----\n\n{stand_ins}{runtime}", self.instrumented);
+        let mut module = ir::legalised(self.source.parse_as_written(&text, &text)?);
+        self.split_module(&mut module);
         unrolling.apply(&mut module);
         self.renumber_bindings(&mut module);
         let info = self.source.validate(&text, &module, capabilities | Capabilities::default())?;
@@ -212,6 +232,7 @@ impl Program {
             reaches: Vec::new(),
             writes_storage: self.writes_storage(),
             has_subgroups: capabilities.contains(Capabilities::SUBGROUP),
+            is_split: self.has_waits(),
             program: (self.source.clone(), self.instrumented.len()),
         })
     }

@@ -19,13 +19,13 @@ impl Program {
         let is_deferred = |task: usize| self.costs.iter().any(|cost| cost.deferred[task] > 0);
         let later =
             self.costs.iter().map(|cost| cost.deferred.iter().copied().fold(0, u32::saturating_add)).max();
-        let (later, all_leaves) = (later.unwrap_or(0), self.tasks.iter().all(|task| task.is_leaf));
+        let (later, all_leaves) = (later.unwrap_or(0), (0..self.tasks.len()).all(|task| self.is_leaf(task)));
         let ring = |spawns: u32, is_deep| Ring { spawns: spawns.clamp(1, self.spawns), is_deep };
 
         // The later ring is sifted into the others, so none of them that it feeds is shorter.
-        let of_tasks = self.tasks.iter().enumerate().map(|(number, task)| match is_deferred(number) {
+        let of_tasks = (0..self.tasks.len()).map(|number| match is_deferred(number) {
             true => ring(self.most_spawns_of(number).max(later), true),
-            false => ring(self.most_spawns_of(number), all_leaves || !task.is_leaf),
+            false => ring(self.most_spawns_of(number), all_leaves || !self.is_leaf(number)),
         });
         let of_splitters = self.forked_ranges.iter().map(|&task| ring(self.most_spawns_of(task), true));
         let records =
@@ -43,7 +43,7 @@ impl Program {
         let is_continuation = self.joins.iter().any(|join| join.continuation.task == task)
             || self.combining_tasks().any(|combining| combining as usize == task);
         let staged_by = |(number, cost): (usize, &Cost)| {
-            let joined = self.joins.iter().filter(|join| join.within == number).map(forks).max();
+            let joined = self.joins_in(number).map(|(_, join)| forks(join)).max();
             cost.staged[task].saturating_add(joined.unwrap_or(0).max(is_continuation.into()))
         };
         let halves = if self.forked_ranges.contains(&task) { 2 } else { 0 };

@@ -30,7 +30,7 @@ impl Goal {
     #[inline]
     pub fn key(self, bits: u32) -> Option<u32> {
         Some(match self.number {
-            Number::Unsigned => bits ^ self.flip(),
+            Number::Unsigned | Number::Bool => bits ^ self.flip(),
             Number::Signed => bits ^ SIGN ^ self.flip(),
             Number::Float if f32::from_bits(bits).is_nan() => return None,
             Number::Float => (if bits < SIGN { bits | SIGN } else { !bits } ^ self.flip()) - INFINITY_RANK,
@@ -41,7 +41,7 @@ impl Goal {
     #[inline]
     pub fn bits(self, key: u32) -> u32 {
         match self.number {
-            Number::Unsigned => key ^ self.flip(),
+            Number::Unsigned | Number::Bool => key ^ self.flip(),
             Number::Signed => key ^ SIGN ^ self.flip(),
             Number::Float => float_of((key + INFINITY_RANK) ^ self.flip()).to_bits(),
         }
@@ -50,7 +50,9 @@ impl Goal {
     /// The key of `value`, if that is one of the type's numbers. A float is rounded toward the worst.
     pub fn key_of_seed(self, value: f64) -> Option<u32> {
         match self.number {
-            Number::Unsigned => self.key(value as u32).filter(|_| f64::from(value as u32) == value),
+            Number::Unsigned | Number::Bool => {
+                self.key(value as u32).filter(|_| f64::from(value as u32) == value)
+            }
             Number::Signed => self.key(value as i32 as u32).filter(|_| f64::from(value as i32) == value),
             Number::Float => {
                 let rounded = f64::from(value as f32);

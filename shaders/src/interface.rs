@@ -72,7 +72,7 @@ impl Interface {
 impl Program {
     /// What it declares.
     pub fn interface(&self) -> Interface {
-        let tasks = self.tasks.iter().map(|task| TaskInfo {
+        let tasks = self.declared_tasks().iter().map(|task| TaskInfo {
             name: task.name.clone(),
             parameters: task
                 .arguments

@@ -18,7 +18,7 @@ impl Kernel {
     /// For a driver with these `quirks`. Whether the device has all that it uses is left for the device to say.
     pub fn parse(source: &Source, quirks: Quirks) -> Result<Self, CompileError> {
         let text = source.text.trim_start_matches('\u{feff}');
-        let module = source.parse(text)?;
+        let module = source.parse(text, text)?;
         let info = source.validate(text, &module, Capabilities::all())?;
         source.check_overrides(&module)?;
         if !matches!(&module.entry_points[..], [only] if only.stage == ShaderStage::Compute) {

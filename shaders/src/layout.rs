@@ -157,6 +157,9 @@ shared_constants! {
 /// The most dispatches in one submission.
 pub const MAX_DISPATCHES: u32 = 128;
 
+/// The most forks of one join.
+pub const MAX_FORKS: usize = PORT_SLOT as usize + 1;
+
 /// The most outputs with a goal.
 pub const MAX_BOUNDS: u32 = 8;
 

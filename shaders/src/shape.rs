@@ -1,8 +1,8 @@
 //! The layout of a value that the host and a shader share.
 
-use naga::{ArraySize, Handle, Module, Scalar, Type, TypeInner};
+use naga::{ArraySize, Handle, Module, Scalar, ScalarKind, StructMember, Type, TypeInner};
 
-/// A 32-bit number's type.
+/// The type of a scalar, which takes 32 bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Number {
     /// `u32`
@@ -11,6 +11,8 @@ pub enum Number {
     Signed,
     /// `f32`
     Float,
+    /// `bool`, as 0 or 1. No buffer can hold one.
+    Bool,
 }
 
 /// A type made of 32-bit numbers. Offsets and strides are in bytes.
@@ -24,10 +26,75 @@ pub enum Shape {
     Fields(Vec<(String, u32, Self)>),
 }
 
+/// A type's size and alignment, in bytes. These are WGSL's, in which a `bool` takes four. To naga it takes one.
+#[derive(Clone, Copy)]
+pub(crate) struct Extent {
+    pub size: u32,
+    pub alignment: u32,
+}
+
+impl Extent {
+    pub fn of(module: &Module, ty: Handle<Type>) -> Self {
+        let vector = |size: u32| Self { size: 4 * size, alignment: 4 * size.next_power_of_two() };
+        let array = |element: Self, count: u32| Self {
+            size: element.size.next_multiple_of(element.alignment).saturating_mul(count),
+            ..element
+        };
+        match module.types[ty].inner {
+            TypeInner::Vector { size, .. } => vector(size.into()),
+            TypeInner::Matrix { columns, rows, .. } => array(vector(rows.into()), columns.into()),
+            TypeInner::Array { base, size: ArraySize::Constant(count), .. } => {
+                array(Self::of(module, base), count.get())
+            }
+            TypeInner::Array { base, .. } => array(Self::of(module, base), 1),
+            TypeInner::Struct { ref members, span } => {
+                let (_, natural) = Self::of_members(module, members);
+                if has_bool(module, ty) { natural } else { Self { size: span, ..natural } }
+            }
+            _ => vector(1),
+        }
+    }
+
+    /// Each member's offset, and the extent of them all. Only naga knows of attributes, so its offsets stand unless there is a `bool`.
+    fn of_members(module: &Module, members: &[StructMember]) -> (Vec<u32>, Self) {
+        let (is_natural, mut all) =
+            (members.iter().any(|member| has_bool(module, member.ty)), Self { size: 0, alignment: 4 });
+        let offset = |member: &StructMember| {
+            let Self { size, alignment } = Self::of(module, member.ty);
+            let offset = if is_natural { all.size.next_multiple_of(alignment) } else { member.offset };
+            all = Self { size: offset.saturating_add(size), alignment: alignment.max(all.alignment) };
+            offset
+        };
+        (members.iter().map(offset).collect(), Self { size: all.size.next_multiple_of(all.alignment), ..all })
+    }
+}
+
+pub(crate) fn has_bool(module: &Module, ty: Handle<Type>) -> bool {
+    match &module.types[ty].inner {
+        TypeInner::Array { base, .. } => has_bool(module, *base),
+        TypeInner::Struct { members, .. } => members.iter().any(|member| has_bool(module, member.ty)),
+        other => other.scalar_kind() == Some(ScalarKind::Bool),
+    }
+}
+
 impl Number {
     /// As WGSL has it.
     pub fn name(self) -> &'static str {
-        ["u32", "i32", "f32"][self as usize]
+        ["u32", "i32", "f32", "bool"][self as usize]
+    }
+
+    /// The WGSL for the word of a `value` of this type.
+    pub(crate) fn word_of(self, value: &str) -> String {
+        if self == Self::Bool { format!("u32({value})") } else { format!("bitcast<u32>({value})") }
+    }
+
+    /// The WGSL for the value of this type that a `word` has.
+    pub(crate) fn value_of(self, word: &str) -> String {
+        if self == Self::Bool {
+            format!("({word} != 0u)")
+        } else {
+            format!("bitcast<{}>({word})", self.name())
+        }
     }
 }
 
@@ -39,6 +106,7 @@ impl Shape {
                 (Scalar::U32, Number::Unsigned),
                 (Scalar::I32, Number::Signed),
                 (Scalar::F32, Number::Float),
+                (Scalar::BOOL, Number::Bool),
             ];
             numbers.into_iter().find_map(|(known, number)| (known == scalar).then_some(Self::Number(number)))
         };
@@ -52,16 +120,19 @@ impl Shape {
                 columns.into(),
             ),
             TypeInner::Array { base, size: ArraySize::Constant(count), stride } => {
+                let stride =
+                    if has_bool(module, base) { Extent::of(module, ty).size / count } else { stride };
                 list(Self::of(module, base)?, stride, count.get())
             }
             TypeInner::Array { base, size: ArraySize::Dynamic, stride } => {
                 Self::List(Box::new(Self::of(module, base)?), stride, None)
             }
             TypeInner::Struct { ref members, .. } => {
-                let field = |member: &naga::StructMember| {
-                    Some((member.name.clone()?, member.offset, Self::of(module, member.ty)?))
+                let field = |(member, offset): (&StructMember, _)| {
+                    Some((member.name.clone()?, offset, Self::of(module, member.ty)?))
                 };
-                Self::Fields(members.iter().map(field).collect::<Option<_>>()?)
+                let (offsets, _) = Extent::of_members(module, members);
+                Self::Fields(members.iter().zip(offsets).map(field).collect::<Option<_>>()?)
             }
             _ => return None,
         })

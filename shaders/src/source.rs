@@ -91,24 +91,30 @@ impl Source {
         CompileError(format!("{}:{line}:{column}: {message}", self.name))
     }
 
+    /// An error at the byte `offset` of another `text`, which has this source's lines.
+    pub(crate) fn error_at_line(&self, text: &str, offset: usize, message: impl Display) -> CompileError {
+        CompileError(format!("{}:{}: {message}", self.name, text[..offset].matches('\n').count() + 1))
+    }
+
     /// An error about the program as a whole.
     pub(crate) fn error(&self, message: impl Display) -> CompileError {
         CompileError(format!("{}: {message}", self.name))
     }
 
-    /// Parses `text`, which must have this source's lines where this source has them.
-    pub(crate) fn parse_as_written(&self, text: &str) -> Result<Module, CompileError> {
+    /// Parses `text`, which must have this source's lines where this source has them. An error quotes `shown`, which
+    /// has the same offsets.
+    pub(crate) fn parse_as_written(&self, text: &str, shown: &str) -> Result<Module, CompileError> {
         // `ir::legalised` supplies this extension, which naga lacks. One that it has takes its place, byte for byte.
         let (wanted, known) = ("unrestricted_pointer_parameters", "pointer_composite_access       ");
         let required = tokens::tokenize(text).into_iter().take_while(|token| token.text != "{");
         let edits = required.filter(|token| token.text == wanted).map(|token| (token.span(), known.into()));
         naga::front::wgsl::parse_str(&tokens::edit(text, edits.collect()))
-            .map_err(|error| CompileError(error.emit_to_string_with_path(text, &self.name)))
+            .map_err(|error| CompileError(error.emit_to_string_with_path(shown, &self.name)))
     }
 
-    /// Parses `text`, which starts with this source as the user wrote it. Checks what naga does not.
-    pub(crate) fn parse(&self, text: &str) -> Result<Module, CompileError> {
-        let module = self.parse_as_written(text)?;
+    /// Parses `text`, which starts with this source, byte for byte but for some names. Checks what naga does not.
+    pub(crate) fn parse(&self, text: &str, shown: &str) -> Result<Module, CompileError> {
+        let module = self.parse_as_written(text, shown)?;
         self.check_inlined_size(&module)?;
         if let Some((handle, function)) =
             module.functions.iter().find(|(_, function)| returns::lacks_a_return(function))

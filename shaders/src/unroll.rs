@@ -13,7 +13,7 @@ use std::fmt::Write;
 use naga::Module;
 
 use crate::program::supplied::{self, list, parameters};
-use crate::{Program, ir};
+use crate::{Program, Task, ir};
 
 /// The most operations in one attempt.
 const MOST_OPERATIONS: u32 = 160;
@@ -43,8 +43,8 @@ impl<'a> Unrolling<'a> {
 
     /// The name of each fork and join in `task`, and the task that it stands for.
     fn callees(&self, task: usize) -> impl Iterator<Item = (String, usize)> + use<'a> {
-        let joins = self.program.joins.iter().enumerate().filter(move |(_, join)| join.within == task);
-        joins
+        self.program
+            .joins_in(task)
             .flat_map(|(number, join)| supplied::calls_of(number, join))
             .map(|(name, call)| (name, call.task))
     }
@@ -55,7 +55,8 @@ impl<'a> Unrolling<'a> {
         let Some(below) = level.checked_sub(1) else { return Some(0) };
         let own = Some(cost.operations.outside_loops.max(1)).filter(|_| cost.is_pure)?;
         self.callees(task).try_fold(own, |all, (_, callee)| {
-            let more = self.operations(callee, below).filter(|_| !self.program.tasks[callee].is_range)?;
+            let Task { is_range, result, .. } = &self.program.tasks[callee];
+            let more = self.operations(callee, below).filter(|_| !is_range && result.words() > 0)?;
             Some(all + more).filter(|&all| all <= MOST_OPERATIONS)
         })
     }

@@ -12,6 +12,8 @@ pub enum Value {
     Integer(i128),
     /// A float. It is rounded to the nearest that its type has, and stands for an integer only if it is whole.
     Float(f64),
+    /// A `bool`.
+    Bool(bool),
     /// A vector, an array, or a matrix as its columns.
     List(Vec<Self>),
     /// A struct's members by name, in any order. With none, it is the result of a task that returns nothing.
@@ -28,7 +30,7 @@ macro_rules! value_from {
     )+};
 }
 
-value_from!(u32 => Integer, i32 => Integer, u64 => Integer, i64 => Integer, f32 => Float, f64 => Float);
+value_from!(u32 => Integer, i32 => Integer, u64 => Integer, i64 => Integer, f32 => Float, f64 => Float, bool => Bool);
 
 impl<T: Into<Self>, const N: usize> From<[T; N]> for Value {
     fn from(elements: [T; N]) -> Self {
@@ -47,6 +49,7 @@ impl Shape {
             Self::Number(Number::Unsigned) => bytemuck::pod_read_unaligned::<u32>(&bytes[..4]).into(),
             Self::Number(Number::Signed) => bytemuck::pod_read_unaligned::<i32>(&bytes[..4]).into(),
             Self::Number(Number::Float) => bytemuck::pod_read_unaligned::<f32>(&bytes[..4]).into(),
+            Self::Number(Number::Bool) => (bytes[..4] != [0; 4]).into(),
             Self::List(element, stride, count) => {
                 let elements =
                     bytes.chunks(*stride as usize).take(count.map_or(usize::MAX, |count| count as usize));
@@ -110,6 +113,8 @@ impl Shape {
 impl Number {
     fn bits_of(self, value: &Value) -> Result<u32, String> {
         let (number, single) = match *value {
+            Value::Bool(truth) if self == Self::Bool => return Ok(truth.into()),
+            _ if self == Self::Bool => return Err("expected true or false".into()),
             Value::Integer(number) => (number as f64, number as f32),
             Value::Float(number) => (number, number as f32),
             _ => return Err("expected a number".into()),

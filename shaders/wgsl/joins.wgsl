@@ -19,6 +19,7 @@ var<private> result_frame: u32;
 var<private> result_port: u32;
 var<private> has_joined: bool;
 var<private> continuation: Entry;
+// A bit for each slot that has a fork.
 var<private> forks: u32;
 // Per lane: the frame that it has just opened, and the one that it has just completed. 0 is none.
 var<private> opened: u32;
@@ -48,16 +49,16 @@ fn fork(task: Entry, slot: u32, word: u32) {
     var entry = task;
     entry.port = PORT_FORK | (worker << PORT_OWNER_SHIFT) | (slot << PORT_SLOT_SHIFT) | (FRAME_ARGUMENTS + word);
     stage(entry);
+    forks |= 1u << slot;
 }
 
-fn join(task: Entry, slots: u32) {
+fn join(task: Entry) {
     continuation = task;
     continuation.frame = result_frame;
     continuation.port = result_port;
     has_joined = true;
-    forks = slots;
     // With nothing to wait for it is a tail call.
-    if slots == 0u { stage(continuation); } else { count_spawned(1u); }
+    if forks == 0u { stage(continuation); } else { count_spawned(1u); }
 }
 
 // The scheduler calls the rest, in the order of a round.

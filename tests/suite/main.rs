@@ -11,6 +11,7 @@ mod ladder;
 mod long;
 mod oracle;
 mod programs;
+mod recursion;
 mod samples;
 mod shaders;
 mod support;

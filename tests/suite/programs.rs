@@ -25,7 +25,7 @@ fn a_mistake_is_named_at_its_own_line_and_column() {
         ("/// @task\n/// @range\nfn t(i: u32) {}", "p.wgsl:1:1: a function can have only one role"),
         ("/// @task\nconst t = 1;", "p.wgsl:1:1: only a function"),
         ("/// @range\nfn t(x: f32) {}", "p.wgsl:2:4: `t` is a `@range` task, so its last parameter"),
-        ("/// @task\nfn t(b: bool) {}", "`b` is not made of"),
+        ("/// @task\nfn t(b: ptr<function, u32>) {}", "`b` is not made of"),
         ("/// @task\nfn t(a: array<u32, 33>) {}", "pass 128 bytes"),
         ("/// @task\nfn t() { loop { let x = nothing; } }", "p.wgsl:2:25"),
         ("/// @task\nfn t(n: u32) { spawn_t(1.5); }", "p.wgsl:2:24"),
@@ -113,14 +113,8 @@ fn a_misused_join_is_refused_by_name() {
     for (body, expected) in [
         ("return 1 + join_add(fork_t(n), 2);", "p.wgsl:3:12: `join_add` must be returned at once"),
         ("join_add(fork_t(n), 2); return 3;", "must be returned at once"),
-        ("return fork_t(n);", "p.wgsl:3:8: `fork_t` must be an argument of a `join_…`"),
-        ("return join_add(fork_t(n) + 1, 2);", "`fork_t` must be a whole argument"),
-        ("let a = fork_t(n); return join_add(a, a);", "no other use"),
-        ("let a = fork_t(n); if n > 1 { return 0; } return join_add(a, 1);", "no way out between"),
-        ("return join_add(fork_t(fork_t(n)), 1);", "`fork_t` must be a whole argument"),
         ("return join_add(fork_r(n, 0), 1);", "needs `/// @combine TASK`"),
         ("return h(); }\nfn h() -> u32 { return join_add(1, 2);", "not in a helper"),
-        ("return join_add(1, 2); }\nfn h() -> u32 { return t(1);", "`t` joins, so it cannot be called"),
         ("return join_f(); }\n/// @task\nfn f() -> f32 { return 1;", "p.wgsl:3:8"),
         (
             "return 1; }\n/// @range\n/// @combine t\nfn s(i: u32) -> u32 { return i;",

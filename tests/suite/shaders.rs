@@ -275,7 +275,10 @@ fn every_form_passes_spirv_val() {
 #[ignore = "needs the tools of scripts/test"]
 fn tint_takes_every_built_in_program_in_each_portable_form() {
     let (folder, mut files) = (tempfile::tempdir().unwrap(), Vec::new());
-    for (name, source) in taskfront_kernels::programs().into_iter().chain([("forest", forest())]) {
+    for (name, source) in taskfront_kernels::programs()
+        .into_iter()
+        .chain([("forest", forest()), ("walk", taskfront::include_wgsl!("recursion/walk.wgsl"))])
+    {
         let program = Program::parse(source).unwrap();
         let workers =
             [Worker::Workgroup, SUBGROUPS].into_iter().take(if program.writes_storage() { 1 } else { 2 });
@@ -283,7 +286,7 @@ fn tint_takes_every_built_in_program_in_each_portable_form() {
             let shader =
                 program.compose(&Target { policy, layer: Layer::Portable, worker, lanes: 32 }).unwrap();
             files.push(folder.path().join(format!("{name}-{policy}-{}.wgsl", worker == SUBGROUPS)));
-            std::fs::write(files.last().unwrap(), shader.standard_text()).unwrap();
+            std::fs::write(files.last().unwrap(), shader.standard_text().unwrap()).unwrap();
         }
     }
     assert_eq!(tint(&files), "");

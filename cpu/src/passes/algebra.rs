@@ -1,6 +1,6 @@
 //! Rewrites one primitive into cheaper ones, given what is known of its operands. No rule changes a result.
 
-use taskfront_shaders::Number::{Float, Signed, Unsigned};
+use taskfront_shaders::lower::Number::{Float, Signed, Unsigned};
 use taskfront_shaders::lower::Primitive::{self, *};
 use taskfront_shaders::lower::Relation::{Equal, Less, LessEqual, NotEqual};
 

@@ -1,7 +1,7 @@
 //! Flattens the tree for one lane, with jumps. A jump or a select makes its own comparison, so that most booleans are
 //! never computed.
 
-use taskfront_shaders::Number::Unsigned;
+use taskfront_shaders::lower::Number::Unsigned;
 use taskfront_shaders::lower::{Primitive, Relation};
 
 use crate::ir::{

@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
-use taskfront_shaders::Number::Unsigned;
 use taskfront_shaders::layout::RUNTIME_BINDINGS;
+use taskfront_shaders::lower::Number::Unsigned;
 use taskfront_shaders::lower::{
     self, Address, Change, Code, Intrinsic, Primitive, Register, Relation, Space,
 };

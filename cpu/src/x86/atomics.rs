@@ -1,7 +1,7 @@
 //! One lane's atomic operation, for scalar and vector routines alike.
 
 use iced_x86::Register::{self, EAX, ECX, RDX};
-use taskfront_shaders::Number;
+use taskfront_shaders::lower::Number;
 use taskfront_shaders::lower::Primitive;
 
 use super::assembler::{Argument, Assembler, Condition, asm, indexed};

@@ -5,8 +5,8 @@ use iced_x86::Register::{
     XMM0, XMM14, XMM15,
 };
 use iced_x86::{Code, MemoryOperand};
-use taskfront_shaders::Number::{self, Float};
 use taskfront_shaders::batch::Table;
+use taskfront_shaders::lower::Number::{self, Float};
 use taskfront_shaders::lower::{Primitive, Relation};
 
 use super::assembler::{

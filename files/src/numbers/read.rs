@@ -93,6 +93,9 @@ impl<'a> Value<'a> {
 fn bits_of(cell: Cell, ty: Number) -> Result<u32, String> {
     let hexadecimal = |digits| u32::from_str_radix(std::str::from_utf8(digits).ok()?, 16).ok();
     match (ty, cell.text) {
+        (Number::Bool, b"true" | b"1") => Ok(1),
+        (Number::Bool, b"false" | b"0") => Ok(0),
+        (Number::Bool, _) => Err(format!("{cell} is not true or false")),
         (Number::Float, _) => match cell.parse::<f32>() {
             Some(value) if value.is_finite() || !cell.text.iter().any(u8::is_ascii_digit) => {
                 Ok(value.to_bits())

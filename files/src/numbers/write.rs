@@ -44,6 +44,7 @@ impl<'a> Typed<'a> {
         let bits: u32 = bytemuck::pod_read_unaligned(&self.bytes[..4]);
         match ty {
             Number::Unsigned => bits.into(),
+            Number::Bool => (bits != 0).into(),
             Number::Signed => bits.cast_signed().into(),
             // By way of its shortest digits, so that 0.1 is not 0.10000000149.
             Number::Float => json_float(f32::from_bits(bits).to_string().parse().unwrap_or(f64::NAN)),

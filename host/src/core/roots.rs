@@ -93,8 +93,8 @@ impl Roots {
 
 /// The number of the task of this name.
 pub fn find_task(program: &Program, name: &str) -> Result<usize> {
-    program.tasks.iter().position(|task| task.name == name).ok_or_else(|| {
-        let names: Vec<_> = program.tasks.iter().map(|task| format!("`{}`", task.name)).collect();
+    program.declared_tasks().iter().position(|task| task.name == name).ok_or_else(|| {
+        let names: Vec<_> = program.declared_tasks().iter().map(|task| format!("`{}`", task.name)).collect();
         Error::Invalid(format!("the program has no task `{name}`; it has {}", names.join(", ")))
     })
 }

@@ -32,8 +32,8 @@ impl Pipelines {
 
     fn compile(gpu: &Gpu, program: &Program, target: &Target) -> Result<Self> {
         let mut shader = program.compose(target)?;
+        let (entry_points, text) = (EntryPoint::ALL.map(EntryPoint::name), shader.standard_text()?);
         shader.fit_driver(gpu.adapter().quirks())?;
-        let (entry_points, text) = (EntryPoint::ALL.map(EntryPoint::name), shader.standard_text());
         let module = match target.layer {
             Layer::Scoped => {
                 // SAFETY: fuel and the budget end its loops, the target was chosen within the device's limits, and

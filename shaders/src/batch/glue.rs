@@ -4,10 +4,11 @@ use std::fmt::Write;
 
 use super::{FUEL_PARAMETER, Layout, Table, Trap, entry_point};
 use crate::program::supplied::{
-    bound_function, emit_name, ending, list, numbers, parameters, reduce_name, signature,
+    bound_function, emit_name, ending, fork_name, join_name, list, numbers, parameters, reduce_name,
+    signature, words,
 };
 use crate::unroll::Unrolling;
-use crate::{Operation, Output, Program, Reduction, Task, Values, Width};
+use crate::{Operation, Output, Program, Reduction, Task, Width};
 
 /// The lowering replaces each call of a `tf_cpu_` function. `tf_cpu_exit` ends the task.
 const INTRINSICS: &str = "\
@@ -48,11 +49,6 @@ pub(super) fn generate(program: &Program, layout: Layout, unrolling: &Unrolling)
     (writer.text, writer.layout)
 }
 
-/// The bits of each number of `values`, which are in `tf_{stem}0`, `tf_{stem}1`, ….
-fn words(values: &Values, stem: char) -> Vec<String> {
-    numbers(values, stem).map(|(path, _)| format!("bitcast<u32>({path})")).collect()
-}
-
 fn input(column: usize) -> String {
     format!("tf_cpu_input({column}u)")
 }
@@ -91,16 +87,16 @@ impl Writer<'_> {
     }
 
     fn reduction(&mut self, number: usize, reduction: &Reduction) {
-        let (ty, row) = match reduction.width {
-            Width::Narrow => ("u32", &["value"][..]),
-            Width::Float => ("f32", &["bitcast<u32>(value)"][..]),
-            Width::Wide => ("vec2u", &["value.x", "value.y"][..]),
+        let row = match reduction.width {
+            Width::Narrow => &["value"][..],
+            Width::Float => &["bitcast<u32>(value)"][..],
+            Width::Wide => &["value.x", "value.y"][..],
         };
         let push = self.push(Table::Reduction(number), row.iter().map(|&word| word.into()));
         // Searches add a 0 for nearly every task.
         let is_count = (reduction.width, reduction.operation) == (Width::Narrow, Operation::Sum);
         let push = if is_count { format!("if value != 0u {{ {push} }}") } else { push };
-        self.function(&format!("{}(value: {ty})", reduce_name(number)), push);
+        self.function(&format!("{}(value: {})", reduce_name(number), reduction.width.type_name()), push);
     }
 
     /// A task sees the bound that its batch started with, and its own improvements. The scheduler settles ties.
@@ -124,7 +120,7 @@ impl Writer<'_> {
     fn join(&mut self, number: usize) {
         let (program, mut forked) = (self.program, Vec::new());
         for (slot, (_, call)) in program.joins[number].forks.iter().enumerate() {
-            let (task, name) = (&program.tasks[call.task], format!("tf_fork{number}_{slot}"));
+            let (task, name) = (&program.tasks[call.task], fork_name(number, slot));
             let mut row = words(&task.arguments, 'a');
             if task.is_range {
                 // A splitter with no tasks has the result in place of their arguments.
@@ -134,6 +130,7 @@ impl Writer<'_> {
                 }
                 row.extend(["0u".into(), "tf_count".into()]);
             }
+            row.extend(program.joins[number].has_optional_forks.then(|| "1u".into()));
             let mut body = String::new();
             for (column, word) in row.into_iter().enumerate() {
                 _ = writeln!(self.text, "var<private> {name}_{column}: u32;");
@@ -150,13 +147,17 @@ impl Writer<'_> {
             .filter(|&(column, _)| !join.awaits(column));
         let row = Vec::from_iter(own.map(|(_, word)| word).chain(forked));
         let body = self.push(Table::Joins(number), row) + " tf_cpu_exit();";
-        self.verb("join_", &format!("tf_join{number}"), continuation, body);
+        self.verb("join_", &join_name(number), continuation, body);
     }
 
     fn task(&mut self, kind: usize, task: &Task, unrolling: &Unrolling) {
         let verbs =
             [("spawn_", Table::Spawns(kind), None), ("defer_", Table::Deferrals(kind), Some("tf_bucket"))];
-        for (verb, table, bucket) in verbs.into_iter().take(1 + usize::from(self.program.has_buckets)) {
+        for (verb, table, bucket) in verbs
+            .into_iter()
+            .take(1 + usize::from(self.program.has_buckets))
+            .filter(|_| task.origin.is_none())
+        {
             let more = task.is_range.then_some("tf_count").into_iter().chain(bucket).map(String::from);
             let push = self.push(table, words(&task.arguments, 'a').into_iter().chain(more));
             let push = if task.is_range { format!("if tf_count != 0u {{ {push} }}") } else { push };
@@ -169,15 +170,15 @@ impl Writer<'_> {
             parameters(&task.arguments, |ty| hidden.renamed(ty)).iter().map(|local| format!("var {local}; ")),
         );
         for (column, (path, ty)) in numbers(&task.arguments, 'a').enumerate() {
-            _ = write!(body, "{path} = bitcast<{ty}>({}); ", input(column));
+            _ = write!(body, "{path} = {}; ", ty.value_of(&input(column)));
         }
         let arguments = (0..task.arguments.types.len()).map(|number| format!("tf_a{number}"));
         let arguments = list(arguments.chain(task.is_range.then(|| "tf_index".into())));
         body += &match task.result.words() {
-            0 => format!("{}({arguments});", hidden.renamed(&task.name)),
+            0 => format!("{}({arguments}); {}", hidden.renamed(&task.name), self.result(kind, Vec::new())),
             _ => {
                 unrolling.call(kind, &arguments, |tasks| self.push(Table::Unrolled, [tasks.into()]))
-                    + &self.result(words(&task.result, 'r'))
+                    + &self.result(kind, words(&task.result, 'r'))
             }
         };
         self.function(&format!("tf_run{kind}(tf_index: u32)"), body);
@@ -185,8 +186,10 @@ impl Writer<'_> {
         self.entry_point(kind, format!("tf_run{kind}({index});"));
     }
 
-    fn result(&mut self, words: Vec<String>) -> String {
-        self.push(Table::Results, words)
+    /// The statements that give these `words` as the result of `task`.
+    fn result(&mut self, task: usize, mut words: Vec<String>) -> String {
+        words.resize(self.program.awaited_words(task), "0u".into());
+        if words.is_empty() { String::new() } else { self.push(Table::Results, words) }
     }
 
     /// A forked range is halved as on a GPU, so that its results meet in the same pairs. A range of one is its task.
@@ -195,7 +198,7 @@ impl Writer<'_> {
         let half = |first: &str, count: &str| (0..at).map(input).chain([first.into(), count.into()]);
         let row = half("first", "half").chain(half("first + half", "count - half"));
         let halves = self.push(Table::Joins(self.program.joins.len() + number), row);
-        let empty = self.result((0..self.program.tasks[task].result.words()).map(input).collect());
+        let empty = self.result(task, (0..self.program.tasks[task].result.words()).map(input).collect());
         let body = format!(
             "let first = {}; let count = {}; let half = count / 2u;
             if count == 1u {{ tf_run{task}(first); }} else if count == 0u {{ {empty} }} else {{ {halves} }}",

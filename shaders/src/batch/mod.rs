@@ -52,7 +52,7 @@ pub struct Layout {
 pub struct Kind {
     /// The words of its arguments.
     pub arguments: usize,
-    /// The words of its result.
+    /// The words of its result. One that has none, and can be waited for, gives one word all the same.
     pub result: usize,
     /// Whether it is tagged `@range`.
     pub is_range: bool,
@@ -67,6 +67,8 @@ pub struct Join {
     pub continuation: usize,
     /// The kind of each fork, and the words of the continuation's arguments that get its result.
     pub forks: Vec<(usize, std::ops::Range<usize>)>,
+    /// Whether a task may reach it without all of those.
+    pub has_optional_forks: bool,
 }
 
 /// What the rows of a table stand for, and what its columns are.
@@ -77,7 +79,7 @@ pub enum Table {
     /// Deferred tasks of this kind: the columns of its spawns, and then the bucket.
     Deferrals(usize),
     /// The tasks that have reached this join: the continuation's columns that no fork fills, and then each fork's
-    /// arguments. They are in the order of their tasks.
+    /// arguments, which in a join with optional forks are followed by 1 if it was made. They are in the order of their tasks.
     Joins(usize),
     /// The words of results. Each is in the row that its task has in the batch, and is not appended.
     Results,
@@ -123,24 +125,25 @@ impl Program {
 
     /// The kinds and the joins. The glue adds the tables as it names them.
     fn batch_layout(&self) -> Layout {
-        let tasks = self.tasks.iter().map(|task| Kind {
+        let tasks = self.tasks.iter().enumerate().map(|(number, task)| Kind {
             arguments: task.arguments.words(),
-            result: task.result.words(),
+            result: self.awaited_words(number),
             is_range: task.is_range,
             is_oldest_first: task.is_oldest_first,
         });
         let splitters = self.forked_ranges.iter().map(|&task| Kind {
             arguments: self.splitter_word(task) + 2,
-            result: self.tasks[task].result.words(),
+            result: self.awaited_words(task),
             is_range: false,
             is_oldest_first: false,
         });
         let fork = |task: usize, word: usize| {
             let kind = self.splitter_of(task as u32).map_or(task, |(splitter, _)| splitter as usize);
-            (kind, word..word + self.tasks[task].result.words())
+            (kind, word..word + self.awaited_words(task))
         };
         let joins = self.joins.iter().map(|join| Join {
             continuation: join.continuation.task,
+            has_optional_forks: join.has_optional_forks,
             forks: join
                 .forks
                 .iter()
@@ -150,7 +153,8 @@ impl Program {
         });
         let halvings = self.forked_ranges.iter().map(|&task| Join {
             continuation: self.tasks[task].combine.expect("a forked range has one"),
-            forks: vec![fork(task, 0), fork(task, self.tasks[task].result.words())],
+            forks: vec![fork(task, 0), fork(task, self.awaited_words(task))],
+            has_optional_forks: false,
         });
         Layout {
             kinds: tasks.chain(splitters).collect(),

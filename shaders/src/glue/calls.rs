@@ -3,14 +3,14 @@
 use std::fmt::Write;
 
 use crate::program::Join;
-use crate::program::supplied::{ending, list, numbers, parameters, signature};
+use crate::program::supplied::{ending, fork_name, join_name, list, numbers, parameters, signature, words};
 use crate::unroll::Unrolling;
-use crate::{Program, Task, Values};
+use crate::{Number, Program, Task, Values};
 
 fn packed(values: &Values, stem: char) -> String {
-    numbers(values, stem)
-        .enumerate()
-        .map(|(word, (path, _))| format!("    tf_entry.w{word} = bitcast<u32>({path});\n"))
+    (0..)
+        .zip(words(values, stem))
+        .map(|(number, word)| format!("    tf_entry.w{number} = {word};\n"))
         .collect()
 }
 
@@ -30,6 +30,9 @@ pub(super) fn generate(program: &Program, unrolling: &Unrolling) -> String {
     let mut writer = Writer { program, text: String::new() };
     for (kind, task) in program.tasks.iter().enumerate() {
         writer.run(kind, task, unrolling);
+        if task.origin.is_some() {
+            continue;
+        }
         writer.verb("spawn_", &format!("spawn_{}", task.name), kind, "    tf_stage(tf_entry);\n");
         if program.has_buckets {
             let action =
@@ -67,7 +70,9 @@ impl Writer<'_> {
                 .iter()
                 .map(|local| format!("    var {local};\n")),
         );
-        let unpack = |(word, (path, ty))| format!("    {path} = bitcast<{ty}>(tf_entry.w{word});\n");
+        let unpack = |(word, (path, ty)): (_, (_, Number))| {
+            format!("    {path} = {};\n", ty.value_of(&format!("tf_entry.w{word}")))
+        };
         body.extend(numbers(&task.arguments, 'a').enumerate().map(unpack));
         if self.program.has_frames() {
             _ = writeln!(body, "    tf_begin_task(tf_entry, tf_index * {}u);", task.result.words());
@@ -78,7 +83,7 @@ impl Writer<'_> {
             0 => format!("    {}({arguments});\n", hidden.renamed(&task.name)),
             _ => {
                 unrolling.call(kind, &arguments, |tasks| format!("tf_tasks_unrolled += {tasks};"))
-                    + &stores(numbers(&task.result, 'r').map(|(path, _)| path))
+                    + &stores(words(&task.result, 'r').into_iter())
             }
         };
         _ = writeln!(self.text, "fn tf_run{kind}(tf_entry: tf_Entry, tf_index: u32) {{\n{body}}}\n");
@@ -95,14 +100,9 @@ impl Writer<'_> {
                 ),
                 false => format!("    tf_fork(tf_entry, {slot}u, {word}u);\n"),
             };
-            self.verb("fork_", &format!("tf_fork{number}_{slot}"), fork.task, &action);
+            self.verb("fork_", &fork_name(number, slot), fork.task, &action);
         }
-        self.verb(
-            "join_",
-            &format!("tf_join{number}"),
-            continuation,
-            &format!("    tf_join(tf_entry, {}u);\n", join.forks.len()),
-        );
+        self.verb("join_", &join_name(number), continuation, "    tf_join(tf_entry);\n");
     }
 
     /// A forked range is halved until its parts are single tasks, whose results meet in pairs. So any associative
@@ -110,6 +110,7 @@ impl Writer<'_> {
     fn splitter(&mut self, kind: usize, task: usize) {
         let (range, first) = (&self.program.tasks[task], self.program.splitter_word(task));
         let (count, words, combine) = (first + 1, range.result.words(), range.combine.unwrap_or_default());
+        let second = self.program.awaited_words(task);
         let empty = stores((0..words).map(|word| format!("entry.w{word}")));
         _ = writeln!(
             self.text,
@@ -131,20 +132,19 @@ fn tf_run{kind}(entry: tf_Entry, index: u32) {{
 {empty}        return;
     }}
     tf_fork_range{task}(entry, entry.w{first}, half, 0u, 0u);
-    tf_fork_range{task}(entry, entry.w{first} + half, entry.w{count} - half, 1u, {words}u);
+    tf_fork_range{task}(entry, entry.w{first} + half, entry.w{count} - half, 1u, {second}u);
     var combine: tf_Entry;
     combine.end = 1u;
     combine.kind = {combine}u;
-    tf_join(combine, 2u);
+    tf_join(combine);
 }}
 "
         );
     }
 }
 
-fn stores(numbers: impl Iterator<Item = String>) -> String {
-    let stores = numbers
-        .enumerate()
-        .map(|(word, path)| format!("        tf_store_result({word}u, bitcast<u32>({path}));\n"));
+fn stores(words: impl Iterator<Item = String>) -> String {
+    let stores =
+        words.enumerate().map(|(number, word)| format!("        tf_store_result({number}u, {word});\n"));
     format!("    if tf_is_result_wanted() {{\n{}    }}\n", stores.collect::<String>())
 }

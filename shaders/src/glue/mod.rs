@@ -30,7 +30,7 @@ fn constants(program: &Program, target: &Target) -> String {
         program.tasks.iter().enumerate().map(|(kind, task)| u32::from(has(kind, task)) << kind).sum()
     };
     let splitters = (1 << program.kinds()) - (1 << program.tasks.len());
-    let joins = |kind| program.joins.iter().any(|join| join.within == kind && !join.forks.is_empty());
+    let joins = |kind| program.joins_in(kind).any(|(_, join)| !join.forks.is_empty());
     let numbers = [
         ("LANES", target.lanes),
         ("GROUP_WORKERS", target.workers_per_group()),
@@ -43,10 +43,10 @@ fn constants(program: &Program, target: &Target) -> String {
         ("SPAWNED_RANGE_KINDS", kinds(&|kind, task| task.is_range && !program.forked_ranges.contains(&kind))),
         ("OUTPUT_RINGS", program.output_rings().map(|ring| 1 << ring).sum()),
         ("LATER_RINGS", u32::from(program.has_buckets) << (program.rings() - 1)),
-        ("LEAF_KINDS", kinds(&|_, task| task.is_leaf)),
+        ("LEAF_KINDS", kinds(&|kind, _| program.is_leaf(kind))),
         ("OLDEST_FIRST_KINDS", kinds(&|_, task| task.is_oldest_first)),
         ("JOINING_KINDS", kinds(&|kind, _| joins(kind)) | splitters),
-        ("RETURNING_KINDS", kinds(&|_, task| task.result.words() > 0) | splitters),
+        ("RETURNING_KINDS", kinds(&|kind, _| program.can_be_awaited(kind)) | splitters),
         ("SLOTS", program.slots()),
         ("FRAME_WORDS", program.frame_words()),
         ("FRAME_ARGUMENTS", program.frame_arguments().start as u32),

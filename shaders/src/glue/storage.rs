@@ -90,7 +90,7 @@ fn in_frames(program: &Program) -> String {
     let (slots, arguments) =
         (program.slots() as usize, (0..program.frame_arguments().len()).map(|n| format!("w{n}")));
     let fields = Vec::from_iter(["frame", "port", "kind"].map(String::from).into_iter().chain(arguments));
-    let stamps = (0..slots).map(|slot| format!("select(tf_UNUSED, tf_AWAITED, {slot}u < forks)"));
+    let stamps = (0..slots).map(|slot| format!("select(tf_UNUSED, tf_AWAITED, tf_is_in(forks, {slot}u))"));
     let mut words = Vec::from_iter(stamps.chain(fields.iter().map(|field| format!("entry.{field}"))));
     words.resize(program.frame_words() as usize, "0u".into());
     let stores = stores("frames", "tf_Quad", &Vec::from_iter(words.chunks(4).map(|quad| quad.join(", "))));

@@ -9,9 +9,10 @@
 //! A pass may leave a function's expressions out of order or out of scope. [`repair`] then makes it valid again.
 
 pub(crate) mod calls;
+pub(crate) mod editor;
 mod flatten;
 pub(crate) mod nesting;
-mod operands;
+pub(crate) mod operands;
 mod pointers;
 mod repair;
 pub(crate) mod returns;
@@ -54,7 +55,7 @@ pub(crate) fn blocks_of(statement: &Statement) -> Vec<&Block> {
 }
 
 /// The same as [`blocks_of`], to change them.
-fn blocks_of_mut(statement: &mut Statement) -> Vec<&mut Block> {
+pub(crate) fn blocks_of_mut(statement: &mut Statement) -> Vec<&mut Block> {
     match statement {
         Statement::Block(block) => vec![block],
         Statement::If { accept, reject, .. } => vec![accept, reject],
@@ -79,7 +80,7 @@ pub(crate) fn statements(block: &Block) -> impl Iterator<Item = (&Statement, Spa
 }
 
 /// Calls `change` on every statement in `block`, at any depth.
-fn for_each_statement(block: &mut Block, change: &mut impl FnMut(&mut Statement, Span)) {
+pub(crate) fn for_each_statement(block: &mut Block, change: &mut impl FnMut(&mut Statement, Span)) {
     for (statement, span) in block.span_iter_mut() {
         change(statement, span.copied().unwrap_or_default());
         blocks_of_mut(statement).into_iter().for_each(|inner| for_each_statement(inner, change));
@@ -89,7 +90,7 @@ fn for_each_statement(block: &mut Block, change: &mut impl FnMut(&mut Statement,
 /// How many `return`, `break` and `continue` statements leave a statement other than by its end.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Exits {
-    returns: u32,
+    pub returns: u32,
     breaks: u32,
     continues: u32,
 }

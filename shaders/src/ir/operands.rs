@@ -13,7 +13,7 @@ fn with<'a, const N: usize, const M: usize>(
     required.into_iter().chain(optional.into_iter().flatten()).collect()
 }
 
-pub(super) fn of_expression(expression: &mut Expression) -> Operands<'_> {
+pub(crate) fn of_expression(expression: &mut Expression) -> Operands<'_> {
     match expression {
         Expression::Compose { components, .. } => components.iter_mut().collect(),
         Expression::AccessIndex { base: only, .. }
@@ -51,7 +51,7 @@ pub(super) fn of_expression(expression: &mut Expression) -> Operands<'_> {
 }
 
 /// What `statement` reads before its blocks run, and the expression that stands for its result.
-pub(super) fn of_statement(statement: &mut Statement) -> (Operands<'_>, Option<&mut Handle<Expression>>) {
+pub(crate) fn of_statement(statement: &mut Statement) -> (Operands<'_>, Option<&mut Handle<Expression>>) {
     match statement {
         Statement::If { condition: only, .. } | Statement::Switch { selector: only, .. } => {
             (vec![only], None)
@@ -84,5 +84,20 @@ pub(super) fn of_statement(statement: &mut Statement) -> (Operands<'_>, Option<&
         | Statement::SubgroupCollectiveOperation { argument, result, .. }
         | Statement::SubgroupBallotFindBit { argument, result, .. } => (vec![argument], Some(result)),
         _ => (Vec::new(), None),
+    }
+}
+
+/// The same as [`of_statement`], only to read them.
+pub(crate) fn read_by(statement: &Statement) -> (Vec<Handle<Expression>>, Option<Handle<Expression>>) {
+    match *statement {
+        Statement::If { condition: only, .. } | Statement::Switch { selector: only, .. } => {
+            (vec![only], None)
+        }
+        Statement::Block(_) | Statement::Loop { .. } => (Vec::new(), None),
+        _ => {
+            let mut copy = statement.clone();
+            let (operands, result) = of_statement(&mut copy);
+            (operands.into_iter().map(|operand| *operand).collect(), result.copied())
+        }
     }
 }

@@ -25,6 +25,10 @@ pub(crate) fn lacks_a_return(function: &Function) -> bool {
     function.result.is_some() && (end || added_return)
 }
 
+pub(crate) fn can_reach_its_end(function: &Function) -> bool {
+    Reach::of_block(function, &function.body).end
+}
+
 /// What can be reached from the start of a block or a statement: WGSL's behaviour analysis.
 #[derive(Clone, Copy, Default)]
 struct Reach {

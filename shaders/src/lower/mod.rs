@@ -14,7 +14,7 @@ use std::collections::HashMap;
 pub use code::{Address, Change, Classes, Code, Intrinsic, Op, Register, STORAGE, Site, Space, WORKGROUP};
 use naga::valid::FunctionInfo;
 use naga::{AddressSpace, Binding, Handle, Span, TypeInner};
-pub use primitive::{Primitive, Relation, Rounding, RowFunction};
+pub use primitive::{Number, Primitive, Relation, Rounding, RowFunction};
 
 use self::pointer::{Index, Pointer, Root};
 use crate::{Line, Mark, Reach, Shader};

@@ -2,9 +2,9 @@
 
 use naga::{ArraySize, TypeInner};
 
+use super::Number::Unsigned;
 use super::Primitive::{Add, ClampIndex, Compare, Divide, Multiply, Or, Subtract};
 use super::{Address, Change, Consumer, Frame, Lowering, Op, Register, Relation, Result, Space, Value};
-use crate::Number::Unsigned;
 use crate::{Order, Scope};
 
 /// A variable, and its first register or word.

@@ -5,7 +5,16 @@
 use half::f16;
 use naga::MathFunction;
 
-use crate::Number;
+/// What an operation takes the bits of a word for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Number {
+    /// A `u32`, or a `bool`.
+    Unsigned,
+    /// An `i32`.
+    Signed,
+    /// An `f32`.
+    Float,
+}
 
 /// Computes a row of lanes from up to three others.
 pub type RowFunction = fn(&mut [u32], [&[u32]; 3]);

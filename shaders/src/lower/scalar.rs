@@ -2,10 +2,10 @@
 
 use naga::{BinaryOperator, MathFunction, ScalarKind, UnaryOperator};
 
+use super::Number::{self, Float, Signed, Unsigned};
 use super::Primitive::*;
 use super::Relation::{Equal, Less, LessEqual, NotEqual};
 use super::{Lowering, Register, Rounding, primitive};
-use crate::Number::{self, Float, Signed, Unsigned};
 
 const SIGN: u32 = 1 << 31;
 /// The greatest floats that are also an `i32` and a `u32`, and the least that is not an `i32`.

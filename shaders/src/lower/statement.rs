@@ -5,10 +5,11 @@ use naga::{
     SubgroupOperation, SwitchValue,
 };
 
+use super::Number;
 use super::{
     Change, Frame, Intrinsic, Lowering, Op, Primitive, Register, Relation, Result, Site, Value, scalar,
 };
-use crate::{Mark, Number, Order, Scope};
+use crate::{Mark, Order, Scope};
 
 fn has_return(statement: &Statement) -> bool {
     let within = |block: &Block| block.iter().any(has_return);

@@ -2,9 +2,9 @@
 
 use naga::{BinaryOperator, MathFunction as M, ScalarKind, TypeInner, UnaryOperator};
 
+use super::Number::{self, Float, Signed, Unsigned};
 use super::Primitive::*;
 use super::{Lowering, Primitive, Register, Relation, Rounding, scalar};
-use crate::Number::{self, Float, Signed, Unsigned};
 
 impl Lowering<'_> {
     /// `ty` is that of the first operand. `None` if WGSL has no such function.

@@ -2,11 +2,11 @@
 
 use naga::{Block, Expression, Function, MathFunction, Module, Statement};
 
-use super::{Output, Task, rules};
+use super::{Task, rules};
 use crate::ir::{blocks_of, calls, statements};
 
 /// The most that one task can cost. A count is `u32::MAX` if a loop makes it unbounded.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Cost {
     pub operations: Operations,
     /// Its spawns and defers of each task, and then its records of each output.
@@ -66,11 +66,12 @@ fn is_cheap_arithmetic(function: &Function) -> bool {
         && !statements(&function.body).any(|(statement, _)| matches!(statement, Statement::Loop { .. }))
 }
 
-/// `module` is the program with stand-ins for the functions that the runtime supplies. `has_effect` knows those by name.
+/// `module` is the program with stand-ins for the functions that the runtime supplies. `has_effect` knows those by name. The
+/// `functions` of the `tasks` and of the `outputs` are given by name too.
 pub(super) fn of_tasks(
     module: &Module,
     tasks: &[Task],
-    outputs: &[Output],
+    (functions, outputs): (&[String], &[String]),
     has_effect: impl Fn(&str) -> bool,
 ) -> Vec<Cost> {
     let (mut operations, mut is_pure) = (Vec::new(), Vec::new());
@@ -88,13 +89,20 @@ pub(super) fn of_tasks(
             name.strip_suffix(&task.name).is_some_and(|verb| verbs.contains(&verb))
         })
     };
-    let records = outputs.iter().map(|output| rules::most_calls(module, |name| name == output.name));
+    let records = outputs.iter().map(|output| rules::most_calls(module, |name| name == output));
     let staged =
         Vec::from_iter(tasks.iter().map(|task| calls_of(task, &["spawn_", "defer_"])).chain(records));
     let deferred = Vec::from_iter(tasks.iter().map(|task| calls_of(task, &["defer_"])));
 
-    let cost = |task: &Task| {
-        let place = calls::find(module, &task.name).expect("a task is a function").index();
+    let cost = |(task, function): (&Task, &String)| {
+        let Some(place) = calls::find(module, function).map(|function| function.index()) else {
+            // It is the part that follows the halves of a parallel loop, and does nothing.
+            return Cost {
+                staged: vec![0; staged.len()],
+                deferred: vec![0; deferred.len()],
+                ..Cost::default()
+            };
+        };
         let [staged, deferred] =
             [&staged, &deferred].map(|all| all.iter().map(|counts| counts[place]).collect());
         Cost {
@@ -104,5 +112,5 @@ pub(super) fn of_tasks(
             is_pure: is_pure[place] && task.result.words() > 0,
         }
     };
-    tasks.iter().map(cost).collect()
+    tasks.iter().zip(functions).map(cost).collect()
 }

@@ -1,5 +1,5 @@
-//! Finds each join and its forks. A fork's value, and a join's, is only a stand-in, so any use of one but the right
-//! one would be silently wrong, and is refused.
+//! Finds each join in the text, and the forks that are its arguments. A join's value is only a stand-in, so any use of one but to
+//! return it would be silently wrong, and is refused. The other forks are left for the split.
 
 use std::ops::Range;
 
@@ -8,22 +8,22 @@ use naga::{Block, Expression, Function, Handle, Module, Statement};
 
 use super::Task;
 use crate::ir::{Exits, blocks_of, offset};
+use crate::layout::MAX_FORKS;
 use crate::{CompileError, Source};
 
-/// The most forks of one join.
-const MAX_FORKS: usize = 16;
-
-/// One `join_…` in the text.
+/// One `join_…` in the text, or one wait.
 #[derive(Clone, Debug)]
 pub(crate) struct Join {
-    /// The task that it is in.
-    pub within: usize,
+    /// The tasks that it is in: one, or several parts of one.
+    pub within: Vec<usize>,
     pub continuation: Call,
     /// Each with the number of the parameter that it is for.
     pub forks: Vec<(usize, Call)>,
+    /// Whether a task may reach it without all of those.
+    pub has_optional_forks: bool,
 }
 
-/// The task that a `fork_…` or `join_…` names, and where that name is.
+/// The task that a `fork_…` or `join_…` names, and where that name is if it is in the text.
 #[derive(Clone, Debug)]
 pub(crate) struct Call {
     pub task: usize,
@@ -80,32 +80,28 @@ impl Finder<'_> {
                 after.map_or(is_last, |next| matches!(next, Statement::Return { value: None }));
             if let Statement::Call { function, arguments, result } = statement {
                 let call = |verb| self.call(*function, verb, offset(span));
-                if let (Some(fork), &Some(result)) = (call("fork_"), result) {
-                    forks.push((result, fork));
+                if let Some(fork) = call("fork_") {
+                    let task = &self.tasks[fork.task];
+                    if task.is_range && result.is_some() && task.combine.is_none() {
+                        let problem =
+                            "forks a range, so that task needs `/// @combine TASK` to reduce its results";
+                        return self.refuse(&fork, problem);
+                    }
+                    forks.extend(result.map(|result| (result, fork)));
                 } else if let Some(join) = call("join_") {
                     let is_returned = matches!(after, Some(Statement::Return { value }) if value == result);
                     self.join(join, arguments, &mut forks, is_returned || ends_function)?;
-                } else if let Some(task) =
-                    call("").filter(|called| self.joins.iter().any(|join| join.within == called.task))
-                {
-                    return self.refuse(&task, "joins, so it cannot be called; fork it, or spawn it");
                 }
             }
             if !forks.is_empty() && Exits::of(statement).count() > 0 {
-                break;
+                forks.clear();
             }
             let is_loop = matches!(statement, Statement::Loop { .. });
             blocks_of(statement)
                 .into_iter()
                 .try_for_each(|inner| self.block(inner, ends_function && !is_loop))?;
         }
-        forks.first().map_or(Ok(()), |(_, fork)| {
-            self.refuse(
-                fork,
-                "must be an argument of a `join_…` in the same block, with no way out between the two; \
-                 for a varying number of children, fork a `@range` with `@combine`, or spawn them and use `@sum`",
-            )
-        })
+        Ok(())
     }
 
     fn join(
@@ -124,30 +120,16 @@ impl Finder<'_> {
                 "must be returned at once: its value is not known until the continuation has run",
             );
         }
-        let mut forks = Vec::new();
-        for (result, fork) in pending.drain(..) {
-            let Some(parameter) = arguments
-                .iter()
-                .position(|&argument| argument == result)
-                .filter(|_| self.info[result].ref_count == 1)
-            else {
-                return self.refuse(
-                    &fork,
-                    "must be a whole argument of the join, and have no other use: its value is not known yet",
-                );
-            };
-            if self.tasks[fork.task].is_range && self.tasks[fork.task].combine.is_none() {
-                return self.refuse(
-                    &fork,
-                    "forks a range, so that task needs `/// @combine TASK` to reduce its results",
-                );
-            }
-            forks.push((parameter, fork));
-        }
+        // The value of such a fork is never needed by the task itself.
+        let parameter = |result| {
+            arguments.iter().position(|&argument| argument == result && self.info[result].ref_count == 1)
+        };
+        let forks =
+            Vec::from_iter(pending.drain(..).filter_map(|(result, fork)| Some((parameter(result)?, fork))));
         if forks.len() > MAX_FORKS {
             return self.refuse(&continuation, &format!("has more than {MAX_FORKS} forks; fork a range"));
         }
-        self.joins.push(Join { within, continuation, forks });
+        self.joins.push(Join { within: vec![within], continuation, forks, has_optional_forks: false });
         Ok(())
     }
 }

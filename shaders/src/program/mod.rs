@@ -1,9 +1,11 @@
 //! A user's program: what it declares, and its text made ready to sit beside the scheduler.
 
 mod bindings;
+mod calls;
 mod costs;
 mod joins;
 mod names;
+mod parts;
 mod roles;
 mod rules;
 mod signature;
@@ -20,7 +22,9 @@ use naga::valid::Capabilities;
 pub use roles::{Operation, Output, Reduction, Task, Width};
 pub use signature::Values;
 
+use self::calls::Calls;
 use self::names::Hidden;
+use self::parts::Split;
 use self::signature::Signatures;
 use self::tags::{Role, Tagged};
 use crate::layout::{MAX_BOUNDS, MAX_REDUCTIONS, MAX_RINGS};
@@ -30,7 +34,7 @@ use crate::{CompileError, Goal, Source, tokens};
 /// A parsed and checked program.
 #[derive(Clone, Debug)]
 pub struct Program {
-    /// Its tasks, in the order of the text.
+    /// Its tasks, in the order of the text, and then the parts of those that wait.
     pub tasks: Vec<Task>,
     /// Its outputs, in the order of their rings.
     pub outputs: Vec<Output>,
@@ -48,7 +52,10 @@ pub struct Program {
     pub reads_bounds: bool,
     /// Whether it computes with floats.
     pub(crate) rounds: bool,
+    /// Those of the text, and then those of the waits.
     pub(crate) joins: Vec<Join>,
+    calls: Calls,
+    split: Option<Split>,
     /// By task.
     pub(crate) costs: Vec<Cost>,
     /// The range tasks that are forked. Each has one more kind, which splits its ranges.
@@ -83,7 +90,7 @@ impl Program {
 
         // The bodies call functions whose signatures are not known until the rest is parsed.
         let signatures =
-            Signatures::new(&source, source.parse_as_written(&without_bodies(text, &declarations))?)?;
+            Signatures::new(&source, source.parse_as_written(&without_bodies(text, &declarations), text)?)?;
         check_supplied_names(&source, &tagged, &declarations)?;
         let mut tasks = read_tasks(&source, &signatures, &tagged)?;
         let mut edits = fuel_checks(&declarations);
@@ -106,10 +113,11 @@ impl Program {
         }
 
         // Errors are found in the text as the user wrote it, so that their columns are true.
-        let stand_ins =
-            tasks.iter().map(supplied::stand_ins).chain(outputs.iter().map(supplied::bound_stand_in));
-        let checked = format!("{text}\n{}", stand_ins.collect::<String>());
-        let module = source.parse(&checked)?;
+        let calls = Calls::find(&source, &declarations, &tasks)?;
+        let (redirected, stand_ins) =
+            (tokens::edit(text, calls.edits.clone()), supplied::stand_ins_of_text(&tasks, &outputs, &calls));
+        let checked = format!("{text}\n{stand_ins}");
+        let module = source.parse(&format!("{redirected}\n{stand_ins}"), &checked)?;
         rules::check_statements(&source, &module)?;
         bindings::read(&source, &module, None)?;
         let info = source.validate(&checked, &module, Capabilities::default())?;
@@ -117,24 +125,11 @@ impl Program {
         let (bindings, joins) =
             (bindings::read(&source, &module, Some(&info))?, joins::find(&source, &module, &info, &tasks)?);
 
-        let mut spawns = 1;
-        for (number, (task, bound)) in
-            tasks.iter_mut().zip(rules::spawn_bounds(&source, &module, &tagged)?).enumerate()
-        {
-            let forks = joins
-                .iter()
-                .filter(|join| join.within == number)
-                .map(|join| join.forks.len().max(1) as u32)
-                .max();
-            // A result may stage its frame's continuation.
-            spawns = spawns.max(bound + forks.unwrap_or(u32::from(task.result.words() > 0)));
-            task.is_leaf = bound == 0 && forks.is_none();
-        }
-        let is_forked =
-            |&task: &usize| joins.iter().flat_map(|join| &join.forks).any(|(_, fork)| fork.task == task);
-        let forked_ranges: Vec<_> =
-            (0..tasks.len()).filter(|&task| tasks[task].is_range).filter(is_forked).collect();
-        edits.extend(supplied::join_edits(&joins).chain(hidden.edits(text)));
+        tasks
+            .iter_mut()
+            .zip(rules::spawn_bounds(&source, &module, &tagged)?)
+            .for_each(|(task, bound)| task.most_spawns = bound);
+        edits.extend(supplied::join_edits(&joins).chain(hidden.edits(&redirected)));
         edits.extend(declarations.iter().filter_map(|function| last_return(function, text, &hidden)));
 
         let defers = |name: &str| tasks.iter().any(|task| name.strip_prefix("defer_") == Some(&task.name));
@@ -151,14 +146,22 @@ impl Program {
                 verb => matches!(verb, Some("spawn_" | "defer_" | supplied::BOUND_VERB)),
             })
         };
+        let task_names = Vec::from_iter(tasks.iter().map(|task| task.name.clone()));
+        let output_names = Vec::from_iter(outputs.iter().map(|output| output.name.clone()));
+        let forks = declarations.iter().flat_map(calls::called_by).filter(|name| {
+            name.text.strip_prefix("fork_").is_some_and(|name| task_names.iter().any(|task| task == name))
+                || (calls.has_wait_forks && name.text == supplied::WAIT_FORKS)
+        });
+        let has_waits =
+            !calls.edits.is_empty() || forks.count() > joins.iter().map(|join| join.forks.len()).sum();
         let groups: Vec<_> =
             module.global_variables.iter().filter_map(|(_, global)| Some(global.binding?.group)).collect();
-        let program = Self {
+        let mut program = Self {
             next_word: 0,
-            spawns: spawns.max(if forked_ranges.is_empty() { 1 } else { 2 }),
+            spawns: 1,
             declared_spawns: tagged.iter().filter_map(|tag| tag.spawns).max().unwrap_or(0),
-            instrumented: tokens::edit(text, edits),
-            costs: costs::of_tasks(&module, &tasks, &outputs, has_effect),
+            instrumented: tokens::edit(&redirected, edits),
+            costs: costs::of_tasks(&module, &tasks, (&task_names, &output_names), has_effect),
             free_group: (0..).find(|group| !groups.contains(group)).unwrap_or_default(),
             tasks,
             outputs,
@@ -168,12 +171,65 @@ impl Program {
             reads_bounds,
             rounds: rules::rounds(&module, &info),
             joins,
-            forked_ranges,
-            source,
+            calls,
+            split: None,
+            forked_ranges: Vec::new(),
+            source: source.clone(),
             hidden,
             loops,
         };
-        Self { next_word: program.argument_words(), ..program }.within_limits()
+        program.forked_ranges = program.find_forked_ranges();
+        let program = if has_waits { program.with_parts(has_effect)? } else { program };
+        Self { next_word: program.argument_words(), spawns: program.most_staged(), ..program }.within_limits()
+    }
+
+    fn find_forked_ranges(&self) -> Vec<usize> {
+        let is_forked =
+            |&task: &usize| self.joins.iter().flat_map(|join| &join.forks).any(|(_, fork)| fork.task == task);
+        (0..self.tasks.len()).filter(|&task| self.tasks[task].is_range).filter(is_forked).collect()
+    }
+
+    /// The joins that `task` has.
+    pub(crate) fn joins_in(&self, task: usize) -> impl Iterator<Item = (usize, &Join)> {
+        self.joins.iter().enumerate().filter(move |(_, join)| join.within.contains(&task))
+    }
+
+    /// Whether `task` makes no more work.
+    pub(crate) fn is_leaf(&self, task: usize) -> bool {
+        self.tasks[task].most_spawns == 0 && self.joins_in(task).next().is_none()
+    }
+
+    /// Whether a join may be waiting for `task`.
+    pub(crate) fn can_be_awaited(&self, task: usize) -> bool {
+        self.has_waits() || self.tasks[task].result.words() > 0
+    }
+
+    /// The words that the result of `task` takes in a join. One that has none still has a word, if it can be awaited.
+    pub(crate) fn awaited_words(&self, task: usize) -> usize {
+        self.tasks[task].result.words().max(self.can_be_awaited(task).into())
+    }
+
+    fn most_staged(&self) -> u32 {
+        let staged = |(number, task): (usize, &Task)| {
+            let forks = self.joins_in(number).map(|(_, join)| join.forks.len().max(1) as u32).max();
+            // A result may stage its frame's continuation.
+            task.most_spawns + forks.unwrap_or(self.can_be_awaited(number).into())
+        };
+        self.tasks
+            .iter()
+            .enumerate()
+            .map(staged)
+            .fold(if self.forked_ranges.is_empty() { 1 } else { 2 }, u32::max)
+    }
+
+    /// Whether any task calls another that cannot be inlined, or has a fork that is no argument of a join.
+    pub fn has_waits(&self) -> bool {
+        self.split.is_some()
+    }
+
+    /// The tasks of its text.
+    pub fn declared_tasks(&self) -> &[Task] {
+        &self.tasks[..self.tasks.partition_point(|task| task.origin.is_none())]
     }
 
     fn within_limits(self) -> Result<Self, CompileError> {
@@ -182,7 +238,9 @@ impl Program {
         } else if self.goals().count() > MAX_BOUNDS as usize {
             Err(self.source.error(format!("a program has at most {MAX_BOUNDS} of `@argmin` and `@argmax`")))
         } else if self.has_buckets && self.has_frames() {
-            Err(self.source.error("a program that defers tasks to buckets cannot have results or joins"))
+            Err(self
+                .source
+                .error("a program that defers tasks to buckets cannot have results, joins or waits"))
         } else if self.kinds() + self.outputs.len() as u32 >= MAX_RINGS {
             Err(self.source.error(format!(
                 "a program has at most {} tasks, outputs and forked ranges in all",
@@ -210,7 +268,7 @@ impl Program {
 
     /// Whether any task joins or has a result.
     pub fn has_frames(&self) -> bool {
-        !self.joins.is_empty() || self.tasks.iter().any(|task| task.result.words() > 0)
+        !self.joins.is_empty() || (0..self.tasks.len()).any(|task| self.can_be_awaited(task))
     }
 
     /// Whether one lane can write to storage what another then reads.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::supplied::PREFIX;
+use super::supplied::{OWN_PREFIX, PREFIX};
 use crate::tokens::Declaration;
 use crate::{CompileError, Source, scheduler, tokens};
 
@@ -62,7 +62,7 @@ impl Hidden {
                 && !matches!(beside(-1), "." | "@")
                 && !(is_in_struct && beside(1) == ":")
             {
-                edits.push((token.span(), format!("{PREFIX}own_{}", token.text)));
+                edits.push((token.span(), format!("{OWN_PREFIX}{}", token.text)));
             }
         }
         edits

@@ -2,7 +2,7 @@
 
 use crate::{Goal, Values};
 
-/// A function tagged `@task` or `@range`.
+/// A function tagged `@task` or `@range`, or a part of one that waits.
 #[derive(Clone, Debug)]
 pub struct Task {
     /// The function's name.
@@ -17,8 +17,10 @@ pub struct Task {
     pub is_oldest_first: bool,
     /// The task that reduces a forked range's results.
     pub(crate) combine: Option<usize>,
-    /// Whether it makes no more work.
-    pub(crate) is_leaf: bool,
+    /// The most that it spawns and emits.
+    pub(crate) most_spawns: u32,
+    /// If it is a part that the split has made, the program's own task that it is a part of.
+    pub origin: Option<usize>,
 }
 
 /// A function tagged `@emit`, `@argmin` or `@argmax`.
@@ -79,5 +81,12 @@ impl Operation {
             Self::Min => Some(a.min(b)),
             Self::Max => Some(a.max(b)),
         }
+    }
+}
+
+impl Width {
+    /// The type of the reduction's parameter.
+    pub(crate) fn type_name(self) -> &'static str {
+        ["u32", "vec2u", "f32"][self as usize]
     }
 }

@@ -1,15 +1,16 @@
 //! The signatures of tagged functions.
 
 use naga::common::wgsl::TypeContext;
-use naga::proc::Layouter;
+use naga::proc::{Layouter, TypeLayout};
 use naga::{Handle, Module, Scalar, Type, TypeInner, VectorSize};
 
 use super::tags::{Role, Tagged};
 use super::{Operation, Output, Reduction, Task, Width};
-use crate::{CompileError, Goal, Shape, Source, Value};
+use crate::shape::{Extent, has_bool};
+use crate::{CompileError, Goal, Number, Shape, Source, Value};
 
 /// The most bytes of a task's arguments, of its result, and of an emitted record.
-const MAX_BYTES: u32 = 128;
+pub(super) const MAX_BYTES: u32 = 128;
 
 /// Some values that travel together. The host has them as a WGSL struct of them would be, and a queue entry has
 /// their numbers one after another.
@@ -26,6 +27,30 @@ pub struct Values {
 }
 
 impl Values {
+    /// So many values of `u32`.
+    pub(super) fn of_words(count: u32) -> Self {
+        (0..count).fold(Self::default(), Self::with_word)
+    }
+
+    /// One array of so many `u32`, or no value if that would be empty.
+    pub(super) fn of_array(count: u32) -> Self {
+        let shape = Shape::List(Box::new(Shape::Number(Number::Unsigned)), 4, Some(count));
+        let array = Self {
+            fields: vec![("result".into(), 0, shape)],
+            types: vec![format!("array<u32, {count}>")],
+            ..Self::of_words(count)
+        };
+        if count == 0 { Self::default() } else { array }
+    }
+
+    /// With one more `u32`, which is called by its `number`.
+    pub(super) fn with_word(mut self, number: u32) -> Self {
+        self.fields.push((format!("word{number}"), self.bytes, Shape::Number(Number::Unsigned)));
+        self.types.push("u32".into());
+        self.offsets.push(self.bytes as usize);
+        Self { bytes: self.bytes + 4, ..self }
+    }
+
     /// How many numbers there are.
     pub fn words(&self) -> usize {
         self.offsets.len()
@@ -117,16 +142,16 @@ impl<'a> Signatures<'a> {
         what: &str,
         all: &[(&str, Handle<Type>)],
     ) -> Result<Values, CompileError> {
-        let (mut values, mut alignment) = (Values::default(), naga::proc::Alignment::ONE);
+        let (mut values, mut alignment) = (Values::default(), 1);
         for &(name, ty) in all {
-            let (layout, shape) = (self.layouts[ty], Shape::of(&self.module, ty));
-            let offset = layout.alignment.round_up(values.bytes);
+            let (layout, shape) = (self.extent(ty), Shape::of(&self.module, ty));
+            let offset = values.bytes.next_multiple_of(layout.alignment);
             (values.bytes, alignment) = (offset.saturating_add(layout.size), alignment.max(layout.alignment));
             let Some(shape) =
                 shape.filter(|_| self.module.types[ty].inner.is_constructible(&self.module.types))
             else {
                 let problem =
-                    format!("cannot be queued: `{name}` is not made of `u32`, `i32` and `f32` alone");
+                    format!("cannot be queued: `{name}` is not made of `u32`, `i32`, `f32` and `bool` alone");
                 return Err(self.refusal(tagged, &problem));
             };
             if values.bytes > MAX_BYTES {
@@ -139,7 +164,16 @@ impl<'a> Signatures<'a> {
             values.fields.push((name.into(), offset, shape));
             values.types.push(self.spelling(ty));
         }
-        Ok(Values { bytes: alignment.round_up(values.bytes), ..values })
+        Ok(Values { bytes: values.bytes.next_multiple_of(alignment), ..values })
+    }
+
+    fn extent(&self, ty: Handle<Type>) -> Extent {
+        let TypeLayout { size, alignment } = self.layouts[ty];
+        if has_bool(&self.module, ty) {
+            Extent::of(&self.module, ty)
+        } else {
+            Extent { size, alignment: alignment.round_up(1) }
+        }
     }
 
     /// To naga, an array of an alias is a type of its own.
@@ -181,7 +215,8 @@ impl<'a> Signatures<'a> {
             result: self.values(tagged, "result", result.as_slice())?,
             is_oldest_first: tagged.is_oldest_first,
             combine: None,
-            is_leaf: true,
+            most_spawns: 0,
+            origin: None,
         })
     }
 
@@ -204,7 +239,9 @@ impl<'a> Signatures<'a> {
 
     pub fn output(&self, tagged: &Tagged, record: Values) -> Result<Output, CompileError> {
         let goal = match (tagged.role, record.fields.first()) {
-            (Role::Best { is_max }, Some(&(.., Shape::Number(number)))) => Some(Goal { is_max, number }),
+            (Role::Best { is_max }, Some(&(.., Shape::Number(number)))) if number != Number::Bool => {
+                Some(Goal { is_max, number })
+            }
             (Role::Best { .. }, _) => {
                 return Err(self.refusal(tagged, "must take its value first: a `u32`, an `i32` or an `f32`"));
             }

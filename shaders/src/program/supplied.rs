@@ -3,10 +3,16 @@
 use std::ops::Range;
 
 use super::joins::Call;
-use super::{Join, Output, Task, Values};
+use super::{Calls, Join, Output, Program, Task, Values};
+use crate::Number;
 
 /// Starts every module-scope name of the runtime in a composed shader.
 pub(crate) const PREFIX: &str = "tf_";
+
+/// Starts a program's own name for a built-in function that the runtime uses.
+pub(crate) const OWN_PREFIX: &str = "tf_own_";
+
+pub(crate) const WAIT_FORKS: &str = "wait_forks";
 
 pub(crate) fn list(items: impl IntoIterator<Item = String>) -> String {
     items.into_iter().collect::<Vec<_>>().join(", ")
@@ -25,15 +31,18 @@ pub(crate) fn emit_name(number: usize) -> String {
 /// The runtime supplies a function for each of these and a task's name.
 pub(crate) const VERBS: [&str; 4] = ["spawn_", "defer_", "fork_", "join_"];
 
+/// The verb of a plain call. That of a range takes an index where the others take a count.
+const CALL: &str = "";
+
 fn has_value(verb: &str) -> bool {
-    matches!(verb, "fork_" | "join_")
+    matches!(verb, "fork_" | "join_" | CALL)
 }
 
 /// A function's parameters and result, if the task has that verb. `ty` spells a type.
 pub(crate) fn signature(verb: &str, task: &Task, ty: impl Fn(&str) -> String) -> Option<String> {
     let (result, mut parameters) =
         (task.result.types.first().map(|written| ty(written)), parameters(&task.arguments, &ty));
-    if (verb == "fork_" && result.is_none()) || (verb == "join_" && task.is_range) {
+    if verb == "join_" && task.is_range {
         return None;
     }
     parameters.splice(..0, (verb == "defer_").then(|| "tf_bucket: u32".into()));
@@ -64,28 +73,78 @@ pub(crate) fn ending(verb: &str, task: &Task, ty: impl Fn(&str) -> String) -> St
         .unwrap_or_default()
 }
 
-/// A task's functions, with no effect: enough to check a program's own text against.
-pub(crate) fn stand_ins(task: &Task) -> String {
-    let ty = str::to_owned;
-    let function = |verb| {
-        Some(format!(
-            "fn {verb}{}{} {{\n{}}}\n",
-            task.name,
-            signature(verb, task, ty)?,
-            ending(verb, task, ty)
-        ))
-    };
-    VERBS.into_iter().filter_map(function).collect()
+/// A function of this `name` that would do `verb` to `task`, with no effect.
+fn stand_in(name: &str, verb: &str, task: &Task, ty: impl Fn(&str) -> String) -> String {
+    let function = |signature| format!("fn {name}{signature} {{\n{}}}\n", ending(verb, task, &ty));
+    signature(verb, task, &ty).map(function).unwrap_or_default()
 }
 
-/// Each fork and join in the text gets a function of its own, which knows its slot. These are the names for the join of this `number`.
-pub(crate) fn calls_of(number: usize, join: &Join) -> impl Iterator<Item = (String, &Call)> {
-    let forks = join
-        .forks
+fn stand_ins_of_verbs(tasks: &[Task], verbs: &[&str], ty: impl Fn(&str) -> String) -> String {
+    let of_task = |task| verbs.iter().map(move |&verb| (verb, task));
+    tasks
         .iter()
-        .enumerate()
-        .map(move |(slot, (_, fork))| (format!("{PREFIX}fork{number}_{slot}"), fork));
-    forks.chain([(format!("{PREFIX}join{number}"), &join.continuation)])
+        .flat_map(of_task)
+        .map(|(verb, task)| stand_in(&format!("{verb}{}", task.name), verb, task, &ty))
+        .collect()
+}
+
+/// The functions that the split takes out, with no effect.
+pub(super) fn stand_ins_of_calls(tasks: &[Task], calls: &Calls, ty: impl Fn(&str) -> String) -> String {
+    let called = tasks
+        .iter()
+        .zip(&calls.stand_ins)
+        .filter_map(|(task, name)| Some(stand_in(name.as_ref()?, CALL, task, &ty)));
+    let wait_forks = calls.has_wait_forks.then(|| format!("fn {WAIT_FORKS}() {{}}\n"));
+    called.chain(wait_forks).chain([stand_ins_of_verbs(tasks, &["fork_"], &ty)]).collect()
+}
+
+/// All the functions that a program's own text can call, with no effect: enough to check it against.
+pub(super) fn stand_ins_of_text(tasks: &[Task], outputs: &[Output], calls: &Calls) -> String {
+    let verbs = stand_ins_of_verbs(tasks, &["spawn_", "defer_", "join_"], str::to_owned);
+    let bounds = outputs.iter().map(|output| bound_function(output, "0"));
+    bounds.chain([verbs, stand_ins_of_calls(tasks, calls, str::to_owned)]).collect()
+}
+
+/// The functions of a device's glue that the instrumented text calls, with no effect.
+pub(super) fn stand_ins_of_glue(program: &Program) -> String {
+    let ty = |ty: &str| program.hidden.renamed(ty);
+    let mut text = stand_ins_of_verbs(&program.tasks, &["spawn_", "defer_"], ty)
+        + "fn tf_out_of_fuel() -> bool { return false; }\nfn tf_stop() {}\nfn tf_fail(code: u32) {}\n";
+    for (number, join) in program.joins.iter().enumerate() {
+        let verbs = join.forks.iter().map(|_| "fork_").chain(["join_"]);
+        text.extend(
+            calls_of(number, join)
+                .zip(verbs)
+                .map(|((name, call), verb)| stand_in(&name, verb, &program.tasks[call.task], ty)),
+        );
+    }
+    for (number, output) in program.outputs.iter().enumerate() {
+        text += &format!(
+            "fn {}({}) {{}}\n{}",
+            emit_name(number),
+            list(parameters(&output.record, ty)),
+            bound_function(output, "0")
+        );
+    }
+    for (number, reduction) in program.reductions.iter().enumerate() {
+        text += &format!("fn {}(value: {}) {{}}\n", reduce_name(number), reduction.width.type_name());
+    }
+    text
+}
+
+/// Each fork and each join gets a function of its own, which knows its slot.
+pub(crate) fn fork_name(join: usize, slot: usize) -> String {
+    format!("{PREFIX}fork{join}_{slot}")
+}
+
+pub(crate) fn join_name(join: usize) -> String {
+    format!("{PREFIX}join{join}")
+}
+
+/// Those names for the join of this `number`, with the join's own last.
+pub(crate) fn calls_of(number: usize, join: &Join) -> impl Iterator<Item = (String, &Call)> {
+    let forks = join.forks.iter().enumerate().map(move |(slot, (_, fork))| (fork_name(number, slot), fork));
+    forks.chain([(join_name(number), &join.continuation)])
 }
 
 pub(crate) fn join_edits(joins: &[Join]) -> impl Iterator<Item = (Range<usize>, String)> {
@@ -101,14 +160,14 @@ pub(crate) fn bound_function(output: &Output, value: &str) -> String {
     output.goal.map(|goal| function(goal.number.name())).unwrap_or_default()
 }
 
-/// The output's function that the runtime supplies, if it has one, with no effect.
-pub(crate) fn bound_stand_in(output: &Output) -> String {
-    bound_function(output, "0")
+/// Each number of `values`, which are in `tf_{stem}0`, `tf_{stem}1`, …, with its type.
+pub(crate) fn numbers(values: &Values, stem: char) -> impl Iterator<Item = (String, Number)> {
+    values.fields.iter().enumerate().flat_map(move |(number, (.., shape))| {
+        shape.paths(&format!("tf_{stem}{number}")).into_iter().zip(shape.numbers().map(|(_, ty)| ty))
+    })
 }
 
-/// Each number of `values`, which are in `tf_{stem}0`, `tf_{stem}1`, …, with its type.
-pub(crate) fn numbers(values: &Values, stem: char) -> impl Iterator<Item = (String, &'static str)> {
-    values.fields.iter().enumerate().flat_map(move |(number, (.., shape))| {
-        shape.paths(&format!("tf_{stem}{number}")).into_iter().zip(shape.numbers().map(|(_, ty)| ty.name()))
-    })
+/// The word of each of those.
+pub(crate) fn words(values: &Values, stem: char) -> Vec<String> {
+    numbers(values, stem).map(|(path, ty)| ty.word_of(&path)).collect()
 }

@@ -136,6 +136,17 @@ fn joins_keep_their_order_through_many_moves_between_devices_policies_and_launch
 }
 
 #[test]
+fn waits_move_between_devices() {
+    let source = || include_wgsl!("../recursion/walk.wgsl");
+    let programs = [on_devices(source(), &[&GPU], None), on_cpu(source(), 3), on_cpu(source(), 1)];
+    let run = |program: &Program, options: &RunOptions| {
+        program.task::<[u32; 2], u32>("walk")?.run([10, 1]).options(options).wait()
+    };
+    let (moved, straight) = (relay(&programs, 12, run), run(&programs[2], &RunOptions::default()).unwrap());
+    taskfront::run::agree(&moved, &straight, 0.0).unwrap();
+}
+
+#[test]
 fn joins_move_while_records_still_wait_in_the_rings() {
     let wgsl = "
         /// @emit\nfn seen(n: u32) {}

@@ -74,6 +74,32 @@ fn version_1_files_resume() {
     }
 }
 
+/// If this fails after a change to the split, the split needs a new version, and this file a successor.
+#[test]
+fn a_version_2_file_resumes_unless_its_split_is_another() {
+    let (folder, tests) = (tempfile::tempdir().unwrap(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests"));
+    let (file, stored) = (folder.path().join("run"), fs::read(tests.join("data/walk.v2")).unwrap());
+    let walk = |flag| {
+        let arguments = format!("run suite/recursion/walk.wgsl --task walk depth=11 seed=1 {flag}");
+        run(on_cpu(&arguments, &file).current_dir(&tests))
+    };
+    let straight = walk("--checkpoint").json();
+    fs::write(&file, &stored).unwrap();
+    let resumed = walk("--resume").json();
+    assert!(resumed["resumed_tasks"] != 0 && resumed["resumed_tasks"] != resumed["tasks"], "{resumed}");
+    assert!(
+        ["value", "tasks", "reductions"].iter().all(|field| resumed[field] == straight[field]),
+        "{resumed}"
+    );
+
+    let mut other = stored;
+    other[HEADER] += 1;
+    let checksum = xxhash_rust::xxh3::xxh3_128(&other[HEADER..]).to_le_bytes();
+    other[HEADER - 16..HEADER].copy_from_slice(&checksum);
+    fs::write(&file, other).unwrap();
+    walk("--resume").assert_failed(2, "with its calls split in another way");
+}
+
 #[test]
 fn a_damaged_or_foreign_file_is_refused_by_name_and_left_untouched() {
     let (folder, good) = (tempfile::tempdir().unwrap(), fs::read(fixture("uts.v1")).unwrap());

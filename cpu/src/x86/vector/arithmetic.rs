@@ -2,7 +2,7 @@
 
 use iced_x86::Code::*;
 use iced_x86::Register::{self, XMM0, YMM0};
-use taskfront_shaders::Number::{self, Float, Signed, Unsigned};
+use taskfront_shaders::lower::Number::{self, Float, Signed, Unsigned};
 use taskfront_shaders::lower::{Primitive, Relation};
 
 use super::{Emitter, Forms, vector};

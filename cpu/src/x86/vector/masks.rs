@@ -2,7 +2,7 @@
 
 use iced_x86::Code::*;
 use iced_x86::Register::{self, K0, K1, K2, R15D};
-use taskfront_shaders::Number::{Float, Signed, Unsigned};
+use taskfront_shaders::lower::Number::{Float, Signed, Unsigned};
 use taskfront_shaders::lower::Primitive::{And, AndNot, Compare, Or, Select, Xor};
 
 use super::Emitter;

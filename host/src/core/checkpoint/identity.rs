@@ -1,7 +1,7 @@
 //! What tells one run from another: a checkpoint resumes only its own, and a cluster's ranks must have the same.
 
 use serde::{Deserialize, Serialize};
-use taskfront_shaders::Program;
+use taskfront_shaders::{Program, SPLIT_VERSION};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::format1::Body;
@@ -20,6 +20,9 @@ pub struct Identity {
     /// Whether the program has results or joins, which decides how a checkpoint lays its tasks out.
     #[serde(skip)]
     pub(super) has_frames: bool,
+    /// If the program's tasks wait, the version of the split that has made their parts. A checkpoint has it before the rest.
+    #[serde(skip)]
+    pub(super) split: Option<u32>,
 }
 
 fn digest<'a>(parts: impl Iterator<Item = &'a [u8]>) -> u128 {
@@ -45,6 +48,7 @@ impl Identity {
         options: &RunOptions,
     ) -> Self {
         let ((file, text, overrides), has_frames) = (program.definition(), program.has_frames());
+        let split = program.has_waits().then_some(SPLIT_VERSION);
         let (title, program) = match name {
             Some(name) => {
                 let overrides = (!overrides.is_empty()).then(|| encode(overrides));
@@ -56,7 +60,17 @@ impl Identity {
         let mut seeds = options.bounds.clone();
         seeds.sort_by(|a, b| a.0.cmp(&b.0));
         let rest = encode(&(Body::new(first, has_frames), seeds));
-        Self { title, program, inputs: digest(constants.iter().copied().chain([&*rest])), has_frames }
+        let inputs = digest(constants.iter().copied().chain([&*rest]));
+        Self { title, program, inputs, has_frames, split }
+    }
+
+    /// If a checkpoint of `other` is not one of this run, the end of a sentence that starts "it is of".
+    pub(super) fn saved_difference(&self, other: &Self) -> Option<String> {
+        let title = other.title.escape_debug();
+        let split = || {
+            format!("{title}, with its calls split in another way: resume it with the release that wrote it")
+        };
+        self.difference(other).or((self.split != other.split).then(split))
     }
 
     /// If `other` is another run, the end of a sentence that starts "it is of".

@@ -17,7 +17,8 @@ use super::snapshot::Snapshot;
 use crate::{Error, Result};
 
 const MAGIC: &[u8] = b"taskfront checkpoint\n";
-const VERSION: u32 = 1;
+/// A program whose tasks wait needs format 2, which is format 1 after the version of the split. Any other gets format 1.
+const NEWEST_VERSION: u32 = 2;
 
 fn refusal(path: &Path, problem: impl Display) -> Error {
     Error::BadCheckpoint { path: path.into(), problem: problem.to_string() }
@@ -31,7 +32,7 @@ pub(super) fn resume(
     first: &Snapshot,
 ) -> Result<Snapshot> {
     let (found, body) = read(path)?;
-    if let Some(other) = identity.difference(&found) {
+    if let Some(other) = identity.saved_difference(&found) {
         return Err(refusal(path, format!("is of {other}")));
     }
     body.into_snapshot(program, first)
@@ -58,10 +59,10 @@ fn read(path: &Path) -> Result<(Identity, Body)> {
         return Err(refusal(path, "is some other kind of file"));
     }
     let version = number(4)?;
-    if version != VERSION.into() {
+    if !(1..=NEWEST_VERSION.into()).contains(&version) {
         return Err(refusal(
             path,
-            format!("has format version {version}, and this release reads version {VERSION}"),
+            format!("has format version {version}, and this release reads versions 1 to {NEWEST_VERSION}"),
         ));
     }
     let (length, checksum) = (number(8)?, number(16)?);
@@ -69,7 +70,14 @@ fn read(path: &Path) -> Result<(Identity, Body)> {
     if xxh3_128(&body) != checksum || !next(1)?.is_empty() {
         return Err(refusal(path, "has been altered: its checksum does not match"));
     }
-    postcard::from_bytes(&body).map_err(|error| refusal(path, format!("is malformed: {error}")))
+    let parsed = match version {
+        1 => postcard::from_bytes(&body).map(|(identity, body)| (None, identity, body)),
+        _ => postcard::from_bytes(&body).map(|(split, identity, body)| (Some(split), identity, body)),
+    };
+    let (split, mut identity, body): (_, Identity, _) =
+        parsed.map_err(|error| refusal(path, format!("is malformed: {error}")))?;
+    identity.split = split;
+    Ok((identity, body))
 }
 
 /// Fails if writing `snapshot` at `path` would lose anything.
@@ -80,7 +88,7 @@ pub(super) fn check_replaceable(path: &Path, identity: &Identity, snapshot: &Sna
         0 => return Ok(()),
         _ => match read(path) {
             Ok((_, old)) if old.is_finished() => return Ok(()),
-            Ok((of, old)) => match identity.difference(&of) {
+            Ok((of, old)) => match identity.saved_difference(&of) {
                 None if old.tasks <= snapshot.tasks => return Ok(()),
                 None => format!(
                     "is {} tasks further on in this run: resume it, or delete it",
@@ -97,9 +105,13 @@ pub(super) fn check_replaceable(path: &Path, identity: &Identity, snapshot: &Sna
 
 /// Whatever happens, `path` then holds either all of this or what it held before.
 pub(super) fn write(path: &Path, identity: &Identity, snapshot: &Snapshot) -> Result<()> {
-    let body = encode(&(identity, Body::new(snapshot, identity.has_frames)));
+    let body = Body::new(snapshot, identity.has_frames);
+    let (version, body) = match identity.split {
+        None => (1, encode(&(identity, body))),
+        Some(split) => (NEWEST_VERSION, encode(&(split, identity, body))),
+    };
     let (length, checksum) = ((body.len() as u64).to_le_bytes(), xxh3_128(&body).to_le_bytes());
-    let parts: [&[u8]; 5] = [MAGIC, &VERSION.to_le_bytes(), &length, &checksum, &body];
+    let parts: [&[u8]; 5] = [MAGIC, &version.to_le_bytes(), &length, &checksum, &body];
     taskfront_files::output::write(path, |file| parts.iter().try_for_each(|part| file.write_all(part)))
         .map_err(|error| Error::CheckpointNotWritten { path: path.into(), cause: error.to_string() })
 }

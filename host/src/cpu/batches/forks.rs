@@ -10,7 +10,7 @@ use taskfront_cpu::{Executable, Rows};
 
 use super::copy;
 use super::destinations::{Destinations, Places};
-use super::plans::Plans;
+use super::plans::{Plans, Siblings};
 use crate::core::pending::TaskRange;
 
 /// Where the results of a stack's first tasks go, one after another.
@@ -158,6 +158,10 @@ impl Forks {
                 step: 1,
                 stride: (forks.count * rows) as u32,
             };
+            if plan.has_optional_forks {
+                self.push_optional(plans, forks, table, places);
+                continue;
+            }
             let (segment, arguments) = (
                 self.push(plans, forks.kind, forks.count * rows, None, (places, &[])),
                 plans.kinds[forks.kind].arguments,
@@ -171,6 +175,36 @@ impl Forks {
                 }
             }
         }
+    }
+
+    /// Adds those of some `forks` that the rows of a `table` have made. Each has one of the `places`, whether it was made or not.
+    fn push_optional(&mut self, plans: &Plans, forks: &Siblings, table: Rows, places: Places) {
+        let (arguments, mut mask) = (plans.kinds[forks.kind].arguments, std::mem::take(&mut self.spare));
+        let column =
+            |fork: usize, column: usize| table.column(forks.arguments + fork * (arguments + 1) + column);
+        mask.clear();
+        mask.resize((forks.count * table.count).div_ceil(32), 0);
+        for fork in 0..forks.count {
+            for (place, made) in (fork * table.count..).zip(column(fork, arguments)) {
+                mask[place / 32] |= made << (place % 32);
+            }
+        }
+        let rows = mask.iter().map(|bits| bits.count_ones() as usize).sum();
+        if rows > 0 {
+            let mask = if rows == forks.count * table.count { &[] } else { &mask[..] };
+            let segment = self.push(plans, forks.kind, rows, None, (places, mask));
+            for number in 0..arguments {
+                // A word that is not kept is written over by the next, and the last may go into the slack.
+                let (words, mut row) = (&mut self.words[segment.column(number)..], 0);
+                for fork in 0..forks.count {
+                    for (&word, &made) in column(fork, number).iter().zip(column(fork, arguments)) {
+                        words[row] = word;
+                        row += made as usize;
+                    }
+                }
+            }
+        }
+        self.spare = mask;
     }
 
     #[inline]

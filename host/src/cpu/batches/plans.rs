@@ -18,6 +18,8 @@ pub struct JoinPlan {
     pub own_columns: Vec<usize>,
     /// The first fork is in the last.
     pub forks: Vec<Siblings>,
+    /// Whether each fork's arguments are followed by a column that says if it was made.
+    pub has_optional_forks: bool,
 }
 
 /// Some forks in a row that are of one kind, and so share a segment.
@@ -40,7 +42,7 @@ impl JoinPlan {
     fn new(join: &Join, kinds: &[Kind]) -> Self {
         let (columns, runs) =
             (0..kinds[join.continuation].columns(), || join.forks.chunk_by(|a, b| a.0 == b.0));
-        let mut order = Vec::new();
+        let (mut order, &Join { continuation, has_optional_forks, .. }) = (Vec::new(), join);
         for column in columns.clone() {
             order.extend((!join.awaits(column)).then_some(column));
             for run in runs().filter(|run| run[0].1.start == column) {
@@ -59,8 +61,8 @@ impl JoinPlan {
                 0,
                 Siblings { kind: *kind, count: run.len(), arguments, results: place(result.start) },
             );
-            arguments += run.len() * kinds[*kind].arguments;
+            arguments += run.len() * (kinds[*kind].arguments + usize::from(has_optional_forks));
         }
-        Self { continuation: join.continuation, is_in_order: order.is_sorted(), order, own_columns, forks }
+        Self { continuation, is_in_order: order.is_sorted(), order, own_columns, forks, has_optional_forks }
     }
 }

@@ -59,6 +59,9 @@ pub(super) fn results(program: &Program) -> impl Iterator<Item = &Values> {
 
 /// Fails unless a `T` declares what `program` does.
 pub(super) fn check<T: TaskTree<Arguments: Migrant, Value: Pod>>(program: &Program) -> Result<()> {
+    if program.has_waits() {
+        return Err(mismatch("the program waits for calls or forks, and a task tree cannot".into()));
+    }
     let (size, first) = (size_of::<T::Value>(), results(program).next());
     let is_like_the_first = |result: &Values| first.is_some_and(|first| first.has_layout_of(result));
     if program.has_frames() != (size > 0)

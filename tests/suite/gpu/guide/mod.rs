@@ -29,6 +29,9 @@ fn every_block_is_code_that_runs_here() {
     let squeezed = |text: &str| text.split_whitespace().collect::<String>();
     let files = [
         FIB,
+        include_str!("partitions.wgsl"),
+        include_str!("phases.wgsl"),
+        include_str!("joined.wgsl"),
         include_str!("queens.wgsl"),
         include_str!("peak.wgsl"),
         include_str!("tour.wgsl"),
@@ -49,6 +52,9 @@ fn every_command_prints_what_is_shown() {
     let folder = tempfile::tempdir().unwrap();
     let files = [
         ("fib.wgsl", FIB),
+        ("partitions.wgsl", include_str!("partitions.wgsl")),
+        ("phases.wgsl", include_str!("phases.wgsl")),
+        ("joined.wgsl", include_str!("joined.wgsl")),
         ("queens.wgsl", include_str!("queens.wgsl")),
         ("peak.wgsl", include_str!("peak.wgsl")),
         ("tour.wgsl", include_str!("tour.wgsl")),

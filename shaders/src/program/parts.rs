@@ -1,0 +1,166 @@
+//! Runs the [split](crate::split) for a program, and adds the tasks and the joins that it makes.
+
+use std::collections::HashMap;
+use std::fmt::Write;
+
+use naga::Module;
+
+use super::joins::Call;
+use super::signature::MAX_BYTES;
+use super::supplied::{self, PREFIX, WAIT_FORKS, list, parameters};
+use super::{Join, Program, Task, Values, costs};
+use crate::ir::{calls, offset};
+use crate::layout::MAX_RINGS;
+use crate::split::{self, Declared, Input, PartShape, Plan, Verb, Wait, part_name};
+use crate::{CompileError, ir};
+
+/// A task with up to this many waits has a continuation for each, whose lanes all run the same code.
+const MOST_SEPARATE_WAITS: usize = 4;
+
+/// How a program that waits has been split.
+#[derive(Clone, Debug)]
+pub(crate) struct Split {
+    /// How many of its joins are in its text.
+    written_joins: usize,
+    most_separate_waits: usize,
+}
+
+impl Program {
+    /// With the parts of its tasks. `has_effect` knows the functions that the runtime supplies by their names in the text.
+    pub(super) fn with_parts(self, has_effect: impl Fn(&str) -> bool) -> Result<Self, CompileError> {
+        let text = format!(
+            "{}\n{}{}",
+            self.instrumented,
+            self.stand_ins_of_calls(),
+            supplied::stand_ins_of_glue(&self)
+        );
+        let unsplit = ir::legalised(self.source.parse_as_written(&text, &text)?);
+        let mut attempts = [MOST_SEPARATE_WAITS, 1].into_iter().map(|most_separate_waits| {
+            let split = Split { written_joins: self.joins.len(), most_separate_waits };
+            let (mut program, mut module) = (Self { split: Some(split), ..self.clone() }, unsplit.clone());
+            let plan = program.split_module(&mut module);
+            program.adopt(plan, &module).map(|()| (program, module))
+        });
+        let (mut program, mut module) = attempts.next().expect("there are two")?;
+        if program.rings() >= MAX_RINGS {
+            (program, module) = attempts.next().expect("there are two")?;
+        }
+        let has_effect =
+            |name: &str| has_effect(name) || name.starts_with("tf_emit") || name.starts_with("tf_reduce");
+        let functions = Vec::from_iter(program.tasks.iter().map(|task| program.hidden.renamed(&task.name)));
+        let outputs = Vec::from_iter((0..program.outputs.len()).map(supplied::emit_name));
+        program.costs = costs::of_tasks(&module, &program.tasks, (&functions, &outputs), has_effect);
+        Ok(program)
+    }
+
+    /// Splits the tasks of a `module` that has this program's text, if it has any that wait.
+    pub(crate) fn split_module(&self, module: &mut Module) -> Plan {
+        let Some(Split { written_joins, most_separate_waits }) = self.split else { return Plan::default() };
+        let mut verbs = HashMap::from([("tf_out_of_fuel".to_owned(), Verb::Fuel)]);
+        verbs.extend(self.calls.has_wait_forks.then(|| (WAIT_FORKS.into(), Verb::WaitForks)));
+        for (number, (Task { name, .. }, stand_in)) in
+            self.declared_tasks().iter().zip(&self.calls.stand_ins).enumerate()
+        {
+            verbs.extend(stand_in.clone().map(|stand_in| (stand_in, Verb::Call(number))));
+            verbs.insert(format!("fork_{name}"), Verb::Fork(number));
+            verbs.extend(["spawn_", "defer_"].map(|verb| (format!("{verb}{name}"), Verb::Spawn(number))));
+        }
+        for (number, join) in self.joins[..written_joins].iter().enumerate() {
+            verbs.extend(
+                supplied::calls_of(number, join).map(|(name, call)| (name, Verb::JoinedFork(call.task))),
+            );
+            verbs.insert(supplied::join_name(number), Verb::Join(join.continuation.task));
+        }
+        let bounds = self.goals().map(|(name, _)| format!("{}{name}", supplied::BOUND_VERB));
+        verbs.extend(bounds.map(|name| (name, Verb::Report)));
+        let is_runtimes = |name: &str| name.starts_with(PREFIX) && !name.starts_with(supplied::OWN_PREFIX);
+        let verb_of = |name: &str| verbs.get(name).copied().or(is_runtimes(name).then_some(Verb::Report));
+
+        let declared =
+            |task: &Task| Declared { function: self.hidden.renamed(&task.name), is_range: task.is_range };
+        let tasks = self.declared_tasks().iter().map(declared).collect();
+        split::split(module, &Input { tasks, joins: written_joins, verb_of: &verb_of, most_separate_waits })
+    }
+
+    fn adopt(&mut self, Plan { parts, waits }: Plan, module: &Module) -> Result<(), CompileError> {
+        for part in parts {
+            let origin = &self.tasks[part.origin];
+            let (arguments, result) = match part.shape {
+                PartShape::Continuation { words, of } => {
+                    (Values::of_words(words), self.tasks[of].result.clone())
+                }
+                PartShape::Rest { words, results } => (Values::of_words(words), Values::of_array(results)),
+                PartShape::Single => (origin.arguments.clone().with_word(0), origin.result.clone()),
+            };
+            let bytes = 4 * arguments.words().max(result.words());
+            if bytes > MAX_BYTES as usize {
+                let problem = format!(
+                    "`{}` would keep {bytes} bytes while it waits here, and the most is {MAX_BYTES}",
+                    origin.name
+                );
+                return Err(self.source.error_at_line(&self.instrumented, offset(part.span), problem));
+            }
+            self.add_part(part.origin, arguments, result);
+        }
+        for Wait { continuation, forks, has_optional_forks } in waits {
+            let call = |task| Call { task, name: 0..0 };
+            let forks = forks.into_iter().map(|(word, task)| (word, call(task))).collect();
+            self.joins.push(Join {
+                within: Vec::new(),
+                continuation: call(continuation),
+                forks,
+                has_optional_forks,
+            });
+        }
+        self.joins.iter_mut().for_each(|join| join.within.clear());
+        let joins: HashMap<_, _> = (0..self.joins.len())
+            .filter_map(|join| Some((calls::find(module, &supplied::join_name(join))?, join)))
+            .collect();
+        for (number, task) in self.tasks.iter().enumerate() {
+            let function =
+                calls::find(module, &self.hidden.renamed(&task.name)).expect("a task is a function");
+            for join in calls::callees(&module.functions[function]).filter_map(|callee| joins.get(&callee)) {
+                self.joins[*join].within.push(number);
+            }
+        }
+
+        // The halves of a parallel loop have no results to combine, but are waited for all the same.
+        self.forked_ranges = self.find_forked_ranges();
+        let loops = Vec::from_iter(
+            self.forked_ranges.iter().copied().filter(|&range| self.tasks[range].combine.is_none()),
+        );
+        if let Some(&first) = loops.first() {
+            self.add_part(first, Values::of_words(2), Values::default());
+            let both = self.tasks.len() - 1;
+            self.tasks[both].most_spawns = 0;
+            loops.into_iter().for_each(|range| self.tasks[range].combine = Some(both));
+        }
+        Ok(())
+    }
+
+    fn add_part(&mut self, origin: usize, arguments: Values, result: Values) {
+        let (name, origin_task) = (part_name(self.tasks.len()), self.tasks[origin].clone());
+        self.tasks.push(Task {
+            name,
+            arguments,
+            result,
+            is_range: false,
+            combine: None,
+            origin: Some(origin),
+            ..origin_task
+        });
+    }
+
+    /// The WGSL that declares what the split replaces: the calls and forks of the text, and the parts.
+    pub(crate) fn stand_ins_of_calls(&self) -> String {
+        let ty = |ty: &str| self.hidden.renamed(ty);
+        let mut text = supplied::stand_ins_of_calls(self.declared_tasks(), &self.calls, ty);
+        for part in &self.tasks[self.declared_tasks().len()..] {
+            let (parameters, result) =
+                (list(parameters(&part.arguments, ty)), part.result.types.first().map(|written| ty(written)));
+            let ending = result.map_or("{}".into(), |result| format!("-> {result} {{ return {result}(); }}"));
+            _ = writeln!(text, "fn {}({parameters}) {ending}", part.name);
+        }
+        text
+    }
+}

@@ -1,0 +1,92 @@
+//! Seeded recursive programs against a direct evaluation, on every device and under the race checker.
+
+use taskfront::dynamic::Interface;
+use taskfront::{Program, Source};
+use taskfront_check::{Check, Verdict};
+
+use super::generator::{self, CELLS};
+use super::oracle::{Oracle, Outcome};
+use crate::support::{GPU, on_each_path, sized, variants_that_write};
+
+struct Case {
+    text: String,
+    /// The arguments of some runs of the first task, with their outcomes.
+    runs: Vec<([u32; 2], Outcome)>,
+}
+
+impl Case {
+    /// Each run is as deep as it takes to make about this many `calls`.
+    fn new(seed: u64, calls: u32) -> Self {
+        let program = generator::Program::new(seed);
+        let run = |seed: u32| {
+            let depth = (1..9).find(|&depth| Oracle::run(&program, depth, seed).1 > calls).unwrap_or(9);
+            ([depth, seed], Oracle::run(&program, depth, seed).0)
+        };
+        Self { text: program.to_string(), runs: [0, 1, 2, 7, 12].map(run).into() }
+    }
+
+    /// Those of the first so many `seeds` whose waits keep no more than a task can take.
+    fn all(seeds: u64, calls: u32) -> impl Iterator<Item = (u64, Self)> {
+        let fits = |case: &Self| match Interface::parse(case.source()) {
+            Err(error) if error.to_string().contains("while it waits here") => false,
+            parsed => parsed.map(|_| true).unwrap_or_else(|error| panic!("{error}\n{}", case.text)),
+        };
+        let cases = Vec::from_iter(
+            (0..seeds).map(|seed| (seed, Self::new(seed, calls))).filter(|(_, case)| fits(case)),
+        );
+        assert!(cases.len() as u64 >= seeds * 3 / 4);
+        cases.into_iter()
+    }
+
+    fn source(&self) -> Source {
+        Source::new("random.wgsl", self.text.clone())
+    }
+
+    fn assert_exact(&self, program: &Program, context: &str) {
+        for (arguments, expected) in &self.runs {
+            let task = program.task::<[u32; 2], u32>("t0").unwrap();
+            let report = task.run(*arguments).bind_data("cells", [0_u32; CELLS as usize]).wait();
+            let report = report.unwrap_or_else(|error| panic!("{context}: {error}\n{}", self.text));
+            let cells = report.buffer::<u32>("cells").unwrap().try_into().unwrap();
+            let found = Outcome { value: report.value, count: report.reduction("count").unwrap(), cells };
+            assert_eq!(found, *expected, "{context}, {arguments:?}\n{}", self.text);
+        }
+    }
+}
+
+#[test]
+fn seeded_programs_are_exact_on_the_cpu() {
+    for (seed, case) in Case::all(sized(120, 2000), 200) {
+        for (path, program) in on_each_path(&case.source(), 2) {
+            case.assert_exact(&program, &format!("seed {seed}, {path}"));
+        }
+    }
+}
+
+#[test]
+fn seeded_programs_are_exact_on_a_gpu() {
+    for ((seed, case), variant) in
+        Case::all(sized(6, 100), 200).zip(variants_that_write().into_iter().cycle())
+    {
+        case.assert_exact(&GPU.compile_with(case.source(), variant).unwrap(), &format!("seed {seed}"));
+    }
+}
+
+#[test]
+fn seeded_programs_have_no_races() {
+    for (seed, case) in Case::all(sized(24, 300), 20) {
+        let (arguments, expected) = &case.runs[seed as usize % case.runs.len()];
+        let check = Check::new(case.source())
+            .unwrap()
+            .bind("cells", &[0_u32; CELLS as usize])
+            .lanes(4)
+            .seed(seed * 5)
+            .schedules(2);
+        let is_exact = |run: &taskfront_check::Finished| {
+            run.values::<u32>().unwrap() == [expected.value]
+                && run.report.reduction("count") == Some(expected.count)
+        };
+        let findings = check.expect(is_exact).run("t0", *arguments).unwrap();
+        assert_eq!(findings.verdict(), Verdict::RaceFree, "seed {seed}: {findings}\n{}", case.text);
+    }
+}
