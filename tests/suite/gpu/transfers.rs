@@ -49,8 +49,11 @@ fn spills_refills_drains_and_checkpoints_take_a_few_copies_at_any_size() {
     let checkpoints = moved(&gpu, |options| {
         let (cancel, file) = (Cancel::default(), folder.path().join(fastrand::u64(..).to_string()));
         let options = options.cancel(&cancel).checkpoint(&file);
-        let options =
-            options.progress(move |tasks| (tasks > 50_000).then(|| cancel.cancel()).unwrap_or_default());
+        let options = options.progress(move |tasks| {
+            if tasks > 50_000 {
+                cancel.cancel();
+            }
+        });
         assert!(matches!(level.run(40).options(&options).wait(), Err(Error::Cancelled)) && file.exists());
     });
     // A submission has its uniforms, the table of flows and its summary, and up to two copies for the one flow in use.

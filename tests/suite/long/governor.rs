@@ -18,8 +18,11 @@ fn workers_are_parked_for_a_share_and_for_a_ceiling_and_not_otherwise() {
         // The search is far longer than the debt takes to grow, on any machine.
         let (queens, trace, cancel) = (Queens::new(18).unwrap(), Trace::new(), Cancel::default());
         let options = RunOptions::default().governor(governor).trace(&trace).cancel(&cancel);
-        let options =
-            options.progress(move |_| has_parked(&trace).then(|| cancel.cancel()).unwrap_or_default());
+        let options = options.progress(move |_| {
+            if has_parked(&trace) {
+                cancel.cancel();
+            }
+        });
         assert_eq!(queens.run(&on_cpu(queens.source(), 2), &options).unwrap_err().to_string(), "cancelled");
     }
     let (queens, trace) = (Queens::new(13).unwrap(), Trace::new());

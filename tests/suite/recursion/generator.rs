@@ -192,7 +192,7 @@ impl Generator<'_> {
                     None => Statement::Assign(self.variable(), argument),
                 }
             }
-            0..=7 => {
+            1 | 5..=7 => {
                 Statement::Accumulate(self.variable(), OPERATORS[self.random.usize(..3)], self.number(2))
             }
             8 => Statement::If(self.condition(2), vec![self.exit()], Vec::new()),
