@@ -87,13 +87,14 @@ pub(crate) fn of_statement(statement: &mut Statement) -> (Operands<'_>, Option<&
     }
 }
 
-/// The same as [`of_statement`], only to read them.
+/// The same as [`of_statement`], only to read them, and with the condition that ends a loop.
 pub(crate) fn read_by(statement: &Statement) -> (Vec<Handle<Expression>>, Option<Handle<Expression>>) {
     match *statement {
         Statement::If { condition: only, .. } | Statement::Switch { selector: only, .. } => {
             (vec![only], None)
         }
-        Statement::Block(_) | Statement::Loop { .. } => (Vec::new(), None),
+        Statement::Loop { break_if, .. } => (break_if.into_iter().collect(), None),
+        Statement::Block(_) => (Vec::new(), None),
         _ => {
             let mut copy = statement.clone();
             let (operands, result) = of_statement(&mut copy);

@@ -56,7 +56,7 @@ impl Program {
     /// Splits the tasks of a `module` that has this program's text, if it has any that wait.
     pub(crate) fn split_module(&self, module: &mut Module) -> Plan {
         let Some(Split { written_joins, most_separate_waits }) = self.split else { return Plan::default() };
-        let mut verbs = HashMap::from([("tf_out_of_fuel".to_owned(), Verb::Fuel)]);
+        let mut verbs = HashMap::new();
         verbs.extend(self.calls.has_wait_forks.then(|| (WAIT_FORKS.into(), Verb::WaitForks)));
         for (number, (Task { name, .. }, stand_in)) in
             self.declared_tasks().iter().zip(&self.calls.stand_ins).enumerate()
@@ -72,9 +72,9 @@ impl Program {
             verbs.insert(supplied::join_name(number), Verb::Join(join.continuation.task));
         }
         let bounds = self.goals().map(|(name, _)| format!("{}{name}", supplied::BOUND_VERB));
-        verbs.extend(bounds.map(|name| (name, Verb::Report)));
+        verbs.extend(bounds.map(|name| (name, Verb::Other)));
         let is_runtimes = |name: &str| name.starts_with(PREFIX) && !name.starts_with(supplied::OWN_PREFIX);
-        let verb_of = |name: &str| verbs.get(name).copied().or(is_runtimes(name).then_some(Verb::Report));
+        let verb_of = |name: &str| verbs.get(name).copied().or(is_runtimes(name).then_some(Verb::Other));
 
         let declared =
             |task: &Task| Declared { function: self.hidden.renamed(&task.name), is_range: task.is_range };

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use naga::{BinaryOperator, Block, Expression, MathFunction, Scalar, ScalarKind, Statement, TypeInner};
 
 use super::Verb;
-use super::effects::{Effects, Functions};
+use super::effects::Functions;
 use super::places::{Place, Places, Uses};
 use super::words::scalars;
 use crate::ir::editor::{Editor, Value};
@@ -87,9 +87,13 @@ pub(super) fn find(
     let (results, uses, mut accumulators) = (flow.results.written, count_uses(editor), Vec::new());
     let written = Uses::of(editor, whole_loop).written;
     for place in written.iter().filter(|place| carried.overlaps(place)) {
-        let has_floats = scalars(editor, place).iter().any(|(_, scalar)| scalar.kind == ScalarKind::Float);
+        // An index that varies makes the place a whole array, which may have fields of other types.
+        let all = scalars(editor, place);
+        let (is_uniform, has_floats) =
+            (all.iter().all(|(_, scalar)| *scalar == all[0].1), all[0].1.kind == ScalarKind::Float);
         let mut pattern = Pattern { editor, uses: &uses, place, operation: None };
-        let is_accumulator = blocks_of(whole_loop).into_iter().all(|block| pattern.block(block).is_some());
+        let is_accumulator =
+            is_uniform && blocks_of(whole_loop).into_iter().all(|block| pattern.block(block).is_some());
         // A plain call has C's meaning, in which floats are added in order.
         match pattern.operation.filter(|_| is_accumulator && !(has_floats && effects.calls)) {
             Some(operation) => accumulators.push((place.clone(), operation)),
@@ -132,7 +136,7 @@ impl Flow<'_, '_> {
                 self.results.defined.extend(uses.defined)
             }
             _ if !effects.waits() && !self.depends(&uses) => {}
-            _ if effects == Effects::default() && Exits::of(statement).count() == 0 => self.results.add(uses),
+            _ if effects.can_be_deferred() && Exits::of(statement).count() == 0 => self.results.add(uses),
             _ => return self.inside(statement),
         }
         Some(())

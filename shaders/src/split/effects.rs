@@ -16,8 +16,6 @@ pub(super) struct Effects {
     pub reads: bool,
     /// It writes to a buffer or a texture.
     pub writes: bool,
-    /// It calls a function that the runtime supplies.
-    pub reports: bool,
     /// It has a plain call of a task, a fork, or a join. These three leave out what those tasks do in turn.
     pub calls: bool,
     pub forks: bool,
@@ -31,7 +29,6 @@ impl BitOr for Effects {
         Self {
             reads: self.reads | other.reads,
             writes: self.writes | other.writes,
-            reports: self.reports | other.reports,
             calls: self.calls | other.calls,
             forks: self.forks | other.forks,
             joins: self.joins | other.joins,
@@ -46,6 +43,11 @@ impl Effects {
 
     pub fn uses_buffers(self) -> bool {
         self.reads || self.writes
+    }
+
+    /// Whether no other task could tell when it runs. Nothing orders reductions, outputs and the like.
+    pub fn can_be_deferred(self) -> bool {
+        self == Self::default()
     }
 }
 
@@ -94,20 +96,15 @@ impl Functions {
     }
 
     fn of_verb(&self, verb: Verb, tasks: &[Handle<Function>]) -> Effects {
-        let reports = Effects { reports: verb != Verb::Fuel, ..Effects::default() };
-        let of_task = |task: usize| Effects {
-            calls: false,
-            forks: false,
-            joins: false,
-            ..self.of(tasks[task]) | reports
-        };
+        let of_task =
+            |task: usize| Effects { calls: false, forks: false, joins: false, ..self.of(tasks[task]) };
         match verb {
             Verb::Call(task) => Effects { calls: true, ..of_task(task) },
             Verb::Fork(task) => Effects { forks: true, ..of_task(task) },
-            Verb::WaitForks => Effects { forks: true, ..reports },
+            Verb::WaitForks => Effects { forks: true, ..Effects::default() },
             Verb::Join(task) => Effects { joins: true, ..of_task(task) },
             Verb::JoinedFork(task) | Verb::Spawn(task) => of_task(task),
-            _ => reports,
+            _ => Effects::default(),
         }
     }
 

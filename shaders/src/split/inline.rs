@@ -100,7 +100,18 @@ fn inlined(
 ) -> Block {
     let helper = editor.module.functions[helper].clone();
     let variables = Vec::from_iter(helper.local_variables.iter().map(|(_, local)| editor.variable(local.ty)));
-    let mut copier = Copier::new(&helper.expressions);
+    let (mut copier, mut start) = (Copier::new(&helper.expressions), Block::new());
+    // WGSL refuses a constant index or divisor that is out of range, even in a branch that is never taken.
+    let passed = |&argument: &Value| {
+        if !is_constant(editor, argument) {
+            return argument;
+        }
+        let ty = editor.type_of(argument);
+        let variable = editor.variable(ty);
+        start.push(editor.store(variable, argument), Span::UNDEFINED);
+        editor.load(variable)
+    };
+    let arguments = Vec::from_iter(arguments.iter().map(passed));
     for (value, expression) in helper.expressions.iter() {
         match *expression {
             Expression::FunctionArgument(number) => copier.bind(value, arguments[number as usize]),
@@ -108,12 +119,14 @@ fn inlined(
             _ => _ = copier.copy(editor, value),
         }
     }
-    let mut start = block(helper.local_variables.iter().zip(&variables).map(|((_, local), &variable)| {
-        let value = local
-            .init
-            .map_or_else(|| editor.add(Expression::ZeroValue(local.ty)), |init| copier.copies[&init]);
-        editor.store(variable, value)
-    }));
+    start.extend_block(block(helper.local_variables.iter().zip(&variables).map(
+        |((_, local), &variable)| {
+            let value = local
+                .init
+                .map_or_else(|| editor.add(Expression::ZeroValue(local.ty)), |init| copier.copies[&init]);
+            editor.store(variable, value)
+        },
+    )));
 
     let returns = Returns {
         result: helper.result.as_ref().map(|result| editor.variable(result.ty)),
@@ -131,6 +144,21 @@ fn inlined(
         start.push(emit(value), Span::UNDEFINED);
     }
     start
+}
+
+fn is_constant(editor: &Editor, value: Value) -> bool {
+    match (&editor.function.expressions[value], editor.operands(value)) {
+        (
+            Expression::Literal(_)
+            | Expression::Constant(_)
+            | Expression::Override(_)
+            | Expression::ZeroValue(_),
+            _,
+        ) => true,
+        (_, operands) => {
+            !operands.is_empty() && operands.into_iter().all(|operand| is_constant(editor, operand))
+        }
+    }
 }
 
 /// Turns an inlined helper's `return`s into `break`s of a `switch` around it.

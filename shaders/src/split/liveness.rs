@@ -44,8 +44,7 @@ pub(super) fn analyse<'a>(editor: &'a Editor<'a>, observe: &'a mut Observer<'a>)
 fn used_parts(editor: &Editor) -> HashMap<Value, BTreeSet<Vec<u32>>> {
     let mut used = HashMap::<Value, BTreeSet<Vec<u32>>>::new();
     for (statement, _) in statements(&editor.function.body) {
-        let break_if = if let Statement::Loop { break_if, .. } = statement { *break_if } else { None };
-        for operand in operands::read_by(statement).0.into_iter().chain(break_if) {
+        for operand in operands::read_by(statement).0 {
             used.entry(operand).or_default().insert(Vec::new());
         }
     }

@@ -52,10 +52,8 @@ pub(crate) enum Verb {
     JoinedFork(usize),
     Join(usize),
     Spawn(usize),
-    /// A reduction, an output or the like. Nothing orders those.
-    Report,
-    /// The check that starts each trip of a loop.
-    Fuel,
+    /// Any other, such as a reduction or an output. What it does is no concern of the pass.
+    Other,
     /// The pass's own, which forks this part for the rest of a loop.
     Rest(usize),
     /// Its marks of where a loop may be left for later, and of a wait.

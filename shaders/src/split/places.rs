@@ -143,7 +143,6 @@ impl Uses {
                 uses.read.extend(arguments.iter().filter_map(place));
                 uses.written.extend(arguments.iter().filter_map(place));
             }
-            Statement::Loop { break_if, .. } => uses.operands.extend(break_if),
             _ => {}
         }
         uses.operands.extend(operands);

@@ -138,7 +138,7 @@ impl Scheduler<'_, '_> {
             self.targets.iter().any(|target| target.pauses) || !self.forks().any(|fork| fork.effects.writes);
         if !self.depends(&uses) && !self.conflicts(effects) {
             out.push(statement, span);
-        } else if effects == Effects::default() && can_defer {
+        } else if effects.can_be_deferred() && can_defer {
             self.defer(statement, span, uses, out);
         } else {
             self.wait(span, out);

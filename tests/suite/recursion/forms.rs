@@ -51,6 +51,7 @@ fn calls_run_at_once_unless_one_needs_another_or_a_buffer_is_written() {
         ),
         ("var both: vec2u; both.x = same(1); both.y = 3; return same(both.y) + both.x;", 4, 2, 1),
         ("if n > 5 { return same(1); } return n;", 2, 0, 0),
+        ("seen(same(1)); seen(same(2)); return n;", 2, 2, 1),
         ("return same(same(n));", 2, 2, 2),
         ("if same(n) > 1 && same(0) > 1 && same(5) > 1 { return 1; } return 0;", 0, 2, 2),
         ("return bump(0) + bump(0);", 3, 2, 2),
@@ -72,6 +73,26 @@ fn calls_run_at_once_unless_one_needs_another_or_a_buffer_is_written() {
         ("var t = 0.0; for (var i = 0u; i < n; i++) { t += fork_half(4); } return u32(t);", 4, 2, 1),
     ] {
         assert_eq!(outcome(&on_cpu(source(body), 2)), (value, 1 + calls + waits), "{body}");
+    }
+}
+
+#[test]
+fn a_loop_or_a_helper_keeps_its_meaning_when_it_waits() {
+    for (body, value) in [
+        (
+            "var t = 0u; var i = 0u; var is_done = false;
+            loop { t += same(i); i++; continuing { let was_done = is_done; is_done = was_done | (i == 4); break if was_done; } }
+            return t;",
+            10,
+        ),
+        (
+            "var all: array<Mixed, 2>; for (var i = 0u; i < 9; i++) { all[i % 2].sum += same(i); } return all[0].sum; }
+            struct Mixed { sum: u32, is_set: bool",
+            20,
+        ),
+        ("return over(0, n); }\nfn over(by: u32, n: u32) -> u32 { if by != 0 { return n / by; } return same(n);", 2),
+    ] {
+        assert_eq!(outcome(&on_cpu(source(body), 2)).0, value, "{body}");
     }
 }
 
