@@ -45,8 +45,11 @@ impl Program {
         if program.rings() >= MAX_RINGS {
             (program, module) = attempts.next().expect("there are two")?;
         }
-        let has_effect =
-            |name: &str| has_effect(name) || name.starts_with("tf_emit") || name.starts_with("tf_reduce");
+        // In this text a tagged function may have another name, but it calls one of these.
+        let reports = |name: &str| {
+            ["tf_emit", "tf_reduce", "tf_stop", "tf_fail"].iter().any(|start| name.starts_with(start))
+        };
+        let has_effect = |name: &str| has_effect(name) || reports(name);
         let functions = Vec::from_iter(program.tasks.iter().map(|task| program.hidden.renamed(&task.name)));
         let outputs = Vec::from_iter((0..program.outputs.len()).map(supplied::emit_name));
         program.costs = costs::of_tasks(&module, &program.tasks, (&functions, &outputs), has_effect);

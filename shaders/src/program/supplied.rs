@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::joins::Call;
 use super::{Calls, Join, Output, Program, Task, Values};
 use crate::Number;
+pub(crate) use crate::split::{fork_name, join_name};
 
 /// Starts every module-scope name of the runtime in a composed shader.
 pub(crate) const PREFIX: &str = "tf_";
@@ -132,16 +133,7 @@ pub(super) fn stand_ins_of_glue(program: &Program) -> String {
     text
 }
 
-/// Each fork and each join gets a function of its own, which knows its slot.
-pub(crate) fn fork_name(join: usize, slot: usize) -> String {
-    format!("{PREFIX}fork{join}_{slot}")
-}
-
-pub(crate) fn join_name(join: usize) -> String {
-    format!("{PREFIX}join{join}")
-}
-
-/// Those names for the join of this `number`, with the join's own last.
+/// The names of the functions for the forks of the join of this `number`, and then for the join itself.
 pub(crate) fn calls_of(number: usize, join: &Join) -> impl Iterator<Item = (String, &Call)> {
     let forks = join.forks.iter().enumerate().map(move |(slot, (_, fork))| (fork_name(number, slot), fork));
     forks.chain([(join_name(number), &join.continuation)])

@@ -120,6 +120,15 @@ pub(crate) fn part_name(task: usize) -> String {
     format!("tf_part{task}")
 }
 
+/// Each fork gets a function of its own, which knows its join and its slot.
+pub(crate) fn fork_name(join: usize, slot: usize) -> String {
+    format!("tf_fork{join}_{slot}")
+}
+
+pub(crate) fn join_name(join: usize) -> String {
+    format!("tf_join{join}")
+}
+
 /// What the steps share.
 struct Pass<'a> {
     input: &'a Input<'a>,

@@ -14,10 +14,11 @@ use super::effects::Functions;
 use super::places::{Place, Places, Uses};
 use super::schedule::Fork;
 use super::words::Words;
-use super::{PartShape, Pass, Verb, Wait, declare, install, liveness, part_name, signature};
+use super::{
+    PartShape, Pass, Verb, Wait, declare, fork_name, install, join_name, liveness, part_name, signature,
+};
 use crate::ir::editor::{Editor, Value, Variable, block, when};
 use crate::ir::{blocks_of, blocks_of_mut, for_each_statement, returns, statements};
-use crate::program::supplied::{fork_name, join_name};
 
 /// The words of a continuation's arguments, for one wait. If it serves several, they start with the wait's number.
 struct Layout {
