@@ -88,15 +88,17 @@ fn donate(group: GroupStatus, device_slot: u32) -> bool {
 }
 
 // An idle worker takes a sibling's donation, or else its own device slot back, or else what the host has sent, or else
-// steals. Any other worker that has no surplus takes what the host has sent. Returns the ticks that it took.
+// steals. Any other worker that has no surplus takes what the host has sent. With frames, so does one that has: a
+// continuation or a message that has spilled keeps all its ancestors' frames waiting. Returns the ticks that it took.
 fn receive(group: GroupStatus, is_slot_full: bool, is_staying: bool, idle_polls: u32) -> u32 {
     let is_idle = is_among(group.idle);
     let slot = rank_among(group.idle);
+    let has_spare = is_among(group.donors);
     var chunk = Entry();
     if GROUP_WORKERS > 1u && agreed(is_idle && slot < countOneBits(group.donors)) {
         chunk = empty_group_slot(slot);
-    } else if agreed(is_staying && open_inflows != 0u && !is_among(group.donors) && !(is_idle && is_slot_full)) {
-        return refill();
+    } else if agreed(is_staying && open_inflows != 0u && (HAS_FRAMES || !has_spare) && !(is_idle && is_slot_full)) {
+        return refill(has_spare);
     } else if agreed(is_staying && is_idle && (is_slot_full || worker_in_group == 0u || idle_polls < EAGER_POLLS)) {
         chunk = steal(is_slot_full);
     } else {

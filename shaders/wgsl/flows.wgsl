@@ -72,13 +72,14 @@ fn spill(rings: u32) -> u32 {
 }
 
 // Fills each ring from its inflow, to half full at most. A worker asks for more each time, so that few roots are spread
-// and many are cheap. Returns the ticks that it took.
-fn refill() -> u32 {
+// and many are cheap. One that `has_spare` tasks fills only the rings that are under a quarter full. Returns the ticks
+// that it took.
+fn refill(has_spare: bool) -> u32 {
     var ticks = 0u;
     for (var left = agreed_on(open_inflows); left != 0u; left &= left - 1u) {
         turn_to(firstTrailingBit(left));
         let half = (ring_mask + 1u) / 2u;
-        let wanted = min(refill_entries, half - min(queued(), half));
+        let wanted = select(min(refill_entries, half - min(queued(), half)), 0u, has_spare && 2u * queued() >= half);
         let span = claim(INFLOWS + ring, wanted);
         if span.y != wanted { open_inflows &= ~(1u << ring); }
 

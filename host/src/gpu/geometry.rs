@@ -16,6 +16,8 @@ const FAIR_FRONTS: u32 = 16;
 pub const USUAL_FRONTS: u32 = 64;
 /// The other rings have this many times less.
 const SHALLOWER: u32 = 4;
+/// But they are no shallower than this, if the deep ones are not. A continuation that spills keeps its ancestors waiting.
+const SHALLOWEST_FRONTS: u32 = 8;
 /// A worker's rings grow to at most this many rows in all, which the audit walks.
 const MOST_ROWS: u32 = 2048;
 /// Few workers get longer queues, up to this much in all.
@@ -203,7 +205,12 @@ impl Geometry {
     /// The entries in one of a worker's rings: a power of two.
     pub fn capacity(&self, ring: u32) -> u32 {
         let Ring { spawns, is_deep } = self.needs[ring as usize];
-        let rows = spawns * if is_deep { self.depth } else { self.depth / SHALLOWER };
+        let rows = spawns
+            * if is_deep {
+                self.depth
+            } else {
+                (self.depth / SHALLOWER).max(self.depth.min(SHALLOWEST_FRONTS))
+            };
         let least =
             if self.depth == 0 { 0 } else { (FEWEST_FRONTS * spawns * self.lanes).next_power_of_two() };
         least.max(1 << (rows * self.lanes).max(1).ilog2())
