@@ -70,10 +70,12 @@ impl From<RuntimeError> for Failure {
                 let failure = Self::from(*cause);
                 Self { message: format!("{}, with {codelet} under way", failure.message), ..failure }
             }
-            RuntimeError::MemoryLimit { .. } => {
+            _ if matches!(error.cause(), RuntimeError::MemoryLimit { .. }) => {
                 Self::new(Exit::Failed, format!("{error} (see --memory-limit)"))
             }
-            RuntimeError::OutOfFuel { .. } => Self::new(Exit::Failed, format!("{error} (see --fuel)")),
+            _ if matches!(error.cause(), RuntimeError::OutOfFuel { .. }) => {
+                Self::new(Exit::Failed, format!("{error} (see --fuel)"))
+            }
             RuntimeError::Compile(_)
             | RuntimeError::Invalid(_)
             | RuntimeError::IllFormed { .. }

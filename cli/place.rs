@@ -2,6 +2,7 @@
 
 use taskfront::Runtime;
 use taskfront::cpu::{Executor, Path};
+use taskfront::dynamic::Interface;
 use taskfront::gpu::{Adapter, Gpu};
 
 use crate::failure::Failure;
@@ -95,17 +96,36 @@ impl WorkloadOptions {
     }
 
     /// The place for a program that has only its WGSL. Where `auto` finds no hardware GPU, it takes the CPU if that
-    /// `suits` the program, and otherwise any adapter.
+    /// `suits` the program, and otherwise any adapter. It also takes the CPU if the GPU lacks one of the `program`'s types.
     pub fn choose_for_program(
         &self,
+        program: &Interface,
         suits: impl FnOnce() -> bool,
         terminal: &Terminal,
     ) -> Result<Place, Failure> {
         let gpu_flags = self.gpu_flags();
-        match self.device == Device::Auto && gpu_flags.is_empty() && !suits() {
-            true => self.open(Device::Gpu, &[], terminal),
-            false => self.choose_by(&gpu_flags, terminal),
+        if self.device != Device::Auto || !gpu_flags.is_empty() {
+            self.choose_by(&gpu_flags, terminal)
+        } else if !suits() {
+            self.open(Device::Gpu, &[], terminal)
+        } else if let Ok(Err(lack)) = Adapter::hardware().map(|adapter| adapter.can_run(program)) {
+            terminal.notice(format!("running on the CPU: {lack}"));
+            self.open(Device::Cpu, &[], terminal)
+        } else {
+            self.choose_by(&gpu_flags, terminal)
         }
+    }
+
+    /// The CPU, for what only that has.
+    pub fn choose_cpu(&self, purpose: &str, terminal: &Terminal) -> Result<Place, Failure> {
+        if matches!(self.device, Device::Gpu | Device::Hybrid) {
+            return Err(Failure::bad_input(format!("--device: {purpose} is for the CPU")));
+        }
+        self.open(
+            if self.device == Device::Auto { Device::Cpu } else { self.device },
+            &self.gpu_flags(),
+            terminal,
+        )
     }
 
     /// A GPU, for what only that has.

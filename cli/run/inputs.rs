@@ -273,7 +273,7 @@ impl Inputs {
         if bytes.len() % 4 == 0 {
             Ok(bytes)
         } else {
-            Err(format!("{} bytes are not a whole number of words", bytes.len()))
+            Err(format!("{} bytes are not a whole number of words; `f16` must come in pairs", bytes.len()))
         }
     }
 }

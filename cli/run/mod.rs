@@ -1,6 +1,7 @@
 //! `taskfront run`
 
 mod inputs;
+mod profile;
 mod results;
 pub mod verify;
 
@@ -11,7 +12,7 @@ pub use inputs::Inputs;
 use serde_json::json;
 use taskfront::dynamic::{Interface, Shape, TaskInfo};
 use taskfront::run::BorrowingRun;
-use taskfront::{Program, Report, RunOptions, Runtime};
+use taskfront::{Error, Program, Report, RunOptions, Runtime};
 use taskfront_files::numbers::Typed;
 
 use self::results::Results;
@@ -33,6 +34,14 @@ pub struct Args {
     #[arg(long, value_name = "NAME=FILE", value_parser = inputs::pair::<PathBuf>)]
     save: Vec<(String, PathBuf)>,
 
+    /// Run on the CPU, and fail at an index that is out of range or a division of integers by zero
+    #[arg(long, conflicts_with = "print_shader")]
+    checked: bool,
+
+    /// Show each task's count, share of the work and lane utilization, and which calls run at once
+    #[arg(long)]
+    profile: bool,
+
     /// Print the program composed with the scheduler, and run nothing
     #[arg(long)]
     print_shader: bool,
@@ -53,6 +62,8 @@ impl Args {
 
 pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
     let (started, (source, parsed)) = (Instant::now(), args.inputs.program()?);
+    let source = if args.checked { source.checked() } else { source };
+    let source = if args.profile { source.profiled() } else { source };
     if args.print_shader {
         let place = args.options.choose_gpu("--print-shader", terminal)?;
         let gpu = &place.gpus()[0];
@@ -66,13 +77,23 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
     args.save.iter().try_for_each(|(name, _)| check_saving(&parsed, name))?;
     let suits_cpu =
         || Runtime::without_devices().compile(source.clone()).is_ok_and(|program| program.cpu_path().is_ok());
-    let attempt =
-        Attempt::new(args.options.choose_for_program(suits_cpu, terminal)?, &args.options, started, terminal);
+    let place = match args.checked {
+        true => args.options.choose_cpu("--checked", terminal)?,
+        false => args.options.choose_for_program(&parsed, suits_cpu, terminal)?,
+    };
+    let attempt = Attempt::new(place, &args.options, started, terminal);
     let contents = args.inputs.buffers(&parsed, attempt.largest_buffer(), terminal)?;
     let call = Call { inputs: &args.inputs, program: &parsed, task, arguments, contents: &contents };
 
+    let show_records = |error: &Error| {
+        if let Error::InTask(failure) = error {
+            results::records_so_far(&parsed, &failure.results).for_each(|line| terminal.notice(line));
+        }
+    };
     let run = |attempt: &Attempt| {
-        attempt.run_program(source.clone(), |program, options| Ok(call.run(program, options)?))
+        attempt.run_program(source.clone(), |program, options| {
+            Ok(call.run(program, options).inspect_err(show_records)?)
+        })
     };
     let difference =
         |first: &_, other: &_, may_round| verify::difference(&parsed, [first, other], may_round, terminal);

@@ -7,6 +7,8 @@ use taskfront::Report;
 use taskfront::dynamic::{Array, Interface, OutputInfo, Shape};
 use taskfront_files::numbers::{Typed, json_float};
 
+use super::profile::Profile;
+
 /// The most records of one output, or values of a range of roots, in the text.
 const SHOWN: usize = 20;
 
@@ -26,7 +28,24 @@ fn first_of_list(name: &str, bytes: &[u8], shape: &Shape) -> String {
     format!("{name} ({count}) = {}{more}\n", json!(Vec::from_iter(all.take(SHOWN))))
 }
 
+/// A line for each output that a run had added to before a task failed.
+pub fn records_so_far(
+    program: &Interface,
+    results: &taskfront::run::Results,
+) -> impl Iterator<Item = String> {
+    let outputs =
+        program.outputs.iter().filter_map(|output| Some((&output.name, results.records(&output.name).ok()?)));
+    outputs.filter(|(_, records)| records.iter().len() > 0).map(|(name, records)| {
+        format!("before the failure, {}", first_of_list(name, records.bytes(), &records.shape()).trim_end())
+    })
+}
+
 impl Results {
+    fn profile(&self) -> Option<Profile<'_>> {
+        (!self.report.profile.is_empty())
+            .then(|| Profile { tasks: &self.report.profile, calls: &self.program.calls })
+    }
+
     fn records(&self, output: &OutputInfo) -> Array<'_> {
         self.report.records(&output.name).expect("the program declares it")
     }
@@ -43,7 +62,9 @@ impl Results {
     fn reductions(&self) -> impl Iterator<Item = (&String, Value)> {
         self.program.reductions.iter().filter(|_| self.is_whole()).map(|name| {
             let report = &self.report;
-            (name, report.float_reduction(name).map_or_else(|| json!(report.reduction(name)), json_float))
+            let whole =
+                || report.signed_reduction(name).map_or_else(|| json!(report.reduction(name)), Value::from);
+            (name, report.float_reduction(name).map_or_else(whole, json_float))
         })
     }
 
@@ -67,6 +88,7 @@ impl Results {
             let records = self.records(output);
             first_of_list(&output.name, records.bytes(), &records.shape())
         }));
+        lines.extend(self.profile().map(|profile| format!("\n{}\n", profile.text())));
         lines
             + if self.is_whole() && self.report.was_stopped() {
                 "A task stopped the run early.\n"
@@ -111,6 +133,7 @@ impl Serialize for Results {
         fields.serialize_entry("results", &results)?;
         fields.serialize_entry("outputs", &Object(outputs.collect()))?;
         fields.serialize_entry("stopped", &self.report.was_stopped())?;
+        self.profile().map(|profile| fields.serialize_entry("profile", &profile.json())).transpose()?;
         fields.end()
     }
 }

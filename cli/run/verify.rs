@@ -1,7 +1,7 @@
 //! Whether two runs of a user's program agree.
 
 use taskfront::Report;
-use taskfront::dynamic::{Array, Interface, Number, Shape, VariableInfo};
+use taskfront::dynamic::{Array, Interface, Number, Shape, Value, VariableInfo};
 
 use super::Returned;
 use crate::failure::{Exit, Failure};
@@ -31,7 +31,8 @@ pub fn difference(
             "--verify: `{name}` differs between the runs, as it may if tasks' order matters to it"
         ));
     }
-    let has_results = !(first.value.is_none() && program.reductions.is_empty() && program.outputs.is_empty());
+    let has_results = first.value.is_some()
+        || !(program.has_cut_offs || (program.reductions.is_empty() && program.outputs.is_empty()));
     let problem = match (has_results, same.is_empty(), different.is_empty()) {
         _ if first.tasks == 0 => "no task ran",
         (true, ..) | (_, false, true) => return Ok(None),
@@ -56,23 +57,35 @@ pub fn in_results(
         Some(place) if may_round && program.rounds => {
             Err(Failure::new(Exit::Failed, format!("the runs differ in {place}, which rounding could cause")))
         }
+        Some(place)
+            if program.outputs.iter().any(|output| output.is_indexed) && !place.starts_with("the count") =>
+        {
+            Err(Failure::new(
+                Exit::Failed,
+                format!("the runs differ in {place}, which the order of records' indices could cause"),
+            ))
+        }
         place => Ok(place),
     }
 }
 
-/// When tasks prune by a bound, only the best values are the same in every run.
+/// When tasks prune by a bound, only the best values are the same in every run. With cut-offs, only the roots' values are.
 fn first_difference(
     program: &Interface,
     [first, other]: [&Report<Returned>; 2],
 ) -> Result<Option<String>, Failure> {
+    let has_indices = program.outputs.iter().any(|output| output.is_indexed);
     if let (false, Some((shape, a)), Some((_, b))) = (program.reads_bounds, &first.value, &other.value)
         && !are_close(shape, a, b)
     {
         return Ok(Some("the roots' values".into()));
     }
+    if program.has_cut_offs {
+        return Ok(None);
+    }
     for name in program.reductions.iter().filter(|_| !program.reads_bounds) {
         match (
-            first.reduction(name).zip(other.reduction(name)),
+            whole_reduction(first, name).zip(whole_reduction(other, name)),
             first.float_reduction(name).zip(other.float_reduction(name)),
         ) {
             (Some((a, b)), _) if a != b => {
@@ -87,6 +100,8 @@ fn first_difference(
     for output in program.outputs.iter().filter(|output| output.keeps_best || !program.reads_bounds) {
         // Ties for the best may fall either way.
         let (name, numbers) = (&output.name, if output.keeps_best { 1 } else { usize::MAX });
+        // Any record of a program that has indices may hold one, and those differ from run to run.
+        let numbers = if has_indices && !output.keeps_best { 0 } else { numbers };
         let layout = Vec::from_iter(output.record.numbers().take(numbers));
         let [a, b] = [first.records(name)?, other.records(name)?];
         let [a, b] = [&a, &b].map(|records| sorted(records, &layout));
@@ -102,27 +117,36 @@ fn first_difference(
 /// The bytes of each record, in the order of their integers and then of their floats, so that close records pair up.
 fn sorted<'a>(records: &'a Array, layout: &[(u64, Number)]) -> Vec<&'a [u8]> {
     let mut keys = layout.to_vec();
-    keys.sort_by_key(|&(_, number)| number == Number::Float);
+    keys.sort_by_key(|&(_, number)| number.is_float());
     let mut all =
         Vec::from_iter(records.bytes().chunks((records.bytes().len() / records.iter().len().max(1)).max(1)));
     all.sort_unstable_by(|a, b| {
-        keys.iter().map(|&(offset, _)| word(a, offset)).cmp(keys.iter().map(|&(offset, _)| word(b, offset)))
+        keys.iter()
+            .flat_map(|&place| bytes_at(place, a).iter().rev())
+            .cmp(keys.iter().flat_map(|&place| bytes_at(place, b).iter().rev()))
     });
     all
 }
 
 fn are_close(shape: &Shape, a: &[u8], b: &[u8]) -> bool {
-    let mut layout = shape.numbers().take_while(|&(offset, _)| offset + 4 <= a.len() as u64);
+    let mut layout =
+        shape.numbers().take_while(|&(offset, number)| offset + number.bytes() as u64 <= a.len() as u64);
     a == b || (a.len() == b.len() && layout.all(|place| agree_at(place, a, b)))
 }
 
-fn word(bytes: &[u8], offset: u64) -> u32 {
-    bytemuck::pod_read_unaligned(&bytes[offset as usize..][..4])
+fn whole_reduction(report: &Report<Returned>, name: &str) -> Option<i128> {
+    report.reduction(name).map(i128::from).or(report.signed_reduction(name).map(i128::from))
 }
 
-fn agree_at((offset, number): (u64, Number), a: &[u8], b: &[u8]) -> bool {
-    let [a, b] = [a, b].map(|bytes| word(bytes, offset));
-    a == b || (number == Number::Float && is_close(f32::from_bits(a).into(), f32::from_bits(b).into()))
+fn bytes_at((offset, number): (u64, Number), bytes: &[u8]) -> &[u8] {
+    &bytes[offset as usize..][..number.bytes()]
+}
+
+fn agree_at(place @ (_, number): (u64, Number), a: &[u8], b: &[u8]) -> bool {
+    match [a, b].map(|bytes| number.decode(bytes_at(place, bytes))) {
+        [Value::Float(a), Value::Float(b)] => is_close(a, b),
+        [a, b] => a == b,
+    }
 }
 
 fn is_close(a: f64, b: f64) -> bool {

@@ -89,7 +89,7 @@ impl Executable {
         let buffers = program
             .bindings
             .iter()
-            .map(|binding| (binding.min_bytes as usize / 4, binding.kind == BindingKind::Writable));
+            .map(|binding| (binding.min_bytes.div_ceil(4) as usize, binding.kind == BindingKind::Writable));
         let (buffers, mut constants) = (Vec::from_iter(buffers), Vec::new());
         let is_read_only = Vec::from_iter(buffers.iter().map(|&(_, is_written)| !is_written).chain([true]));
         program.source().compiling(|| {

@@ -15,16 +15,19 @@ pub const MASK_WORDS: usize = MOST_TASKS / 32;
 /// The fuel, and a bound for each of up to 31 outputs.
 pub const PARAMETERS: u32 = 0;
 /// What native code is told of its batch, each in two words: the address of the next task's first column, the bytes
-/// from one column to the next, the next task's row, the row at which to stop, and what to pass when it calls back.
+/// from one column to the next, the next task's row, the row at which to stop, and what to pass when it calls back. After a trap, the row is that of the task at fault.
 pub const CURSOR: u32 = 32;
 pub const INPUT_STRIDE: u32 = 34;
 pub const ROW: u32 = 36;
 pub const END: u32 = 38;
 pub const CALLER: u32 = 40;
-/// Four rows through which native code passes operands to a loop over lanes or to a library function.
+/// Eight rows through which native code passes operands to a loop over lanes or to a library function.
 pub const ARGUMENTS: u32 = 48;
+/// Of those, the rows that get the low and the high words of a result.
+pub const LOW_ROW: u32 = 5;
+pub const HIGH_ROW: u32 = 6;
 /// A row for each register that native code keeps while it calls back.
-pub const SAVED_REGISTERS: u32 = ARGUMENTS + 4 * MOST_LANES;
+pub const SAVED_REGISTERS: u32 = ARGUMENTS + 8 * MOST_LANES;
 const BUFFERS: u32 = SAVED_REGISTERS + 40 * MOST_LANES;
 
 /// Where a buffer's address is. Its length in words comes two words later.

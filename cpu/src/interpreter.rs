@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use smallvec::SmallVec;
 use taskfront_shaders::batch::Table;
-use taskfront_shaders::lower::RowFunction;
+use taskfront_shaders::lower::{RowFunction, Wide, halves, joined};
 
-use crate::frame::{COLUMN_STRIDE, MOST_TASKS, Places, TablePlace};
+use crate::frame::{self, COLUMN_STRIDE, MOST_TASKS, Places, TablePlace};
 use crate::ir::{Memory, Op, Operand, Update};
 use crate::passes::Listing;
 use crate::passes::allocate::{Place, allocate};
@@ -40,6 +40,7 @@ struct Step {
 }
 
 /// One thread's rows for a kernel. Each result is computed in the last, which then changes places with its variable's.
+/// The one before that has [high words](Op::High).
 #[derive(Default)]
 pub struct Registers(Vec<Vec<u32>>);
 
@@ -96,12 +97,12 @@ impl Script {
         overflow: &mut Sink,
     ) -> u32 {
         if rows.is_empty() {
-            rows.extend(self.rows.iter().chain(&[0]).map(|&value| vec![value; self.lanes]));
+            rows.extend(self.rows.iter().chain(&[0, 0]).map(|&value| vec![value; self.lanes]));
         }
         let (mut position, mut first, mut lanes) = (0, part.start, part.len().min(self.lanes));
         while let Some(Step { op, function, to, operands }) = self.steps.get(position) {
             position += 1;
-            let (spare, rows) = rows.split_last_mut().expect("there is a spare row");
+            let (rows, [high, spare]) = rows.split_last_chunk_mut().expect("there are two spare rows");
             let (result, row) =
                 (&mut spare[..lanes], |place: usize| &rows[operands[place.min(operands.len() - 1)]][..lanes]);
             let mask = || row(usize::MAX);
@@ -139,9 +140,18 @@ impl Script {
                     let cell = &cells(buffers[buffer as usize])[word(lane, offset)];
                     result[lane] = update(cell, change, row(1)[lane], row(2)[lane]);
                 }),
+                Op::Wide(operation) => operation.on_rows([result, high], [0, 1, 2, 3].map(row)),
+                Op::High => result.copy_from_slice(&high[..lanes]),
+                Op::WideAtomic(buffer, offset, change) => active().for_each(|lane| {
+                    let pair = &cells(buffers[buffer as usize])[word(lane, offset)..][..2];
+                    let [value, expected] = [1, 2].map(|low| joined([row(low)[lane], row(low + 2)[lane]]));
+                    [result[lane], high[lane]] = halves(update_wide(pair, change, value, expected));
+                }),
                 Op::Push(table) => push(frame, &self.tables[table as usize], row, (first, mask()), overflow),
                 Op::Trap(code) => {
                     if row(0).iter().zip(mask()).fold(0, |any, (value, mask)| any | value & mask) >> 31 == 1 {
+                        let lane = active().find(|&lane| row(0)[lane] >> 31 == 1).expect("one is at fault");
+                        frame[frame::ROW as usize] = (first + lane) as u32;
                         return code;
                     }
                 }
@@ -174,8 +184,24 @@ fn cells(buffer: Buffer<'_>) -> &[AtomicU32] {
 fn update(cell: &AtomicU32, update: Update, value: u32, expected: u32) -> u32 {
     let new = |old: u32| match update {
         Update::Apply(primitive) => Some(primitive.apply(&[old, value])).filter(|&new| new != old),
-        Update::Exchange => Some(value),
         Update::CompareExchange => (old == expected).then_some(value),
+        _ => Some(value),
+    };
+    cell.fetch_update(Relaxed, Relaxed, new).unwrap_or_else(|old| old)
+}
+
+/// The same, on a `pair` of words that are an atomic of 64 bits.
+fn update_wide(pair: &[AtomicU32], update: Update, value: u64, expected: u64) -> u64 {
+    let address = pair.as_ptr().cast::<AtomicU64>();
+    assert!(address.is_aligned(), "a runner has checked its buffers");
+    // SAFETY: it is aligned, and has the size of the pair. WGSL reaches an atomic only as its own type, so no access of
+    // another size races with this one.
+    let cell = unsafe { &*address };
+    let new = |old: u64| match update {
+        Update::Load => None,
+        Update::Apply(primitive) => Some(Wide::Of(primitive).apply(old, value)).filter(|&new| new != old),
+        Update::CompareExchange => (old == expected).then_some(value),
+        Update::Exchange | Update::Store => Some(value),
     };
     cell.fetch_update(Relaxed, Relaxed, new).unwrap_or_else(|old| old)
 }

@@ -3,7 +3,7 @@
 
 use smallvec::SmallVec;
 use taskfront_shaders::lower::Number;
-use taskfront_shaders::lower::{Primitive, Relation};
+use taskfront_shaders::lower::{Primitive, Relation, Wide};
 
 /// A 32-bit word for each lane. One that is assigned in only one place is a *temporary*.
 pub type Variable = u32;
@@ -51,6 +51,9 @@ pub enum Update {
     Apply(Primitive),
     Exchange,
     CompareExchange,
+    /// These two are only for 64 bits.
+    Load,
+    Store,
 }
 
 /// What an instruction does. The comments list its operands. In code for several lanes, each instruction that
@@ -69,9 +72,15 @@ pub enum Op {
     Store(Memory, u32),
     /// On a buffer, with an offset. Takes an index, a value and the value that is expected, and gives the old one.
     Atomic(u32, u32, Update),
+    /// Takes the low and the high word of each of two values, and gives the low word of the result.
+    Wide(Wide),
+    /// An atomic on 64 bits, which takes the high words of its two values after its other operands.
+    WideAtomic(u32, u32, Update),
+    /// Gives the high word of the result of the last of those two. They all count as effects, which keeps them in order.
+    High,
     /// Appends its operands as a row to the kernel's table of this number.
     Push(u32),
-    /// Ends the batch with this code if its operand has the top bit set.
+    /// Ends the batch with this code if its operand has the top bit set, and leaves that task's row in the frame.
     Trap(u32),
 
     Label(Label),
@@ -174,7 +183,7 @@ impl Op {
     }
 
     pub fn touches_memory(self) -> bool {
-        matches!(self, Self::Load(..) | Self::Store(..) | Self::Atomic(..))
+        matches!(self, Self::Load(..) | Self::Store(..) | Self::Atomic(..) | Self::WideAtomic(..))
     }
 
     pub fn takes_mask(self) -> bool {
@@ -196,7 +205,8 @@ impl Op {
         match self {
             Self::Copy | Self::Label(_) => 0,
             Self::Compute(Primitive::Divide | Primitive::FloatDivide | Primitive::SquareRoot) => 8,
-            Self::Compute(Primitive::Library(_)) | Self::Atomic(..) => 40,
+            Self::Wide(_) => 4,
+            Self::Compute(Primitive::Library(_)) | Self::Atomic(..) | Self::WideAtomic(..) => 40,
             _ => 1,
         }
     }

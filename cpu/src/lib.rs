@@ -25,5 +25,5 @@ pub use executable::{Executable, Refusal};
 pub use frame::MOST_TASKS;
 pub use path::Path;
 pub use rows::{Buffer, Rows, Sink};
-pub use runner::{PADDING, Runner};
+pub use runner::{PADDING, Runner, Trap};
 pub use timing::BATCH_NANOSECONDS;

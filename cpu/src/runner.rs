@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::PoisonError;
 use std::time::Instant;
 
-use taskfront_shaders::batch::{FUEL_PARAMETER, Table, Trap};
+use taskfront_shaders::batch::{FUEL_PARAMETER, Table};
 
 use crate::executable::{Form, Scratch};
 use crate::frame::{self, COLUMN_STRIDE, MASK_WORDS, MOST_LANES, MOST_TASKS};
@@ -12,6 +12,15 @@ use crate::{Buffer, Executable, Rows, Sink};
 
 /// Vector code reads up to this many words past the end of a batch's last column, so those must be there.
 pub const PADDING: usize = MOST_LANES as usize;
+
+/// How a task has ended its batch at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Trap {
+    /// Its line, above the number of its fault's bit.
+    pub failure: u32,
+    /// Its row in the batch.
+    pub row: usize,
+}
 
 /// One thread's use of an [`Executable`], with the buffers of one run.
 pub struct Runner<'a> {
@@ -175,8 +184,7 @@ impl Runner<'_> {
         };
         match code {
             0 => Ok(()),
-            _ if code == Trap::OutOfFuel as u32 => Err(Trap::OutOfFuel),
-            _ => Err(Trap::TooManySpawns),
+            failure => Err(Trap { failure, row: frame[frame::ROW as usize] as usize }),
         }
     }
 

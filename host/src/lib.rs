@@ -49,9 +49,9 @@ pub mod run {
 
     pub use crate::core::agreement::{AnyReport, agree};
     pub use crate::core::cluster::Cluster;
-    pub use crate::core::error::Stall;
+    pub use crate::core::error::{Stall, TaskFailure};
     pub use crate::core::governor::Governor;
-    pub use crate::core::report::{Rank, SyncOps};
+    pub use crate::core::report::{Rank, SyncOps, TaskProfile};
     pub use crate::core::results::{Best, Results};
     pub use crate::core::trace::{Event, Trace, Track};
     pub use crate::core::watch::{Cancel, Watch};
@@ -74,7 +74,9 @@ pub mod run {
 /// # Ok::<(), taskfront::Error>(())
 /// ```
 pub mod dynamic {
-    pub use taskfront_shaders::{Array, Interface, Number, OutputInfo, Shape, TaskInfo, Value, VariableInfo};
+    pub use taskfront_shaders::{
+        Array, CallInfo, Interface, Number, OutputInfo, Shape, TaskInfo, Value, VariableInfo,
+    };
 }
 
 /// Adding a device of your own to a run: implement [`Device`](device::Device), and pass it to [`Run::device`].

@@ -6,13 +6,17 @@ use std::fmt;
 use naga::back::wgsl;
 use naga::valid::{Capabilities, ModuleInfo};
 
+use crate::diagnostics::line_of;
 use crate::layout::RUNTIME_BINDINGS;
 use crate::program::supplied::PREFIX;
-use crate::scheduler::{JOINS, LONE_TASK, NO_JOINS, SCHEDULER, SUBGROUP_LANES, WORKGROUP_LANES};
+use crate::program::{SHARE_START, wide_types};
+use crate::scheduler::{
+    CUT_OFFS, JOINS, LONE_TASK, NO_JOINS, PROFILE, SCHEDULER, SUBGROUP_LANES, WORKGROUP_LANES,
+};
 use crate::unroll::Unrolling;
 use crate::{
-    CompileError, Layer, Order, Policy, Program, Queue, Quirks, Reach, Scope, Source, Target, Worker, glue,
-    ir, reach, tokens,
+    CompileError, Layer, Order, Policy, Program, Queue, Quirks, Reach, Scope, Source, Target, WideType,
+    Worker, glue, ir, reach, tokens,
 };
 
 /// The entry points of a composed shader. All have the same bindings and work-group size.
@@ -85,7 +89,7 @@ pub struct Shader {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Line {
     file: String,
-    number: usize,
+    pub(crate) number: usize,
     /// Which of the two.
     pub is_the_schedulers: bool,
 }
@@ -99,7 +103,7 @@ impl fmt::Display for Line {
 impl Shader {
     /// A shader with no scheduler, whose orderings are `marks`.
     pub fn marked(source: Source, marks: Vec<Mark>) -> Result<Self, CompileError> {
-        let module = source.parse(&source.text, &source.text)?;
+        let module = source.parse(&source.text)?;
         let info = source.validate(&source.text, &module, Capabilities::SUBGROUP)?;
         let text = source.text.to_string();
         let (program, reaches) = ((source, text.len()), Vec::new());
@@ -124,6 +128,10 @@ impl Shader {
             false => self.text.clone(),
         };
         Ok([if self.has_subgroups { SUBGROUP_DIRECTIVES } else { "" }, &text].concat())
+    }
+
+    pub(crate) fn is_checked(&self) -> bool {
+        self.program.0.is_checked
     }
 
     /// The reach of the plain accesses in the function of this `name`.
@@ -193,10 +201,16 @@ impl Program {
         };
         let unrolling = Unrolling::new(self, UNROLLED_LEVELS);
         let glue = glue::generate(self, target, &unrolling);
-        let scheduler = prefixed(
-            &[SCHEDULER, lanes, if self.has_frames() { JOINS } else { NO_JOINS }, more].concat(),
-            &glue,
-        );
+        let optional = [
+            (self.has_frames(), JOINS),
+            (!self.has_frames(), NO_JOINS),
+            (self.has_cut_offs(), CUT_OFFS),
+            (self.is_profiled(), PROFILE),
+        ];
+        let files = [SCHEDULER, lanes]
+            .into_iter()
+            .chain(optional.into_iter().filter_map(|(is_used, files)| is_used.then_some(files)));
+        let scheduler = prefixed(&files.chain([more]).collect::<String>(), &glue);
         let runtime = format!("{glue}\n{scheduler}");
         let shader = self.with_runtime(&runtime, &unrolling, capabilities)?;
         Ok(match target.layer {
@@ -217,12 +231,21 @@ impl Program {
         capabilities: Capabilities,
     ) -> Result<Shader, CompileError> {
         let stand_ins = if self.has_waits() { self.stand_ins_of_calls() } else { String::new() };
-        let text = format!("{}\n\n// ---- generated ----\n\n{stand_ins}{runtime}", self.instrumented);
-        let mut module = ir::legalised(self.source.parse_as_written(&text, &text)?);
+        let has_wide_integers = self.wide_types.iter().any(|(ty, _)| *ty == WideType::Integer64);
+        let helpers = [(has_wide_integers, ir::wide_bits::FUNCTIONS), (self.has_cut_offs(), SHARE_START)];
+        let helpers: String =
+            helpers.into_iter().filter_map(|(is_used, text)| is_used.then_some(text)).collect();
+        let text =
+            format!("{}\n\n// ---- generated ----\n\n{stand_ins}{helpers}{runtime}", self.instrumented);
+        let mut module = ir::legalised(self.source.parse_as_written(&text)?);
         self.split_module(&mut module);
         unrolling.apply(&mut module);
+        if has_wide_integers {
+            ir::wide_bits::replace(&mut module);
+        }
         self.renumber_bindings(&mut module);
-        let info = self.source.validate(&text, &module, capabilities | Capabilities::default())?;
+        let users_lines = self.instrumented.split_inclusive('\n').take(line_of(&self.source.written));
+        let info = self.source.validate(&text, &module, capabilities | wide_types::capabilities())?;
         let (module, info) = self.source.apply_overrides(module, info, |name| self.hidden.renamed(name))?;
         Ok(Shader {
             text,
@@ -233,7 +256,7 @@ impl Program {
             writes_storage: self.writes_storage(),
             has_subgroups: capabilities.contains(Capabilities::SUBGROUP),
             is_split: self.has_waits(),
-            program: (self.source.clone(), self.instrumented.len()),
+            program: (self.source.clone(), users_lines.map(str::len).sum()),
         })
     }
 

@@ -1,68 +1,61 @@
-//! How a program's tasks lie in queue entries, rings, frames and records. Sizes are in words.
+//! How a program's tasks lie in queue entries, frames, blocks and records. Sizes are in words.
 
-use crate::layout::Total;
-use crate::program::{Cost, Join};
+use std::ops::Range;
+
+use crate::layout::{BLOCK_HEADER, MAX_RINGS, MOST_QUEUED_WORDS, PRINTED_LINES, PROFILE_COUNTS, Total};
+use crate::program::Join;
 use crate::{Program, layout};
 
-/// What one of a worker's rings must have room for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Ring {
-    /// The most entries that one task puts in it; at least 1.
-    pub spawns: u32,
-    /// Whether it grows with the depth of the search. The others are emptied as soon as they hold a taskfront or so.
-    pub is_deep: bool,
-}
-
 impl Program {
-    /// What each ring needs.
-    pub fn ring_needs(&self) -> Vec<Ring> {
-        let is_deferred = |task: usize| self.costs.iter().any(|cost| cost.deferred[task] > 0);
-        let later =
-            self.costs.iter().map(|cost| cost.deferred.iter().copied().fold(0, u32::saturating_add)).max();
-        let (later, all_leaves) = (later.unwrap_or(0), (0..self.tasks.len()).all(|task| self.is_leaf(task)));
-        let ring = |spawns: u32, is_deep| Ring { spawns: spawns.clamp(1, self.spawns), is_deep };
-
-        // The later ring is sifted into the others, so none of them that it feeds is shorter.
-        let of_tasks = (0..self.tasks.len()).map(|number| match is_deferred(number) {
-            true => ring(self.most_spawns_of(number).max(later), true),
-            false => ring(self.most_spawns_of(number), all_leaves || !self.is_leaf(number)),
-        });
-        let of_splitters = self.forked_ranges.iter().map(|&task| ring(self.most_spawns_of(task), true));
-        let records =
-            |output: usize| self.costs.iter().map(|cost| cost.staged[self.tasks.len() + output]).max();
-        let of_outputs = (0..self.outputs.len()).map(|output| ring(records(output).unwrap_or(0), false));
-        let last = [(self.has_frames(), ring(1, false)), (self.has_buckets, ring(later, true))];
-        let last = last.into_iter().filter_map(|(is_there, ring)| is_there.then_some(ring));
-        of_tasks.chain(of_splitters).chain(of_outputs).chain(last).collect()
+    /// Whether the arguments of this `kind` are in a block, and not in its entries. A range and its splitter are alike in that.
+    pub fn is_large(&self, kind: u32) -> bool {
+        let task = self
+            .forked_ranges
+            .get((kind as usize).wrapping_sub(self.tasks.len()))
+            .copied()
+            .unwrap_or(kind as usize);
+        let result = if self.forked_ranges.contains(&task) { self.tasks[task].result.words() } else { 0 };
+        self.tasks[task].arguments.offsets.len().max(result) > MOST_QUEUED_WORDS
     }
 
-    /// The most entries of `task`, or of its splitter, that any one task stages. Besides its spawns, a task stages either
-    /// a join's forks or one continuation.
-    fn most_spawns_of(&self, task: usize) -> u32 {
-        let forks = |join: &Join| join.forks.iter().filter(|(_, fork)| fork.task == task).count() as u32;
-        let is_continuation = self.joins.iter().any(|join| join.continuation.task == task)
-            || self.combining_tasks().any(|combining| combining as usize == task);
-        let staged_by = |(number, cost): (usize, &Cost)| {
-            let joined = self.joins_in(number).map(|(_, join)| forks(join)).max();
-            cost.staged[task].saturating_add(joined.unwrap_or(0).max(is_continuation.into()))
+    /// Whether any kind is large.
+    pub fn has_blocks(&self) -> bool {
+        (0..self.tasks.len() as u32).any(|kind| self.is_large(kind))
+    }
+
+    /// Whether `task` is a large range. Each of its entries is one task, which also queues the rest of its range.
+    pub(crate) fn halves_itself(&self, task: usize) -> bool {
+        self.tasks[task].is_range && self.is_large(task as u32)
+    }
+
+    /// The most blocks that a task of this `kind` takes.
+    pub(crate) fn blocks_needed(&self, kind: usize) -> u32 {
+        let count = |task: usize| u32::from(self.is_large(task as u32));
+        if let Some((task, _)) = self.split_by(kind as u32) {
+            return 2 * count(kind) + self.tasks[task as usize].combine.map_or(0, count);
+        }
+        let spawned = (0..self.tasks.len())
+            .map(|task| count(task).saturating_mul(self.costs[kind].staged[task]))
+            .fold(0, u32::saturating_add);
+        let joined = |(_, join): (_, &Join)| {
+            join.forks.iter().map(|(_, fork)| count(fork.task)).sum::<u32>() + count(join.continuation.task)
         };
-        let halves = if self.forked_ranges.contains(&task) { 2 } else { 0 };
-        self.costs.iter().enumerate().map(staged_by).fold(halves, u32::max)
+        spawned.min(self.tasks[kind].most_spawns)
+            + self.joins_in(kind).map(joined).max().unwrap_or(0)
+            + 2 * u32::from(self.halves_itself(kind))
     }
 
-    /// The rings of tasks: one for each, and one for each forked range's splitter.
-    pub fn kinds(&self) -> u32 {
-        (self.tasks.len() + self.forked_ranges.len()) as u32
+    /// The most that any task takes.
+    pub fn blocks_per_task(&self) -> u32 {
+        (0..self.kinds() as usize).map(|kind| self.blocks_needed(kind)).max().unwrap_or(0)
     }
 
-    /// The rings of tasks, then one for each output, and then the outbox if there are frames, or the later ring if there are buckets.
-    pub fn rings(&self) -> u32 {
-        self.kinds() + self.outputs.len() as u32 + u32::from(self.has_frames() || self.has_buckets)
-    }
-
-    /// The rings of its outputs.
-    pub fn output_rings(&self) -> std::ops::Range<u32> {
-        self.kinds()..self.kinds() + self.outputs.len() as u32
+    /// How many frames make a block. It is 1 if there are no blocks.
+    pub fn block_frames(&self) -> u32 {
+        let large = (0..self.tasks.len()).filter(|&task| self.is_large(task as u32));
+        let words =
+            large.map(|task| self.splitter_word(task).next_multiple_of(4) as u32 + BLOCK_HEADER).max();
+        words.map_or(1, |words| words.div_ceil(self.frame_words()))
     }
 
     /// Whether an entry has to say what it is.
@@ -71,8 +64,43 @@ impl Program {
     }
 
     /// The ring in which `entry` belongs once its bucket is due.
-    pub fn kind_of(&self, entry: &[u32]) -> u32 {
+    pub fn ring_of(&self, entry: &[u32]) -> u32 {
+        self.kind_word_of(entry) % MAX_RINGS
+    }
+
+    /// The kind of task that `entry` has. `None` if it is a record or a message.
+    pub fn kind_of(&self, entry: &[u32]) -> Option<u32> {
+        self.kind_of_word(self.kind_word_of(entry))
+    }
+
+    fn kind_word_of(&self, entry: &[u32]) -> u32 {
         if self.has_kind_word() { entry[self.next_word() + 2] } else { 0 }
+    }
+
+    /// The task, the indices and the arguments of an `entry`, given the words of the buffer of `frames`. A splitter stands for its
+    /// range, and if that has no indices its result is in place of the arguments. `None` if the entry is no task.
+    pub fn tasks_of<'a>(&self, entry: &'a [u32], frames: &'a [u32]) -> Option<(u32, Range<u32>, &'a [u32])> {
+        let (kind, next) = (self.kind_of(entry)?, self.next_word());
+        let (task, first, count) = match self.split_by(kind) {
+            Some((task, _)) => (
+                task,
+                entry[self.queued_splitter_word(task as usize)],
+                entry[self.queued_splitter_word(task as usize) + 1],
+            ),
+            None if self.halves_itself(kind as usize) => (kind, entry[next], entry[3]),
+            None => (kind, entry[next], entry[next + 1].wrapping_sub(entry[next])),
+        };
+        Some((task, first..first.wrapping_add(count), self.arguments_of(task, entry, frames)?))
+    }
+
+    /// The words that start with the arguments of `task`, given those that it has in an entry or a frame.
+    pub fn arguments_of<'a>(&self, task: u32, queued: &'a [u32], frames: &'a [u32]) -> Option<&'a [u32]> {
+        match self.is_large(task) {
+            true => frames
+                .get(queued[0] as usize + BLOCK_HEADER as usize..)?
+                .get(..self.splitter_word(task as usize)),
+            false => Some(queued),
+        }
     }
 
     /// The bucket of an `entry` that is new or waits in a later ring. Its range is moved back to start at 0.
@@ -83,25 +111,34 @@ impl Program {
         bucket
     }
 
-    /// Whether spawns go to the bottom of this ring.
-    pub fn is_oldest_first(&self, ring: u32) -> bool {
-        self.tasks.get(ring as usize).is_some_and(|task| task.is_oldest_first)
-    }
-
-    /// Where a splitter's entry has its first index, and then its count. Before those are its task's arguments, or
+    /// Where a splitter has its first index, and then its count. Before those are its task's arguments, or
     /// the result of an empty range.
     pub(crate) fn splitter_word(&self, task: usize) -> usize {
         self.tasks[task].arguments.words().max(self.tasks[task].result.words())
     }
 
+    /// The same, in its entry.
+    pub(crate) fn queued_splitter_word(&self, task: usize) -> usize {
+        if self.is_large(task as u32) { 2 } else { self.splitter_word(task) }
+    }
+
+    /// The words that `task` has in an entry or a frame. A large one has its block and that block's owner, and room for a range.
+    fn queued_argument_words(&self, task: usize) -> usize {
+        if self.is_large(task as u32) {
+            2 + 2 * usize::from(self.tasks[task].is_range)
+        } else {
+            self.tasks[task].arguments.words()
+        }
+    }
+
     pub(crate) fn argument_words(&self) -> usize {
-        let values = self
-            .tasks
-            .iter()
-            .map(|task| &task.arguments)
-            .chain(self.outputs.iter().map(|output| &output.record));
-        let splitters = self.forked_ranges.iter().map(|&task| self.splitter_word(task) + 2);
-        values.map(|values| values.words()).chain(splitters).max().unwrap_or(0)
+        let tasks = (0..self.tasks.len()).map(|task| self.queued_argument_words(task));
+        let splitters = self.forked_ranges.iter().map(|&task| self.queued_splitter_word(task) + 2);
+        tasks
+            .chain(splitters)
+            .chain(self.outputs.iter().map(|output| output.record.words()))
+            .max()
+            .unwrap_or(0)
     }
 
     /// An entry's words, by name. It has only those that the program needs.
@@ -112,6 +149,7 @@ impl Program {
             ("kind", self.has_kind_word()),
             ("frame", self.has_frames()),
             ("port", self.has_frames()),
+            ("place", self.has_blocks()),
         ];
         (0..self.argument_words())
             .map(|word| format!("w{word}"))
@@ -124,11 +162,12 @@ impl Program {
         (self.entry_fields().len() as u32).next_multiple_of(4)
     }
 
-    /// The words of an entry that a ring keeps. Its kind is the ring's, but in the later ring.
+    /// The words of an entry that a ring keeps. Its kind is the ring's, but in the later ring and in shared ones.
     pub(crate) fn queued_fields(&self) -> Vec<String> {
-        let has_ranges = self.has_buckets || self.tasks.iter().any(|task| task.is_range);
+        let has_ranges =
+            self.has_buckets || self.has_cut_offs() || self.tasks.iter().any(|task| task.is_range);
         let is_kept = |field: &String| match &**field {
-            "kind" => self.has_buckets,
+            "kind" => self.has_buckets || self.shares_rings(),
             "next" | "end" => has_ranges,
             _ => true,
         };
@@ -145,22 +184,31 @@ impl Program {
         self.next_word
     }
 
-    /// The entry for `count` tasks from the index `first`, whose results nobody wants.
+    /// The entry for `count` tasks from the index `first`, whose results nobody wants. A large task's `arguments` are its block and that block's owner.
     pub fn entry(&self, task: u32, arguments: &[u32], first: u32, count: u32) -> Vec<u32> {
-        let mut entry = arguments.to_vec();
+        let (mut entry, halves_itself) = (arguments.to_vec(), self.halves_itself(task as usize));
+        entry.extend(halves_itself.then_some([first, count]).into_iter().flatten());
         entry.resize(self.next_word(), 0);
-        entry.extend([first, first + count, task]);
+        entry.extend([first, first + if halves_itself { 1 } else { count }, self.kind_word(task)]);
         entry.resize(self.entry_words() as usize, 0);
         entry
     }
 
-    /// The kind that splits a `task`'s forked ranges, and where its entry has the first index and the count.
+    /// The same for the splitter of a forked range.
+    pub fn splitter_entry(&self, task: u32, arguments: &[u32], first: u32, count: u32) -> Option<Vec<u32>> {
+        let (mut entry, (kind, _)) = (self.entry(task, arguments, 0, 1), self.splitter_of(task)?);
+        entry[self.queued_splitter_word(task as usize)..][..2].copy_from_slice(&[first, count]);
+        entry[self.next_word() + 2] = self.kind_word(kind);
+        Some(entry)
+    }
+
+    /// The kind that splits a `task`'s forked ranges, and where that has the first index and the count.
     pub fn splitter_of(&self, task: u32) -> Option<(u32, usize)> {
         let number = self.forked_ranges.iter().position(|&forked| forked == task as usize)?;
         Some(((self.tasks.len() + number) as u32, self.splitter_word(task as usize)))
     }
 
-    /// The task whose forked ranges this `kind` splits, and where its entry has the first index and the count.
+    /// The task whose forked ranges this `kind` splits, and where that has the first index and the count.
     pub fn split_by(&self, kind: u32) -> Option<(u32, usize)> {
         let &task = self.forked_ranges.get((kind as usize).checked_sub(self.tasks.len())?)?;
         Some((task as u32, self.splitter_word(task)))
@@ -172,11 +220,8 @@ impl Program {
     }
 
     /// The word of its continuation's arguments to which each of a join's forks gives its result.
-    pub(crate) fn words_of(&self, join: &Join) -> Vec<u32> {
-        let fields = &self.tasks[join.continuation.task].arguments.fields;
-        let word =
-            |parameter| fields[..parameter].iter().map(|(.., shape)| shape.numbers().count() as u32).sum();
-        join.forks.iter().map(|&(parameter, _)| word(parameter)).collect()
+    fn words_of(&self, join: &Join) -> Vec<u32> {
+        join.forks.iter().map(|&(word, _)| word as u32).collect()
     }
 
     /// The words that get the forks' results, in the first join that gives this `continuation` this many `forks`. Any task can be given none.
@@ -204,12 +249,14 @@ impl Program {
     fn continuation_words(&self) -> usize {
         let combines = self.forked_ranges.iter().filter_map(|&task| self.tasks[task].combine);
         let continuations = self.joins.iter().map(|join| join.continuation.task).chain(combines);
-        continuations.map(|task| self.tasks[task].arguments.words()).max().unwrap_or(0)
+        continuations.map(|task| self.queued_argument_words(task)).max().unwrap_or(0)
     }
 
-    /// Where a frame has its continuation's arguments. Before them are its stamps, and then its frame, port and kind.
-    pub fn frame_arguments(&self) -> std::ops::Range<usize> {
-        let first = self.slots() as usize + 3;
+    /// Where a frame has its continuation's arguments. Before them are its stamps, and then its frame, port, kind and any place. A scope
+    /// starts a quad.
+    pub fn frame_arguments(&self) -> Range<usize> {
+        let first = self.slots() as usize + 3 + usize::from(self.has_blocks());
+        let first = first.next_multiple_of(if self.has_cut_offs() { 4 } else { 1 });
         first..first + self.continuation_words()
     }
 
@@ -221,6 +268,13 @@ impl Program {
     /// How many totals a worker keeps: the scheduler's own, and then the program's reductions.
     pub fn totals(&self) -> u32 {
         Total::COUNT + self.reductions.len() as u32
+    }
+
+    /// The words of its profile, and then those of its printed lines. They end `control`.
+    pub fn extra_words(&self) -> [usize; 2] {
+        let profiled = if self.is_profiled() { self.declared_tasks().len() } else { 0 };
+        let lines = if self.prints.is_empty() { 0 } else { PRINTED_LINES as usize };
+        [2 * PROFILE_COUNTS as usize * profiled, lines * (1 + self.printed_words())]
     }
 
     /// The size of a worker's record, in quads.

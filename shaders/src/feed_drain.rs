@@ -35,7 +35,10 @@ impl Copying {
     pub fn of_arguments(program: &Program, task: usize) -> Self {
         let arguments = &program.tasks[task].arguments;
         let blank = program.entry(task as u32, &[], 0, 1);
-        let source = |word| arguments.offsets.get(word).map_or(CONSTANT, |&offset: &usize| offset as u32 / 4);
+        let source = |word: usize| {
+            let place = word.checked_sub(arguments.scope_words).and_then(|word| arguments.offsets.get(word));
+            place.map_or(CONSTANT, |place| place.start as u32 / 4)
+        };
         Self {
             stride: arguments.bytes / 4,
             words: blank.into_iter().enumerate().map(|(word, value)| [source(word), value]).collect(),
@@ -44,8 +47,12 @@ impl Copying {
 
     /// To a buffer of records, whose padding is 0.
     pub fn of_records(record: &Values) -> Self {
-        let source =
-            |word| record.offsets.binary_search(&(4 * word as usize)).map_or(CONSTANT, |at| at as u32);
+        let source = |word| {
+            record
+                .offsets
+                .binary_search_by_key(&(4 * word as usize), |place| place.start)
+                .map_or(CONSTANT, |at| at as u32)
+        };
         Self {
             stride: record.bytes / 4,
             words: (0..record.bytes / 4).map(|word| [source(word), 0]).collect(),

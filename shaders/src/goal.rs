@@ -11,11 +11,11 @@ const INFINITY_RANK: u32 = 0x007f_ffff;
 pub struct Goal {
     /// Whether it is the greatest.
     pub is_max: bool,
-    /// Their type.
+    /// Their type, which has 32 bits.
     pub number: Number,
 }
 
-/// Undoes `key_of` in `task.wgsl`.
+/// Undoes `key_of` in `totals.wgsl`.
 #[inline]
 pub fn float_of(key: u32) -> f32 {
     f32::from_bits(if key < SIGN { !key } else { key ^ SIGN })
@@ -30,10 +30,10 @@ impl Goal {
     #[inline]
     pub fn key(self, bits: u32) -> Option<u32> {
         Some(match self.number {
-            Number::Unsigned | Number::Bool => bits ^ self.flip(),
             Number::Signed => bits ^ SIGN ^ self.flip(),
             Number::Float if f32::from_bits(bits).is_nan() => return None,
             Number::Float => (if bits < SIGN { bits | SIGN } else { !bits } ^ self.flip()) - INFINITY_RANK,
+            _ => bits ^ self.flip(),
         })
     }
 
@@ -41,24 +41,22 @@ impl Goal {
     #[inline]
     pub fn bits(self, key: u32) -> u32 {
         match self.number {
-            Number::Unsigned | Number::Bool => key ^ self.flip(),
             Number::Signed => key ^ SIGN ^ self.flip(),
             Number::Float => float_of((key + INFINITY_RANK) ^ self.flip()).to_bits(),
+            _ => key ^ self.flip(),
         }
     }
 
     /// The key of `value`, if that is one of the type's numbers. A float is rounded toward the worst.
     pub fn key_of_seed(self, value: f64) -> Option<u32> {
         match self.number {
-            Number::Unsigned | Number::Bool => {
-                self.key(value as u32).filter(|_| f64::from(value as u32) == value)
-            }
             Number::Signed => self.key(value as i32 as u32).filter(|_| f64::from(value as i32) == value),
             Number::Float => {
                 let rounded = f64::from(value as f32);
                 let is_better = if self.is_max { rounded > value } else { rounded < value };
                 Some(self.key((value as f32).to_bits())? - u32::from(is_better))
             }
+            _ => self.key(value as u32).filter(|_| f64::from(value as u32) == value),
         }
     }
 

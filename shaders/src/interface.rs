@@ -1,6 +1,11 @@
 //! What a program declares, as a caller sees it.
 
-use crate::{CompileError, Program, Shape, Source};
+use std::collections::BTreeSet;
+
+use crate::diagnostics::line_of;
+use crate::layout::MOST_QUEUED_WORDS;
+use crate::split::CallSite;
+use crate::{CompileError, Program, Shape, Source, WideType};
 
 /// A program's tasks, variables, outputs and reductions, each in the order of its text.
 #[derive(Clone, Debug)]
@@ -18,8 +23,14 @@ pub struct Interface {
     pub reads_bounds: bool,
     /// Whether any task does arithmetic on floats. If so, devices may round differently, and then branch differently too.
     pub rounds: bool,
+    /// Whether it forks a range that has `@until`. If so, which tasks run can differ from run to run.
+    pub has_cut_offs: bool,
+    /// Its calls and forks that are waited for.
+    pub calls: Vec<CallInfo>,
     /// Why several devices or ranks cannot share a run of the program, if they cannot.
     pub sharing_obstacle: Option<String>,
+    #[doc(hidden)]
+    pub wide_types: Vec<(WideType, CompileError)>,
 }
 
 /// One of a program's tasks.
@@ -34,6 +45,18 @@ pub struct TaskInfo {
     pub result: Option<Shape>,
     /// Whether it is tagged `@range`.
     pub is_range: bool,
+}
+
+/// A call or a fork of a task that cannot be inlined.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct CallInfo {
+    /// The line that it is on.
+    pub line: u32,
+    /// The task that it calls.
+    pub task: String,
+    /// What runs at once with it, and what runs in order, in words.
+    pub schedule: String,
 }
 
 /// One of a program's buffers, textures or samplers.
@@ -60,6 +83,8 @@ pub struct OutputInfo {
     pub record: Shape,
     /// Whether only the best record is kept, as for `@argmin` and `@argmax`.
     pub keeps_best: bool,
+    /// Whether it returns its records' indices. They are in that order, which differs from run to run.
+    pub is_indexed: bool,
 }
 
 impl Interface {
@@ -83,7 +108,7 @@ impl Program {
             result: (task.result.bytes > 0).then(|| task.result.shape()),
             is_range: task.is_range,
         });
-        let variables = self.bindings.iter().map(|binding| VariableInfo {
+        let variables = self.declared_bindings().map(|binding| VariableInfo {
             name: binding.name.clone(),
             shape: binding.shape.clone().filter(|_| binding.kind.is_buffer()),
             min_bytes: binding.min_bytes,
@@ -93,23 +118,67 @@ impl Program {
             name: output.name.clone(),
             record: output.record.shape(),
             keeps_best: output.goal.is_some(),
+            is_indexed: false,
+        });
+        let indexed = self.indexed.iter().map(|output| OutputInfo {
+            name: output.name.clone(),
+            record: output.record.shape(),
+            keeps_best: false,
+            is_indexed: true,
         });
         Interface {
             tasks: tasks.collect(),
             variables: variables.collect(),
-            outputs: outputs.collect(),
+            outputs: outputs.chain(indexed).collect(),
             reductions: self.reductions.iter().map(|reduction| reduction.name.clone()).collect(),
             reads_bounds: self.reads_bounds,
             rounds: self.rounds,
+            has_cut_offs: self.has_cut_offs(),
+            calls: self.calls_in_words(),
             sharing_obstacle: self.sharing_obstacle(),
+            wide_types: self.wide_types.clone(),
         }
+    }
+
+    fn calls_in_words(&self) -> Vec<CallInfo> {
+        let describe = |(line, site): &(u32, CallSite)| {
+            let task = &self.tasks[site.task];
+            let alone = match (site.companions, site.has_parallel_trips) {
+                _ if site.writes => "runs in order, since it writes to a buffer".into(),
+                (_, Some(true)) => "runs at once in all the trips of its loop".into(),
+                (0, _) => "is waited for by itself".into(),
+                (1, _) => "runs at once with one other call".into(),
+                (others, _) => format!("runs at once with up to {others} other calls"),
+            };
+            let parts = [
+                (site.is_range || task.cut_off.is_some()).then_some("; its own tasks run at once"),
+                (site.has_parallel_trips == Some(false)).then_some("; the trips of its loop run in order"),
+            ];
+            CallInfo {
+                line: *line,
+                task: self.tasks[task.shown_as].name.clone(),
+                schedule: parts.into_iter().flatten().fold(alone, |all: String, more| all + more),
+            }
+        };
+        let written =
+            self.call_sites.iter().filter(|(line, _)| *line as usize <= line_of(&self.source.written));
+        Vec::from_iter(BTreeSet::from_iter(written.map(describe)))
     }
 
     /// Why several devices cannot share a run of it, if they cannot.
     pub fn sharing_obstacle(&self) -> Option<String> {
-        let reason = match self.has_frames() {
-            true => "its tasks join or return values, which ties them to their device".into(),
-            false => {
+        let reason = match self.indexed.first() {
+            _ if self.has_blocks() => format!(
+                "its tasks take or keep more than {} bytes, which ties them to their device",
+                4 * MOST_QUEUED_WORDS
+            ),
+            _ if self.has_frames() => {
+                "its tasks join or return values, which ties them to their device".into()
+            }
+            Some(output) => {
+                format!("the records of `{}` have indices, which no other device would know", output.name)
+            }
+            None => {
                 let written = self.bindings.iter().find(|binding| binding.kind.is_written())?;
                 format!("its tasks write to `{}`, which no other device would see", written.name)
             }

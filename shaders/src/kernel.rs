@@ -18,7 +18,7 @@ impl Kernel {
     /// For a driver with these `quirks`. Whether the device has all that it uses is left for the device to say.
     pub fn parse(source: &Source, quirks: Quirks) -> Result<Self, CompileError> {
         let text = source.text.trim_start_matches('\u{feff}');
-        let module = source.parse(text, text)?;
+        let module = source.parse(text)?;
         let info = source.validate(text, &module, Capabilities::all())?;
         source.check_overrides(&module)?;
         if !matches!(&module.entry_points[..], [only] if only.stage == ShaderStage::Compute) {
@@ -43,7 +43,10 @@ impl Kernel {
                 _ => return Err(source.error(format!("`{name}` is neither storage nor the only uniform"))),
             };
             let min_bytes = module.types[global.ty].inner.try_size(module.to_ctx()).unwrap_or(u32::MAX);
-            bindings.push((place.binding, Binding { name, kind, min_bytes, shape: None }));
+            bindings.push((
+                place.binding,
+                Binding { name, kind, min_bytes, shape: None, has_wide_atomics: false },
+            ));
         }
         bindings.sort_by_key(|&(number, _)| number);
         Ok(Self { module, bindings })

@@ -2,9 +2,9 @@
 //! shader under the same name.
 //!
 //! `control` holds, in order: the summary, which is all that the host reads of a submission; the other device-wide words; a word
-//! of flags and a current bucket for each dispatch of a submission; a full/empty word for each worker's device slot; and each
-//! worker's inbox. `entries` is counted in *quads* of four words. It holds the table of flows, and then the workers' records,
-//! their rings, their device slots and the flows. `frames` holds a word that is not used, the roots' results, a word for each
+//! of flags and a current bucket for each dispatch of a submission; a full/empty word for each worker's device slot; each
+//! worker's inbox; and any profile and printed lines. `entries` is counted in *quads* of four words. It holds the table of flows, and then the workers' records,
+//! their rings, their device slots and the flows. `frames` holds a word that is not used, the roots' results, a word or two for each
 //! lane, and then the pool of frames.
 
 macro_rules! shared_constants {
@@ -37,8 +37,14 @@ shared_constants! {
     AUDITED = BOUNDS + 2 * MAX_BOUNDS;
     /// The head of each flow.
     FLOW_HEADS = AUDITED + AUDIT_RINGS + MAX_RINGS;
+    /// How many lines tasks have printed, which stops soon after [`PRINTED_LINES`].
+    PRINTED = FLOW_HEADS + 2 * MAX_RINGS;
+    /// Not 0 once a task has failed.
+    FAILURE_CLAIMED = PRINTED + 1;
+    /// That task's line and fault, its code, its kind, its index, and the words of its entry.
+    FAILURE = FAILURE_CLAIMED + 1;
     /// Each 64-bit [`Total`] over all workers, and then the program's reductions.
-    SUMMED_TOTALS = FLOW_HEADS + 2 * MAX_RINGS;
+    SUMMED_TOTALS = FAILURE + 4 + MOST_QUEUED_WORDS as u32 + 4;
     /// How many work-groups hold tasks. The summary ends before this.
     HOLDERS = (SUMMED_TOTALS + 2 * (Total::COUNT + MAX_REDUCTIONS)).next_multiple_of(32);
     /// The ticks that this submission has used: the latest time at which a work-group has left.
@@ -58,7 +64,7 @@ shared_constants! {
     AUDIT_DONATED = 1;
     /// Its count of the messages in inboxes.
     AUDIT_MESSAGES = 2;
-    /// Its count of the workers' free frames.
+    /// Its count of the workers' frames that are free, or have been made into blocks.
     AUDIT_FREE_FRAMES = 3;
     /// Not 0 if a worker has found the pool of frames empty.
     AUDIT_OUT_OF_FRAMES = 4;
@@ -68,8 +74,10 @@ shared_constants! {
     AUDIT_FULL = 6;
     /// Its count of the work-groups that ran a task.
     AUDIT_BUSY = 7;
+    /// Not 0 if a worker has found too little room in an output that returns an index.
+    AUDIT_OUT_OF_RECORDS = 8;
     /// Its count of the entries in each ring of all the workers.
-    AUDIT_RINGS = 8;
+    AUDIT_RINGS = 9;
 
     /// A ring's outflow has the ring's number, and its inflow this much more.
     INFLOWS = MAX_RINGS;
@@ -78,9 +86,11 @@ shared_constants! {
     /// The quad at which the first worker's record starts.
     FIRST_RECORD = OPEN_INFLOWS + 1;
     /// The quads of a record before those of its rings and its totals.
-    RECORD_FIELDS = 3;
+    RECORD_FIELDS = 4;
     /// The low bits of a ring's layout, which are the logarithm of its capacity.
     RING_SIZE_BITS = 5;
+    /// The low bits of an entry's kind, which are its ring.
+    RING_BITS = MAX_RINGS.ilog2();
     /// As the most entries to pack: all of them, and those of the device slots.
     PACK_ALL = u32::MAX;
 
@@ -109,6 +119,29 @@ shared_constants! {
     /// The stamp of a slot that has no fork.
     UNUSED = 1;
 
+    /// The words of a block before its arguments.
+    BLOCK_HEADER = 4;
+
+    /// The word of a scope that has its link to the scope that it is in.
+    SCOPE_LINK = 0;
+    /// The word of its flags.
+    SCOPE_FLAGS = 1;
+    /// The word that has a link to the next scope further out to be looked at, or else 0.
+    SCOPE_CURSOR = 2;
+    /// A flag: a result has satisfied the range's test.
+    SCOPE_CUT = 1;
+    /// A flag: a task in it has been cancelled from further out.
+    SCOPE_DEAD = 2;
+    /// In a link: both flags cancel the task. With no address, it is the link to a scope that is being opened.
+    INSIDE_SCOPE = SCOPE_CUT | SCOPE_DEAD;
+    /// How many scopes further out each task looks at.
+    SCOPE_LOOKS = 4;
+
+    /// The most lines that a run prints.
+    PRINTED_LINES = 1000;
+    /// The counts that a profile has for each task.
+    PROFILE_COUNTS = 4;
+
     /// The most taskfronts that a worker pops at once.
     MOST_FRONTS = 8;
 
@@ -120,6 +153,10 @@ shared_constants! {
     OPERATION_MAX = 2;
     /// A sum of floats.
     OPERATION_FLOAT_SUM = 3;
+    /// A sum of signed integers.
+    OPERATION_SIGNED_SUM = 4;
+    /// A sum of doubles.
+    OPERATION_DOUBLE_SUM = 5;
 
     /// An entry's port is 0 if nobody wants its result. In these bits: where the result goes, from its frame.
     PORT_WORD = (1 << PORT_SLOT_SHIFT) - 1;
@@ -152,10 +189,21 @@ shared_constants! {
     FAULT_TASK = 1 << 7;
     /// A task called a `@stop` function.
     FAULT_STOP = 1 << 8;
+    /// An `assert` failed.
+    FAULT_ASSERTION = 1 << 9;
+    /// In a checked run, an index was out of range.
+    FAULT_INDEX = 1 << 10;
+    /// In a checked run, an integer was divided by zero.
+    FAULT_DIVISION = 1 << 11;
+    /// A task's failure is one word: its line, and in this many low bits the number of its fault's bit.
+    FAULT_BITS = 4;
 }
 
 /// The most dispatches in one submission.
 pub const MAX_DISPATCHES: u32 = 128;
+
+/// The most words of arguments, or of a record, that an entry holds itself.
+pub const MOST_QUEUED_WORDS: usize = 32;
 
 /// The most forks of one join.
 pub const MAX_FORKS: usize = PORT_SLOT as usize + 1;

@@ -9,6 +9,7 @@
 
 pub mod batch;
 mod compose;
+mod diagnostics;
 mod entry;
 mod feed_drain;
 mod glue;
@@ -19,10 +20,12 @@ mod kernel;
 pub mod layout;
 mod limits;
 pub mod lower;
+mod number;
 mod policy;
 mod program;
 mod quirks;
 mod reach;
+mod rings;
 mod scheduler;
 mod shape;
 mod source;
@@ -34,17 +37,22 @@ mod unroll;
 mod value;
 
 pub use compose::{EntryPoint, LONE_TASK_ENTRY_POINT, Line, Mark, Shader};
-pub use entry::Ring;
+pub use diagnostics::CompileError;
 pub use feed_drain::{Copying, Transfer};
 pub use goal::{Goal, float_of};
-pub use interface::{Interface, OutputInfo, TaskInfo, VariableInfo};
+pub use interface::{CallInfo, Interface, OutputInfo, TaskInfo, VariableInfo};
 pub use kernel::Kernel;
+pub use number::Number;
 pub use policy::{Layer, Order, Policy, Queue, Scope};
-pub use program::{Binding, BindingKind, Operation, Output, Program, Reduction, Task, Values, Width};
+pub use program::{
+    Binding, BindingKind, CutOffRole, IndexedOutput, Operation, Output, Print, Program, Reduction, Task,
+    Values, WideType, Width,
+};
 pub use quirks::Quirks;
 pub use reach::Reach;
-pub use shape::{Number, Shape};
-pub use source::{CompileError, Source};
+pub use rings::Ring;
+pub use shape::Shape;
+pub use source::Source;
 pub use spirv::{Reconvergence, SpirvOptions};
 pub use split::SPLIT_VERSION;
 pub use target::{Target, Worker};

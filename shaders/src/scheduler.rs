@@ -13,7 +13,9 @@ macro_rules! wgsl_files {
 
 pub(crate) const SUBGROUP_LANES: &str = wgsl_files!("lanes_subgroup");
 pub(crate) const WORKGROUP_LANES: &str = wgsl_files!("lanes_workgroup");
-pub(crate) const JOINS: &str = wgsl_files!("joins", "frame_pool", "messages");
+pub(crate) const JOINS: &str = wgsl_files!("joins", "frame_pool", "blocks", "messages");
+pub(crate) const CUT_OFFS: &str = wgsl_files!("cut_offs");
+pub(crate) const PROFILE: &str = wgsl_files!("profile");
 pub(crate) const NO_JOINS: &str = wgsl_files!("no_joins");
 pub(crate) const SCHEDULER: &str = wgsl_files!(
     "state",
@@ -21,6 +23,8 @@ pub(crate) const SCHEDULER: &str = wgsl_files!(
     "exchange",
     "round",
     "task",
+    "failures",
+    "totals",
     "worker_queue",
     "kinds",
     "flows",
@@ -39,11 +43,19 @@ pub(crate) const LONE_TASK: &str = wgsl_files!("lone_task");
 /// Whether the runtime's WGSL has this word in it. The glue has none that the scheduler lacks.
 pub(crate) fn runtime_uses(name: &str) -> bool {
     static USED: LazyLock<HashSet<&str>> = LazyLock::new(|| {
-        [SCHEDULER, SUBGROUP_LANES, WORKGROUP_LANES, JOINS]
-            .into_iter()
-            .flat_map(tokens::tokenize)
-            .map(|token| token.text)
-            .collect()
+        [
+            SCHEDULER,
+            SUBGROUP_LANES,
+            WORKGROUP_LANES,
+            JOINS,
+            CUT_OFFS,
+            PROFILE,
+            crate::ir::wide_bits::FUNCTIONS,
+        ]
+        .into_iter()
+        .flat_map(tokens::tokenize)
+        .map(|token| token.text)
+        .collect()
     });
     USED.contains(name)
 }
@@ -54,7 +66,7 @@ mod tests {
 
     #[test]
     fn each_file_lists_the_functions_that_it_calls_in_the_others() {
-        let text = [SCHEDULER, SUBGROUP_LANES, JOINS].concat();
+        let text = [SCHEDULER, SUBGROUP_LANES, JOINS, CUT_OFFS, PROFILE].concat();
         let titles = text.match_indices(".wgsl ----").map(|(end, _)| text[..end].rfind("// ---- ").unwrap());
         let starts = Vec::from_iter(titles.chain([text.len()]));
         let files = Vec::from_iter(starts.windows(2).map(|pair| &text[pair[0]..pair[1]]));

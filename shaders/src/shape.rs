@@ -1,21 +1,10 @@
 //! The layout of a value that the host and a shader share.
 
-use naga::{ArraySize, Handle, Module, Scalar, ScalarKind, StructMember, Type, TypeInner};
+use naga::{ArraySize, Handle, Module, ScalarKind, StructMember, Type, TypeInner};
 
-/// The type of a scalar, which takes 32 bits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Number {
-    /// `u32`
-    Unsigned,
-    /// `i32`
-    Signed,
-    /// `f32`
-    Float,
-    /// `bool`, as 0 or 1. No buffer can hold one.
-    Bool,
-}
+use crate::Number;
 
-/// A type made of 32-bit numbers. Offsets and strides are in bytes.
+/// A type made of numbers. Offsets and strides are in bytes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Shape {
     /// A scalar or an atomic.
@@ -35,7 +24,9 @@ pub(crate) struct Extent {
 
 impl Extent {
     pub fn of(module: &Module, ty: Handle<Type>) -> Self {
-        let vector = |size: u32| Self { size: 4 * size, alignment: 4 * size.next_power_of_two() };
+        let width =
+            module.types[ty].inner.scalar().and_then(Number::of).map_or(4, |number| number.bytes() as u32);
+        let vector = |size: u32| Self { size: width * size, alignment: width * size.next_power_of_two() };
         let array = |element: Self, count: u32| Self {
             size: element.size.next_multiple_of(element.alignment).saturating_mul(count),
             ..element
@@ -58,7 +49,7 @@ impl Extent {
     /// Each member's offset, and the extent of them all. Only naga knows of attributes, so its offsets stand unless there is a `bool`.
     fn of_members(module: &Module, members: &[StructMember]) -> (Vec<u32>, Self) {
         let (is_natural, mut all) =
-            (members.iter().any(|member| has_bool(module, member.ty)), Self { size: 0, alignment: 4 });
+            (members.iter().any(|member| has_bool(module, member.ty)), Self { size: 0, alignment: 1 });
         let offset = |member: &StructMember| {
             let Self { size, alignment } = Self::of(module, member.ty);
             let offset = if is_natural { all.size.next_multiple_of(alignment) } else { member.offset };
@@ -77,46 +68,19 @@ pub(crate) fn has_bool(module: &Module, ty: Handle<Type>) -> bool {
     }
 }
 
-impl Number {
-    /// As WGSL has it.
-    pub fn name(self) -> &'static str {
-        ["u32", "i32", "f32", "bool"][self as usize]
-    }
-
-    /// The WGSL for the word of a `value` of this type.
-    pub(crate) fn word_of(self, value: &str) -> String {
-        if self == Self::Bool { format!("u32({value})") } else { format!("bitcast<u32>({value})") }
-    }
-
-    /// The WGSL for the value of this type that a `word` has.
-    pub(crate) fn value_of(self, word: &str) -> String {
-        if self == Self::Bool {
-            format!("({word} != 0u)")
-        } else {
-            format!("bitcast<{}>({word})", self.name())
-        }
-    }
-}
-
 impl Shape {
     /// `None` if the type has any other scalar.
     pub(crate) fn of(module: &Module, ty: Handle<Type>) -> Option<Self> {
-        let number = |scalar| {
-            let numbers = [
-                (Scalar::U32, Number::Unsigned),
-                (Scalar::I32, Number::Signed),
-                (Scalar::F32, Number::Float),
-                (Scalar::BOOL, Number::Bool),
-            ];
-            numbers.into_iter().find_map(|(known, number)| (known == scalar).then_some(Self::Number(number)))
-        };
+        let number = |scalar| Number::of(scalar).map(Self::Number);
+        let width =
+            module.types[ty].inner.scalar().and_then(Number::of).map_or(4, |number| number.bytes() as u32);
         let list = |element, stride, count| Self::List(Box::new(element), stride, Some(count));
         Some(match module.types[ty].inner {
             TypeInner::Scalar(scalar) | TypeInner::Atomic(scalar) => number(scalar)?,
-            TypeInner::Vector { size, scalar } => list(number(scalar)?, 4, size.into()),
+            TypeInner::Vector { size, scalar } => list(number(scalar)?, width, size.into()),
             TypeInner::Matrix { columns, rows, scalar } => list(
-                list(number(scalar)?, 4, rows.into()),
-                4 * u32::from(rows).next_power_of_two(),
+                list(number(scalar)?, width, rows.into()),
+                width * u32::from(rows).next_power_of_two(),
                 columns.into(),
             ),
             TypeInner::Array { base, size: ArraySize::Constant(count), stride } => {
@@ -152,6 +116,11 @@ impl Shape {
                 Box::new(fields.iter().flat_map(move |(_, start, shape)| from((*start).into(), shape)))
             }
         }
+    }
+
+    /// The words that its numbers take in a queue.
+    pub(crate) fn words(&self) -> usize {
+        self.numbers().map(|(_, number)| number.words()).sum()
     }
 
     /// How many numbers it has, leaving out a list with no count.

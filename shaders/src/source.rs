@@ -1,27 +1,53 @@
-//! A program's text, and errors that point into it.
+//! A program's text, and naga's steps on it.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::fmt::Display;
 
 use naga::Module;
 use naga::valid::ModuleInfo;
 
 use crate::ir::{nesting, returns};
-use crate::{Quirks, ir, tokens};
+use crate::{CompileError, Number, Quirks, ir, tokens};
 
 /// The WGSL text of a program, with the name that error messages call it by.
 #[derive(Clone, Debug)]
 pub struct Source {
     pub(crate) name: Cow<'static, str>,
+    /// As the user has it, and as it is compiled. The second has the first's lines where that has them.
+    pub(crate) written: Cow<'static, str>,
     pub(crate) text: Cow<'static, str>,
     pub(crate) overrides: BTreeMap<String, f64>,
+    pub(crate) is_checked: bool,
+    pub(crate) is_profiled: bool,
 }
 
 impl Source {
     /// `name` is usually the file's path.
     pub fn new(name: impl Into<Cow<'static, str>>, text: impl Into<Cow<'static, str>>) -> Self {
-        Self { name: name.into(), text: text.into(), overrides: BTreeMap::new() }
+        let mut text = text.into();
+        if let Some(rest) = text.strip_prefix('\u{feff}') {
+            text = rest.to_owned().into();
+        }
+        Self {
+            name: name.into(),
+            written: text.clone(),
+            text,
+            overrides: BTreeMap::new(),
+            is_checked: false,
+            is_profiled: false,
+        }
+    }
+
+    /// Makes a task fail at an index that is out of range, or at a division of integers by zero. Only the CPU runs such a program.
+    #[must_use]
+    pub fn checked(self) -> Self {
+        Self { is_checked: true, ..self }
+    }
+
+    /// Makes each device count what each task does, for its report's `profile`. That slows the run.
+    #[must_use]
+    pub fn profiled(self) -> Self {
+        Self { is_profiled: true, ..self }
     }
 
     /// Gives a value to the `override` of this name. A `bool` takes 0 or 1.
@@ -42,11 +68,9 @@ impl Source {
         for (handle, declared) in module.overrides.iter() {
             let (name, at) =
                 (declared.name.as_deref().unwrap_or_default(), ir::offset(module.overrides.get_span(handle)));
-            let fits = |value: f64| match module.types[declared.ty].inner.scalar_kind() {
-                Some(naga::ScalarKind::Float) => (value as f32).is_finite(),
-                Some(naga::ScalarKind::Uint) => f64::from(value as u32) == value,
-                Some(naga::ScalarKind::Sint) => f64::from(value as i32) == value,
-                _ => value == 0.0 || value == 1.0,
+            let fits = |value: f64| match module.types[declared.ty].inner.scalar().and_then(Number::of) {
+                Some(Number::Bool) | None => value == 0.0 || value == 1.0,
+                Some(number) => value.is_finite() && number.bits_of(&value.into()).is_ok(),
             };
             match self.overrides.get(name) {
                 None if declared.init.is_none() => {
@@ -83,38 +107,19 @@ impl Source {
         Ok((module.into_owned(), info.into_owned()))
     }
 
-    /// An error at the byte `offset` of the text.
-    pub(crate) fn error_at(&self, offset: usize, message: impl Display) -> CompileError {
-        let before = self.text.get(..offset).unwrap_or(&self.text);
-        let line = before.matches('\n').count() + 1;
-        let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
-        CompileError(format!("{}:{line}:{column}: {message}", self.name))
-    }
-
-    /// An error at the byte `offset` of another `text`, which has this source's lines.
-    pub(crate) fn error_at_line(&self, text: &str, offset: usize, message: impl Display) -> CompileError {
-        CompileError(format!("{}:{}: {message}", self.name, text[..offset].matches('\n').count() + 1))
-    }
-
-    /// An error about the program as a whole.
-    pub(crate) fn error(&self, message: impl Display) -> CompileError {
-        CompileError(format!("{}: {message}", self.name))
-    }
-
-    /// Parses `text`, which must have this source's lines where this source has them. An error quotes `shown`, which
-    /// has the same offsets.
-    pub(crate) fn parse_as_written(&self, text: &str, shown: &str) -> Result<Module, CompileError> {
+    /// Parses `text`, which must have this source's lines where this source has them.
+    pub(crate) fn parse_as_written(&self, text: &str) -> Result<Module, CompileError> {
         // `ir::legalised` supplies this extension, which naga lacks. One that it has takes its place, byte for byte.
         let (wanted, known) = ("unrestricted_pointer_parameters", "pointer_composite_access       ");
         let required = tokens::tokenize(text).into_iter().take_while(|token| token.text != "{");
         let edits = required.filter(|token| token.text == wanted).map(|token| (token.span(), known.into()));
         naga::front::wgsl::parse_str(&tokens::edit(text, edits.collect()))
-            .map_err(|error| CompileError(error.emit_to_string_with_path(shown, &self.name)))
+            .map_err(|error| self.parse_error(text, &error))
     }
 
     /// Parses `text`, which starts with this source, byte for byte but for some names. Checks what naga does not.
-    pub(crate) fn parse(&self, text: &str, shown: &str) -> Result<Module, CompileError> {
-        let module = self.parse_as_written(text, shown)?;
+    pub(crate) fn parse(&self, text: &str) -> Result<Module, CompileError> {
+        let module = self.parse_as_written(text)?;
         self.check_inlined_size(&module)?;
         if let Some((handle, function)) =
             module.functions.iter().find(|(_, function)| returns::lacks_a_return(function))
@@ -154,12 +159,7 @@ impl Source {
     ) -> Result<naga::valid::ModuleInfo, CompileError> {
         let info = naga::valid::Validator::new(naga::valid::ValidationFlags::all(), capabilities)
             .validate(module)
-            .map_err(|error| CompileError(error.emit_to_string_with_path(text, &self.name)))?;
+            .map_err(|error| self.validation_error(text, &error))?;
         self.check_value_sizes(module, &info).map(|()| info)
     }
 }
-
-/// Why a program cannot be compiled. The message names the file, and the line and column where it can.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{}", .0.trim_start_matches("error: ").trim_end())]
-pub struct CompileError(pub(crate) String);

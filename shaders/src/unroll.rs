@@ -34,7 +34,9 @@ impl<'a> Unrolling<'a> {
         let levels = |task: usize| {
             let fits =
                 |&level: &u32| unrolling.operations(task, level).is_some_and(|all| all <= MOST_OPERATIONS);
-            let joins = unrolling.callees(task).next().is_some();
+            // An attempt may compute with the zeros of one that has given up, and hides its tasks from a profile.
+            let joins =
+                unrolling.callees(task).next().is_some() && !(program.is_checked() || program.is_profiled());
             (2..=most_levels).rev().find(fits).filter(|_| joins).unwrap_or(0)
         };
         unrolling.levels = (0..program.tasks.len()).map(levels).collect();
@@ -97,21 +99,31 @@ impl<'a> Unrolling<'a> {
         text
     }
 
-    /// The statements that call `task` with these `arguments`, and leave its result in `tf_r0`. `count` makes those that count so
-    /// many tasks besides this one.
-    pub fn call(&self, task: usize, arguments: &str, count: impl FnOnce(&str) -> String) -> String {
-        let (call, level) = (
-            format!("{}({arguments})", self.program.hidden.renamed(&self.program.tasks[task].name)),
-            self.levels[task],
-        );
-        if level == 0 {
-            return format!("    let tf_r0 = {call};\n");
+    /// The statements that call `task` with these `arguments`, and leave any result in `tf_r0`. That is zeros if there is a condition that it
+    /// `may_run`, which is false. `count` makes the statements that count so many tasks besides this one.
+    pub fn call(
+        &self,
+        task: usize,
+        arguments: &str,
+        may_run: Option<String>,
+        count: impl FnOnce(&str) -> String,
+    ) -> String {
+        let (Task { name, result, .. }, renamed) =
+            (&self.program.tasks[task], |name: &str| self.program.hidden.renamed(name));
+        let (declared, assigned) = result
+            .types
+            .first()
+            .map_or((String::new(), ""), |ty| (format!("    var tf_r0: {};\n", renamed(ty)), "tf_r0 = "));
+        let mut call = format!("{assigned}{}({arguments});", renamed(name));
+        if let level @ 1.. = self.levels[task] {
+            let count = count("tf_attempted");
+            call = format!(
+                "tf_attempted = 0u;\n    tf_r0 = tf_copy{task}_{level}({arguments});\n    if tf_attempted < {GIVEN_UP}u {{ {count} }} else {{ {call} }}"
+            );
         }
-        format!(
-            "    tf_attempted = 0u;\n    var tf_r0 = tf_copy{task}_{level}({arguments});\n    \
-             if tf_attempted < {GIVEN_UP}u {{ {} }} else {{ tf_r0 = {call}; }}\n",
-            count("tf_attempted")
-        )
+        may_run.map_or(format!("{declared}    {call}\n"), |may_run| {
+            format!("{declared}    if {may_run} {{\n    {call}\n    }}\n")
+        })
     }
 
     /// Fills in the attempts of a `module` that has the [declarations](Self::declarations).

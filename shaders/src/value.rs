@@ -1,8 +1,9 @@
 //! WGSL values that have no Rust type, and their bytes.
 
 use std::borrow::Cow;
+use std::fmt;
 
-use crate::{Number, Shape};
+use crate::Shape;
 
 /// A value of a WGSL type that is known only at run time.
 #[derive(Clone, Debug, PartialEq)]
@@ -38,6 +39,25 @@ impl<T: Into<Self>, const N: usize> From<[T; N]> for Value {
     }
 }
 
+/// As in `{place: [1, 2.5], is_open: true}`. A float that an `f32` can hold has the fewest digits that give it back as one.
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let listed = |parts: Vec<String>| parts.join(", ");
+        match self {
+            Self::Integer(number) => write!(f, "{number}"),
+            Self::Float(number) if f64::from(*number as f32) == *number => write!(f, "{:?}", *number as f32),
+            Self::Float(number) => write!(f, "{number:?}"),
+            Self::Bool(truth) => write!(f, "{truth}"),
+            Self::List(elements) => write!(f, "[{}]", listed(elements.iter().map(Self::to_string).collect())),
+            Self::Struct(members) => write!(
+                f,
+                "{{{}}}",
+                listed(members.iter().map(|(name, value)| format!("{name}: {value}")).collect())
+            ),
+        }
+    }
+}
+
 impl Shape {
     /// The value in `bytes`, which are laid out as WGSL has this type. A list ends early if they do.
     ///
@@ -46,10 +66,7 @@ impl Shape {
     /// If they end inside a number or a struct.
     pub fn decode(&self, bytes: &[u8]) -> Value {
         match self {
-            Self::Number(Number::Unsigned) => bytemuck::pod_read_unaligned::<u32>(&bytes[..4]).into(),
-            Self::Number(Number::Signed) => bytemuck::pod_read_unaligned::<i32>(&bytes[..4]).into(),
-            Self::Number(Number::Float) => bytemuck::pod_read_unaligned::<f32>(&bytes[..4]).into(),
-            Self::Number(Number::Bool) => (bytes[..4] != [0; 4]).into(),
+            Self::Number(number) => number.decode(bytes),
             Self::List(element, stride, count) => {
                 let elements =
                     bytes.chunks(*stride as usize).take(count.map_or(usize::MAX, |count| count as usize));
@@ -74,7 +91,9 @@ impl Shape {
     fn write(&self, value: &Value, offset: usize, bytes: &mut Vec<u8>) -> Result<(), String> {
         bytes.resize(offset, 0);
         match (self, value) {
-            (Self::Number(number), _) => bytes.extend(number.bits_of(value)?.to_ne_bytes()),
+            (Self::Number(number), _) => {
+                bytes.extend(&number.bits_of(value)?.to_le_bytes()[..number.bytes()])
+            }
             (Self::List(element, stride, count), Value::List(elements)) => {
                 if let Some(count) = count.filter(|&count| count as usize != elements.len()) {
                     return Err(format!("expected {count} elements, not {}", elements.len()));
@@ -107,24 +126,6 @@ impl Shape {
             (Self::Fields(_), _) => return Err("expected a struct".into()),
         }
         Ok(())
-    }
-}
-
-impl Number {
-    fn bits_of(self, value: &Value) -> Result<u32, String> {
-        let (number, single) = match *value {
-            Value::Bool(truth) if self == Self::Bool => return Ok(truth.into()),
-            _ if self == Self::Bool => return Err("expected true or false".into()),
-            Value::Integer(number) => (number as f64, number as f32),
-            Value::Float(number) => (number, number as f32),
-            _ => return Err("expected a number".into()),
-        };
-        match self {
-            Self::Float if single.is_finite() || !number.is_finite() => Ok(single.to_bits()),
-            Self::Unsigned if f64::from(number as u32) == number => Ok(number as u32),
-            Self::Signed if f64::from(number as i32) == number => Ok((number as i32).cast_unsigned()),
-            _ => Err(format!("the type `{}` cannot hold {number}", self.name())),
-        }
     }
 }
 

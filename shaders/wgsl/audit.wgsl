@@ -66,7 +66,7 @@ fn audit_record() {
     count(AUDIT_UNSOUND, u32(epochs.x != params.epoch_number));
     count(AUDIT_BUSY, u32(worker % GROUP_WORKERS == 0u && params.epoch_number - epochs.y < params.dispatch));
     count(AUDIT_FULL, u32(full_rings() != 0u));
-    count(AUDIT_FREE_FRAMES, record_of(worker, RECORD_JOINS).x);
+    count(AUDIT_FREE_FRAMES, record_of(worker, RECORD_JOINS).x + record_of(worker, RECORD_BLOCKS).x);
 }
 
 // It has a work-group for each total, or as many as the epoch if those are fewer.

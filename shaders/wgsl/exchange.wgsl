@@ -2,11 +2,10 @@
 // they agree on who donates to whom, on the next step's length and on when to leave.
 //
 // Uses of the other files:
-//   frame_pool.wgsl: is_out_of_frames
 //   kinds.wgsl: fronts_of_room, turn_to_work, has_surplus
 //   lanes_*.wgsl: agreed, offer, fetch
 //   scan.wgsl: lanes_with
-//   state.wgsl: params, control, lane, worker_in_group, worker, faults, is_leader, hidden, flags_word, device_slot_word
+//   state.wgsl: params, control, lane, worker_in_group, worker, faults, needs_host, is_leader, hidden, flags_word, device_slot_word
 
 // Bits of a worker's status. The first two are shifted up by its place in the work-group.
 const IDLE = 1u;
@@ -89,7 +88,7 @@ fn peek(is_first: bool, idle_polls: u32, was_slot_full: bool) -> u32 {
 fn status(device_slot: u32, was_slot_full: bool) -> u32 {
     let is_slot_full = (device_slot & STATE_MASK) == FULL;
     let has_faults = lanes_with(faults != 0u) != 0u;
-    var bits = select(0u, SLOT_FULL, is_slot_full) | select(0u, STUCK, has_faults || is_out_of_frames);
+    var bits = select(0u, SLOT_FULL, is_slot_full) | select(0u, STUCK, has_faults || needs_host);
     if !agreed(turn_to_work()) { return bits | (IDLE << worker_in_group); }
     if has_surplus() { bits |= (DONOR << worker_in_group) | select(0u, STOLEN_FROM, was_slot_full && !is_slot_full); }
     return bits | select(0u, STUCK, fronts_of_room() == 0u);

@@ -4,19 +4,23 @@
 // all the same, and has the owner stamp the slot by a message: see `messages.wgsl`.
 //
 // A frame is whole quads. Its words are a stamp for each of SLOTS forks, the continuation's frame, port and kind, and then
-// its arguments. So no quad has both a stamp, which is read while forks run, and a result.
+// its arguments. So no quad has both a stamp, which is read while forks run, and a result. A large continuation's
+// arguments are in a block, and the `place` of each of its forks is the address there for the result.
 //
 // Uses of the other files:
-//   frame_pool.wgsl: set_frame_word, take_frame, free_frame
+//   blocks.wgsl: own_block, lend_blocks, return_foreign_block, free_blocks_of_round
+//   failures.wgsl: failure
+//   frame_pool.wgsl: free_frames, take_from, give_to
 //   lanes_*.wgsl: check_reconverged, lanes_meet
 //   messages.wgsl: message_from
-//   state.wgsl: frames, worker, is_in
+//   state.wgsl: worker, is_in
 //   task.wgsl: stage, stage_uncounted, count_spawned
 //   worker_queue.wgsl: Task, tasks_in
 
 // Per lane: where the running task's result goes, and the continuation that it has named instead.
 var<private> result_frame: u32;
 var<private> result_port: u32;
+var<private> result_place: u32;
 var<private> has_joined: bool;
 var<private> continuation: Entry;
 // A bit for each slot that has a fork.
@@ -39,9 +43,9 @@ fn is_result_wanted() -> bool {
     return result_port != 0u && !has_joined;
 }
 
-fn store_result(word: u32, value: u32) {
-    let address = result_frame + (result_port & PORT_WORD) + word;
-    frames[address / 4u][address % 4u] = value;
+fn result_address() -> u32 {
+    if HAS_BLOCKS && result_place != 0u { return result_place; }
+    return result_frame + (result_port & PORT_WORD);
 }
 
 // The result of `task` is to be the continuation's words from `word` on. Its frame is not known yet.
@@ -64,7 +68,8 @@ fn join(task: Entry) {
 // The scheduler calls the rest, in the order of a round.
 
 // This also tells compilers that none of these lives from one round to the next.
-fn begin_round() {
+fn begin_round(kind: u32) {
+    if HAS_BLOCKS { lend_blocks(kind); }
     has_joined = false;
     continuation = Entry();
     forks = 0u;
@@ -74,12 +79,17 @@ fn begin_round() {
 
 // Follows a taskfront of `kind`. Each lane opens a frame, or passes its result on, or does neither.
 fn conclude(task: Task, kind: u32) {
-    if is_in(JOINING_KINDS, kind) { opened = take_frame(forks != 0u); }
+    if is_in(JOINING_KINDS, kind) { opened = take_from(&free_frames, forks != 0u); }
     let returns = task.live && !has_joined && (task.entry.port & PORT_FORK) != 0u;
     let is_home = owner_of(task.entry) == worker;
     var next_up = settle(select(0u, task.entry.frame, returns & is_home), slot_of(task.entry));
     if returns & !is_home { next_up = message_from(task.entry); }
     if tasks_in(next_up) != 0u { stage_uncounted(next_up); }
+    if HAS_BLOCKS {
+        // The host reads the arguments of a task that has failed.
+        own_block = select(own_block, vec2u(), failure != 0u);
+        return_foreign_block();
+    }
     if forks != 0u { store_frame(opened / 4u, continuation, forks); }
     check_reconverged();
 }
@@ -95,7 +105,8 @@ fn linked(staged_entry: Entry) -> Entry {
 // frames and entries before the next round.
 fn end_round(kind: u32) {
     lanes_meet();
-    if is_in(RETURNING_KINDS, kind) { free_frame(completed); }
+    if is_in(RETURNING_KINDS, kind) { give_to(&free_frames, completed); }
+    if HAS_BLOCKS { free_blocks_of_round(kind); }
 }
 
 fn owner_of(entry: Entry) -> u32 {

@@ -1,4 +1,5 @@
-// A worker has a ring for each kind of task, so that a taskfront holds one kind. After those KINDS come a ring for
+// A worker has a ring for each kind of task, so that a taskfront holds one kind. Where kinds share a ring
+// (see `src/rings.rs`), the scheduler takes them for one. After those KINDS come a ring for
 // each output, and one for messages or for later buckets. `worker_queue.wgsl` acts on the ring last turned to.
 //
 // With one ring, all of this folds away.

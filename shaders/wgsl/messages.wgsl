@@ -1,4 +1,5 @@
-// Completion messages, by which a task that has moved tells its frame's owner that its result is there.
+// Completion messages, by which a task that has moved tells its frame's owner that its result is there. A message can also
+// return a block.
 //
 // A message waits in its sender's outbox, which is a ring like any other, until it finds an empty cell in the owner's
 // inbox. It is one word, the address of the stamp, so posting is one compare-and-swap and taking one exchange.
@@ -8,8 +9,9 @@
 // portable layer they alternate by epoch, so that a message is taken only in a later dispatch than it was posted.
 //
 // Uses of the other files:
+//   blocks.wgsl: free_blocks
 //   device_queue.wgsl: probes
-//   frame_pool.wgsl: free_frame
+//   frame_pool.wgsl: free_frames, give_to
 //   joins.wgsl: completed, owner_of, slot_of, settle
 //   kinds.wgsl: turn_to, admit, fronts_of_room
 //   lanes_*.wgsl: agreed, lanes_or, check_reconverged
@@ -80,8 +82,10 @@ fn take_messages(row: u32) {
     check_reconverged();
     count_messages(1u << select(FAR, NEAR, is_near));
     let slot = (word - params.first_frame) % FRAME_WORDS;
-    admit(settle(select(0u, word - slot, word != 0u), slot));
-    free_frame(completed);
+    let is_block = HAS_BLOCKS && slot == FRAME_WORDS - 1u;
+    admit(settle(select(0u, word - slot, word != 0u && !is_block), slot));
+    give_to(&free_frames, completed);
+    if HAS_BLOCKS { give_to(&free_blocks, select(0u, word - slot, word != 0u && is_block)); }
 }
 
 // The marks are those of `ordering.wgsl`.

@@ -1,9 +1,8 @@
-// What stands for `joins.wgsl`, `frame_pool.wgsl` and `messages.wgsl` in a program whose tasks have no results.
+// What stands for `joins.wgsl`, `frame_pool.wgsl`, `blocks.wgsl` and `messages.wgsl` in a program whose tasks have no results.
 //
 // Uses of the other files:
 //   worker_queue.wgsl: Task
 
-const is_out_of_frames = false;
 const forks = 0u;
 const continuation = Entry();
 
@@ -15,7 +14,7 @@ fn reserve_frames(kind: u32) -> bool {
     return true;
 }
 
-fn begin_round() {}
+fn begin_round(kind: u32) {}
 
 fn conclude(task: Task, kind: u32) {}
 

@@ -4,6 +4,7 @@
 // Uses of the other files:
 //   buckets.wgsl: earliest, close_buckets
 //   exchange.wgsl: is_holder
+//   failures.wgsl: failure_code
 //   frame_pool.wgsl: open_joins, close_joins
 //   kinds.wgsl: turn_to
 //   lanes_*.wgsl: agreed
@@ -11,15 +12,18 @@
 //   round.wgsl: tasks_run, rounds_run
 //   scan.wgsl: shuffle
 //   state.wgsl: params, control, entries, lane, worker, faults, rolled
-//   task.wgsl: tasks_spawned, tasks_unrolled, failure_code, add_wide, min_wide, max_wide, add_floats
+//   task.wgsl: tasks_spawned, tasks_unrolled
+//   totals.wgsl: add_wide, add_signed, min_wide, max_wide, add_floats
 //   worker_queue.wgsl: bottom, top
 
 // The epochs that the worker has seen to their end, and the last in which its work-group ran a task.
 const RECORD_EPOCHS = 0u;
 // `is_holder`, and `earliest`.
 const RECORD_HOLDING = 1u;
-// `free_frames`, and `stamp`.
+// The count of `free_frames`, and `stamp`.
 const RECORD_JOINS = 2u;
+// `frames_in_blocks`, and the count of `free_blocks`.
+const RECORD_BLOCKS = 3u;
 // Each ring's bottom and top.
 const RECORD_RINGS = RECORD_FIELDS;
 // Each total, exclusive-or its operation's identity.
@@ -82,6 +86,8 @@ fn close_record(has_worked: bool) {
 fn combine(operation: u32, a: vec2u, b: vec2u) -> vec2u {
     if operation == OPERATION_SUM { return add_wide(a, b); }
     if SUMS_FLOATS && operation == OPERATION_FLOAT_SUM { return add_floats(a, b); }
+    if SUMS_SIGNED && operation == OPERATION_SIGNED_SUM { return add_signed(a, b); }
+    if SUMS_DOUBLES && operation == OPERATION_DOUBLE_SUM { return add_doubles(a, b); }
     return select(max_wide(a, b), min_wide(a, b), operation == OPERATION_MIN);
 }
 

@@ -57,7 +57,7 @@ struct Params {
 @group(RUNTIME_GROUP) @binding(1) var<storage, read_write> control: array<atomic<u32>>;
 // The table of flows, and then the workers' records, their rings, their device slots and the flows.
 @group(RUNTIME_GROUP) @binding(2) var<storage, read_write> entries: array<vec4u>;
-// The roots' results, the top of each lane's free list, and then the pool of frames.
+// The roots' results, the top of each lane's free lists, and then the pool of frames.
 @group(RUNTIME_GROUP) @binding(3) var<storage, read_write> frames: array<Quad>;
 
 // This invocation's place in its worker.
@@ -67,6 +67,8 @@ var<private> worker_in_group: u32;
 var<private> worker: u32;
 // Per lane: the FAULT_ bits that it has raised.
 var<private> faults: u32;
+// Whether it cannot go on until the host has grown the pool of frames, or an output.
+var<private> needs_host: bool;
 
 var<workgroup> leaders_value: u32;
 
@@ -100,4 +102,9 @@ fn flags_word() -> u32 {
 
 fn device_slot_word(owner: u32) -> u32 {
     return DEVICE_SLOT_WORDS + owner;
+}
+
+// Where any profile and printed lines start, after the inboxes.
+fn extra_words() -> u32 {
+    return DEVICE_SLOT_WORDS + params.workers * select(1u, 1u + 2u * LANES, HAS_FRAMES);
 }

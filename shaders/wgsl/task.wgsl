@@ -2,7 +2,8 @@
 // time, touches only that lane's variables, and leaves all talk between lanes until the task has returned.
 //
 // Uses of the other files:
-//   state.wgsl: params, faults, hidden
+//   state.wgsl: params, faults
+//   totals.wgsl: add_narrow
 //   worker_queue.wgsl: tasks_in, only_if
 
 // The entries that the running task has staged. A few are kept newest first, and shifted along as more come, so that
@@ -15,7 +16,11 @@ var<private> fuel_used: u32;
 var<private> tasks_spawned: vec2u;
 // Those that have run inside other tasks, and so were never queued: see `src/unroll.rs`.
 var<private> tasks_unrolled: u32;
-var<private> failure_code: u32;
+// The records that it has added to outputs that return an index.
+var<private> appended: u32;
+// The blocks that it has been lent, and how many of those it has used: see `blocks.wgsl`.
+var<private> lent_blocks: array<u32, max(BLOCKS_PER_TASK, 1u)>;
+var<private> blocks_used: u32;
 
 fn stage(entry: Entry) {
     stage_uncounted(entry);
@@ -54,74 +59,16 @@ fn count_spawned(tasks: u32) {
     tasks_spawned = add_narrow(tasks_spawned, tasks);
 }
 
-// Every loop of the program starts with `if out_of_fuel() { break; }`.
-fn out_of_fuel() -> bool {
+fn count_record() {
+    appended++;
+}
+
+// Every loop of the program starts with `if out_of_fuel(line) { blame_loop(line); break; }`.
+fn out_of_fuel(line: u32) -> bool {
     fuel_used++;
     return fuel_used > params.fuel;
 }
 
-fn fail(code: u32) {
-    faults |= FAULT_TASK;
-    failure_code = max(failure_code, code);
-}
-
 fn stop() {
     faults |= FAULT_STOP;
-}
-
-// 64-bit reductions, as (low, high). The narrow forms are for those that are only ever given 32 bits.
-
-fn add_narrow(total: vec2u, value: u32) -> vec2u {
-    let low = total.x + value;
-    return vec2u(low, total.y + u32(low < value));
-}
-
-fn min_narrow(least: vec2u, value: u32) -> vec2u {
-    return vec2u(min(least.x, value), 0u);
-}
-
-fn max_narrow(most: vec2u, value: u32) -> vec2u {
-    return vec2u(max(most.x, value), 0u);
-}
-
-fn is_below(a: vec2u, b: vec2u) -> bool {
-    return select(a.y < b.y, a.x < b.x, a.y == b.y);
-}
-
-fn add_wide(total: vec2u, value: vec2u) -> vec2u {
-    let sum = add_narrow(total, value.x) + vec2u(0u, value.y);
-    faults |= select(0u, FAULT_OVERFLOW, is_below(sum, value));
-    return sum;
-}
-
-fn min_wide(least: vec2u, value: vec2u) -> vec2u {
-    return select(least, value, is_below(value, least));
-}
-
-fn max_wide(most: vec2u, value: vec2u) -> vec2u {
-    return select(most, value, is_below(most, value));
-}
-
-// A float sum is a float and what rounding has lost from it. A float minimum or maximum is that of a key.
-
-// Hides a value from compilers, which may take floats for real numbers.
-fn rounded(value: f32) -> f32 {
-    return bitcast<f32>(bitcast<u32>(value) ^ hidden(0u));
-}
-
-fn add_floats(total: vec2u, value: vec2u) -> vec2u {
-    let a = bitcast<vec2f>(total);
-    let b = bitcast<vec2f>(value);
-    let sum = rounded(a.x + b.x);
-    let from_b = rounded(sum - a.x);
-    let lost = rounded(rounded(a.x - rounded(sum - from_b)) + rounded(b.x - from_b)) + a.y + b.y;
-    let is_finite = (bitcast<u32>(sum) & 0x7f800000u) != 0x7f800000u;
-    let high = rounded(sum + select(0.0, lost, is_finite));
-    return bitcast<vec2u>(vec2f(high, select(0.0, lost - rounded(high - sum), is_finite)));
-}
-
-// A NaN of either sign gets the key that wins.
-fn key_of(value: f32, winner: u32) -> u32 {
-    let bits = bitcast<u32>(value);
-    return select(bits ^ select(0x80000000u, 0xffffffffu, bits >= 0x80000000u), winner, (bits << 1u) > 0xff000000u);
 }

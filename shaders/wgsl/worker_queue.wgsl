@@ -213,7 +213,8 @@ fn split_oldest() -> Entry {
     var kept = gather(oldest(), (bottom - 1u - lane) & (LANES - 1u));
     var given = kept;
     let count = tasks_in(kept);
-    kept.end -= count / 2u + (count & lane & 1u);
+    // In a ring that is kept in order, what stays must come before all that is given.
+    kept.end -= count / 2u + (count & select(lane, 1u, HAS_CUT_OFFS) & 1u);
     given.next = kept.end;
     replace_oldest(kept);
     return given;

@@ -15,6 +15,7 @@ mod recursion;
 mod samples;
 mod shaders;
 mod support;
+mod types;
 
 mod check {
     mod corpus;

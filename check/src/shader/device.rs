@@ -12,7 +12,7 @@ use taskfront_shaders::{EntryPoint, layout};
 
 use super::describe::Describer;
 use super::findings::{Fault, Verdict};
-use super::memory::Memory;
+use super::memory::{Memory, binding_of};
 use super::schedule::Schedule;
 use super::wave::{Pause, Place, Wave};
 use crate::Model;
@@ -155,8 +155,7 @@ impl Backend for Device<'_> {
     }
 
     fn submit(&mut self, kernel: EntryPoint, dispatches: &[Params], reads: &[Words]) -> Result<()> {
-        let heads =
-            [(internals::Memory::Control, layout::FLOW_HEADS as usize..layout::SUMMED_TOTALS as usize)];
+        let heads = [(internals::Memory::Control, layout::FLOW_HEADS as usize..layout::PRINTED as usize)];
         let before = self.memory.read(&heads);
         for (kernel, number) in internals::passes(kernel, dispatches.len()) {
             self.memory.buffers[0] = bytemuck::pod_collect_to_vec(&dispatches[number..=number]);
@@ -182,12 +181,12 @@ impl Backend for Device<'_> {
         Ok(self.completed.pop_front().expect("one has been submitted"))
     }
 
-    fn frames_words(&self) -> usize {
-        self.memory.frames_words()
+    fn words(&self, memory: internals::Memory) -> usize {
+        self.memory.buffers[binding_of(memory)].len()
     }
 
-    fn grow_frames(&mut self, words: usize) -> Result<()> {
-        self.memory.grow_frames(words);
+    fn grow(&mut self, memory: internals::Memory, words: usize) -> Result<()> {
+        self.memory.grow(binding_of(memory), words);
         Ok(())
     }
 

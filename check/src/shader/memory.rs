@@ -12,8 +12,8 @@ use super::task_order::TaskOrder;
 use crate::Model;
 
 /// The bindings of the scheduler's buffers. `params` comes first.
-const CONTROL: u32 = 1 + internals::Memory::Control as u32;
-pub(super) const ENTRIES: u32 = 1 + internals::Memory::Entries as u32;
+const CONTROL: u32 = binding_of(internals::Memory::Control) as u32;
+pub(super) const ENTRIES: u32 = binding_of(internals::Memory::Entries) as u32;
 
 /// One lane's access to one word.
 pub(super) struct Access {
@@ -140,30 +140,35 @@ impl Memory {
 
     /// This and the next three are the host's.
     pub fn write(&mut self, memory: internals::Memory, offset: usize, words: &[u32]) {
-        self.buffers[1 + memory as usize][offset..offset + words.len()].copy_from_slice(words);
+        self.buffers[binding_of(memory)][offset..offset + words.len()].copy_from_slice(words);
     }
 
     pub fn read(&self, reads: &[internals::Words]) -> Vec<u32> {
         reads
             .iter()
-            .flat_map(|(memory, range)| &self.buffers[1 + *memory as usize][range.clone()])
+            .flat_map(|(memory, range)| &self.buffers[binding_of(*memory)][range.clone()])
             .copied()
             .collect()
     }
 
-    pub fn frames_words(&self) -> usize {
-        self.buffers[1 + internals::Memory::Frames as usize].len()
-    }
-
-    pub fn grow_frames(&mut self, words: usize) {
-        let frames = 1 + internals::Memory::Frames as usize;
-        self.buffers[frames].resize(words, 0);
-        self.detector.resize(frames, words);
+    pub fn grow(&mut self, buffer: usize, words: usize) {
+        self.buffers[buffer].resize(words, 0);
+        self.detector.resize(buffer, words);
     }
 
     fn poke(&mut self, access: &Access, value: u32) {
         let buffer = self.buffer_of(access);
         self.buffers[buffer][access.word as usize] = value;
         self.stray_write = self.stray_write.or(access.is_outside.then_some(access.site));
+    }
+}
+
+/// The binding of one of the buffers that the host reaches.
+pub(super) const fn binding_of(memory: internals::Memory) -> usize {
+    match memory {
+        internals::Memory::Control => 1,
+        internals::Memory::Entries => 2,
+        internals::Memory::Frames => 3,
+        internals::Memory::Variable(place) => taskfront_shaders::layout::RUNTIME_BINDINGS as usize + place,
     }
 }

@@ -16,7 +16,7 @@ use taskfront_shaders::{EntryPoint, Target, Worker};
 
 use super::Check;
 use super::device::Kernels;
-use super::memory::{Listener, Memory};
+use super::memory::{Listener, Memory, binding_of};
 use super::wave::{Pause, Place, Wave};
 use crate::Model;
 
@@ -156,12 +156,12 @@ impl Backend for Clocked<'_> {
         Ok(self.completed.pop_front().expect("one has been submitted"))
     }
 
-    fn frames_words(&self) -> usize {
-        self.memory.frames_words()
+    fn words(&self, memory: internals::Memory) -> usize {
+        self.memory.buffers[binding_of(memory)].len()
     }
 
-    fn grow_frames(&mut self, words: usize) -> Result<()> {
-        self.memory.grow_frames(words);
+    fn grow(&mut self, memory: internals::Memory, words: usize) -> Result<()> {
+        self.memory.grow(binding_of(memory), words);
         Ok(())
     }
 

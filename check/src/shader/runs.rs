@@ -46,7 +46,11 @@ impl Check<'_> {
     pub(super) fn buffers(&self, [control, entries]: [usize; 2]) -> Result<Vec<(&str, bool, Vec<u32>)>> {
         let runtime = [("params", 0), ("control", control), ("entries", entries), ("frames", 4)]
             .map(|(name, words)| (name, name != "params", vec![0; words]));
-        let contents = self.program.bindings.iter().zip(internals::in_order(&self.program, &self.buffers)?);
+        let no_records = internals::NO_RECORDS.to_vec();
+        let given = internals::in_order(&self.program, &self.buffers)?
+            .into_iter()
+            .chain(std::iter::repeat(&no_records));
+        let contents = self.program.bindings.iter().zip(given);
         Ok(runtime
             .into_iter()
             .chain(contents.map(|(binding, words)| {

@@ -1,7 +1,9 @@
 //! Runs a wave's operations, up to the next point at which another wave could make a difference.
 
 use naga::BuiltIn;
-use taskfront_shaders::lower::{Address, Change, Classes, Code, Op, Register, Site, Space};
+use taskfront_shaders::lower::{
+    Address, Change, Classes, Code, Op, Register, Site, Space, Wide, halves, joined,
+};
 use taskfront_shaders::{Order, Scope};
 
 use super::memory::{Access, ENTRIES, Listener, Memory};
@@ -146,6 +148,12 @@ impl Wave {
                         starts.map(|start| &below[start..start + self.lanes]),
                     );
                 }
+                Op::Wide { to, operation, from: [a, b, c, d] } => each(self.active).for_each(|lane| {
+                    let [a, b] = [[a, b], [c, d]].map(|pair| joined(pair.map(|word| self.get(word, lane))));
+                    (to..)
+                        .zip(halves(operation.apply(a, b)))
+                        .for_each(|(to, word)| *self.at(to, lane) = word);
+                }),
                 Op::Copy { to, from } if self.active == self.all() => {
                     let (to, from) = (self.start_of(to), self.start_of(from));
                     self.registers.copy_within(from..from + self.lanes, to);
@@ -174,8 +182,8 @@ impl Wave {
                         }
                     }
                 }
-                Op::Atomic { to, address, change, order, scope } => {
-                    self.atomic(to, address, change, (order, scope), memory);
+                Op::Atomic { to, address, change, words, order, scope } => {
+                    self.atomic(to, (address, words.into()), change, (order, scope), memory);
                     return Pause::Yield;
                 }
                 Op::Words { to, binding } => {
@@ -252,18 +260,25 @@ impl Wave {
     fn atomic(
         &mut self,
         to: Register,
-        address: Address,
+        (address, words): (Address, u32),
         change: Change,
         ordering: (Order, Scope),
         memory: &mut Memory,
     ) {
         for lane in each(self.active) {
-            let (access, value) = (self.access(address, lane), |register| self.get(register, lane));
-            let before = memory.peek(&access);
+            let access = |word: u32| self.access(Address { offset: address.offset + word, ..address }, lane);
+            let bits = |word: &dyn Fn(u32) -> u32| joined([word(0), if words == 2 { word(1) } else { 0 }]);
+            let value = |first: Register| bits(&|word| self.get(first + word as Register, lane));
+            let before = bits(&|word| memory.peek(&access(word)));
             let after = match change {
                 Change::None => None,
                 Change::Store(new) | Change::Exchange(new) => Some(value(new)),
-                Change::Update(primitive, by) => Some(primitive.apply(&[before, value(by)])),
+                Change::Update(primitive, by) if words == 2 => {
+                    Some(Wide::Of(primitive).apply(before, value(by)))
+                }
+                Change::Update(primitive, by) => {
+                    Some(primitive.apply(&[before as u32, value(by) as u32]).into())
+                }
                 // WGSL lets it fail for no reason.
                 Change::CompareExchange { expected, new } => {
                     (before == value(expected) && memory.random.u8(..8) > 0).then(|| value(new))
@@ -274,11 +289,12 @@ impl Wave {
                 Change::CompareExchange { .. } if after.is_none() => (Order::Relaxed, ordering.1),
                 _ => ordering,
             };
-            memory.atomic(&access, !matches!(change, Change::Store(_)), after, order, scope);
-            *self.at(to, lane) = before;
-            if let Change::CompareExchange { .. } = change {
-                *self.at(to + 1, lane) = if after.is_some() { u32::MAX } else { 0 };
+            for word in 0..words {
+                let after = after.map(|after| halves(after)[word as usize]);
+                memory.atomic(&access(word), !matches!(change, Change::Store(_)), after, order, scope);
             }
+            (to..).zip(halves(before)).for_each(|(to, word)| *self.at(to, lane) = word);
+            *self.at(to + words as Register, lane) = if after.is_some() { u32::MAX } else { 0 };
         }
     }
 

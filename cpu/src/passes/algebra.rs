@@ -75,7 +75,7 @@ pub trait Builder {
             (ShiftLeft | ShiftRight | ShiftRightSigned, _) if b > 31 => {
                 self.compute(primitive, &[a, Constant(b % 32)])
             }
-            (And | Multiply, _) if b == 0 => ZERO,
+            (And | Multiply | MultiplyHigh, _) if b == 0 => ZERO,
             (Or, _) if b == u32::MAX => TRUE,
             (Subtract, _) => self.compute(Add, &[a, Constant(b.wrapping_neg())]),
             (AndNot, _) => self.compute(And, &[a, Constant(!b)]),

@@ -99,6 +99,11 @@ impl Translator<'_> {
                     Vec::from_iter(from[..primitive.arity()].iter().map(|&register| self.read(register)));
                 self.write(to, Op::Compute(primitive), operands);
             }
+            L::Wide { to, operation, from } => {
+                let operands = from.map(|register| self.read(register));
+                self.write(to, Op::Wide(operation), operands);
+                self.write(to + 1, Op::High, []);
+            }
             L::Copy { to, from } => self.copy(to, from),
             L::CopyFrom { to, from, index, most } => {
                 let index = self.read(index);
@@ -135,6 +140,7 @@ impl Translator<'_> {
             }
             L::Load { to, address } => self.access(to, address, Change::None),
             L::Store { address, from } => self.access(0, address, Change::Store(from)),
+            L::Atomic { to, address, change, words: 2, .. } => self.wide_atomic(to, address, change),
             L::Atomic { to, address, change, .. } => self.access(to, address, change),
             L::Intrinsic { to, call, number, value } => self.intrinsic(to, call, number, value),
             _ => unreachable!("a task has no {op:?}"),
@@ -157,15 +163,41 @@ impl Translator<'_> {
         }
     }
 
-    /// Every load and store of a buffer is a relaxed atomic one, so WGSL's atomic loads and stores are the same.
-    fn access(&mut self, to: Register, Address { space, base, mut offset, .. }: Address, change: Change) {
+    /// The buffer, the offset and the index of a word.
+    fn locate(&mut self, Address { space, base, offset, .. }: Address) -> (u32, u32, Operand) {
         let Space::Buffer(binding) = space else { unreachable!("a task has no work-group memory") };
-        let (buffer, mut index) = (binding - RUNTIME_BINDINGS, self.read(base));
+        let (buffer, index) = (binding - RUNTIME_BINDINGS, self.read(base));
         // An instruction has 31 bits for an offset in bytes.
-        if offset >= 1 << 28 {
-            index = self
-                .value(Op::Compute(Primitive::Add), [index, Operand::Constant(std::mem::take(&mut offset))]);
+        match offset < 1 << 28 {
+            true => (buffer, offset, index),
+            false => (buffer, 0, self.value(Op::Compute(Primitive::Add), [index, Operand::Constant(offset)])),
         }
+    }
+
+    fn wide_atomic(&mut self, to: Register, address: Address, change: Change) {
+        let (buffer, offset, index) = self.locate(address);
+        let (update, pairs) = match change {
+            Change::None => (Update::Load, [None, None]),
+            Change::Store(value) => (Update::Store, [Some(value), None]),
+            Change::Exchange(value) => (Update::Exchange, [Some(value), None]),
+            Change::Update(primitive, value) => (Update::Apply(primitive), [Some(value), None]),
+            Change::CompareExchange { expected, new } => {
+                (Update::CompareExchange, [Some(new), Some(expected)])
+            }
+        };
+        let [value, expected] = pairs
+            .map(|first| first.map_or([ZERO; 2], |first| [first, first + 1].map(|word| self.read(word))));
+        let operands = [index, value[0], expected[0], value[1], expected[1]];
+        let old = [self.value(Op::WideAtomic(buffer, offset, update), operands), self.value(Op::High, [])];
+        let is_equal = Op::Compute(Primitive::Compare(Relation::Equal, Unsigned));
+        let are_equal = [0, 1].map(|half| self.value(is_equal, [old[half], expected[half]]));
+        (to..).zip(old).for_each(|(to, word)| self.write(to, Op::Copy, [word]));
+        self.write(to + 2, Op::Compute(Primitive::And), are_equal);
+    }
+
+    /// Every load and store of a buffer is a relaxed atomic one, so WGSL's atomic loads and stores are the same.
+    fn access(&mut self, to: Register, address: Address, change: Change) {
+        let (buffer, offset, index) = self.locate(address);
         let (update, value, expected) = match change {
             Change::None => return self.write(to, Op::Load(Memory::Buffer(buffer), offset), [index]),
             Change::Store(value) => {

@@ -138,9 +138,9 @@ pub struct Assembler {
     mask: Register,
     zeroes: bool,
     is_locked: bool,
-    /// The code that calls [`serve`], and that which ends the batch with each code of a trap.
+    /// The code that calls [`serve`], and that which returns `eax`.
     call_back: Label,
-    traps: [Label; 2],
+    exit: Label,
     requests: Vec<Request>,
     /// The labels of each copy that lies out of line and of where it returns to, and its operands.
     rare_copies: Vec<([Label; 2], Register, Argument)>,
@@ -149,7 +149,7 @@ pub struct Assembler {
 impl Assembler {
     /// Starts a routine, whose listing has these `names`.
     pub fn new(names: &Names) -> Self {
-        let (offsets, first) = (vec![0; names.labels as usize + 3], names.labels);
+        let (offsets, first) = (vec![0; names.labels as usize + 2], names.labels);
         let (jumps, requests, rare_copies) = Default::default();
         let mut assembler = Self {
             encoder: Encoder::new(64),
@@ -160,7 +160,7 @@ impl Assembler {
             zeroes: false,
             is_locked: false,
             call_back: first,
-            traps: [first + 1, first + 2],
+            exit: first + 1,
             requests,
             rare_copies,
         };
@@ -185,6 +185,7 @@ impl Assembler {
             [R(a), R(b), I(c)] => Instruction::with3(code, a, b, c),
             [R(a), M(b), R(c)] => Instruction::with3(code, a, b, c),
             [R(a), M(b), I(c)] => Instruction::with3(code, a, b, c),
+            [M(a), R(b), I(c)] => Instruction::with3(code, a, b, c),
             [R(a), R(b), R(c), R(d)] => Instruction::with4(code, a, b, c, d),
             [R(a), R(b), R(c), I(d)] => Instruction::with4(code, a, b, c, d),
             [R(a), R(b), M(c), R(d)] => Instruction::with4(code, a, b, c, d),
@@ -245,9 +246,10 @@ impl Assembler {
         self.branch(CONDITIONS[condition as usize].1, label);
     }
 
-    /// Ends the batch with this `code`, on a `condition`.
-    pub fn trap_if(&mut self, condition: Condition, code: u32) {
-        self.jump_if(condition, self.traps[code as usize - 1]);
+    /// Ends the batch with the `code` of a trap, or with 0.
+    pub fn leave(&mut self, code: u32) {
+        asm!(self, Mov_r32_imm32, EAX, code);
+        self.jump(self.exit);
     }
 
     pub fn request(&mut self, request: Request) {
@@ -277,11 +279,9 @@ impl Assembler {
         self.rare_copies.push(([there, back], to, from));
     }
 
-    /// Ends the routine. A call back keeps each of the `live` registers, which come with their store and their load.
+    /// Ends the routine, whose code so far ends by [leaving](Self::leave). A call back keeps each of the `live` registers, which come with their store and their load.
     pub fn finish(mut self, live: &[(Register, Code, Code)]) -> (Vec<u8>, Vec<Request>) {
-        let end = self.label();
-        asm!(self, Xor_r32_rm32, EAX, EAX);
-        self.place(end);
+        self.place(self.exit);
         asm!(self, VEX_Vzeroupper);
         KEPT.into_iter().rev().for_each(|register| asm!(self, Pop_r64, register));
         asm!(self, Retnq);
@@ -294,11 +294,6 @@ impl Assembler {
                 from
             );
             self.jump(back);
-        }
-        for (code, label) in (1..).zip(self.traps) {
-            self.place(label);
-            asm!(self, Mov_r32_imm32, EAX, code as u32);
-            self.jump(end);
         }
 
         // With the entry's pushes and two return addresses, the stack is aligned here.

@@ -5,17 +5,18 @@
 //! It reads the batch, and reads and writes the frame, at offsets that are fixed when it is compiled, or that a table's
 //! count or a task's row bounds. It reaches a buffer or a local array only by an index that the lowering has clamped, or that
 //! [a bound](crate::passes) shows to need no clamp, and only for a lane that is active. Tasks may race on a writable
-//! buffer. Each such access is of aligned words, and for each word it is what a relaxed atomic one would be.
+//! buffer. Each such access is of aligned words, and for each word, or each atomic of 64 bits, it is what a relaxed atomic one would be.
 
 mod assembler;
 mod atomics;
+mod doubles;
 mod scalar;
 mod vector;
 
 use std::ops::Range;
 
 use memmap2::{Mmap, MmapMut};
-use taskfront_shaders::lower::RowFunction;
+use taskfront_shaders::lower::{RowFunction, Wide};
 
 use crate::frame::{self, COLUMN_STRIDE, MOST_LANES, Places, TablePlace};
 use crate::ir::Target;
@@ -40,8 +41,10 @@ pub struct Routine {
 enum Request {
     /// Empty this table.
     Overflow(TablePlace),
-    /// Put this function of the first two rows of arguments in the last.
+    /// Put this function of the first two rows of arguments in the row of low words.
     Call(RowFunction),
+    /// The same, from four rows to two.
+    Wide(Wide),
 }
 
 /// What an emitter has made.
@@ -139,14 +142,18 @@ impl Routine {
 extern "sysv64" fn serve(Caller { routine, frame, overflow }: &mut Caller, number: u32) {
     // SAFETY: `Routine::run` holds the only borrow of the frame, and its routine is waiting for this call.
     let frame = unsafe { std::slice::from_raw_parts_mut(*frame, routine.frame_words) };
+    let (operands, results) =
+        frame[frame::ARGUMENTS as usize..].split_at_mut((frame::LOW_ROW * MOST_LANES) as usize);
+    let (row, (low, high)) =
+        (|row: usize| &operands[row * MOST_LANES as usize..], results.split_at_mut(MOST_LANES as usize));
     match routine.requests[number as usize] {
+        Request::Call(function) => function(&mut low[..routine.lanes], [0, 1, 0].map(row)),
+        Request::Wide(operation) => {
+            operation.on_rows([&mut low[..routine.lanes], high], [0, 1, 2, 3].map(row))
+        }
         Request::Overflow(TablePlace { table, count, start, .. }) => {
             let count = std::mem::take(&mut frame[count as usize]) as usize;
             overflow(table, Rows { words: &frame[start as usize..], stride: COLUMN_STRIDE as usize, count });
-        }
-        Request::Call(function) => {
-            let (operands, result) = frame[frame::ARGUMENTS as usize..].split_at_mut(3 * MOST_LANES as usize);
-            function(&mut result[..routine.lanes], [operands, &operands[MOST_LANES as usize..], operands]);
         }
     }
 }

@@ -7,14 +7,14 @@ use iced_x86::Register::{
 use iced_x86::{Code, MemoryOperand};
 use taskfront_shaders::batch::Table;
 use taskfront_shaders::lower::Number::{self, Float};
-use taskfront_shaders::lower::{Primitive, Relation};
+use taskfront_shaders::lower::{Primitive, Relation, Wide};
 
 use super::assembler::{
     Argument, Assembler, Condition, argument_row, asm, before_entry, in_frame, indexed, resized,
 };
-use super::{Emitted, Request, Variables};
-use crate::frame::{self, COLUMN_STRIDE, MOST_LANES, TablePlace};
-use crate::ir::{Comparison, Instruction, Memory, Op, Operand, Variable};
+use super::{Emitted, Request, Variables, doubles};
+use crate::frame::{self, COLUMN_STRIDE, HIGH_ROW, LOW_ROW, MOST_LANES, TablePlace};
+use crate::ir::{Comparison, Instruction, Label, Memory, Op, Operand, Variable};
 use crate::passes::Listing;
 use crate::passes::allocate::{self, Allocation, Place};
 
@@ -32,6 +32,8 @@ struct Emitter<'a> {
     constants: Vec<u32>,
     /// What the last instruction of the listing has left behind.
     left: Option<Left>,
+    /// The label and the code of each trap, which lie after the rest.
+    traps: Vec<(Label, u32)>,
 }
 
 /// Something that the next instruction of the listing may be able to use.
@@ -89,8 +91,14 @@ pub fn emit(
         variables,
         constants: Vec::new(),
         left: None,
+        traps: Vec::new(),
     };
     listing.code.iter().for_each(|instruction| emitter.instruction(instruction));
+    emitter.code.leave(0);
+    for (label, code) in emitter.traps {
+        emitter.code.place(label);
+        emitter.code.leave(code);
+    }
     let integers =
         allocation.registers(0).filter(|&number| number >= 5).map(|number| INTEGERS[usize::from(number)]);
     let floats = allocation
@@ -236,9 +244,21 @@ impl Emitter<'_> {
                 let word = self.address(Memory::Buffer(buffer), offset, a, left);
                 self.left = None;
                 asm!(self.code, Lea_r64_m, RDX, word);
-                self.code.atomic(update, value, expected);
+                self.code.atomic(update, [value, expected], XMM15);
                 EAX.into()
             }
+            Op::WideAtomic(buffer, offset, update) => {
+                let rows = [0, 1, 2, 3].map(|row| in_frame(argument_row(row)));
+                rows.iter().zip(&arguments[1..]).for_each(|(&row, &word)| self.copy(row, word));
+                let cell = self.address(Memory::Buffer(buffer), offset, a, left);
+                self.left = None;
+                asm!(self.code, Lea_r64_m, RDX, cell);
+                self.code.wide_atomic(update, [[rows[0], rows[2]], [rows[1], rows[3]]]);
+                self.copy(in_frame(argument_row(HIGH_ROW)), ECX.into());
+                EAX.into()
+            }
+            Op::Wide(operation) => self.wide(operation, [a, b, c, d]),
+            Op::High => in_frame(argument_row(HIGH_ROW)),
             _ => return self.effect(*op, &arguments),
         };
         self.copy(to, result);
@@ -250,7 +270,9 @@ impl Emitter<'_> {
             Op::Trap(code) => {
                 let value = self.in_register(arguments[0], EAX);
                 asm!(self.code, Test_rm32_r32, value, value);
-                self.code.trap_if(Condition::Negative, code);
+                let trap = self.code.label();
+                self.code.jump_if(Condition::Negative, trap);
+                self.traps.push((trap, code));
             }
             Op::Label(label) => self.code.place(label),
             Op::Jump(label) => self.code.jump(label),
@@ -357,7 +379,7 @@ impl Emitter<'_> {
                 self.copy(in_frame(argument_row(0)), a);
                 self.copy(in_frame(argument_row(1)), b);
                 self.code.request(Request::Call(primitive.on_rows()));
-                self.copy(result.into(), in_frame(argument_row(3)));
+                self.copy(result.into(), in_frame(argument_row(LOW_ROW)));
             }
             (Compare(relation, number), _) => {
                 let condition = self.compare((relation, number), a, b);
@@ -440,6 +462,24 @@ impl Emitter<'_> {
             }
         }
         result
+    }
+
+    /// Returns where the low word is.
+    fn wide(&mut self, operation: Wide, operands: [Argument; 4]) -> Argument {
+        let Some(doubles::Native { forms: [code, ..], is_unary, immediate }) = doubles::native(operation)
+        else {
+            (0..).zip(operands).for_each(|(row, word)| self.copy(in_frame(argument_row(row)), word));
+            self.code.request(Request::Wide(operation));
+            return in_frame(argument_row(LOW_ROW));
+        };
+        for (pair, double) in operands.chunks(2).zip([XMM14, XMM15]).take(2 - usize::from(is_unary)) {
+            self.copy(double.into(), pair[0]);
+            asm!(self.code, VEX_Vpinsrd_xmm_xmm_rm32_imm8, double, double, self.readable(pair[1], ECX), 1);
+        }
+        let registers = [XMM14, XMM14, if is_unary { XMM14 } else { XMM15 }].map(Argument::from);
+        self.code.emit(code, &Vec::from_iter(registers.into_iter().chain(immediate.map(Argument::from))));
+        asm!(self.code, VEX_Vpextrd_rm32_xmm_imm8, in_frame(argument_row(HIGH_ROW)), XMM14, 1);
+        XMM14.into()
     }
 
     fn shift(&mut self, primitive: Primitive, result: Register, a: Argument, bits: Argument) {

@@ -6,7 +6,7 @@ use bytesize::ByteSize;
 use taskfront_shaders::{Number, Shape};
 
 use super::columns::Columns;
-use crate::text::{Cell, Lines, Name, Row, Separator};
+use crate::text::{Cell, EXACT_FLOATS, Lines, Name, Row, Separator};
 use crate::{Error, Result};
 
 /// A whole buffer may be on one line.
@@ -63,12 +63,12 @@ impl<'a> Value<'a> {
     fn push(&mut self, cell: Cell) -> Result<(), String> {
         self.given += 1;
         let Some((offset, ty)) = self.places.next() else { return Ok(()) };
-        if offset + 4 > self.most_bytes {
+        if offset + ty.bytes() as u64 > self.most_bytes {
             return Err(format!("the numbers so far are past the limit of {}", ByteSize(self.most_bytes)));
         }
         let bits = bits_of(cell, ty).map_err(|problem| format!("the {} {problem}", ty.name()))?;
         self.bytes.resize(offset as usize, 0);
-        self.bytes.extend(bits.to_le_bytes());
+        self.bytes.extend(&bits.to_le_bytes()[..ty.bytes()]);
         Ok(())
     }
 
@@ -90,30 +90,43 @@ impl<'a> Value<'a> {
 }
 
 /// The number in `cell`, or else the end of a sentence that says why it has none of this type.
-fn bits_of(cell: Cell, ty: Number) -> Result<u32, String> {
-    let hexadecimal = |digits| u32::from_str_radix(std::str::from_utf8(digits).ok()?, 16).ok();
+fn bits_of(cell: Cell, ty: Number) -> Result<u64, String> {
+    let hexadecimal = |digits| u64::from_str_radix(std::str::from_utf8(digits).ok()?, 16).ok();
+    let most = u64::MAX >> (64 - 8 * ty.bytes());
     match (ty, cell.text) {
         (Number::Bool, b"true" | b"1") => Ok(1),
         (Number::Bool, b"false" | b"0") => Ok(0),
         (Number::Bool, _) => Err(format!("{cell} is not true or false")),
-        (Number::Float, _) => match cell.parse::<f32>() {
-            Some(value) if value.is_finite() || !cell.text.iter().any(u8::is_ascii_digit) => {
-                Ok(value.to_bits())
-            }
-            Some(_) => Err(format!("{cell} is too large")),
-            None => Err(cell.why_not_a_number()),
-        },
-        _ if cell.has_thousands(b'.') => Err(format!("{cell} could be in thousands; write it with no point")),
-        (Number::Unsigned, [b'0', b'x', digits @ ..]) => {
-            hexadecimal(digits).ok_or_else(|| cell.why_not_a_number())
+        (Number::Float | Number::Float64 | Number::Float16, _) => {
+            // By way of an `f64`, an `f32` would be rounded twice.
+            let value = if ty == Number::Float { cell.parse::<f32>().map(f64::from) } else { cell.parse() };
+            let value = Some(value.ok_or_else(|| cell.why_not_a_number())?);
+            let value = value.filter(|value| value.is_finite() || !cell.text.iter().any(u8::is_ascii_digit));
+            value
+                .and_then(|value| ty.bits_of(&value.into()).ok())
+                .ok_or_else(|| format!("{cell} is too large"))
         }
-        (Number::Unsigned, _) => cell.whole(u32::MAX.into()).map(|whole| whole as u32),
-        (Number::Signed, _) => match cell.parse::<f64>() {
-            Some(number) if f64::from(number as i32) == number => Ok((number as i32).cast_unsigned()),
-            Some(number) if number.fract() == 0.0 => Err(format!("{cell} is out of range")),
-            Some(_) => Err(format!("{cell} is not a whole number")),
-            None => Err(cell.why_not_a_number()),
-        },
+        _ if cell.has_thousands(b'.') => Err(format!("{cell} could be in thousands; write it with no point")),
+        (Number::Unsigned | Number::Unsigned64, [b'0', b'x', digits @ ..]) => {
+            hexadecimal(digits).filter(|&whole| whole <= most).ok_or_else(|| cell.why_not_a_number())
+        }
+        (Number::Unsigned | Number::Unsigned64, _) => cell.whole(most),
+        (Number::Signed | Number::Signed64, _) => {
+            let whole = match (cell.parse::<i64>(), cell.parse::<f64>()) {
+                (Some(whole), _) => ty.bits_of(&whole.into()),
+                (_, Some(number)) if number.fract() != 0.0 => {
+                    return Err(format!("{cell} is not a whole number"));
+                }
+                (_, Some(number)) if ty == Number::Signed64 && number.abs() >= EXACT_FLOATS => {
+                    return Err(format!(
+                        "{cell} is out of range, or too large to be exact unless it is all digits"
+                    ));
+                }
+                (_, Some(number)) => ty.bits_of(&number.into()),
+                (_, None) => return Err(cell.why_not_a_number()),
+            };
+            whole.map_err(|_| format!("{cell} is out of range"))
+        }
     }
 }
 
@@ -168,7 +181,7 @@ impl Reader<'_> {
         commas.are_separators = columns.is_some() || !matches!(element, Some(Shape::Number(_)));
         loop {
             if !commas.are_separators && lines.has_cells() {
-                commas.add(&lines, element == Some(&Shape::Number(Number::Float)));
+                commas.add(&lines, matches!(element, Some(Shape::Number(number)) if number.is_float()));
             }
             match &columns {
                 _ if !lines.has_cells() => check_not_missing(&lines)?,

@@ -41,13 +41,13 @@ impl<'a> Typed<'a> {
     }
 
     fn number(self, ty: Number) -> Value {
-        let bits: u32 = bytemuck::pod_read_unaligned(&self.bytes[..4]);
-        match ty {
-            Number::Unsigned => bits.into(),
-            Number::Bool => (bits != 0).into(),
-            Number::Signed => bits.cast_signed().into(),
+        use taskfront_shaders::Value::{Bool, Float, Integer};
+        match ty.decode(self.bytes) {
+            Integer(number) => u64::try_from(number).map_or_else(|_| (number as i64).into(), Value::from),
+            Float(number) if ty == Number::Float64 => json_float(number),
             // By way of its shortest digits, so that 0.1 is not 0.10000000149.
-            Number::Float => json_float(f32::from_bits(bits).to_string().parse().unwrap_or(f64::NAN)),
+            Float(number) => json_float((number as f32).to_string().parse().unwrap_or(f64::NAN)),
+            other => (other == Bool(true)).into(),
         }
     }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 
 /// Past this an `f64` skips whole numbers.
-const EXACT_FLOATS: f64 = (1_u64 << 53) as f64;
+pub const EXACT_FLOATS: f64 = (1_u64 << 53) as f64;
 
 /// The text between two separators, less blanks and quotes.
 #[derive(Clone, Copy, Default)]

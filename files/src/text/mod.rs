@@ -10,7 +10,7 @@ use std::io;
 use std::io::Read;
 use std::ops::Range;
 
-pub(crate) use cell::Cell;
+pub(crate) use cell::{Cell, EXACT_FLOATS};
 use flate2::read::MultiGzDecoder;
 pub(crate) use names::Name;
 pub(crate) use row::{Row, Separator};

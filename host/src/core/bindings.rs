@@ -6,7 +6,7 @@ use crate::{Error, Result};
 
 /// What is `bound` to each of the program's variables, in their order. A later one replaces an earlier.
 pub fn in_order<'a, T>(program: &Program, bound: &'a [(String, T)]) -> Result<Vec<&'a T>> {
-    let is_known = |name: &str| program.bindings.iter().any(|binding| binding.name == name);
+    let is_known = |name: &str| program.declared_bindings().any(|binding| binding.name == name);
     if let Some((name, _)) = bound.iter().find(|(name, _)| !is_known(name)) {
         return Err(Error::Invalid(format!("the program has no buffer, texture or sampler `{name}`")));
     }
@@ -14,7 +14,7 @@ pub fn in_order<'a, T>(program: &Program, bound: &'a [(String, T)]) -> Result<Ve
         let found = bound.iter().rfind(|(other, _)| other == name).map(|(_, resource)| resource);
         found.ok_or_else(|| Error::Invalid(format!("no {} is bound to `{name}`", kind.noun())))
     };
-    program.bindings.iter().map(find).collect()
+    program.declared_bindings().map(find).collect()
 }
 
 /// Fails if the `buffer`, as a message calls it, has fewer `bytes` than the `least` that its type takes.

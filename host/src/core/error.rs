@@ -9,10 +9,12 @@ use bytesize::ByteSize;
 
 use taskfront_shaders::CompileError;
 
+use crate::run::Results;
+
 /// The result of a Taskfront call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a call failed. A run that fails gives no partial results.
+/// Why a call failed.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -84,6 +86,30 @@ pub enum Error {
         /// [`Self::TimedOut`] or [`Self::Cancelled`].
         cause: Box<Error>,
     },
+
+    /// A task of a WGSL program has failed. This says which, where and why. Its [cause](Self::cause) is [`Self::MemoryLimit`],
+    /// [`Self::Task`], [`Self::OutOfFuel`], [`Self::TooManySpawns`], or one of the next three.
+    ///
+    /// The [first release's entry points](crate::released), and recorded runs, give the first four by themselves.
+    #[error(transparent)]
+    InTask(Box<TaskFailure>),
+
+    /// The condition of an `assert` was false.
+    #[error("an assertion failed")]
+    Assertion,
+
+    /// In a [checked](crate::Source::checked) program, an index was out of range.
+    #[error("the index {} is out of range for a length of {length}", index.cast_signed())]
+    IndexOutOfRange {
+        /// The index, or its bits if it is an `i32`.
+        index: u32,
+        /// The length of what it indexes.
+        length: u32,
+    },
+
+    /// In a checked program, an integer was divided by zero.
+    #[error("an integer was divided by zero")]
+    DivisionByZero,
 
     /// A task called a `@fail` function, or [`Spawner::fail`](crate::cpu::Spawner::fail). If several did,
     /// this has one of their codes: on a GPU, the greatest.
@@ -193,7 +219,61 @@ pub enum Error {
     Device(String),
 }
 
+/// Which task has failed a run, where and why.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{file}:{line}: {cause}, in {task}({arguments})")]
+#[non_exhaustive]
+pub struct TaskFailure {
+    /// Why it failed.
+    pub cause: Error,
+    /// The name of the program's source.
+    pub file: String,
+    /// The line at which it failed, or else that of its name.
+    pub line: u32,
+    /// The task's name. If memory ran out, it is that of a task that was next to run.
+    pub task: String,
+    /// What the task was given, as in `n = 3, place = [1, 2]`. It is `…` if the task had waited, and had not kept that.
+    pub arguments: String,
+    /// What the run's tasks had emitted and reduced in this process by then.
+    pub results: Results,
+    /// The error that the first release gave, if that is not `cause`. It may be another task's.
+    pub(crate) as_released: Option<Error>,
+}
+
+impl TaskFailure {
+    pub(crate) fn new(cause: Error, file: String, line: u32, task: String, arguments: String) -> Self {
+        Self { cause, file, line, task, arguments, results: Results::default(), as_released: None }
+    }
+}
+
+impl From<TaskFailure> for Error {
+    fn from(failure: TaskFailure) -> Self {
+        Self::InTask(failure.into())
+    }
+}
+
 impl Error {
+    /// Why the task failed, if this is [`Self::InTask`], and otherwise this error itself.
+    pub fn cause(&self) -> &Self {
+        if let Self::InTask(failure) = self { &failure.cause } else { self }
+    }
+
+    /// As the first release gave it, if that had such an error.
+    #[doc(hidden)]
+    pub fn as_released(self) -> Self {
+        match self {
+            Self::InTask(failure)
+                if !matches!(
+                    failure.cause,
+                    Self::Assertion | Self::IndexOutOfRange { .. } | Self::DivisionByZero
+                ) =>
+            {
+                failure.as_released.unwrap_or(failure.cause)
+            }
+            other => other,
+        }
+    }
+
     /// Flattens the several lines in which wgpu reports an error.
     pub(crate) fn device(error: impl fmt::Display) -> Self {
         Self::Device(error.to_string().split_whitespace().collect::<Vec<_>>().join(" "))

@@ -69,7 +69,11 @@ impl<D: Driver> RunLoop<'_, D> {
         let tasks = self.finish_devices(&mut interval).await?;
 
         let Interval { pool, mut part, interruption, failure, .. } = interval;
-        if let Some((device, error)) = failure {
+        if let Some((device, mut error)) = failure {
+            if let Error::InTask(failure) = &mut error {
+                failure.results = Results { buffers: Vec::new(), ..from.results.clone() };
+                _ = failure.results.merge(part.results);
+            }
             return self.replace(device, error).await.map(|remedy| Trouble::RolledBack(remedy).into());
         }
         part.results.was_stopped |= pool.signals.has(signals::STOP);
@@ -86,6 +90,7 @@ impl<D: Driver> RunLoop<'_, D> {
                 memory_limit: memory / count as u64,
                 device_number: device as u32,
                 earlier_tasks: from.tasks,
+                printed: self.printed.clone(),
                 ..self
                     .watch
                     .as_ref()
@@ -179,7 +184,7 @@ impl<D: Driver> RunLoop<'_, D> {
     /// Gathers the devices' results, and returns how many tasks each has run.
     async fn finish_devices(&mut self, interval: &mut Interval<'_>) -> Result<Rank> {
         let mut reports = Vec::new();
-        for device in Vec::from_iter(self.active().filter(|_| interval.failure.is_none())) {
+        for device in Vec::from_iter(self.active().filter(|_| interval.has_results())) {
             self.driver.submit(device, Request::Finish);
             match self.next_reply().await {
                 (_, Ok(Reply::Finished(report))) => reports.push((device, report)),
@@ -187,7 +192,8 @@ impl<D: Driver> RunLoop<'_, D> {
             }
         }
         let mut tasks = Rank { tasks_by_gpu: vec![0; self.gpus], ..Rank::default() };
-        for (device, mut report) in reports.into_iter().filter(|_| interval.failure.is_none()) {
+        reports.retain(|_| interval.has_results());
+        for (device, mut report) in reports {
             interval.part.tasks += report.tasks;
             interval.part.results.merge(std::mem::take(&mut report.results))?;
             self.devices[device].report.add(&report);
@@ -201,10 +207,16 @@ impl<D: Driver> RunLoop<'_, D> {
 
     /// Replaces a `device` that has failed, and says how. Fails with its `error` if that is not the device's fault, or
     /// if nothing is left to go on with.
-    async fn replace(&mut self, device: usize, error: Error) -> Result<String> {
+    async fn replace(&mut self, device: usize, mut error: Error) -> Result<String> {
+        // Each device had only a part of the limit.
+        let cause = match &mut error {
+            Error::InTask(failure) => &mut failure.cause,
+            other => other,
+        };
+        if let Error::MemoryLimit { limit } = cause {
+            *limit = self.options.memory_limit;
+        }
         match error {
-            // Each device had only a part of the limit.
-            Error::MemoryLimit { .. } => return Err(Error::MemoryLimit { limit: self.options.memory_limit }),
             Error::Device(_) | Error::SelfCheck(_) if self.can_roll_back => {}
             _ => return Err(error),
         }
@@ -230,6 +242,11 @@ impl<D: Driver> RunLoop<'_, D> {
 }
 
 impl Interval<'_> {
+    /// Whether the devices are fit to be finished. They are after a task has failed, whose error has the records so far.
+    fn has_results(&self) -> bool {
+        self.failure.as_ref().is_none_or(|(_, error)| matches!(error, Error::InTask(_)))
+    }
+
     fn hear(&mut self, device: usize, reply: Result<Reply>) {
         match reply {
             Ok(Reply::Started(info)) => self.pool.members[device].admit(info),

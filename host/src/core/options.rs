@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::time::{Duration, Instant};
 
 use taskfront_shaders::Goal;
@@ -53,6 +53,9 @@ pub struct RunOptions {
     pub(crate) is_governed: bool,
     pub(crate) cluster: Option<Cluster>,
     pub(crate) on_warning: Option<Listener>,
+    pub(crate) on_print: Option<Listener>,
+    /// How many lines the run has printed. The run loop gives its devices a count of their own.
+    pub(crate) printed: Arc<AtomicU32>,
 }
 
 impl Default for RunOptions {
@@ -79,6 +82,8 @@ impl Default for RunOptions {
             is_governed: false,
             cluster: None,
             on_warning: None,
+            on_print: None,
+            printed: Arc::default(),
         }
     }
 }
@@ -160,6 +165,11 @@ impl RunOptions {
     /// that the memory limit has shrunk or a task that nears a watchdog.
     pub fn on_warning(self, listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
         Self { on_warning: Some(Arc::new(listener)), ..self }
+    }
+
+    /// Gives `listener` each line that a task prints, in place of standard error. It may be called from any thread.
+    pub fn on_print(self, listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        Self { on_print: Some(Arc::new(listener)), ..self }
     }
 
     /// A GPU's launch size. The default is as many work-groups as the device runs at once.

@@ -236,7 +236,9 @@ impl Pending {
             .chain(&self.joins)
             .all(|range| fits(range) == Some(true))
             && (program.has_buckets || self.deferred.is_empty())
-            && self.joins.iter().all(|join| join.arguments.len() <= program.frame_arguments().len())
+            && self.joins.iter().all(|join| {
+                program.is_large(join.task) || join.arguments.len() <= program.frame_arguments().len()
+            })
             && self.awaited().iter().all(|forks| (1..=program.slots()).contains(forks))
     }
 }

@@ -32,6 +32,8 @@ pub struct Report<T = ()> {
     pub migrated_tasks: u64,
     /// The code with which the CPU ran the program's WGSL. It is `None` if the CPU took no part, or ran a form in Rust.
     pub cpu_path: Option<taskfront_cpu::Path>,
+    /// What each of the program's tasks has done in this process, if it was [profiled](crate::Source::profiled).
+    pub profile: Vec<TaskProfile>,
 
     /// The time that the GPUs spent in dispatches, if their adapters have timestamps.
     pub device_time: Option<Duration>,
@@ -69,6 +71,7 @@ impl Report {
         let earlier = if self.workgroups == 0 { Some(Duration::ZERO) } else { self.device_time };
         self.device_time = earlier.zip(more.device_time).map(|(earlier, more)| earlier + more);
         (self.workgroups, self.cpu_path) = (more.workgroups, more.cpu_path);
+        TaskProfile::add_all(&mut self.profile, &more.profile);
         self.tasks += more.tasks;
         self.elapsed += more.elapsed;
         self.epochs += more.epochs;
@@ -95,7 +98,10 @@ impl Report<Vec<u32>> {
         // A device has also counted the intervals that another rank has lost.
         let tasks = counts.tasks_by_gpu.iter().copied().chain([counts.tasks_by_thread.iter().sum()]);
         devices.iter_mut().zip(tasks).for_each(|(device, tasks)| device.tasks = tasks);
+        let mut profile = Vec::new();
+        devices.iter().for_each(|device| TaskProfile::add_all(&mut profile, &device.profile));
         Ok(Self {
+            profile,
             tasks: summary.tasks,
             elapsed: summary.elapsed,
             tasks_by_thread: counts.tasks_by_thread.clone(),
@@ -127,6 +133,7 @@ impl<T> Report<T> {
             ranks: self.ranks,
             migrated_tasks: self.migrated_tasks,
             cpu_path: self.cpu_path,
+            profile: self.profile,
             device_time: self.device_time,
             workgroups: self.workgroups,
             epochs: self.epochs,
@@ -154,6 +161,46 @@ impl<T> Deref for Report<T> {
 impl<T> DerefMut for Report<T> {
     fn deref_mut(&mut self) -> &mut Results {
         &mut self.results
+    }
+}
+
+/// What one of a program's tasks has done in a run, with all the parts into which its waits have split it.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct TaskProfile {
+    /// The task's name.
+    pub task: String,
+    /// How often it has started, whether it was queued or inlined.
+    pub count: u64,
+    /// Its time. The CPU measures that on each thread. A GPU's time is shared out by the operations of each taskfront's slowest lane.
+    pub time: Duration,
+    /// The lanes that have run it, and all the lanes of those taskfronts or vectors.
+    pub(crate) lanes: [u64; 2],
+}
+
+impl TaskProfile {
+    /// The share of the lanes that it has had, in the taskfronts or vectors that it was in: 0 to 1.
+    pub fn lane_utilization(&self) -> f64 {
+        self.lanes[0] as f64 / self.lanes[1].max(1) as f64
+    }
+
+    /// One for each task of `program`, if that is profiled.
+    pub(crate) fn blank(program: &taskfront_shaders::Program) -> Vec<Self> {
+        let tasks = program.declared_tasks().iter().filter(|_| program.is_profiled());
+        tasks.map(|task| Self { task: task.name.clone(), ..Self::default() }).collect()
+    }
+
+    pub(crate) fn add_all(all: &mut Vec<Self>, more: &[Self]) {
+        all.resize_with(all.len().max(more.len()), Self::default);
+        for (one, more) in all.iter_mut().zip(more) {
+            let lanes = [0, 1].map(|place| one.lanes[place] + more.lanes[place]);
+            *one = Self {
+                task: more.task.clone(),
+                count: one.count + more.count,
+                time: one.time + more.time,
+                lanes,
+            };
+        }
     }
 }
 

@@ -43,6 +43,7 @@ pub(crate) struct Reduction {
 pub(crate) enum Total {
     Integer(u64),
     Float(f64),
+    Signed(i64),
 }
 
 #[derive(Clone)]
@@ -67,6 +68,11 @@ impl Total {
                 Operation::Min => std::cmp::min_by(a, b, f64::total_cmp),
                 Operation::Max => std::cmp::max_by(a, b, f64::total_cmp),
             })),
+            (Self::Signed(a), Self::Signed(b)) => match operation {
+                Operation::Sum => a.checked_add(b).map(Self::Signed),
+                Operation::Min => Some(Self::Signed(a.min(b))),
+                Operation::Max => Some(Self::Signed(a.max(b))),
+            },
             _ => None,
         }
     }
@@ -76,38 +82,45 @@ impl Total {
         match self {
             Self::Integer(total) => total,
             Self::Float(total) => total.to_bits(),
+            Self::Signed(total) => total.cast_unsigned(),
         }
     }
 
     /// The total of the same type that has these `bits`.
     pub fn with_bits(self, bits: u64) -> Self {
-        if let Self::Float(_) = self { Self::Float(f64::from_bits(bits)) } else { Self::Integer(bits) }
+        match self {
+            Self::Integer(_) => Self::Integer(bits),
+            Self::Float(_) => Self::Float(f64::from_bits(bits)),
+            Self::Signed(_) => Self::Signed(bits.cast_signed()),
+        }
     }
 
-    /// The result of no values.
-    pub fn identity(operation: Operation, is_float: bool) -> Self {
-        match operation {
-            _ if !is_float => Self::Integer(operation.identity()),
-            Operation::Sum => Self::Float(0.0),
-            Operation::Min => Self::Float(f64::INFINITY),
-            Operation::Max => Self::Float(f64::NEG_INFINITY),
+    /// The result of no values of this `width`.
+    pub fn identity(operation: Operation, width: Width) -> Self {
+        match width {
+            Width::Narrow | Width::Wide => Self::Integer(operation.identity()),
+            Width::Signed => Self::Signed([0, i64::MAX, i64::MIN][operation as usize]),
+            Width::Float | Width::Double => {
+                Self::Float([0.0, f64::INFINITY, f64::NEG_INFINITY][operation as usize])
+            }
         }
     }
 }
 
 impl Reduction {
     /// The reduction before any task has given it a value.
-    pub fn new(name: Cow<'static, str>, operation: Operation, is_float: bool) -> Self {
-        Self { name, operation, total: Total::identity(operation, is_float) }
+    pub fn new(name: Cow<'static, str>, operation: Operation, width: Width) -> Self {
+        Self { name, operation, total: Total::identity(operation, width) }
     }
 }
 
 impl Results {
     /// The results of no tasks of `program`.
     pub(crate) fn of(program: &Program) -> Self {
-        let reductions = program.reductions.iter().map(|declared| {
-            Reduction::new(declared.name.clone().into(), declared.operation, declared.width == Width::Float)
-        });
+        let reductions = program
+            .reductions
+            .iter()
+            .map(|declared| Reduction::new(declared.name.clone().into(), declared.operation, declared.width));
         let outputs = program.outputs.iter().map(|declared| Output {
             shape: Some(declared.record.shape()),
             ..Output::new(declared.name.clone().into(), declared.record.bytes as usize, declared.goal)
@@ -118,7 +131,12 @@ impl Results {
     /// The results of no tasks of the same program, with no buffers.
     pub(crate) fn blank(&self) -> Self {
         let reductions = self.reductions.iter().map(|Reduction { name, operation, total }| {
-            Reduction::new(name.clone(), *operation, matches!(total, Total::Float(_)))
+            let width = match total {
+                Total::Integer(_) => Width::Wide,
+                Total::Float(_) => Width::Double,
+                Total::Signed(_) => Width::Signed,
+            };
+            Reduction::new(name.clone(), *operation, width)
         });
         let outputs = self.outputs.iter().map(|output| Output {
             shape: output.shape.clone(),
@@ -160,6 +178,11 @@ impl Results {
         self.fold(name, Total::Integer(value))
     }
 
+    /// For a device: folds `value` into the signed reduction of this name.
+    pub fn reduce_signed(&mut self, name: &str, value: i64) -> Result<()> {
+        self.fold(name, Total::Signed(value))
+    }
+
     /// For a device: folds `value` into the float reduction of this name.
     pub fn reduce_float(&mut self, name: &str, value: f64) -> Result<()> {
         self.fold(name, Total::Float(value))
@@ -182,9 +205,15 @@ impl Results {
         self.reductions.iter().find(|reduction| reduction.name == name).map(|reduction| reduction.total)
     }
 
-    /// The integer reduction of this name, if there is one. If no task called it, it is 0, or `u64::MAX` for a minimum.
+    /// The unsigned reduction of this name, if there is one. If no task called it, it is 0, or `u64::MAX` for a minimum.
     pub fn reduction(&self, name: &str) -> Option<u64> {
         if let Total::Integer(total) = self.total(name)? { Some(total) } else { None }
+    }
+
+    /// The reduction of `i32` or `i64` of this name, if there is one. If no task called it, a sum is 0, a minimum is `i64::MAX`, and
+    /// a maximum is `i64::MIN`.
+    pub fn signed_reduction(&self, name: &str) -> Option<i64> {
+        if let Total::Signed(total) = self.total(name)? { Some(total) } else { None }
     }
 
     /// The float reduction of this name, if there is one. If no task called it, a sum is 0 and the others are infinite.

@@ -64,9 +64,9 @@ impl Roots {
         Self::new(program, task, [&*bytes].into_iter(), range)
     }
 
-    /// A GPU's queue entry for each range of roots, with nothing waiting for their results.
-    pub fn entries(&self, program: &Program) -> impl Iterator<Item = Vec<u32>> {
-        self.ranges.iter().map(|range| program.entry(range.task, range.arguments(), 0, range.count))
+    /// The arguments of each range of roots, and how many it has.
+    pub fn ranges(&self) -> impl Iterator<Item = (&[u32], u32)> {
+        self.ranges.iter().map(|range| (range.arguments(), range.count))
     }
 
     /// How many roots there are.
@@ -110,16 +110,12 @@ pub fn find_typed_task<A, R>(program: &Program, name: &str) -> Result<usize> {
 /// Fails unless a `T` can stand for `values`, which are `what`.
 pub fn check_layout<T>(values: &Values, what: &str) -> Result<()> {
     let (host, size) = (type_name::<T>(), size_of::<T>());
-    let mut numbers = values
-        .fields
-        .iter()
-        .flat_map(|(.., shape)| shape.numbers())
-        .map(|(_, number)| number == Number::Float);
+    let mut numbers = values.fields.iter().flat_map(|(.., shape)| shape.numbers()).map(|(_, number)| number);
     // Only a primitive, or an array of one, shows what it holds.
     let is_other_number = match host.trim_start_matches('[').split(';').next() {
-        Some("f32") => !numbers.any(|is_float| is_float),
-        Some("u32" | "i32" | "u64" | "i64") => numbers.all(|is_float| is_float),
-        other => other == Some("f64"),
+        Some(float @ ("f32" | "f64")) => !numbers.any(|number| number.name() == float),
+        Some("u32" | "i32" | "u64" | "i64") => numbers.all(Number::is_float),
+        _ => false,
     };
     let problem = if size != values.bytes as usize {
         format!("has {size}")

@@ -5,6 +5,7 @@
 //! that every device has come through. So an interval that is lost is simply run again.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -87,6 +88,8 @@ pub(super) struct RunLoop<'a, D> {
     pub link: Option<Link<'a>>,
     pub watch: Option<Watch<'a>>,
     pub throttle: Throttle<'a>,
+    /// How many lines its tasks have printed.
+    pub printed: Arc<AtomicU32>,
     /// When the limits were last checked.
     pub checked: Instant,
     /// When the last interval's devices were all ready, and when they were told to return.
@@ -140,9 +143,10 @@ pub fn wait_alone(
     options.refuse_long_run("this run")?;
     let (result, devices) =
         (&program.tasks[roots.task].result, Devices { all: vec![device], cpu: None, can_roll_back: false });
-    let report = pollster::block_on(
+    let mut report = pollster::block_on(
         RunLoop::new(options, devices, Inline::new).run(Plan::new(program, roots, options)),
     )?;
+    report.collect_indexed(program);
     Ok(report.map(|words| result.unpack_all(&words)))
 }
 
@@ -168,6 +172,7 @@ impl<'a, D: Driver> RunLoop<'a, D> {
             link: options.peers().map(Link::new),
             watch: None,
             throttle: Throttle::new(&options.governor),
+            printed: Arc::default(),
             checked: now,
             work_started: now,
             work_ended: now,

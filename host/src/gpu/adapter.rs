@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use taskfront_shaders::{Interface, WideType};
 use taskfront_shaders::{Quirks, Reconvergence};
 use wgpu::{DeviceType, Features};
 
@@ -43,7 +44,7 @@ pub enum Capability {
     Chains,
     /// Sub-group operations, which the scoped layer needs.
     Subgroups,
-    /// `f64` in a [`Kernel`](crate::Kernel).
+    /// `f64`, in a task or a [`Kernel`](crate::Kernel).
     F64,
 }
 
@@ -53,6 +54,10 @@ impl From<wgpu::Adapter> for Adapter {
         let wanted = Features::SUBGROUP
             | Features::TIMESTAMP_QUERY
             | Features::SHADER_F64
+            | Features::SHADER_F16
+            | Features::SHADER_INT64
+            | Features::SHADER_INT64_ATOMIC_ALL_OPS
+            | Features::SHADER_FLOAT32_ATOMIC
             | Features::FLOAT32_FILTERABLE
             | Features::PASSTHROUGH_SHADERS;
         let features = raw.features() & wanted;
@@ -143,6 +148,20 @@ impl Adapter {
             Capability::Subgroups => self.features.contains(Features::SUBGROUP),
             Capability::F64 => self.features.contains(Features::SHADER_F64),
         }
+    }
+
+    /// Fails unless it has each type that a `program` uses. The error names the first that it lacks, and its line.
+    pub fn can_run(&self, program: &Interface) -> Result<()> {
+        let feature = |ty| match ty {
+            WideType::Integer64 => Features::SHADER_INT64,
+            WideType::Float64 => Features::SHADER_F64,
+            WideType::Float16 => Features::SHADER_F16,
+            WideType::Atomic64 => Features::SHADER_INT64_ATOMIC_ALL_OPS,
+            WideType::FloatAtomic => Features::SHADER_FLOAT32_ATOMIC,
+            WideType::Float64Function => Features::all(),
+        };
+        let lacked = program.wide_types.iter().find(|(ty, _)| !self.features.contains(feature(*ty)));
+        lacked.map_or(Ok(()), |(_, refusal)| Err(Error::Unsupported(refusal.to_string())))
     }
 
     /// The name that its driver gives it.

@@ -8,7 +8,7 @@ use taskfront_shaders::layout::Params;
 
 use crate::Result;
 
-/// The scheduler's three buffers, which [`taskfront_shaders::layout`] describes.
+/// The scheduler's three buffers, which [`taskfront_shaders::layout`] describes, or one of the program's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Memory {
     /// Atomic words.
@@ -17,6 +17,8 @@ pub enum Memory {
     Entries,
     /// Results, and waiting continuations.
     Frames,
+    /// The buffer that has this place among the program's bindings.
+    Variable(usize),
 }
 
 /// Some words of one of those buffers.
@@ -45,11 +47,11 @@ pub trait Backend {
     /// Waits for the oldest submission that has not been waited for.
     fn wait(&mut self) -> Result<Completed>;
 
-    /// How long `frames` is. An earlier run may have grown it.
-    fn frames_words(&self) -> usize;
+    /// How long a buffer is. An earlier run may have grown `frames`.
+    fn words(&self, memory: Memory) -> usize;
 
-    /// Makes `frames` longer, keeping what it holds.
-    fn grow_frames(&mut self, words: usize) -> Result<()>;
+    /// Makes `frames` or a variable longer, keeping what it holds.
+    fn grow(&mut self, memory: Memory, words: usize) -> Result<()>;
 
     /// The most bytes that it could have.
     fn largest_buffer(&self) -> u64;

@@ -85,11 +85,13 @@ impl Device for GpuDevice<'_> {
     async fn finish(&mut self) -> Result<Report> {
         let mut report = self.epochs().finish().await?;
         let Epochs { backend: queues, options, .. } = self.epochs.take().expect("an interval has started");
-        for (binding, resource) in self.program.bindings.iter().zip(&queues.resources) {
+        let indexed = std::mem::take(&mut report.buffers);
+        for (binding, resource) in self.program.declared_bindings().zip(&queues.resources) {
             if let Some(buffer) = resource.buffer().filter(|_| self.written.contains(&binding.name)) {
                 report.buffers.push((binding.name.clone(), self.compiled.gpu().read(buffer)?));
             }
         }
+        report.buffers.extend(indexed);
         self.compiled.recycle(queues.queues, options.memory_limit);
         Ok(report)
     }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use taskfront_shaders::{Program, layout};
 
-use super::backend::Backend;
+use super::backend::{Backend, Memory};
 use super::flows::Flows;
 use super::frames::Frames;
 use super::geometry::Geometry;
@@ -17,6 +17,7 @@ use super::submissions::InFlight;
 use super::summary::Summary;
 use crate::core::device::{Device, DeviceInfo, Progress, Setup};
 use crate::core::pending::Pending;
+use crate::core::report::TaskProfile;
 use crate::core::signals::Signals;
 use crate::core::trace::Track;
 use crate::{Error, Report, Result, RunOptions};
@@ -54,6 +55,9 @@ pub(crate) struct Epochs<'a, B> {
     pub(super) dispatches: u32,
     pub(super) epochs: u64,
     pub(super) spilled_tasks: u64,
+    pub(super) lines_shown: usize,
+    /// Whether a task has failed the run. The counts are then no longer checked.
+    pub(super) has_failed: bool,
     elapsed: Duration,
     pub(super) device_time: Option<Duration>,
 }
@@ -88,10 +92,14 @@ impl<B: Backend> Device for Epochs<'_, B> {
     async fn work(&mut self) -> Result<Progress> {
         let (signals, started) = (self.signals.clone().expect("the interval has started"), Instant::now());
         self.exchange_bounds(&signals)?;
-        self.step()?;
-        if !self.is_alone && !self.summary.has_raised(layout::FAULT_STOP) {
-            self.share(&signals)?;
-        }
+        let stepped = self.step().and_then(|()| self.show_printed()).and_then(|()| {
+            if self.is_alone || self.summary.has_raised(layout::FAULT_STOP) {
+                Ok(())
+            } else {
+                self.share(&signals)
+            }
+        });
+        stepped.map_err(|error| self.explain(error))?;
         self.exchange_bounds(&signals)?;
         if self.summary.has_raised(layout::FAULT_STOP) {
             signals.stop();
@@ -104,7 +112,7 @@ impl<B: Backend> Device for Epochs<'_, B> {
     }
 
     async fn give_up(&mut self) -> Result<Pending> {
-        self.settle()?;
+        self.settle().map_err(|error| self.explain(error))?;
         if let Some(signals) = self.signals.as_ref().filter(|_| self.summary.has_raised(layout::FAULT_STOP)) {
             signals.stop();
         }
@@ -118,10 +126,12 @@ impl<B: Backend> Device for Epochs<'_, B> {
     }
 
     async fn finish(&mut self) -> Result<Report> {
-        self.settle()?;
+        self.settle().map_err(|error| self.explain(error))?;
+        self.show_printed()?;
         self.pack(self.program.output_rings(), layout::PACK_ALL)?;
         let mut report = self.summary.report(self.program, &self.geometry);
         report.results.outputs = std::mem::take(&mut self.flows.outputs);
+        (report.results.buffers, report.profile) = (self.read_indexed()?, self.read_profile()?);
         let Self { elapsed, device_time, epochs, spilled_tasks, .. } = *self;
         Ok(Report { elapsed, device_time, epochs, spilled_tasks, ..report })
     }
@@ -152,6 +162,8 @@ impl<'a, B: Backend> Epochs<'a, B> {
             dispatches: 0,
             epochs: 0,
             spilled_tasks: 0,
+            lines_shown: 0,
+            has_failed: false,
             elapsed: Duration::ZERO,
             device_time: Some(Duration::ZERO),
         }
@@ -167,15 +179,35 @@ impl<'a, B: Backend> Epochs<'a, B> {
         }
     }
 
+    fn read_profile(&mut self) -> Result<Vec<TaskProfile>> {
+        let mut profile = TaskProfile::blank(self.program);
+        if !profile.is_empty() {
+            let counts: Vec<[u64; 4]> = bytemuck::pod_collect_to_vec(
+                &self.backend.read(&[(Memory::Control, self.geometry.extras()[0].clone())])?,
+            );
+            let operations = counts.iter().map(|[.., operations]| operations).sum::<u64>().max(1);
+            for (task, [count, used, lanes, own]) in profile.iter_mut().zip(counts) {
+                (task.count, task.lanes, task.time) =
+                    (count, [used, lanes], self.elapsed.mul_f64(own as f64 / operations as f64));
+            }
+        }
+        Ok(profile)
+    }
+
     /// What is left of the memory limit.
     pub(super) fn spare_bytes(&self) -> Result<u64> {
-        let (used, limit) =
-            (self.geometry.bytes() + self.flows.bytes() + self.frames.bytes(), self.options.memory_limit);
+        let (used, limit) = (
+            self.geometry.bytes() + self.flows.bytes() + self.frames.bytes() + self.indexed_bytes(),
+            self.options.memory_limit,
+        );
         limit.checked_sub(used).ok_or(Error::MemoryLimit { limit })
     }
 
     /// Sets `pending` by the summary. Unless some of those tasks are in a flow, it checks that all are to be found.
     pub(super) fn count_pending(&mut self) -> Result<()> {
+        if self.has_failed {
+            return Ok(());
+        }
         let Self { program, summary, flows, .. } = &*self;
         let (records, waiting) = (flows.records(summary), self.frames.in_use(summary));
         let pending = summary.pending(self.admitted, records);
@@ -206,7 +238,7 @@ mod tests {
     use crate::core::options::Tuning;
     use crate::core::roots::Roots;
     use crate::core::run_loop;
-    use crate::gpu::backend::{Completed, Memory, Words};
+    use crate::gpu::backend::{Completed, Words};
 
     const RUN: usize = layout::SUMMED_TOTALS as usize;
 
@@ -239,11 +271,11 @@ mod tests {
             Ok(Completed { words, took: self.took, device_time: None })
         }
 
-        fn frames_words(&self) -> usize {
+        fn words(&self, _: Memory) -> usize {
             0
         }
 
-        fn grow_frames(&mut self, _: usize) -> Result<()> {
+        fn grow(&mut self, _: Memory, _: usize) -> Result<()> {
             unreachable!("nothing joins")
         }
 

@@ -103,7 +103,7 @@ impl<'a> Flows<'a> {
         for &(ring, count) in request {
             let entries = words.split_off_mut(..count as usize * entry_words).expect("they were read");
             self.arrived[ring as usize] += u64::from(count);
-            match ring.checked_sub(program.kinds()).map(|number| number as usize) {
+            match ring.checked_sub(program.task_rings()).map(|number| number as usize) {
                 Some(number) if number < self.outputs.len() => {
                     let (record, output) = (&program.outputs[number].record, &mut self.outputs[number]);
                     entries

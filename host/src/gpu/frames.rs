@@ -9,8 +9,8 @@ use super::geometry::Geometry;
 use super::summary::Summary;
 use crate::{Error, Result};
 
-/// The pool starts with this many blocks for each worker, if they fit.
-const FIRST_BLOCKS: u64 = 4;
+/// The pool starts with this many claims for each worker, if they fit.
+const FIRST_CLAIMS: u64 = 4;
 /// It takes up to this part of the memory limit before it must: what an earlier run has left, or what it will soon need.
 pub const LIMIT_OVER_AMPLE_POOL: u64 = 8;
 /// Results of up to this many words are read with each summary, which saves a short run a trip to the device.
@@ -21,13 +21,13 @@ pub(crate) struct Frames {
     result_words: u64,
     /// The word at which the pool starts.
     first: u64,
-    /// The frames in the pool: a whole number of blocks.
+    /// The frames in the pool: a whole number of claims.
     capacity: u64,
     /// The frames that a worker claims at once. 0 if the program has none.
-    block: u64,
+    claim: u64,
     frame_words: u64,
     workers: u64,
-    /// The frames that count as claimed only because claims are of whole blocks.
+    /// The frames that count as claimed only because claims are whole, or that are blocks which the host has made.
     unclaimed: u64,
 }
 
@@ -39,9 +39,10 @@ impl Frames {
         Self {
             result_words,
             // A frame then lies in as few of a cache's 32-byte sectors as it can.
-            first: (1 + result_words + workers * lanes).next_multiple_of(8),
+            first: (1 + result_words + workers * lanes * (1 + u64::from(program.has_blocks())))
+                .next_multiple_of(8),
             capacity: 0,
-            block: u64::from(popped_fronts) * lanes,
+            claim: u64::from(popped_fronts * program.block_frames()) * lanes,
             frame_words: program.frame_words().into(),
             workers,
             unclaimed: 0,
@@ -51,11 +52,11 @@ impl Frames {
     /// With a pool that cannot grow, of about as many bytes as the queues.
     pub fn fixed(program: &Program, geometry: &Geometry, popped_fronts: u32) -> Self {
         let empty = Self::new(program, geometry, popped_fronts, 0);
-        let blocks = geometry
+        let claims = geometry
             .queue_bytes()
             .saturating_sub(empty.bytes())
-            .checked_div(4 * empty.block * empty.frame_words);
-        Self { capacity: blocks.unwrap_or(0) * empty.block, ..empty }
+            .checked_div(4 * empty.claim * empty.frame_words);
+        Self { capacity: claims.unwrap_or(0) * empty.claim, ..empty }
     }
 
     /// Tells each of `epochs` where the pool is.
@@ -83,14 +84,21 @@ impl Frames {
         self.first as u32
     }
 
-    /// The address of the frame which has this `word`.
-    pub fn holding(&self, word: u32) -> u32 {
-        word - word.saturating_sub(self.first()) % self.frame_words as u32
+    /// The address of the frame whose stamp a message names by this `word`. `None` if the message returns a block.
+    pub fn stamped_by(&self, word: u32) -> Option<u32> {
+        let slot = word.saturating_sub(self.first()) % self.frame_words as u32;
+        (u64::from(slot) + 1 < self.frame_words).then_some(word - slot)
     }
 
-    /// Makes a new pool whose first `count` frames are in use.
-    pub fn adopt(&mut self, count: u64, backend: &mut dyn Backend, spare: u64, limit: u64) -> Result<()> {
-        let claimed = count.next_multiple_of(self.block);
+    /// Makes a new pool whose first `count` frames are in use, and whose next are in `blocks`.
+    pub fn adopt(
+        &mut self,
+        [count, blocks]: [u64; 2],
+        backend: &mut dyn Backend,
+        spare: u64,
+        limit: u64,
+    ) -> Result<()> {
+        let claimed = (count + blocks).next_multiple_of(self.claim);
         (self.capacity, self.unclaimed) = (claimed, claimed - count);
         let spare = spare.checked_sub(4 * claimed * self.frame_words).ok_or(Error::MemoryLimit { limit })?;
         self.grow(backend, spare, limit)?;
@@ -142,7 +150,7 @@ impl Frames {
         // Frames are addressed by 32-bit words.
         let largest = backend.largest_buffer().min(u32::MAX.into());
         let fitting =
-            |bytes: u64| (bytes / 4).saturating_sub(self.first) / self.frame_words / self.block * self.block;
+            |bytes: u64| (bytes / 4).saturating_sub(self.first) / self.frame_words / self.claim * self.claim;
         let most = fitting((self.bytes() + spare).min(largest));
         if most <= self.capacity {
             let refusal = format!(
@@ -155,12 +163,12 @@ impl Frames {
                 Error::Unsupported(refusal)
             });
         }
-        let left_over = fitting(4 * backend.frames_words() as u64);
-        let wanted = (2 * self.capacity).max(FIRST_BLOCKS * self.workers * self.block).max(left_over);
+        let left_over = fitting(4 * backend.words(Memory::Frames) as u64);
+        let wanted = (2 * self.capacity).max(FIRST_CLAIMS * self.workers * self.claim).max(left_over);
         // Half of the room is left for tasks to spill into.
-        self.capacity = wanted.min((self.capacity + most).div_ceil(2).next_multiple_of(self.block));
+        self.capacity = wanted.min((self.capacity + most).div_ceil(2).next_multiple_of(self.claim));
         let words = (self.bytes() / 4) as usize;
-        if words > backend.frames_words() { backend.grow_frames(words) } else { Ok(()) }
+        if words > backend.words(Memory::Frames) { backend.grow(Memory::Frames, words) } else { Ok(()) }
     }
 }
 

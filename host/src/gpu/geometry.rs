@@ -41,6 +41,9 @@ pub(crate) struct Geometry {
     queued_words: u32,
     record_quads: u32,
     inbox_words: u32,
+    extra_words: [usize; 2],
+    /// The most taskfronts that a worker may pop at once.
+    pub most_fronts: u32,
     totals: u32,
 }
 
@@ -69,6 +72,13 @@ impl Geometry {
             queued_words: program.queued_words(),
             record_quads: program.record_quads(),
             inbox_words: if program.has_frames() { 2 * target.lanes } else { 0 },
+            extra_words: program.extra_words(),
+            // Blocks and room for records are found for one taskfront at a time, and a ring's order is kept for one.
+            most_fronts: if program.has_blocks() || program.has_cut_offs() || !program.indexed.is_empty() {
+                1
+            } else {
+                layout::MOST_FRONTS
+            },
             totals: program.totals(),
         }
     }
@@ -103,8 +113,18 @@ impl Geometry {
         .min()
         .unwrap_or_default();
 
-        let (whole, wanted) = (plan.workgroups, ByteSize(plan.queue_bytes()));
-        while options.workgroups.is_none() && plan.workgroups > 1 && plan.queue_bytes() > allowed {
+        // Each lane also holds blocks as it goes down the tree, and needs room for records.
+        let blocks = FAIR_FRONTS * program.blocks_per_task() * program.block_frames() * program.frame_words();
+        let records = program
+            .indexed
+            .iter()
+            .map(|output| 2 * program.most_appended() * output.record.words() as u32)
+            .sum::<u32>();
+        let needed = |plan: &Self| {
+            plan.queue_bytes() + 4 * u64::from(plan.workers() * plan.lanes) * u64::from(blocks + records)
+        };
+        let (whole, wanted) = (plan.workgroups, ByteSize(needed(&plan)));
+        while options.workgroups.is_none() && plan.workgroups > 1 && needed(&plan) > allowed {
             plan.workgroups -= 1;
         }
         let warning = (plan.workgroups < whole && options.queue_memory != Some(allowed)).then(|| {
@@ -163,8 +183,9 @@ impl Geometry {
     pub fn with_flows(mut self, program: &Program, tasks: u32, records: u32) -> Self {
         let mut end = 0;
         for ring in 0..self.rings() {
-            let output =
-                ring.checked_sub(program.kinds()).and_then(|number| program.outputs.get(number as usize));
+            let output = ring
+                .checked_sub(program.task_rings())
+                .and_then(|number| program.outputs.get(number as usize));
             let is_later = program.has_buckets && ring + 1 == self.rings();
             let outflow = if output.is_some_and(|output| output.goal.is_none()) { records } else { tasks };
             let inflow = if output.is_some() || is_later { 0 } else { tasks };
@@ -182,7 +203,7 @@ impl Geometry {
         let room = spare / (4 * u64::from(self.entry_words)) / (1 + program.outputs.len() as u64);
         let capacity = deep.min(1 << room.clamp(1, u32::MAX.into()).ilog2());
         let inflow = (capacity / 2).max(1);
-        (0..program.kinds()).for_each(|kind| self.flows[(INFLOWS + kind) as usize] = (0, inflow));
+        (0..program.task_rings()).for_each(|kind| self.flows[(INFLOWS + kind) as usize] = (0, inflow));
         for (number, ring) in (0..).zip(program.output_rings()) {
             self.flows[ring as usize] = (inflow + number * capacity, capacity);
         }
@@ -225,10 +246,16 @@ impl Geometry {
         (layout::SUMMED_TOTALS + 2 * self.totals) as usize
     }
 
-    /// The words of `control` that are the workers' inboxes. It ends with them.
+    /// The words of `control` that are the workers' inboxes.
     pub fn inboxes(&self) -> Range<usize> {
         let first = (layout::DEVICE_SLOT_WORDS + self.workers()) as usize;
         first..first + self.workers() as usize * self.inbox_words as usize
+    }
+
+    /// The words of any profile, and those of any printed lines, with which `control` ends.
+    pub fn extras(&self) -> [Range<usize>; 2] {
+        let (first, [profile, lines]) = (self.inboxes().end, self.extra_words);
+        [first..first + profile, first + profile..first + profile + lines]
     }
 
     /// The word of `entries` at which the records end, and the rings start. It starts a cache line.
@@ -249,7 +276,7 @@ impl Geometry {
     /// The sizes of `control` and `entries`.
     pub fn buffer_words(&self) -> [usize; 2] {
         let flows = self.flows.iter().map(|&(first, capacity)| first as usize + capacity as usize).max();
-        [self.inboxes().end, self.first_flow() + flows.unwrap_or(0) * self.entry_words as usize]
+        [self.extras()[1].end, self.first_flow() + flows.unwrap_or(0) * self.entry_words as usize]
     }
 
     pub fn bytes(&self) -> u64 {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use taskfront_shaders::layout::{MAX_DISPATCHES, Params};
-use taskfront_shaders::{Layer, Quirks, Target, layout};
+use taskfront_shaders::{Layer, Quirks, Target};
 
 use super::geometry::Geometry;
 use crate::core::options::Tuning;
@@ -74,7 +74,7 @@ impl Pacer {
             shortest_step,
             longest_step,
             // A search queues a pop's spawns at each level, and a short queue would spill them.
-            fronts: tuning.popped_fronts.min(geometry.depth / 32).clamp(1, layout::MOST_FRONTS),
+            fronts: tuning.popped_fronts.min(geometry.depth / 32).clamp(1, geometry.most_fronts),
             keep: tuning.kept_fronts.clamp(1, 1024) * geometry.lanes,
             patience: if can_wait { 2048 } else { 3 },
             longest_pause: tuning.longest_pause.min(quirks.longest_pause()),

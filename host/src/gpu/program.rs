@@ -187,7 +187,7 @@ impl Compiled {
         let stand_ins = self.parsed.bindings.iter().map(|binding| Bindable::stand_in(&self.gpu, binding));
         let mut backend = queues.bind(&self.gpu, &self.pipelines, stand_ins.collect::<Result<_>>()?)?;
         let frames = Frames::new(&self.parsed, &geometry, 1, 0);
-        backend.grow_frames((frames.bytes() / 4) as usize)?;
+        backend.grow(Memory::Frames, (frames.bytes() / 4) as usize)?;
 
         let mut params = [Params {
             epoch_number: 1,

@@ -148,6 +148,7 @@ impl BoundQueues {
             Memory::Control => &self.queues.control,
             Memory::Entries => &self.queues.entries,
             Memory::Frames => &self.queues.frames,
+            Memory::Variable(place) => self.resources[place].buffer().expect("it is a buffer"),
         }
     }
 
@@ -186,14 +187,17 @@ impl Backend for BoundQueues {
         Ok(Completed { words, took: device_time.unwrap_or(waited), device_time })
     }
 
-    fn frames_words(&self) -> usize {
-        (self.queues.frames.size() / 4) as usize
+    fn words(&self, memory: Memory) -> usize {
+        (self.buffer(memory).size() / 4) as usize
     }
 
-    fn grow_frames(&mut self, words: usize) -> Result<()> {
+    fn grow(&mut self, memory: Memory, words: usize) -> Result<()> {
         let longer = self.gpu.zeroed_buffer(4 * words as u64)?;
-        submit(&self.gpu, |encoder| encoder.copy_buffer_to_buffer(&self.queues.frames, 0, &longer, 0, None))?;
-        self.queues.frames = longer;
+        submit(&self.gpu, |encoder| encoder.copy_buffer_to_buffer(self.buffer(memory), 0, &longer, 0, None))?;
+        match memory {
+            Memory::Variable(place) => self.resources[place] = Bindable::from(&longer),
+            _ => self.queues.frames = longer,
+        }
         self.group = self.queues.group(&self.gpu, &self.pipelines, &self.queues.params, &self.resources)?;
         Ok(())
     }

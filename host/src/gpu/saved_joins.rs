@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
-use taskfront_shaders::layout::{AWAITED, UNUSED};
+use taskfront_shaders::layout::{AWAITED, BLOCK_HEADER, UNUSED};
 use taskfront_shaders::{Program, layout};
 
 use super::backend::{Backend, Memory};
@@ -33,54 +33,140 @@ impl Exporter<'_> {
         }
     }
 
-    fn destination(&mut self, frame: u32, port: u32) -> Destination {
-        match port {
-            0 => Destination::Nowhere,
+    /// That of a task with this frame, port and place. `words` are those of the buffer of frames.
+    fn destination(&mut self, [frame, port, place]: [u32; 3], words: &[u32]) -> Option<Destination> {
+        let arguments = self.program.frame_arguments().start as u32;
+        Some(match port {
             layout::PORT_ROOT => Destination::Root(frame.wrapping_sub(1)),
+            _ if port & layout::PORT_FORK == 0 => Destination::Nowhere,
             _ => {
-                let word =
-                    (port & layout::PORT_WORD).wrapping_sub(self.program.frame_arguments().start as u32);
+                let word = match place {
+                    0 => (port & layout::PORT_WORD).wrapping_sub(arguments),
+                    _ => place.wrapping_sub(words.get((frame + arguments) as usize)? + BLOCK_HEADER),
+                };
                 Destination::Join { number: self.number_of(frame), word }
             }
-        }
+        })
+    }
+
+    /// The word of `words` at `place`, in a program that has blocks.
+    fn place(&self, words: &[u32], place: usize) -> u32 {
+        if self.program.has_blocks() { words[place] } else { 0 }
     }
 
     /// Adds the frames that have been named since the last call, and their ancestors, which so lie beside them.
     fn export_frames(&mut self, words: &[u32]) -> Option<()> {
+        let (program, slots) = (self.program, self.program.slots() as usize);
         while let Some(&address) = self.addresses.get(self.pending.joins.len()) {
-            let frame = words.get(address as usize..)?.get(..self.program.frame_words() as usize)?;
-            let &[parent, port, task] = frame[self.program.slots() as usize..].first_chunk()?;
-            self.program.tasks.get(task as usize)?;
-            let (destination, arguments) = (self.destination(parent, port), self.program.frame_arguments());
-            self.pending.joins.push(TaskRange::single(self.program, task, &frame[arguments], destination));
+            let frame = words.get(address as usize..)?.get(..program.frame_words() as usize)?;
+            let task = program
+                .kind_of_word(frame[slots + 2])
+                .filter(|&task| (task as usize) < program.tasks.len())?;
+            let destination =
+                self.destination([frame[slots], frame[slots + 1], self.place(frame, slots + 3)], words)?;
+            let arguments = program.arguments_of(task, &frame[program.frame_arguments()], words)?;
+            self.pending
+                .joins
+                .push(TaskRange::single(program, task, arguments, destination).without_addresses(program));
         }
         Some(())
     }
 
     fn export_entry(&mut self, entry: &[u32], words: &[u32]) -> Option<()> {
-        let (program, &[next, end, kind, frame, port]) =
-            (self.program, entry[self.program.next_word()..].first_chunk()?);
-        let destination = self.destination(frame, port);
+        let (program, next) = (self.program, self.program.next_word());
+        let destination =
+            self.destination([entry[next + 3], entry[next + 4], self.place(entry, next + 5)], words)?;
         self.export_frames(words)?;
-        match program.split_by(kind) {
-            // A message's result is already in its frame.
-            _ if kind >= program.kinds() => {}
-            None => {
-                let whole = TaskRange::single(program, kind, entry, destination);
-                self.pending.ready.push(whole.part(program, next, end - next));
-            }
-            Some((task, at)) if entry[at + 1] == 0 => {
-                self.pending.fill(destination, &entry[..program.tasks[task as usize].result.words()]);
-            }
-            Some((task, at)) => {
-                self.pending.ready.push(TaskRange::single(program, task, entry, destination).part(
-                    program,
-                    entry[at],
-                    entry[at + 1],
-                ));
+        // A message's result is already in its frame.
+        if program.kind_of(entry).is_some() {
+            let (task, indices, arguments) = program.tasks_of(entry, words)?;
+            let whole = TaskRange::single(program, task, arguments, destination).without_addresses(program);
+            match indices.len() as u32 {
+                0 => {
+                    self.pending.fill(destination, &arguments[..program.tasks[task as usize].result.words()])
+                }
+                count => self.pending.ready.push(whole.part(program, indices.start, count)),
             }
         }
         Some(())
+    }
+}
+
+/// Makes a GPU's words of pending work. The frames come first in the pool, by their joins' numbers, and then the blocks.
+struct Importer<'a> {
+    program: &'a Program,
+    /// The address of the first frame, and the words from there on.
+    first: u32,
+    words: Vec<u32>,
+    /// By join: the address of its arguments, and how many of its slots have forks.
+    arguments: Vec<u32>,
+    taken: Vec<u32>,
+    workers: u64,
+}
+
+impl Importer<'_> {
+    /// The frame, the port and any place of some `tasks`.
+    fn link(&mut self, tasks: &TaskRange, joins: &[TaskRange]) -> Vec<u32> {
+        let program = self.program;
+        let link = match tasks.destination {
+            Destination::Nowhere => [0; 3],
+            Destination::Root(word) => {
+                let skipped =
+                    tasks.first.wrapping_mul(program.tasks[tasks.task as usize].result.words() as u32);
+                [(1 + word).wrapping_sub(skipped), layout::PORT_ROOT, 0]
+            }
+            Destination::Join { number, word } => {
+                // Neighbours have one owner, so that a chain of frames needs few messages.
+                let (join, owner) =
+                    (number as usize, (u64::from(number) * self.workers / joins.len() as u64) as u32);
+                let port = layout::PORT_FORK
+                    | owner << layout::PORT_OWNER_SHIFT
+                    | self.taken[join] << layout::PORT_SLOT_SHIFT;
+                let frame = self.first + number * program.frame_words();
+                self.taken[join] += 1;
+                match program.is_large(joins[join].task) {
+                    true => [frame, port, self.arguments[join] + word],
+                    false => [frame, port | (program.frame_arguments().start as u32 + word), 0],
+                }
+            }
+        };
+        link[..2 + usize::from(program.has_blocks())].into()
+    }
+
+    /// What an entry or a frame has for these `arguments` of `task`. A large one's go in a new block.
+    fn queued(&mut self, task: u32, arguments: &[u32]) -> Vec<u32> {
+        if !self.program.is_large(task) {
+            return arguments.into();
+        }
+        let (start, size) =
+            (self.words.len(), (self.program.block_frames() * self.program.frame_words()) as usize);
+        self.words.resize(start + size, 0);
+        self.words[start + BLOCK_HEADER as usize..][..arguments.len()].copy_from_slice(arguments);
+        vec![self.first + start as u32, ((start / size) as u64 % self.workers) as u32]
+    }
+
+    fn add_frame(&mut self, number: usize, join: &TaskRange, arguments: &[u32], mut header: Vec<u32>) {
+        let (program, queued) = (self.program, self.queued(join.task, arguments));
+        let (start, first) = (number * program.frame_words() as usize, program.frame_arguments().start);
+        header.insert(2, program.kind_word(join.task));
+        self.words[start + program.slots() as usize..][..header.len()].copy_from_slice(&header);
+        self.words[start + first..][..queued.len()].copy_from_slice(&queued);
+        self.arguments[number] = if program.is_large(join.task) {
+            queued[0] + BLOCK_HEADER
+        } else {
+            self.first + (start + first) as u32
+        };
+    }
+
+    fn entry(&mut self, tasks: &TaskRange, arguments: &[u32], link: &[u32]) -> Vec<u32> {
+        let (program, queued) = (self.program, self.queued(tasks.task, arguments));
+        let splitter = program
+            .splitter_entry(tasks.task, &queued, tasks.first, tasks.count)
+            .filter(|_| tasks.count > 1 && tasks.destination.join().is_some());
+        let mut entry =
+            splitter.unwrap_or_else(|| program.entry(tasks.task, &queued, tasks.first, tasks.count));
+        entry[program.next_word() + 3..][..link.len()].copy_from_slice(link);
+        entry
     }
 }
 
@@ -109,55 +195,42 @@ impl Pending {
 impl<'a, B: Backend> Epochs<'a, B> {
     /// Writes the joins and values of `work` to a GPU that has had no tasks, and returns the entries for the ready tasks.
     pub(super) fn import(&mut self, work: &Pending) -> Result<Store<'a>> {
-        let Pending { ready: tasks, joins: frames, values, .. } = work;
-        self.frames =
-            Frames::new(self.program, &self.geometry, self.pacer.popped_fronts(), values.len() as u64);
-        let (program, workers, spare) =
-            (self.program, u64::from(self.geometry.workers()), self.spare_bytes()?);
-        self.frames.adopt(frames.len() as u64, &mut self.backend, spare, self.options.memory_limit)?;
-
-        let (size, slots, first) = (program.frame_words() as usize, program.slots(), self.frames.first());
-        let (mut words, mut taken) = (vec![0; frames.len() * size], vec![0; frames.len()]);
-        let mut link = |range: &TaskRange| match range.destination {
-            Destination::Nowhere => [0, 0],
-            Destination::Root(word) => {
-                let skipped =
-                    range.first.wrapping_mul(program.tasks[range.task as usize].result.words() as u32);
-                [(1 + word).wrapping_sub(skipped), layout::PORT_ROOT]
-            }
-            Destination::Join { number, word } => {
-                // Neighbours have one owner, so that a chain of frames needs few messages.
-                let owner = (u64::from(number) * workers / frames.len() as u64) as u32;
-                let slot = taken[number as usize];
-                taken[number as usize] += 1;
-                let word = program.frame_arguments().start as u32 + word;
-                let port = owner << layout::PORT_OWNER_SHIFT | slot << layout::PORT_SLOT_SHIFT | word;
-                [first + number * size as u32, layout::PORT_FORK | port]
-            }
+        let (program, Pending { joins: frames, values, .. }) = (self.program, work);
+        self.frames = Frames::new(program, &self.geometry, self.pacer.popped_fronts(), values.len() as u64);
+        let (size, by_join, workers) =
+            (program.frame_words() as usize, vec![0; frames.len()], self.geometry.workers().into());
+        let words = vec![0; frames.len() * size];
+        let mut importer = Importer {
+            program,
+            first: self.frames.first(),
+            words,
+            arguments: by_join.clone(),
+            taken: by_join,
+            workers,
         };
-        for (range, frame) in frames.iter().zip(words.chunks_exact_mut(size)) {
-            let [parent, port] = link(range);
-            frame[program.frame_arguments()][..range.arguments.len()].copy_from_slice(&range.arguments);
-            frame[slots as usize..][..3].copy_from_slice(&[parent, port, range.task]);
-        }
-        let mut store = Store::new(program);
-        for range in tasks.iter().flat_map(|range| range.queued(program)) {
-            let mut entry = program.entry(range.task, &range.arguments, range.first, range.count);
-            let next = program.next_word();
-            if let Some((kind, at)) = program
-                .splitter_of(range.task)
-                .filter(|_| range.count > 1 && range.destination.join().is_some())
-            {
-                entry[at..at + 2].copy_from_slice(&[range.first, range.count]);
-                entry[next..next + 3].copy_from_slice(&[0, 1, kind]);
+        let (mut store, watch) = (Store::new(program), self.options.watch());
+        for stacked in work.depth_first(program)? {
+            let arguments = stacked.arguments(program, |join| importer.arguments[join]);
+            for tasks in stacked.tasks.queued(program) {
+                let link = importer.link(&tasks, frames);
+                match stacked.join {
+                    Some(number) => importer.add_frame(number, &tasks, &arguments, link),
+                    None => store.insert(None, &importer.entry(&tasks, &arguments, &link)),
+                }
+                watch.check_memory(4 * importer.words.len() as u64)?;
             }
-            entry[next + 3..next + 5].copy_from_slice(&link(&range));
-            store.insert(None, &entry);
         }
+        let Importer { mut words, taken, .. } = importer;
         for (frame, taken) in words.chunks_exact_mut(size).zip(taken) {
-            (0..slots).for_each(|slot| frame[slot as usize] = if slot < taken { AWAITED } else { UNUSED });
+            (0..program.slots())
+                .for_each(|slot| frame[slot as usize] = if slot < taken { AWAITED } else { UNUSED });
         }
 
+        let (counts, spare) = (
+            [frames.len(), words.len() / size - frames.len()].map(|count| count as u64),
+            self.spare_bytes()?,
+        );
+        self.frames.adopt(counts, &mut self.backend, spare, self.options.memory_limit)?;
         self.frames.write(&mut self.backend, values, &words)?;
         (self.admitted, self.pending) = (frames.len() as u64, frames.len() as u64);
         Ok(store)
@@ -179,8 +252,9 @@ impl<'a, B: Backend> Epochs<'a, B> {
         let words =
             self.backend.read(&[(Memory::Control, inboxes.clone()), self.frames.used(&self.summary)])?;
         let (cells, words) = words.split_at(inboxes.len());
-        let stamped =
-            Vec::from_iter(cells.iter().filter(|&&cell| cell != 0).map(|&stamp| self.frames.holding(stamp)));
+        let stamped = Vec::from_iter(
+            cells.iter().filter(|&&cell| cell != 0).filter_map(|&word| self.frames.stamped_by(word)),
+        );
         match Pending::exported(program, (&entries, &stamped), words, results.1.len()) {
             Some((pending, found)) if found == waiting && pending.fits(program) => Ok(pending),
             _ => Err(Error::SelfCheck(format!("the tasks do not lead to the {waiting} joins that wait"))),

@@ -57,7 +57,7 @@ impl<'a, B: Backend> Epochs<'a, B> {
         let tasks = if self.flows.store.has_due() {
             self.flows.store.take_half()
         } else {
-            self.pack(0..self.program.kinds(), self.donation)?;
+            self.pack(0..self.program.task_rings(), self.donation)?;
             std::mem::replace(&mut self.flows.store, Store::new(self.program))
         };
         Ok(self.removed(tasks, started))
@@ -76,7 +76,7 @@ impl<'a, B: Backend> Epochs<'a, B> {
     /// Counts `tasks` as no longer this GPU's. It has been reading them since it `started`.
     fn removed(&mut self, tasks: Store<'a>, started: Instant) -> Store<'a> {
         self.admitted = self.admitted.wrapping_sub(tasks.tasks());
-        self.pending -= tasks.tasks();
+        self.pending = self.pending.saturating_sub(tasks.tasks());
         self.trace_transfer("tasks to the host", started, tasks.bytes());
         tasks
     }

@@ -81,7 +81,11 @@ impl Start {
                 Ok((arguments.clone(), Copying::of_arguments(parsed, *task), count.clone()))
             }
             Self::Host(roots) => {
-                let words = roots.entries(parsed).flatten().chain([roots.ranges.len() as u32]);
+                let words = roots
+                    .ranges()
+                    .map(|(arguments, count)| parsed.entry(roots.task as u32, arguments, 0, count))
+                    .flatten()
+                    .chain([roots.ranges.len() as u32]);
                 let buffer = gpu.buffer(&Vec::from_iter(words))?;
                 Ok((buffer.clone(), Copying::of_entries(parsed), Word { offset: buffer.size() - 4, buffer }))
             }

@@ -41,12 +41,16 @@ impl<'a> Store<'a> {
             (self.program, std::mem::take(&mut self.later), Pending::at(bucket));
         for (bucket, entries) in [(bucket, self.into_due())].into_iter().chain(later) {
             for entry in entries.chunks_exact(program.entry_words() as usize) {
-                let (task, indices) =
-                    (program.kind_of(entry), entry[program.next_word()]..entry[program.next_word() + 1]);
-                tasks.push(
-                    bucket,
-                    TaskRange::new(task, &entry[..program.tasks[task as usize].arguments.words()], indices),
-                );
+                if let Some((task, indices, words)) = program.tasks_of(entry, &[]) {
+                    tasks.push(
+                        bucket,
+                        TaskRange::new(
+                            task,
+                            &words[..program.tasks[task as usize].arguments.words()],
+                            indices,
+                        ),
+                    );
+                }
             }
         }
         tasks
@@ -60,8 +64,9 @@ impl<'a> Store<'a> {
 
     fn tasks_in(&self, entries: &[u32]) -> u64 {
         let (program, next) = (self.program, self.program.next_word());
-        let tasks =
-            entries.chunks_exact(self.entry_words).filter(|entry| program.kind_of(entry) < program.kinds());
+        let tasks = entries
+            .chunks_exact(self.entry_words)
+            .filter(|entry| program.ring_of(entry) < program.task_rings());
         tasks.map(|entry| u64::from(entry[next + 1].wrapping_sub(entry[next]))).sum()
     }
 
@@ -107,7 +112,7 @@ impl<'a> Store<'a> {
     /// Makes the bucket `current_bucket` due. There is no earlier one.
     pub fn release(&mut self, current_bucket: u32) {
         for entry in self.later.remove(&current_bucket).unwrap_or_default().rchunks_exact(self.entry_words) {
-            self.due[self.program.kind_of(entry) as usize].extend(entry);
+            self.due[self.program.ring_of(entry) as usize].extend(entry);
         }
     }
 
@@ -126,7 +131,7 @@ impl<'a> Store<'a> {
             match bucket {
                 _ if self.tasks_in(entry) == 0 => continue,
                 Some(bucket) => self.later.entry(bucket).or_default().extend_from_slice(entry),
-                None => self.due[self.program.kind_of(entry) as usize].extend(entry),
+                None => self.due[self.program.ring_of(entry) as usize].extend(entry),
             }
             self.count_in(entry);
         }

@@ -52,6 +52,7 @@ impl<B: Backend> Epochs<'_, B> {
             && (summary.has_tasks(program) || self.flows.has_inflow(summary))
             && !waits_for_a_bucket
             && !self.frames.has_run_out(summary)
+            && !self.is_short_of_records()
     }
 
     /// Waits for all that is on its way, and empties the outflows. Returns whether there were dispatches to wait for.
@@ -67,6 +68,9 @@ impl<B: Backend> Epochs<'_, B> {
     fn launch(&mut self) -> Result<()> {
         if self.program.has_buckets && self.in_flight.is_empty() {
             self.choose_bucket()?;
+        }
+        if self.in_flight.is_empty() && (self.is_short_of_records() || self.dispatches == 0) {
+            self.grow_indexed()?;
         }
         self.read_outflows(true)?;
         let (started, bytes) = (Instant::now(), self.flows.refill(&mut self.backend, &self.summary)?);
@@ -156,7 +160,9 @@ impl<B: Backend> Epochs<'_, B> {
             InFlight::Kernel(kernel, params) => {
                 self.few_results = words.split_off(self.geometry.summary_words());
                 let before = std::mem::replace(&mut self.summary, Summary::new(words));
-                self.summary.check(self.program, self.options.fuel)?;
+                self.summary
+                    .check(self.program, self.options.fuel)
+                    .or_else(|error| if self.has_failed { Ok(()) } else { Err(error) })?;
                 if kernel == EntryPoint::Epoch {
                     self.trace_epochs(started, &before);
                     self.observe(&params, took);

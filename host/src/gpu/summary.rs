@@ -4,6 +4,7 @@ use taskfront_shaders::layout::Total;
 use taskfront_shaders::{Operation, Program, Reduction, Width, float_of, layout};
 
 use super::geometry::Geometry;
+use crate::core::failure::Culprit;
 use crate::core::report::SyncOps;
 use crate::core::results;
 use crate::core::results::Results;
@@ -47,7 +48,7 @@ impl Summary {
 
     /// Whether any worker's queues hold a task, of any bucket.
     pub fn has_tasks(&self, program: &Program) -> bool {
-        let mut rings = (0..program.kinds()).chain(program.has_buckets.then(|| program.rings() - 1));
+        let mut rings = (0..program.task_rings()).chain(program.has_buckets.then(|| program.rings() - 1));
         self.audited(layout::AUDIT_DONATED) > 0 || rings.any(|ring| self.entries_in(ring) > 0)
     }
 
@@ -150,11 +151,46 @@ impl Summary {
             (_, Width::Float, Operation::Sum) => results::Total::Float(
                 self.halves(total).map(|bits| f64::from(f32::from_bits(bits))).iter().sum(),
             ),
-            (0, Width::Float, Operation::Max) => results::Total::Float(f64::NEG_INFINITY),
-            (u64::MAX, Width::Float, _) => results::Total::Float(f64::INFINITY),
+            (0, Width::Float | Width::Double, Operation::Max)
+            | (u64::MAX, Width::Float | Width::Double, Operation::Min) => {
+                results::Total::identity(operation, width)
+            }
             (key, Width::Float, _) => results::Total::Float(float_of(key as u32).into()),
+            (sum, Width::Signed, Operation::Sum) => results::Total::Signed(sum.cast_signed()),
+            (key, Width::Signed, _) => results::Total::Signed(key.cast_signed() ^ i64::MIN),
+            (sum, Width::Double, Operation::Sum) => results::Total::Float(f64::from_bits(sum)),
+            (key, Width::Double, _) => {
+                results::Total::Float(f64::from_bits(if key >> 63 == 0 { !key } else { key << 1 >> 1 }))
+            }
             (total, ..) => results::Total::Integer(total),
         }
+    }
+
+    /// The kind of the first task to fail, and the words of its entry.
+    pub fn failed_task(&self) -> (u32, Vec<u32>) {
+        (
+            self.word(layout::FAILURE + 2),
+            self.words[layout::FAILURE as usize + 4..layout::SUMMED_TOTALS as usize].into(),
+        )
+    }
+
+    /// Its error, if any has. A large task's arguments are in its `block`.
+    pub fn failure(&self, program: &Program, fuel: u32, block: Option<&[u32]>) -> Option<Error> {
+        let ([failure, code, index], (kind, queued)) =
+            ([0, 1, 3].map(|word| self.word(layout::FAILURE + word)), self.failed_task());
+        let kind = Some(kind).filter(|&kind| failure != 0 && kind < program.kinds())?;
+        let culprit =
+            Culprit { kind, words: if program.is_large(kind) { block } else { Some(&queued) }, index };
+        let mut error = culprit.failed(program, failure, [code, 0], fuel);
+        if let Error::InTask(failure) = &mut error {
+            let causes = [
+                (layout::FAULT_FUEL, Error::OutOfFuel { fuel }),
+                (layout::FAULT_TASK, Error::Task { code: self.word(layout::FAILURE_CODE) }),
+            ];
+            failure.as_released =
+                causes.into_iter().find_map(|(fault, cause)| self.has_raised(fault).then_some(cause));
+        }
+        Some(error)
     }
 
     /// Fails if the shader raised a fault, or a worker has not come through every dispatch.
@@ -175,10 +211,8 @@ impl Summary {
             self_check("a queue's full/empty word was in the wrong state")
         } else if self.audited(layout::AUDIT_UNSOUND) > 0 {
             self_check("a worker did not finish its epoch")
-        } else if raised(layout::FAULT_FUEL) {
-            Err(Error::OutOfFuel { fuel })
-        } else if raised(layout::FAULT_TASK) {
-            Err(Error::Task { code: self.word(layout::FAILURE_CODE) })
+        } else if let Some(failure) = self.failure(program, fuel, None) {
+            Err(failure)
         } else if raised(layout::FAULT_SPAWNS) {
             Err(Error::TooManySpawns { bound: program.declared_spawns })
         } else if raised(layout::FAULT_OVERFLOW) {

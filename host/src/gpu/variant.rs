@@ -79,6 +79,10 @@ pub(super) fn candidates(
     program: &Program,
     options: &CompileOptions,
 ) -> Result<Vec<Target>> {
+    adapter.can_run(&program.interface())?;
+    if program.is_checked() {
+        return Err(Error::Unsupported("only the CPU runs a checked program".into()));
+    }
     let (policy, layer) = (options.policy, options.layer.unwrap_or(adapter.layer()));
     if layer == Layer::Scoped && adapter.layer() != Layer::Scoped {
         let needs = "the scoped layer needs Vulkan 1.2 with its memory model and sub-group operations";

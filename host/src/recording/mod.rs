@@ -7,6 +7,7 @@ mod receipt;
 use std::sync::Arc;
 
 pub use receipt::Receipt;
+use taskfront_shaders::Values;
 use taskfront_shaders::layout::MAX_DISPATCHES;
 use wgpu::BufferUsages;
 
@@ -70,12 +71,34 @@ struct Room {
 }
 
 impl Program {
-    /// A recorder for runs of this program on [its first GPU](Self::first_gpu). The program can have no `@argmin` or `@argmax`.
+    /// A recorder for runs of this program on [its first GPU](Self::first_gpu). It refuses a program by name if that has an `@argmin`, an `@argmax`,
+    /// `print`, an output that returns an index, more than 128 bytes of arguments or of a wait, or an `f16` among arguments or in a record.
     pub fn recorder(&self) -> Result<Recorder> {
         if let Some((name, _)) = self.parsed().goals().next() {
             return Err(Error::Invalid(format!(
                 "a run with an argmin or argmax, such as `{name}`, cannot be recorded"
             )));
+        }
+        let (parsed, has_halves) = (self.parsed(), |values: &Values| !values.has_whole_words());
+        let large =
+            (0..parsed.kinds()).find(|&kind| parsed.is_large(kind)).map(|kind| &parsed.shown_task(kind).name);
+        let mut halves = parsed
+            .declared_tasks()
+            .iter()
+            .map(|task| &task.arguments)
+            .chain(parsed.outputs.iter().map(|output| &output.record));
+        let refused = [
+            parsed.prints.first().map(|print| format!("`print`, as on line {}", print.line)),
+            parsed
+                .indexed
+                .first()
+                .map(|output| format!("an output that returns an index, such as `{}`", output.name)),
+            large.map(|name| format!("more than 128 bytes of arguments or of a wait, as `{name}` has")),
+            halves.any(has_halves).then(|| "an `f16` among arguments or in a record".into()),
+            parsed.is_profiled().then(|| "a profile".into()),
+        ];
+        if let Some(form) = refused.into_iter().flatten().next() {
+            return Err(Error::Invalid(format!("a run with {form} cannot be recorded")));
         }
         let outputs = vec![None; self.parsed().outputs.len()];
         let program = self.first_gpu()?.clone();

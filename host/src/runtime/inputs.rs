@@ -1,14 +1,14 @@
 //! What a run binds to its program's variables.
 
 use std::marker::PhantomData;
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use bytemuck::Pod;
 use taskfront_shaders::{Binding, BindingKind, Program};
 
-use crate::core::bindings;
 use crate::core::results::Results;
+use crate::core::{bindings, indexed};
 use crate::cpu::HostBuffer;
 use crate::gpu::{Bindable, Gpu};
 use crate::{Error, Result};
@@ -26,6 +26,8 @@ pub(super) enum Input<'a> {
     Auxiliary(&'a [u8]),
     Cells(&'a [AtomicU32]),
     Made(Box<Maker<'a>>),
+    /// The runtime's own buffer for an output that returns an index.
+    Records,
 }
 
 /// Gives the bytes of a `D` that holds elements of type `E`.
@@ -42,6 +44,7 @@ impl Input<'_> {
         match self {
             Self::Data(data) => Some((**data).as_ref()),
             Self::ReadOnly(bytes) | Self::Auxiliary(bytes) => Some(bytes),
+            Self::Records => Some(bytemuck::cast_slice(&indexed::EMPTY)),
             _ => None,
         }
     }
@@ -52,14 +55,24 @@ pub(super) struct Inputs<'a>(Vec<(&'a Binding, &'a Input<'a>)>);
 
 impl<'a> Inputs<'a> {
     pub fn new(program: &'a Program, bound: &'a [(String, Input<'a>)]) -> Result<Self> {
-        let inputs = Vec::from_iter(program.bindings.iter().zip(bindings::in_order(program, bound)?));
-        for (Binding { name, kind, min_bytes, .. }, input) in &inputs {
+        let given = bindings::in_order(program, bound)?
+            .into_iter()
+            .chain(std::iter::repeat(const { &Input::Records }));
+        let inputs = Vec::from_iter(program.bindings.iter().zip(given));
+        for (Binding { name, kind, min_bytes, has_wide_atomics, .. }, input) in &inputs {
             let problem = match (input, kind) {
                 (Input::ReadOnly(_) | Input::Auxiliary(_) | Input::Made(_), BindingKind::Writable) => {
                     format!("`{name}` is writable: use `bind_writable`")
                 }
                 (Input::Made(_), _) if kind.is_written() => {
                     format!("a snapshot cannot hold the texture `{name}`")
+                }
+                (Input::Cells(cells), _)
+                    if *has_wide_atomics && !cells.as_ptr().cast::<AtomicU64>().is_aligned() =>
+                {
+                    format!(
+                        "`{name}` has atomics of 64 bits, so its cells must start at a multiple of 8 bytes"
+                    )
                 }
                 (Input::Cells(_), _) if *kind != BindingKind::Writable => {
                     format!("`{name}` is not a writable buffer")

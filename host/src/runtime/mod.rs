@@ -19,7 +19,7 @@ use crate::{Result, Source};
 
 /// The devices that programs run on. It picks them itself, unless you name some.
 ///
-/// By itself it takes the best hardware GPU, and on a machine with none the CPU. A run that needs a GPU, for a texture, a
+/// By itself it takes the best hardware GPU, and the CPU if there is none, or if that lacks a type that the program uses. A run that needs a GPU, for a texture, a
 /// wgpu buffer or a GPU's option, then takes a software adapter. Devices that you name share each run:
 ///
 /// ```
@@ -48,13 +48,15 @@ pub struct Runtime {
     compile_options: Option<CompileOptions>,
     cpu_path: Option<Path>,
     rolls_back: bool,
+    /// Whether its errors may be [`Error::InTask`](crate::Error::InTask).
+    names_tasks: bool,
     defaults: Arc<Defaults>,
 }
 
 /// The devices that a runtime falls back on. Each is opened when it is first needed.
 #[derive(Debug, Default)]
 struct Defaults {
-    has_hardware: OnceLock<bool>,
+    hardware: OnceLock<Option<Adapter>>,
     gpu: OnceLock<Result<Gpu>>,
     executor: OnceLock<Result<Executor>>,
 }
@@ -74,6 +76,7 @@ impl Runtime {
             compile_options: None,
             cpu_path: None,
             rolls_back: true,
+            names_tasks: true,
             defaults: Arc::default(),
         }
     }
@@ -107,21 +110,29 @@ impl Runtime {
         Self { rolls_back, ..self }
     }
 
+    /// With the errors that the first release gave.
+    pub(crate) fn as_released(self) -> Self {
+        Self { names_tasks: false, ..self }
+    }
+
     /// Checks a program, and compiles it for the devices.
     pub fn compile(&self, source: Source) -> Result<Program> {
         let program =
             Program::new(Arc::new(taskfront_shaders::Program::parse(source)?), self.clone(), OnceLock::new());
-        if !(self.prefers_cpu() && program.executable().is_ok()) {
+        if !(self.prefers_cpu(program.parsed()) && program.executable().is_ok()) {
             program.compiled_gpus()?;
         }
         Ok(program)
     }
 
-    /// Whether it is to pick the devices, has no options for a GPU, and finds no hardware one.
-    fn prefers_cpu(&self) -> bool {
-        self.picks_devices
-            && self.compile_options.is_none()
-            && !self.defaults.has_hardware.get_or_init(|| Adapter::hardware().is_ok())
+    /// Whether it is to pick the devices, has no options for a GPU, and finds no hardware one that has the types of `program`.
+    fn prefers_cpu(&self, program: &taskfront_shaders::Program) -> bool {
+        let hardware = || self.defaults.hardware.get_or_init(|| Adapter::hardware().ok()).as_ref();
+        let is_lacking = || {
+            program.is_checked()
+                || hardware().is_none_or(|adapter| adapter.can_run(&program.interface()).is_err())
+        };
+        self.picks_devices && self.compile_options.is_none() && is_lacking()
     }
 
     fn compile_for_gpus(&self, parsed: &Arc<taskfront_shaders::Program>) -> Result<Vec<GpuProgram>> {

@@ -163,7 +163,14 @@ impl<'a, T> BorrowingRun<'a, T> {
 
         let devices = Devices { all: all.collect(), cpu: cpu_role, can_roll_back };
         let is_on_cpu_alone = devices.all.len() == 1 && cpu_role.is_some();
-        let mut report = run_loop::wait(self.plan(roots, &inputs, is_on_cpu_alone), &self.options, devices)?;
+        let ended = run_loop::wait(self.plan(roots, &inputs, is_on_cpu_alone), &self.options, devices);
+        let mut report = ended.map_err(|mut error| {
+            if let Error::InTask(failure) = &mut error {
+                failure.results.collect_indexed(parsed);
+            }
+            if runtime.names_tasks { error } else { error.as_released() }
+        })?;
+        report.collect_indexed(parsed);
         let cells = inputs.cells();
         cpu::store_cells(&cells, &report);
         report.buffers.retain(|(name, _)| cells.iter().all(|(other, _)| other != name));
@@ -183,8 +190,12 @@ impl<'a, T> BorrowingRun<'a, T> {
             || if self.cpu_form.is_some() { Ok(()) } else { program.executable().map(drop) };
         let wants_gpu =
             tied.is_some() || self.options.workgroups.is_some() || self.options.queue_memory.is_some();
-        let picks_cpu =
-            || fits_cpu.is_ok() && !wants_gpu && runtime.prefers_cpu() && compile_for_cpu().is_ok();
+        let picks_cpu = || {
+            fits_cpu.is_ok()
+                && !wants_gpu
+                && runtime.prefers_cpu(program.parsed())
+                && compile_for_cpu().is_ok()
+        };
         let has_cpu = self.is_on_cpu.unwrap_or_else(|| runtime.executor.is_some() || picks_cpu());
         let gpus = if self.leaves_gpus_out(has_cpu) { 0 } else { program.compiled_gpus()?.len() };
         let is_shared = gpus + added + usize::from(has_cpu) > 1 || self.options.peers().is_some();

@@ -9,7 +9,7 @@ mod glue;
 use naga::valid::Capabilities;
 
 use crate::unroll::Unrolling;
-use crate::{CompileError, Program, Shader};
+use crate::{CompileError, CutOffRole, Program, Shader};
 
 /// The most levels of tasks that one runs in its own lane, its own included.
 const UNROLLED_LEVELS: u32 = 4;
@@ -17,14 +17,8 @@ const UNROLLED_LEVELS: u32 = 4;
 /// The parameter that has a task's fuel. The best value of each output that has a goal follows it, by the output's number.
 pub const FUEL_PARAMETER: u32 = 0;
 
-/// Why a task has ended its batch at once.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Trap {
-    /// Its loops have made too many trips.
-    OutOfFuel = 1,
-    /// It has spawned or emitted more often than `@spawns` allows.
-    TooManySpawns,
-}
+/// The scheduler sets this bit in the scope of a task that is not to run.
+pub const CANCELLED: u32 = 1 << 31;
 
 /// A program with the glue for the CPU.
 #[derive(Debug)]
@@ -46,7 +40,7 @@ pub struct Layout {
     pub tables: Vec<(Table, usize)>,
 }
 
-/// The batches of one kind of task. Their columns are the arguments, and then the index if the kind is a range.
+/// The batches of one kind of task. Their columns are any scope, the arguments, and then the index if the kind is a range.
 /// A splitter's arguments end with its first index and its count.
 #[derive(Clone, Copy, Debug)]
 pub struct Kind {
@@ -58,6 +52,8 @@ pub struct Kind {
     pub is_range: bool,
     /// Whether it is tagged `@oldest_first`.
     pub is_oldest_first: bool,
+    /// Whether it is the closer of a cut-off, whose join opens a scope.
+    pub closes_scope: bool,
 }
 
 /// A place in the program at which a task names its continuation.
@@ -69,6 +65,8 @@ pub struct Join {
     pub forks: Vec<(usize, std::ops::Range<usize>)>,
     /// Whether a task may reach it without all of those.
     pub has_optional_forks: bool,
+    /// Whether they are shares of a cut-off's range, each of which may wait. One must then be able to end before the next starts.
+    pub has_forks_in_order: bool,
 }
 
 /// What the rows of a table stand for, and what its columns are.
@@ -89,8 +87,14 @@ pub enum Table {
     Records(usize),
     /// The values that this reduction is given.
     Reduction(usize),
-    /// The codes with which tasks have failed.
+    /// Two numbers for each task that is about to fail: the code of a `@fail`, or an index and its array's length.
     Failures,
+    /// The scopes in which a result has satisfied its range's test.
+    Cuts,
+    /// The lines that tasks have printed: the number of a call, and its words.
+    Prints,
+    /// For a profile, the number of each of the user's tasks that has started.
+    Calls,
     /// Calls of a `@stop` function, with no columns.
     Stops,
 }
@@ -130,12 +134,14 @@ impl Program {
             result: self.awaited_words(number),
             is_range: task.is_range,
             is_oldest_first: task.is_oldest_first,
+            closes_scope: task.cut_off == Some(CutOffRole::Closer),
         });
         let splitters = self.forked_ranges.iter().map(|&task| Kind {
             arguments: self.splitter_word(task) + 2,
             result: self.awaited_words(task),
             is_range: false,
             is_oldest_first: false,
+            closes_scope: false,
         });
         let fork = |task: usize, word: usize| {
             let kind = self.splitter_of(task as u32).map_or(task, |(splitter, _)| splitter as usize);
@@ -144,16 +150,16 @@ impl Program {
         let joins = self.joins.iter().map(|join| Join {
             continuation: join.continuation.task,
             has_optional_forks: join.has_optional_forks,
-            forks: join
-                .forks
-                .iter()
-                .zip(self.words_of(join))
-                .map(|((_, call), word)| fork(call.task, word as usize))
-                .collect(),
+            has_forks_in_order: self.tasks[join.continuation.task].cut_off.is_some()
+                && self.joins_in(join.forks[0].1.task).count() > 1,
+            forks: join.forks.iter().map(|(word, call)| fork(call.task, *word)).collect(),
         });
         let halvings = self.forked_ranges.iter().map(|&task| Join {
             continuation: self.tasks[task].combine.expect("a forked range has one"),
-            forks: vec![fork(task, 0), fork(task, self.awaited_words(task))],
+            forks: [0, 1]
+                .map(|half| fork(task, usize::from(self.has_cut_offs()) + half * self.awaited_words(task)))
+                .into(),
+            has_forks_in_order: false,
             has_optional_forks: false,
         });
         Layout {

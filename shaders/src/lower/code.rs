@@ -5,7 +5,7 @@
 
 #![allow(missing_docs, reason = "the names of most operations and fields say what they are")]
 
-use super::Primitive;
+use super::{Primitive, Wide};
 use crate::{Line, Order, Reach, Scope};
 
 /// A value for each lane. Constants are the negative ones.
@@ -58,6 +58,7 @@ pub type Classes = [bool; 2];
 pub const STORAGE: usize = 0;
 pub const WORKGROUP: usize = 1;
 
+/// What an atomic operation does. A value of 64 bits is in the register that is named and in the next.
 #[derive(Clone, Copy, Debug)]
 pub enum Change {
     None,
@@ -93,6 +94,12 @@ pub enum Op {
         to: Register,
         primitive: Primitive,
         from: [Register; 3],
+    },
+    /// Sets two registers, from two pairs.
+    Wide {
+        to: Register,
+        operation: Wide,
+        from: [Register; 4],
     },
     Copy {
         to: Register,
@@ -137,6 +144,8 @@ pub enum Op {
         to: Register,
         address: Address,
         change: Change,
+        /// 1 or 2.
+        words: u8,
         order: Order,
         scope: Scope,
     },

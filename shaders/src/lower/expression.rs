@@ -1,10 +1,11 @@
 //! Expressions.
 
-use naga::{BinaryOperator, Expression, Handle, Literal, RelationalFunction, ScalarKind, TypeInner};
+use naga::{BinaryOperator, Expression, Handle, Literal, RelationalFunction, Scalar, TypeInner};
 
+use super::component::Component;
 use super::pointer::Pointer;
 use super::scalar::number;
-use super::{Frame, Lowering, Primitive, Register, Result, Unsupported, Value};
+use super::{Frame, Lowering, Primitive, Register, Result, Unsupported, Value, halves};
 
 impl<'a> Lowering<'a> {
     /// Those that no statement emits are constants, arguments and variables, which take no operations.
@@ -42,6 +43,10 @@ impl<'a> Lowering<'a> {
             Expression::Literal(Literal::U32(value)) => vec![self.constant(value)],
             Expression::Literal(Literal::I32(value)) => vec![self.constant(value as u32)],
             Expression::Literal(Literal::F32(value)) => vec![self.constant(value.to_bits())],
+            Expression::Literal(Literal::F16(value)) => vec![self.constant(value.to_bits().into())],
+            Expression::Literal(Literal::U64(value)) => self.wide_constant(value),
+            Expression::Literal(Literal::I64(value)) => self.wide_constant(value.cast_unsigned()),
+            Expression::Literal(Literal::F64(value)) => self.wide_constant(value.to_bits()),
             Expression::Literal(Literal::Bool(value)) => vec![self.constant(u32::from(value).wrapping_neg())],
             Expression::Constant(constant) => {
                 self.module_constant(self.shader.module.constants[constant].init)?
@@ -55,6 +60,10 @@ impl<'a> Lowering<'a> {
                 .concat(),
             _ => return Ok(None),
         }))
+    }
+
+    fn wide_constant(&mut self, bits: u64) -> Vec<Register> {
+        halves(bits).map(|word| self.constant(word)).into()
     }
 
     pub(super) fn evaluate(&mut self, frame: &mut Frame<'a>, handle: Handle<Expression>) -> Result<Value> {
@@ -89,9 +98,6 @@ impl<'a> Lowering<'a> {
         if let Some(registers) = self.construct(expression, |lowering, part| lowering.data(frame, part))? {
             return Ok(registers);
         }
-        let kind = |operand| self.type_of(frame, operand).scalar_kind().unwrap_or(ScalarKind::Uint);
-        let is_matrix = |operand| matches!(self.type_of(frame, operand), TypeInner::Matrix { .. });
-        let is_scalar = |operand| matches!(self.type_of(frame, operand), TypeInner::Scalar(_));
         Ok(match *expression {
             Expression::Load { pointer } => {
                 self.locate(frame, frame.function.expressions.get_span(handle));
@@ -105,9 +111,29 @@ impl<'a> Lowering<'a> {
             }
             Expression::Swizzle { size, vector, pattern } => {
                 let all = self.data(frame, vector)?;
-                pattern[..size as usize].iter().map(|&component| all[component as usize]).collect()
+                let each = self.words_in(&TypeInner::Scalar(self.scalar_of(frame, vector))) as usize;
+                pattern[..size as usize]
+                    .iter()
+                    .flat_map(|&component| &all[component as usize * each..][..each])
+                    .copied()
+                    .collect()
             }
-            Expression::Bitcast { expr, .. } => self.data(frame, expr)?,
+            Expression::Bitcast { expr, .. } => {
+                let words = self.data(frame, expr)?;
+                self.bitcast(words, self.scalar_of(frame, expr), self.scalar_of(frame, handle))
+            }
+            // Only bits are moved, so an `f16` needs no widening.
+            Expression::Select { condition, accept, reject } => {
+                let [condition, a, b] = [condition, accept, reject].map(|operand| self.data(frame, operand));
+                let (condition, a, b) = (condition?, a?, b?);
+                let choose = |word| {
+                    self.compute(
+                        Primitive::Select,
+                        [condition[word * condition.len() / a.len()], a[word], b[word]],
+                    )
+                };
+                (0..a.len()).map(choose).collect()
+            }
             Expression::Relational {
                 fun: fun @ (RelationalFunction::All | RelationalFunction::Any),
                 argument,
@@ -120,6 +146,36 @@ impl<'a> Lowering<'a> {
                     ),
                 ]
             }
+            _ => {
+                let (components, ty) = (self.arithmetic(frame, handle)?, self.type_of(frame, handle));
+                // `frexp` and `modf` give a struct of two parts.
+                let scalars = match ty {
+                    TypeInner::Struct { members, .. } => {
+                        members.iter().filter_map(|member| self.inner(member.ty).scalar()).collect()
+                    }
+                    _ => vec![self.scalar_of(frame, handle)],
+                };
+                let parts = components.chunks(components.len() / scalars.len()).zip(scalars);
+                parts.flat_map(|(part, scalar)| self.words(part, scalar)).collect()
+            }
+        })
+    }
+
+    fn scalar_of(&self, frame: &Frame<'a>, expression: Handle<Expression>) -> Scalar {
+        self.type_of(frame, expression).scalar().unwrap_or(Scalar::U32)
+    }
+
+    fn operand(&mut self, frame: &mut Frame<'a>, handle: Handle<Expression>) -> Result<Vec<Component>> {
+        let words = self.data(frame, handle)?;
+        Ok(self.components(&words, self.scalar_of(frame, handle)))
+    }
+
+    fn arithmetic(&mut self, frame: &mut Frame<'a>, handle: Handle<Expression>) -> Result<Vec<Component>> {
+        let expression = &frame.function.expressions[handle];
+        let number = |operand| number(self.scalar_of(frame, operand).kind);
+        let is_matrix = |operand| matches!(self.type_of(frame, operand), TypeInner::Matrix { .. });
+        let is_scalar = |operand| matches!(self.type_of(frame, operand), TypeInner::Scalar(_));
+        Ok(match *expression {
             Expression::Binary { op: BinaryOperator::Multiply, left, right }
                 if (is_matrix(left) || is_matrix(right)) && !is_scalar(left) && !is_scalar(right) =>
             {
@@ -128,31 +184,39 @@ impl<'a> Lowering<'a> {
                 } else {
                     1
                 };
-                let (left, right) = (self.data(frame, left)?, self.data(frame, right)?);
+                let (left, right) = (self.operand(frame, left)?, self.operand(frame, right)?);
                 self.product(&left, rows, &right)
             }
             Expression::Math { fun, arg, arg1, arg2, arg3 } => {
                 let (ty, operands) =
                     (self.type_of(frame, arg), [Some(arg), arg1, arg2, arg3].into_iter().flatten());
                 let operands =
-                    operands.map(|operand| self.data(frame, operand)).collect::<Result<Vec<_>>>()?;
+                    operands.map(|operand| self.operand(frame, operand)).collect::<Result<Vec<_>>>()?;
                 self.math(fun, ty, &operands).map_or_else(|| self.unsupported(frame, fun), Ok)?
             }
             Expression::Unary { op, expr } => {
-                let (number, a) = (number(kind(expr)), self.data(frame, expr)?);
+                let (number, a) = (number(expr), self.operand(frame, expr)?);
                 self.map([&a], |lowering, [a]| lowering.unary(op, number, a))
             }
             Expression::Binary { op, left, right } => {
-                let (number, a, b) = (number(kind(left)), self.data(frame, left)?, self.data(frame, right)?);
+                let (number, a, b) = (number(left), self.operand(frame, left)?, self.operand(frame, right)?);
+                let divides = matches!(op, BinaryOperator::Divide | BinaryOperator::Modulo)
+                    && number != super::Number::Float;
+                if divides && self.shader.is_checked() {
+                    self.locate(frame, frame.function.expressions.get_span(handle));
+                    for divisor in &b {
+                        self.check(
+                            "tf_check_divisor",
+                            frame.site,
+                            &[divisor.low, divisor.high.unwrap_or(divisor.low)],
+                        )?;
+                    }
+                }
                 self.map([&a, &b], |lowering, pair| lowering.binary(op, number, pair))
             }
             Expression::As { expr, target } => {
-                let (from, a) = (kind(expr), self.data(frame, expr)?);
-                self.map([&a], |lowering, [a]| lowering.convert(from, target.kind, a))
-            }
-            Expression::Select { condition, accept, reject } => {
-                let [condition, a, b] = [condition, accept, reject].map(|operand| self.data(frame, operand));
-                self.each(Primitive::Select, [&condition?, &a?, &b?])
+                let (from, a) = (self.scalar_of(frame, expr), self.operand(frame, expr)?);
+                self.map([&a], |lowering, [a]| lowering.convert(from, target, a))
             }
             _ => return self.unsupported(frame, expression),
         })

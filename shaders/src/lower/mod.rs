@@ -2,12 +2,14 @@
 //! scalars, calls are inlined, and constants are folded, so that most of the IR's structure costs nothing to run.
 
 mod code;
+mod component;
 mod expression;
 mod pointer;
 mod primitive;
 mod scalar;
 mod statement;
 mod vector;
+mod wide;
 
 use std::collections::HashMap;
 
@@ -15,6 +17,7 @@ pub use code::{Address, Change, Classes, Code, Intrinsic, Op, Register, STORAGE,
 use naga::valid::FunctionInfo;
 use naga::{AddressSpace, Binding, Handle, Span, TypeInner};
 pub use primitive::{Number, Primitive, Relation, Rounding, RowFunction};
+pub use wide::{Wide, halves, joined};
 
 use self::pointer::{Index, Pointer, Root};
 use crate::{Line, Mark, Reach, Shader};
@@ -39,7 +42,7 @@ type Result<T> = std::result::Result<T, Unsupported>;
 
 #[derive(Clone)]
 enum Value {
-    /// Its scalars, in order.
+    /// The words of its scalars, in order.
     Data(Vec<Register>),
     Pointer(Pointer),
 }
@@ -110,12 +113,12 @@ pub fn entry_point(shader: &Shader, consumer: Consumer, name: &str) -> Result<Co
 impl<'a> Lowering<'a> {
     fn global(&mut self, global: &naga::GlobalVariable) -> Result<Root> {
         Ok(match (global.space, &global.binding) {
-            (_, Some(binding)) => Root::Memory(Space::Buffer(binding.binding), 0),
+            (_, Some(binding)) => Root::Buffer(binding.binding, self.unit_of(self.inner(global.ty))),
             (AddressSpace::WorkGroup, _) => {
                 let (name, first) = (global.name.as_deref().unwrap_or_default(), self.code.shared_words);
                 self.code.shared_variables.push((name.trim_start_matches("tf_").into(), first));
-                self.code.shared_words += self.scalars(self.inner(global.ty));
-                Root::Memory(Space::Workgroup, first)
+                self.code.shared_words += self.words_in(self.inner(global.ty));
+                Root::Shared(first)
             }
             _ => {
                 let initial = global.init.map(|init| self.module_constant(init)).transpose()?;
@@ -148,7 +151,7 @@ impl<'a> Lowering<'a> {
         site: Site,
     ) -> Result<Vec<Register>> {
         let result =
-            self.fresh(function.result.as_ref().map_or(0, |result| self.scalars(self.inner(result.ty))))?;
+            self.fresh(function.result.as_ref().map_or(0, |result| self.words_in(self.inner(result.ty))))?;
         let (free, first_op) = (self.free, self.code.ops.len());
         let mark = self.shader.marks.iter().find(|mark| Some(&mark.function) == function.name.as_ref());
         let (locals, values) = (Vec::new(), vec![None; function.expressions.len()]);
@@ -210,7 +213,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn zeros(&mut self, ty: &TypeInner) -> Result<Vec<Register>> {
-        Ok(vec![self.constant(0); self.fitting(self.scalars(ty))?])
+        Ok(vec![self.constant(0); self.fitting(self.words_in(ty))?])
     }
 
     fn constant(&mut self, value: u32) -> Register {
@@ -247,19 +250,37 @@ impl<'a> Lowering<'a> {
         self.compute(primitive, [a, b])
     }
 
-    fn with_float(&mut self, primitive: Primitive, a: Register, b: f32) -> Register {
-        self.with_constant(primitive, a, b.to_bits())
+    fn not(&mut self, a: Register) -> Register {
+        self.with_constant(Primitive::Xor, a, u32::MAX)
     }
 
-    /// Whether the checker has traced `site` to the program's own text, and not to the scheduler's.
+    fn fold(&mut self, primitive: Primitive, all: &[Register]) -> Register {
+        all[1..].iter().fold(all[0], |so_far, &next| self.compute(primitive, [so_far, next]))
+    }
+
+    /// In a checked program on the CPU, calls the glue's function of this `name` with the line of `site` and some `values`.
+    fn check(&mut self, name: &str, site: Site, values: &[Register]) -> Result<()> {
+        let (shader, line) = (self.shader, self.code.sites.get(site as usize).map(|line| line.number as u32));
+        let Some((function, line)) = crate::ir::calls::find(&shader.module, name).zip(line) else {
+            return Ok(());
+        };
+        let arguments = [&[self.constant(line)], values]
+            .concat()
+            .into_iter()
+            .map(|word| Value::Data(vec![word]))
+            .collect();
+        self.inline(&shader.module.functions[function], &shader.info[function], arguments, site).map(drop)
+    }
+
+    /// Whether `site` has been traced to the program's own text, and not to the scheduler's.
     fn is_checked(&self, site: Site) -> bool {
         self.code.sites.get(site as usize).is_some_and(|line| !line.is_the_schedulers)
     }
 
     /// Blames what follows on `span`, if that is in a file.
     fn locate(&mut self, frame: &mut Frame, span: Span) {
-        let Some(range) = span.to_range().filter(|_| frame.mark.is_none() && self.consumer != Consumer::Cpu)
-        else {
+        let is_blamed = self.consumer == Consumer::Checker || self.shader.is_checked();
+        let Some(range) = span.to_range().filter(|_| frame.mark.is_none() && is_blamed) else {
             return;
         };
         let (shader, sites) = (self.shader, &mut self.code.sites);

@@ -1,9 +1,13 @@
-//! Layouts, indexing, loads and stores. A buffer has WGSL's layout; everything else is packed, a word to a scalar.
+//! Layouts, indexing, loads and stores. A buffer has WGSL's layout; everything else is packed into words.
+//!
+//! Memory is made of words. So a pointer into a buffer that has any `f16` counts half-words, and a store of one is two atomic updates of its word.
 
 use naga::{ArraySize, TypeInner};
 
 use super::Number::Unsigned;
-use super::Primitive::{Add, ClampIndex, Compare, Divide, Multiply, Or, Subtract};
+use super::Primitive::{
+    Add, And, ClampIndex, Compare, Divide, Multiply, Or, ShiftLeft, ShiftRight, Subtract,
+};
 use super::{Address, Change, Consumer, Frame, Lowering, Op, Register, Relation, Result, Space, Value};
 use crate::{Order, Scope};
 
@@ -13,10 +17,22 @@ pub(super) enum Root {
     Registers(Register),
     /// A constant array, in [`Code::tables`](super::Code::tables).
     Table(u32),
-    Memory(Space, u32),
+    /// In work-group memory.
+    Shared(u32),
+    /// By binding.
+    Buffer(u32, Unit),
 }
 
-/// So many words into a variable: `offset`, and each lane's own `base`.
+/// What a pointer's offsets count.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Unit {
+    /// Words, with no padding.
+    Packed,
+    /// So many bytes of WGSL's layout: 4 or 2.
+    Bytes(u32),
+}
+
+/// So many units into a variable: `offset`, and each lane's own `base`.
 #[derive(Clone, Copy)]
 pub(super) struct Pointer {
     root: Root,
@@ -38,79 +54,121 @@ pub(super) struct Index {
 }
 
 impl Pointer {
-    fn is_packed(&self) -> bool {
-        !matches!(self.root, Root::Memory(Space::Buffer(_), _))
-    }
-
-    /// The word at `offset` of the variable, which is in memory.
-    fn address(&self, frame: &Frame, offset: u32) -> Address {
-        let Root::Memory(space, first) = self.root else { unreachable!("the variable is in memory") };
-        Address {
-            space,
-            base: self.base,
-            offset: first + offset,
-            is_outside: self.is_outside,
-            reach: frame.reach,
-            site: frame.site,
-        }
+    fn unit(&self) -> Unit {
+        if let Root::Buffer(_, unit) = self.root { unit } else { Unit::Packed }
     }
 }
 
 impl<'a> Lowering<'a> {
-    pub(super) fn scalars(&self, ty: &TypeInner) -> u32 {
-        match (ty, self.elements(ty, true)) {
+    /// The registers that a value takes.
+    pub(super) fn words_in(&self, ty: &TypeInner) -> u32 {
+        match (ty, self.elements(ty, Unit::Packed)) {
             (TypeInner::Struct { members, .. }, _) => {
-                members.iter().map(|member| self.scalars(self.inner(member.ty))).fold(0, u32::saturating_add)
+                members.iter().map(|member| self.words_in(self.inner(member.ty))).fold(0, u32::saturating_add)
             }
             (_, Some((_, stride, count))) => stride.saturating_mul(count.unwrap_or(1)),
-            (_, None) => 1,
+            (TypeInner::Scalar(scalar) | TypeInner::Atomic(scalar), _) => scalar.width.div_ceil(4).into(),
+            _ => 1,
         }
+    }
+
+    /// The unit of pointers into a buffer of this type.
+    pub(super) fn unit_of(&self, ty: &TypeInner) -> Unit {
+        let has_halves = |ty| self.unit_of(self.inner(ty)) == Unit::Bytes(2);
+        let has_halves = match ty {
+            TypeInner::Struct { members, .. } => members.iter().any(|member| has_halves(member.ty)),
+            TypeInner::Array { base, .. } => has_halves(*base),
+            other => other.scalar_width() == Some(2),
+        };
+        Unit::Bytes(if has_halves { 2 } else { 4 })
     }
 
     /// The type, stride and count of a vector's, matrix's or array's elements.
-    fn elements(&self, ty: &TypeInner, is_packed: bool) -> Option<(TypeInner, u32, Option<u32>)> {
-        match *ty {
-            TypeInner::Vector { size, scalar } => Some((TypeInner::Scalar(scalar), 1, Some(size.into()))),
+    fn elements(&self, ty: &TypeInner, unit: Unit) -> Option<(TypeInner, u32, Option<u32>)> {
+        let (element, bytes, count) = match *ty {
+            TypeInner::Vector { size, scalar } => {
+                (TypeInner::Scalar(scalar), scalar.width.into(), Some(size.into()))
+            }
             TypeInner::Matrix { columns, rows, scalar } => {
-                let stride = if is_packed { rows.into() } else { u32::from(rows).next_power_of_two() };
-                Some((TypeInner::Vector { size: rows, scalar }, stride, Some(columns.into())))
+                let stride = u32::from(rows).next_power_of_two() * u32::from(scalar.width);
+                (TypeInner::Vector { size: rows, scalar }, stride, Some(columns.into()))
             }
             TypeInner::Array { base, size, stride } => {
                 let count = if let ArraySize::Constant(count) = size { Some(count.get()) } else { None };
-                Some((
-                    self.inner(base).clone(),
-                    if is_packed { self.scalars(self.inner(base)) } else { stride / 4 },
-                    count,
-                ))
+                (self.inner(base).clone(), stride, count)
             }
-            _ => None,
-        }
+            _ => return None,
+        };
+        let stride = if let Unit::Bytes(unit) = unit { bytes / unit } else { self.words_in(&element) };
+        Some((element, stride, count))
     }
 
     /// The type and offset of a member or element.
-    fn part(&self, ty: &TypeInner, index: u32, is_packed: bool) -> Option<(TypeInner, u32)> {
+    fn part(&self, ty: &TypeInner, index: u32, unit: Unit) -> Option<(TypeInner, u32)> {
         let TypeInner::Struct { members, .. } = ty else {
-            let (element, stride, count) = self.elements(ty, is_packed)?;
+            let (element, stride, count) = self.elements(ty, unit)?;
             return count.is_some_and(|count| index < count).then(|| (element, index * stride));
         };
         let member = members.get(index as usize)?;
-        let before = members[..index as usize].iter().map(|earlier| self.scalars(self.inner(earlier.ty)));
-        Some((self.inner(member.ty).clone(), if is_packed { before.sum() } else { member.offset / 4 }))
+        let before = members[..index as usize].iter().map(|earlier| self.words_in(self.inner(earlier.ty)));
+        Some((
+            self.inner(member.ty).clone(),
+            if let Unit::Bytes(unit) = unit { member.offset / unit } else { before.sum() },
+        ))
     }
 
-    /// The offset of each scalar.
-    fn offsets(&self, ty: &TypeInner, is_packed: bool) -> Vec<u32> {
-        if let Some((element, stride, Some(count))) = self.elements(ty, is_packed) {
-            let first = self.offsets(&element, is_packed);
-            return (0..count)
-                .flat_map(|index| first.iter().map(move |offset| index * stride + offset))
-                .collect();
+    /// The offset of each register of a value, and whether that has an `f16` of a buffer.
+    fn offsets(&self, ty: &TypeInner, unit: Unit) -> Vec<(u32, bool)> {
+        let moved = |start: u32| move |(offset, is_half)| (start + offset, is_half);
+        match (unit, ty, self.elements(ty, unit)) {
+            (Unit::Packed, ..) => (0..self.words_in(ty)).map(|word| (word, false)).collect(),
+            (_, _, Some((element, stride, count))) => {
+                let first = self.offsets(&element, unit);
+                (0..count.unwrap_or(0))
+                    .flat_map(|index| first.iter().copied().map(moved(index * stride)))
+                    .collect()
+            }
+            (_, TypeInner::Struct { .. }, _) => {
+                let parts = (0..).map_while(|index| self.part(ty, index, unit));
+                parts
+                    .flat_map(|(part, start)| self.offsets(&part, unit).into_iter().map(moved(start)))
+                    .collect()
+            }
+            (Unit::Bytes(unit), ..) => {
+                (0..self.words_in(ty)).map(|word| (word * 4 / unit, ty.scalar_width() == Some(2))).collect()
+            }
         }
-        let parts = (0..).map_while(|index| self.part(ty, index, is_packed));
-        let all = parts.flat_map(|(part, start)| {
-            self.offsets(&part, is_packed).into_iter().map(move |offset| start + offset)
-        });
-        Some(all.collect::<Vec<_>>()).filter(|all| !all.is_empty()).unwrap_or(vec![0])
+    }
+
+    /// The word that has the unit at `offset` from `pointer`, which is into memory, and the bit at which that starts.
+    fn address(&mut self, frame: &Frame, pointer: Pointer, offset: u32) -> (Address, Register) {
+        let (offset, zero) = (pointer.offset + offset, self.constant(0));
+        let (space, base, offset, bit) = match pointer.root {
+            Root::Shared(first) => (Space::Workgroup, pointer.base, first + offset, zero),
+            Root::Buffer(binding, Unit::Bytes(2)) => {
+                let half = self.with_constant(Add, pointer.base, offset);
+                let is_high = self.with_constant(And, half, 1);
+                (
+                    Space::Buffer(binding),
+                    self.with_constant(ShiftRight, half, 1),
+                    0,
+                    self.with_constant(ShiftLeft, is_high, 4),
+                )
+            }
+            Root::Buffer(binding, _) => (Space::Buffer(binding), pointer.base, offset, zero),
+            _ => unreachable!("the variable is in memory"),
+        };
+        (
+            Address {
+                space,
+                base,
+                offset,
+                is_outside: pointer.is_outside,
+                reach: frame.reach,
+                site: frame.site,
+            },
+            bit,
+        )
     }
 
     /// What `ty` points to, or else itself.
@@ -131,11 +189,11 @@ impl<'a> Lowering<'a> {
         ty: &TypeInner,
         index: Register,
     ) -> Result<Value> {
-        let is_packed = !matches!(whole, Value::Pointer(pointer) if !pointer.is_packed());
-        let fixed = self.known(index).and_then(|index| self.part(ty, index, is_packed));
+        let unit = if let Value::Pointer(pointer) = &whole { pointer.unit() } else { Unit::Packed };
+        let fixed = self.known(index).and_then(|index| self.part(ty, index, unit));
         match (whole, fixed) {
             (Value::Data(data), Some((part, start))) => {
-                Ok(Value::Data(data[start as usize..][..self.scalars(&part) as usize].to_vec()))
+                Ok(Value::Data(data[start as usize..][..self.words_in(&part) as usize].to_vec()))
             }
             (Value::Pointer(pointer), Some((_, start))) => {
                 Ok(Value::Pointer(Pointer { offset: pointer.offset + start, ..pointer }))
@@ -171,14 +229,14 @@ impl<'a> Lowering<'a> {
         index: Register,
     ) -> (Pointer, TypeInner) {
         let (element, stride, fixed_count) =
-            self.elements(ty, pointer.is_packed()).expect("only these have a variable index");
+            self.elements(ty, pointer.unit()).expect("only these have a variable index");
         let count = self.length(pointer, ty);
         let last = self.with_constant(Subtract, count, 1);
         let clamped = self.compute(ClampIndex, [index, last]);
         let words = self.with_constant(Multiply, clamped, stride);
         pointer.base = self.compute(Add, [pointer.base, words]);
         pointer.most += fixed_count.map_or(0, |count| (count - 1) * stride);
-        if matches!((pointer.root, self.consumer), (Root::Memory(..), Consumer::Checker)) {
+        if matches!((pointer.root, self.consumer), (Root::Shared(_) | Root::Buffer(..), Consumer::Checker)) {
             let strays = self.compute(Compare(Relation::NotEqual, Unsigned), [index, clamped]);
             pointer.is_outside = self.compute(Or, [pointer.is_outside, strays]);
         }
@@ -189,21 +247,26 @@ impl<'a> Lowering<'a> {
         (pointer, element)
     }
 
-    fn check_indices(&mut self, frame: &Frame, pointer: Pointer) {
+    fn check_indices(&mut self, frame: &Frame, pointer: Pointer) -> Result<()> {
         let mut next = pointer.last_index;
         while let Some(Index { index, length, before }) = next.map(|place| self.indices[place]) {
-            self.code.ops.push(Op::CheckIndex { index, length, site: frame.site });
+            match self.consumer {
+                Consumer::Checker => self.code.ops.push(Op::CheckIndex { index, length, site: frame.site }),
+                Consumer::Cpu => self.check("tf_check_index", frame.site, &[index, length])?,
+            }
             next = before;
         }
+        Ok(())
     }
 
     pub(super) fn length(&mut self, pointer: Pointer, ty: &TypeInner) -> Register {
-        match (self.elements(ty, false), pointer.root) {
-            (Some((_, stride, None)), Root::Memory(Space::Buffer(binding), _)) => {
+        match (self.elements(ty, pointer.unit()), pointer.root) {
+            (Some((_, stride, None)), Root::Buffer(binding, Unit::Bytes(unit))) => {
                 let to = self.allocate(1);
                 self.code.ops.push(Op::Words { to, binding });
-                let words = self.with_constant(Subtract, to, pointer.offset);
-                self.with_constant(Divide, words, stride)
+                let all = self.with_constant(Multiply, to, 4 / unit);
+                let units = self.with_constant(Subtract, all, pointer.offset);
+                self.with_constant(Divide, units, stride)
             }
             (elements, _) => self.constant(elements.and_then(|(.., count)| count).unwrap_or(1)),
         }
@@ -211,14 +274,13 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn load(&mut self, frame: &Frame, pointer: Pointer, ty: &TypeInner) -> Result<Vec<Register>> {
         if let TypeInner::Atomic(_) = ty {
-            return Ok(vec![self.atomic(frame, pointer, Change::None)]);
+            return self.atomic(frame, pointer, self.words_in(ty), Change::None);
         }
-        self.check_indices(frame, pointer);
-        let (registers, Pointer { base: index, most, .. }) = (self.fresh(self.scalars(ty))?, pointer);
-        for (&to, offset) in registers.iter().zip(self.offsets(ty, pointer.is_packed())) {
-            let offset = pointer.offset + offset;
-            self.code.ops.push(match (pointer.root, self.known(index)) {
-                (Root::Memory(..), _) => Op::Load { to, address: pointer.address(frame, offset) },
+        self.check_indices(frame, pointer)?;
+        let (mut registers, Pointer { base: index, most, .. }) = (self.fresh(self.words_in(ty))?, pointer);
+        for (register, (within, is_half)) in registers.iter_mut().zip(self.offsets(ty, pointer.unit())) {
+            let (to, offset) = (*register, pointer.offset + within);
+            let op = match (pointer.root, self.known(index)) {
                 (Root::Table(first), _) => Op::LookUp { to, first: first + offset, index },
                 (Root::Registers(first), Some(base)) => {
                     Op::Copy { to, from: first + (offset + base) as Register }
@@ -226,40 +288,82 @@ impl<'a> Lowering<'a> {
                 (Root::Registers(first), None) => {
                     Op::CopyFrom { to, from: first + offset as Register, index, most }
                 }
-            });
+                _ if is_half => {
+                    let (address, bit) = self.address(frame, pointer, within);
+                    let word = self.atomic_at(frame, address, 1, Change::None)[0];
+                    let moved = self.compute(ShiftRight, [word, bit]);
+                    *register = self.with_constant(And, moved, 0xffff);
+                    continue;
+                }
+                _ => Op::Load { to, address: self.address(frame, pointer, within).0 },
+            };
+            self.code.ops.push(op);
         }
         Ok(registers)
     }
 
-    pub(super) fn store(&mut self, frame: &Frame, pointer: Pointer, ty: &TypeInner, value: &[Register]) {
+    pub(super) fn store(
+        &mut self,
+        frame: &Frame,
+        pointer: Pointer,
+        ty: &TypeInner,
+        value: &[Register],
+    ) -> Result<()> {
         if let TypeInner::Atomic(_) = ty {
-            self.atomic(frame, pointer, Change::Store(value[0]));
-            return;
+            let first = self.consecutive(value)?;
+            return self.atomic(frame, pointer, value.len() as u32, Change::Store(first)).map(drop);
         }
-        self.check_indices(frame, pointer);
+        self.check_indices(frame, pointer)?;
         let Pointer { base: index, most, .. } = pointer;
-        for (&from, offset) in value.iter().zip(self.offsets(ty, pointer.is_packed())) {
-            let offset = pointer.offset + offset;
-            self.code.ops.push(match (pointer.root, self.known(index)) {
+        for (&from, (within, is_half)) in value.iter().zip(self.offsets(ty, pointer.unit())) {
+            let offset = pointer.offset + within;
+            let op = match (pointer.root, self.known(index)) {
                 (Root::Registers(first), Some(base)) => {
                     Op::Copy { to: first + (offset + base) as Register, from }
                 }
                 (Root::Registers(first), None) => {
                     Op::CopyTo { to: first + offset as Register, index, most, from }
                 }
-                _ => Op::Store { address: pointer.address(frame, offset), from },
-            });
+                _ if is_half => {
+                    let ((address, bit), high) =
+                        (self.address(frame, pointer, within), self.constant(0xffff << 16));
+                    for (primitive, shift, bits) in [(And, ShiftRight, high), (Or, ShiftLeft, from)] {
+                        let moved = self.compute(shift, [bits, bit]);
+                        self.atomic_at(frame, address, 1, Change::Update(primitive, moved));
+                    }
+                    continue;
+                }
+                _ => Op::Store { address: self.address(frame, pointer, within).0, from },
+            };
+            self.code.ops.push(op);
         }
+        Ok(())
     }
 
-    /// Returns the first of the two registers of its result. As in the SPIR-V, one with no mark is relaxed, and
-    /// has device scope.
-    pub(super) fn atomic(&mut self, frame: &Frame, pointer: Pointer, change: Change) -> Register {
-        self.check_indices(frame, pointer);
+    /// The first of some consecutive registers that have `value`.
+    pub(super) fn consecutive(&mut self, value: &[Register]) -> Result<Register> {
+        Ok(if let &[only] = value { only } else { self.copy(value)?[0] })
+    }
+
+    /// Returns the registers of its result, on so many `words`.
+    pub(super) fn atomic(
+        &mut self,
+        frame: &Frame,
+        pointer: Pointer,
+        words: u32,
+        change: Change,
+    ) -> Result<Vec<Register>> {
+        self.check_indices(frame, pointer)?;
+        let (address, _) = self.address(frame, pointer, 0);
+        Ok(self.atomic_at(frame, address, words, change))
+    }
+
+    /// As in the SPIR-V, one with no mark is relaxed, and has device scope.
+    fn atomic_at(&mut self, frame: &Frame, address: Address, words: u32, change: Change) -> Vec<Register> {
         let (order, scope) =
             frame.mark.map_or((Order::Relaxed, Scope::Device), |mark| (mark.order, mark.scope));
-        let (to, address) = (self.allocate(2), pointer.address(frame, pointer.offset));
-        self.code.ops.push(Op::Atomic { to, address, change, order, scope });
-        to
+        let to = self.allocate(words + 1);
+        self.code.ops.push(Op::Atomic { to, address, change, words: words as u8, order, scope });
+        (to..).take(words as usize + usize::from(matches!(change, Change::CompareExchange { .. }))).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! The operations on 32-bit words into which all of WGSL's arithmetic is lowered, and what each one means.
+//! The operations on 32-bit words into which WGSL's arithmetic is lowered, and what each one means.
 //!
 //! Every one is defined for all operands. A boolean is a word of zeros or a word of ones.
 

@@ -1,17 +1,17 @@
 //! WGSL's operators and built-in functions on one component, as primitives.
 
-use naga::{BinaryOperator, MathFunction, ScalarKind, UnaryOperator};
+use naga::{BinaryOperator, MathFunction, Scalar, ScalarKind, UnaryOperator};
 
 use super::Number::{self, Float, Signed, Unsigned};
 use super::Primitive::*;
 use super::Relation::{Equal, Less, LessEqual, NotEqual};
-use super::{Lowering, Register, Rounding, primitive};
+use super::component::Component;
+use super::{Lowering, Rounding, Wide, primitive};
 
-const SIGN: u32 = 1 << 31;
 /// The greatest floats that are also an `i32` and a `u32`, and the least that is not an `i32`.
-const MOST_SIGNED: f32 = 2_147_483_520.0;
-const MOST_UNSIGNED: f32 = 4_294_967_040.0;
-const PAST_SIGNED: f32 = 2_147_483_648.0;
+const MOST_SIGNED: f64 = 2_147_483_520.0;
+const MOST_UNSIGNED: f64 = 4_294_967_040.0;
+const PAST_SIGNED: f64 = 2_147_483_648.0;
 
 /// A boolean counts as unsigned.
 pub(super) fn number(kind: ScalarKind) -> Number {
@@ -23,15 +23,11 @@ pub(super) fn number(kind: ScalarKind) -> Number {
 }
 
 impl Lowering<'_> {
-    pub(super) fn not(&mut self, a: Register) -> Register {
-        self.with_constant(Xor, a, u32::MAX)
-    }
-
-    pub(super) fn unary(&mut self, operator: UnaryOperator, number: Number, a: Register) -> Register {
-        match (operator, number, self.constant(0)) {
-            (UnaryOperator::Negate, Float, _) => self.with_constant(Xor, a, SIGN),
-            (UnaryOperator::Negate, _, zero) => self.compute(Subtract, [zero, a]),
-            _ => self.not(a),
+    pub(super) fn unary(&mut self, operator: UnaryOperator, number: Number, a: Component) -> Component {
+        match (operator, number, self.integer(a, 0)) {
+            (UnaryOperator::Negate, Float, _) => self.on_integer(Xor, a, a.sign_bit()),
+            (UnaryOperator::Negate, _, zero) => self.on(Subtract, [zero, a]),
+            _ => self.on_integer(Xor, a, u64::MAX),
         }
     }
 
@@ -39,8 +35,8 @@ impl Lowering<'_> {
         &mut self,
         operator: BinaryOperator,
         number: Number,
-        [a, b]: [Register; 2],
-    ) -> Register {
+        [a, b]: [Component; 2],
+    ) -> Component {
         use BinaryOperator as B;
         let primitive = match (operator, number) {
             (B::Add, Float) => FloatAdd,
@@ -48,10 +44,10 @@ impl Lowering<'_> {
             (B::Multiply, Float) => FloatMultiply,
             (B::Divide, Float) => FloatDivide,
             (B::Modulo, Float) => {
-                let quotient = self.compute(FloatDivide, [a, b]);
-                let whole = self.compute(Round(Rounding::TowardZero), [quotient]);
-                let multiple = self.compute(FloatMultiply, [b, whole]);
-                return self.compute(FloatSubtract, [a, multiple]);
+                let quotient = self.on(FloatDivide, [a, b]);
+                let whole = self.on(Round(Rounding::TowardZero), [quotient]);
+                let multiple = self.on(FloatMultiply, [b, whole]);
+                return self.on(FloatSubtract, [a, multiple]);
             }
             (B::Add, _) => Add,
             (B::Subtract, _) => Subtract,
@@ -63,8 +59,8 @@ impl Lowering<'_> {
             (B::NotEqual, _) => Compare(NotEqual, if number == Float { Float } else { Unsigned }),
             (B::Less, _) => Compare(Less, number),
             (B::LessEqual, _) => Compare(LessEqual, number),
-            (B::Greater, _) => return self.compute(Compare(Less, number), [b, a]),
-            (B::GreaterEqual, _) => return self.compute(Compare(LessEqual, number), [b, a]),
+            (B::Greater, _) => return self.on(Compare(Less, number), [b, a]),
+            (B::GreaterEqual, _) => return self.on(Compare(LessEqual, number), [b, a]),
             (B::And | B::LogicalAnd, _) => And,
             (B::InclusiveOr | B::LogicalOr, _) => Or,
             (B::ExclusiveOr, _) => Xor,
@@ -72,118 +68,130 @@ impl Lowering<'_> {
             (B::ShiftRight, Signed) => ShiftRightSigned,
             (B::ShiftRight, _) => ShiftRight,
         };
-        self.compute(primitive, [a, b])
+        self.on(primitive, [a, b])
     }
 
-    fn remainder(&mut self, a: Register, b: Register) -> Register {
-        if let Some(power) = self.known(b).filter(|b| b.is_power_of_two()) {
-            return self.with_constant(And, a, power - 1);
+    fn remainder(&mut self, a: Component, b: Component) -> Component {
+        if let Some(power) = self.known_bits(b).filter(|b| b.is_power_of_two()) {
+            return self.on_integer(And, a, power - 1);
         }
-        let (quotient, divisor) = (self.compute(Divide, [a, b]), self.with_constant(Max(Unsigned), b, 1));
-        let multiple = self.compute(Multiply, [quotient, divisor]);
-        self.compute(Subtract, [a, multiple])
+        let (quotient, divisor) = (self.on(Divide, [a, b]), self.on_integer(Max(Unsigned), b, 1));
+        let multiple = self.on(Multiply, [quotient, divisor]);
+        self.on(Subtract, [a, multiple])
     }
 
     /// Divides the magnitudes, which also gives WGSL's results for a divisor of 0 and for an overflow.
-    fn signed_division(&mut self, operator: BinaryOperator, a: Register, b: Register) -> Register {
+    fn signed_division(&mut self, operator: BinaryOperator, a: Component, b: Component) -> Component {
         let magnitudes = [a, b].map(|operand| self.negated_like(operand, operand));
         let result = self.binary(operator, Unsigned, magnitudes);
-        let sign = if operator == BinaryOperator::Divide { self.compute(Xor, [a, b]) } else { a };
+        let sign = if operator == BinaryOperator::Divide { self.on(Xor, [a, b]) } else { a };
         self.negated_like(result, sign)
     }
 
     /// The integer `a`, negated where `sign` is negative.
-    fn negated_like(&mut self, a: Register, sign: Register) -> Register {
-        let is_negative = self.with_constant(ShiftRightSigned, sign, 31);
-        let flipped = self.compute(Xor, [a, is_negative]);
-        self.compute(Subtract, [flipped, is_negative])
+    fn negated_like(&mut self, a: Component, sign: Component) -> Component {
+        let is_negative = self.on_integer(ShiftRightSigned, sign, u64::from(sign.bits() - 1));
+        let flipped = self.on(Xor, [a, is_negative]);
+        self.on(Subtract, [flipped, is_negative])
     }
 
     /// WGSL clamps a float to the largest integer that is a float too. A NaN becomes 0.
-    pub(super) fn convert(&mut self, from: ScalarKind, to: ScalarKind, a: Register) -> Register {
+    pub(super) fn convert(&mut self, from: Scalar, to: Scalar, a: Component) -> Component {
         use ScalarKind as K;
-        match (from, to) {
+        let [from, to] = [from, to].map(|scalar| if scalar == Scalar::F16 { Scalar::F32 } else { scalar });
+        let result = Component { low: a.low, high: (to.width == 8).then(|| self.constant(0)) };
+        match (from.kind, to.kind) {
             _ if from == to => a,
             (_, K::Bool) => {
-                self.with_constant(Compare(NotEqual, if from == K::Float { Float } else { Unsigned }), a, 0)
+                self.on_integer(Compare(NotEqual, if from.kind == K::Float { Float } else { Unsigned }), a, 0)
             }
-            (K::Bool, _) => self.with_constant(And, a, if to == K::Float { 1_f32.to_bits() } else { 1 }),
+            (K::Bool, _) => {
+                let one = if to.kind == K::Float { self.float(result, 1.0) } else { self.integer(result, 1) };
+                self.on(And, [a, one])
+            }
+            (K::Float, _) | (_, K::Float) if from.width.max(to.width) == 8 => {
+                self.wide(Wide::Convert(from, to), [a, a])
+            }
             (K::Float, K::Sint) => {
-                let is_number = self.compute(Compare(Equal, Float), [a, a]);
-                let number = self.compute(And, [a, is_number]);
-                let clamped = self.with_float(Min(Float), number, MOST_SIGNED);
-                self.compute(ToInteger, [clamped])
+                let is_number = self.on(Compare(Equal, Float), [a, a]);
+                let number = self.on(And, [a, is_number]);
+                let clamped = self.on_float(Min(Float), number, MOST_SIGNED);
+                self.on(ToInteger, [clamped])
             }
             (K::Float, _) => {
                 let clamped = self.clamp_float(a, 0.0, MOST_UNSIGNED);
-                let is_small = self.with_float(Compare(Less, Float), clamped, PAST_SIGNED);
-                let excess = self.with_float(FloatSubtract, clamped, PAST_SIGNED);
-                let [small, excess] = [clamped, excess].map(|part| self.compute(ToInteger, [part]));
-                let large = self.with_constant(Xor, excess, SIGN);
-                self.compute(Select, [is_small, small, large])
+                let is_small = self.on_float(Compare(Less, Float), clamped, PAST_SIGNED);
+                let excess = self.on_float(FloatSubtract, clamped, PAST_SIGNED);
+                let [small, excess] = [clamped, excess].map(|part| self.on(ToInteger, [part]));
+                let large = self.on_integer(Xor, excess, excess.sign_bit());
+                self.on(Select, [is_small, small, large])
             }
-            (K::Sint, K::Float) => self.compute(ToFloat, [a]),
+            (K::Sint, K::Float) => self.on(ToFloat, [a]),
             // Both halves convert exactly, so only their sum is rounded.
             (_, K::Float) => {
-                let halves = [self.with_constant(ShiftRight, a, 16), self.with_constant(And, a, 0xffff)];
-                let [high, low] = halves.map(|half| self.compute(ToFloat, [half]));
-                let high = self.with_float(FloatMultiply, high, 65536.0);
-                self.compute(FloatAdd, [high, low])
+                let halves = [self.on_integer(ShiftRight, a, 16), self.on_integer(And, a, 0xffff)];
+                let [high, low] = halves.map(|half| self.on(ToFloat, [half]));
+                let high = self.on_float(FloatMultiply, high, 65536.0);
+                self.on(FloatAdd, [high, low])
             }
-            _ => a,
+            _ if from.width == to.width => a,
+            (K::Sint, _) if to.width == 8 => {
+                Component::pair([a.low, self.with_constant(ShiftRightSigned, a.low, 31)])
+            }
+            _ => result,
         }
     }
 
     /// A NaN becomes `low`.
-    pub(super) fn clamp_float(&mut self, a: Register, low: f32, high: f32) -> Register {
-        let raised = self.with_float(Max(Float), a, low);
-        self.with_float(Min(Float), raised, high)
+    pub(super) fn clamp_float(&mut self, a: Component, low: f64, high: f64) -> Component {
+        let raised = self.on_float(Max(Float), a, low);
+        self.on_float(Min(Float), raised, high)
     }
 
     /// Of two floats of which one is a NaN, WGSL's `min` and `max` give the other.
-    fn extreme(&mut self, primitive: super::Primitive, number: Number, [a, b]: [Register; 2]) -> Register {
-        let result = self.compute(primitive, [a, b]);
+    fn extreme(&mut self, primitive: super::Primitive, number: Number, [a, b]: [Component; 2]) -> Component {
+        let result = self.on(primitive, [a, b]);
         if number != Float {
             return result;
         }
-        let is_number = self.compute(Compare(Equal, Float), [b, b]);
-        self.compute(Select, [is_number, result, a])
+        let is_number = self.on(Compare(Equal, Float), [b, b]);
+        self.on(Select, [is_number, result, a])
     }
 
     /// The bits below `count`, which may be 32 or more.
-    fn low_bits(&mut self, count: Register) -> Register {
+    fn low_bits(&mut self, count: Component) -> Component {
         let (ones, is_within) =
-            (self.constant(u32::MAX), self.with_constant(Compare(Less, Unsigned), count, 32));
-        let above = self.compute(ShiftLeft, [ones, count]);
-        let above = self.compute(And, [above, is_within]);
-        self.not(above)
+            (self.integer(count, u64::MAX), self.on_integer(Compare(Less, Unsigned), count, 32));
+        let above = self.on(ShiftLeft, [ones, count]);
+        let above = self.on(And, [above, is_within]);
+        self.on(Xor, [above, ones])
     }
 
     /// How many bits a field has once it is cut off at the end of the word.
-    fn field_width(&mut self, offset: Register, count: Register) -> Register {
-        let (end, start) = (self.constant(32), self.with_constant(Min(Unsigned), offset, 32));
-        let room = self.compute(Subtract, [end, start]);
-        self.compute(Min(Unsigned), [count, room])
+    fn field_width(&mut self, offset: Component, count: Component) -> Component {
+        let (end, start) = (self.integer(offset, 32), self.on_integer(Min(Unsigned), offset, 32));
+        let room = self.on(Subtract, [end, start]);
+        self.on(Min(Unsigned), [count, room])
     }
 
-    pub(super) fn extract_bits(&mut self, number: Number, [a, offset, count]: [Register; 3]) -> Register {
+    pub(super) fn extract_bits(&mut self, number: Number, [a, offset, count]: [Component; 3]) -> Component {
         let width = self.field_width(offset, count);
-        let (moved, bits) = (self.compute(ShiftRight, [a, offset]), self.low_bits(width));
-        let field = self.compute(And, [moved, bits]);
+        let (moved, bits) = (self.on(ShiftRight, [a, offset]), self.low_bits(width));
+        let field = self.on(And, [moved, bits]);
         if number != Signed {
             return field;
         }
         let spare = self.unary(UnaryOperator::Negate, Signed, width);
-        let raised = self.compute(ShiftLeft, [field, spare]);
-        self.compute(ShiftRightSigned, [raised, spare])
+        let raised = self.on(ShiftLeft, [field, spare]);
+        self.on(ShiftRightSigned, [raised, spare])
     }
 
-    pub(super) fn insert_bits(&mut self, [old, new, offset, count]: [Register; 4]) -> Register {
+    pub(super) fn insert_bits(&mut self, [old, new, offset, count]: [Component; 4]) -> Component {
         let width = self.field_width(offset, count);
         let bits = self.low_bits(width);
-        let [bits, new] = [bits, new].map(|word| self.compute(ShiftLeft, [word, offset]));
-        let parts = [self.compute(AndNot, [old, bits]), self.compute(And, [new, bits])];
-        self.compute(Or, parts)
+        let [bits, new] = [bits, new].map(|word| self.on(ShiftLeft, [word, offset]));
+        let parts = [self.on(AndNot, [old, bits]), self.on(And, [new, bits])];
+        self.on(Or, parts)
     }
 
     /// `number` is the type of the first operand. `None` if the function does not work component by component.
@@ -191,23 +199,23 @@ impl Lowering<'_> {
         &mut self,
         function: MathFunction,
         number: Number,
-        [a, b, c, d]: [Register; 4],
-    ) -> Option<Register> {
+        [a, b, c, d]: [Component; 4],
+    ) -> Option<Component> {
         use MathFunction as M;
-        let (zero, one) = (self.constant(0), self.constant(1_f32.to_bits()));
+        let (zero, one) = (self.integer(a, 0), self.float(a, 1.0));
         Some(match (function, number) {
-            (M::Abs, Float) => self.with_constant(And, a, !SIGN),
+            (M::Abs, Float) => self.on_integer(And, a, !a.sign_bit()),
             (M::Abs, Signed) => self.negated_like(a, a),
             (M::Abs, Unsigned) => a,
             (M::Sign, Float) => {
                 let (is_zero, sign) =
-                    (self.compute(Compare(Equal, Float), [a, zero]), self.with_constant(And, a, SIGN));
-                let unit = self.compute(Or, [sign, one]);
-                self.compute(AndNot, [unit, is_zero])
+                    (self.on(Compare(Equal, Float), [a, zero]), self.on_integer(And, a, a.sign_bit()));
+                let unit = self.on(Or, [sign, one]);
+                self.on(AndNot, [unit, is_zero])
             }
             (M::Sign, _) => {
-                let raised = self.with_constant(Max(Signed), a, u32::MAX);
-                self.with_constant(Min(Signed), raised, 1)
+                let raised = self.on_integer(Max(Signed), a, u64::MAX);
+                self.on_integer(Min(Signed), raised, 1)
             }
             (M::Min, _) => self.extreme(Min(number), number, [a, b]),
             (M::Max, _) => self.extreme(Max(number), number, [a, b]),
@@ -216,60 +224,58 @@ impl Lowering<'_> {
                 self.extreme(Min(number), number, [raised, c])
             }
             (M::Saturate, _) => self.clamp_float(a, 0.0, 1.0),
-            (M::Radians, _) => self.with_float(FloatMultiply, a, 1_f32.to_radians()),
-            (M::Degrees, _) => self.with_float(FloatMultiply, a, 1_f32.to_degrees()),
-            (M::Round, _) => self.compute(Round(Rounding::NearestEven), [a]),
-            (M::Floor, _) => self.compute(Round(Rounding::Down), [a]),
-            (M::Ceil, _) => self.compute(Round(Rounding::Up), [a]),
-            (M::Trunc, _) => self.compute(Round(Rounding::TowardZero), [a]),
+            (M::Radians, _) => self.on_float(FloatMultiply, a, 1_f64.to_radians()),
+            (M::Degrees, _) => self.on_float(FloatMultiply, a, 1_f64.to_degrees()),
+            (M::Round, _) => self.on(Round(Rounding::NearestEven), [a]),
+            (M::Floor, _) => self.on(Round(Rounding::Down), [a]),
+            (M::Ceil, _) => self.on(Round(Rounding::Up), [a]),
+            (M::Trunc, _) => self.on(Round(Rounding::TowardZero), [a]),
             (M::Fract, _) => {
-                let whole = self.compute(Round(Rounding::Down), [a]);
-                self.compute(FloatSubtract, [a, whole])
+                let whole = self.on(Round(Rounding::Down), [a]);
+                self.on(FloatSubtract, [a, whole])
             }
-            (M::Sqrt, _) => self.compute(SquareRoot, [a]),
+            (M::Sqrt, _) => self.on(SquareRoot, [a]),
             (M::InverseSqrt, _) => {
-                let root = self.compute(SquareRoot, [a]);
-                self.compute(FloatDivide, [one, root])
+                let root = self.on(SquareRoot, [a]);
+                self.on(FloatDivide, [one, root])
             }
-            (M::Fma, _) => self.compute(FusedMultiplyAdd, [a, b, c]),
+            (M::Fma, _) => self.on(FusedMultiplyAdd, [a, b, c]),
             (M::Mix, _) => {
-                let rest = self.compute(FloatSubtract, [one, c]);
+                let rest = self.on(FloatSubtract, [one, c]);
                 self.dot(Float, &[a, b], &[rest, c])
             }
             (M::Step, _) => {
-                let is_past = self.compute(Compare(LessEqual, Float), [a, b]);
-                self.compute(And, [is_past, one])
+                let is_past = self.on(Compare(LessEqual, Float), [a, b]);
+                self.on(And, [is_past, one])
             }
             (M::SmoothStep, _) => {
-                let spans = [c, b].map(|end| self.compute(FloatSubtract, [end, a]));
-                let part = self.compute(FloatDivide, spans);
+                let spans = [c, b].map(|end| self.on(FloatSubtract, [end, a]));
+                let part = self.on(FloatDivide, spans);
                 let t = self.clamp_float(part, 0.0, 1.0);
-                let (square, less) =
-                    (self.compute(FloatMultiply, [t, t]), self.with_float(FloatMultiply, t, -2.0));
-                let factor = self.with_float(FloatAdd, less, 3.0);
-                self.compute(FloatMultiply, [square, factor])
+                let (square, less) = (self.on(FloatMultiply, [t, t]), self.on_float(FloatMultiply, t, -2.0));
+                let factor = self.on_float(FloatAdd, less, 3.0);
+                self.on(FloatMultiply, [square, factor])
             }
             (M::QuantizeToF16, _) => {
-                let packed = self.compute(Library(M::Pack2x16float), [a, zero]);
-                self.compute(Library(M::Unpack2x16float), [packed])
+                let packed = self.on(Library(M::Pack2x16float), [a, zero]);
+                self.on(Library(M::Unpack2x16float), [packed])
             }
-            (M::CountTrailingZeros, _) => self.compute(TrailingZeros, [a]),
-            (M::CountLeadingZeros, _) => self.compute(LeadingZeros, [a]),
-            (M::CountOneBits, _) => self.compute(CountOnes, [a]),
+            (M::CountTrailingZeros, _) => self.on(TrailingZeros, [a]),
+            (M::CountLeadingZeros, _) => self.on(LeadingZeros, [a]),
+            (M::CountOneBits, _) => self.on(CountOnes, [a]),
             (M::FirstTrailingBit, _) => {
-                let parts =
-                    [self.compute(TrailingZeros, [a]), self.compute(Compare(Equal, Unsigned), [a, zero])];
-                self.compute(Or, parts)
+                let parts = [self.on(TrailingZeros, [a]), self.on(Compare(Equal, Unsigned), [a, zero])];
+                self.on(Or, parts)
             }
             (M::FirstLeadingBit, _) => {
-                let sign = if number == Signed { self.with_constant(ShiftRightSigned, a, 31) } else { zero };
-                let bits = self.compute(Xor, [a, sign]);
-                let parts = [self.constant(31), self.compute(LeadingZeros, [bits])];
-                self.compute(Subtract, parts)
+                let sign = if number == Signed { self.on_integer(ShiftRightSigned, a, 31) } else { zero };
+                let bits = self.on(Xor, [a, sign]);
+                let parts = [self.integer(a, 31), self.on(LeadingZeros, [bits])];
+                self.on(Subtract, parts)
             }
             (M::ExtractBits, _) => self.extract_bits(number, [a, b, c]),
             (M::InsertBits, _) => self.insert_bits([a, b, c, d]),
-            _ => primitive::library(function).map(|_| self.compute(Library(function), [a, b]))?,
+            _ => primitive::library(function).map(|_| self.on(Library(function), [a, b]))?,
         })
     }
 }

@@ -83,7 +83,7 @@ impl<'a> Lowering<'a> {
             Statement::Store { pointer, value } => {
                 let (ty, value) = (self.pointee(self.type_of(frame, pointer)), self.data(frame, value)?);
                 let pointer = self.pointer(frame, pointer)?;
-                self.store(frame, pointer, &ty, &value);
+                self.store(frame, pointer, &ty, &value)?;
             }
             Statement::Call { function, ref arguments, result } => {
                 let arguments = arguments
@@ -99,11 +99,9 @@ impl<'a> Lowering<'a> {
             }
             Statement::Atomic { pointer, fun, value, result } => {
                 let (change, pointer) = (self.change(frame, fun, value)?, self.pointer(frame, pointer)?);
-                let to = self.atomic(frame, pointer, change);
-                frame.give(
-                    result,
-                    (to..=to + Register::from(matches!(change, Change::CompareExchange { .. }))).collect(),
-                );
+                let registers =
+                    self.atomic(frame, pointer, self.words_in(self.type_of(frame, value)), change)?;
+                frame.give(result, registers);
             }
             Statement::ControlBarrier(flags) => {
                 let classes = [Barrier::STORAGE, Barrier::WORK_GROUP].map(|class| flags.contains(class));
@@ -173,7 +171,7 @@ impl<'a> Lowering<'a> {
             _ => return self.unsupported(frame, statement),
         };
         self.code.ops.push(op);
-        frame.give(Some(result), (to..to + self.scalars(self.type_of(frame, result)) as Register).collect());
+        frame.give(Some(result), (to..to + self.words_in(self.type_of(frame, result)) as Register).collect());
         Ok(())
     }
 
@@ -184,12 +182,20 @@ impl<'a> Lowering<'a> {
         value: Handle<Expression>,
     ) -> Result<Change> {
         let number = self.type_of(frame, value).scalar_kind().map_or(Number::Unsigned, scalar::number);
-        let value = self.data(frame, value)?[0];
+        let value = self.data(frame, value).and_then(|words| self.consecutive(&words))?;
         let primitive = match function {
             AtomicFunction::Exchange { compare: Some(expected) } => {
-                return Ok(Change::CompareExchange { expected: self.data(frame, expected)?[0], new: value });
+                let expected = self.data(frame, expected).and_then(|words| self.consecutive(&words))?;
+                return Ok(Change::CompareExchange { expected, new: value });
             }
             AtomicFunction::Exchange { compare: None } => return Ok(Change::Exchange(value)),
+            AtomicFunction::Add if number == Number::Float => Primitive::FloatAdd,
+            AtomicFunction::Subtract if number == Number::Float => {
+                return Ok(Change::Update(
+                    Primitive::FloatAdd,
+                    self.with_constant(Primitive::Xor, value, 1 << 31),
+                ));
+            }
             AtomicFunction::Add => Primitive::Add,
             AtomicFunction::Subtract => Primitive::Subtract,
             AtomicFunction::And => Primitive::And,

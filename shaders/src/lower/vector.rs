@@ -4,7 +4,8 @@ use naga::{BinaryOperator, MathFunction as M, ScalarKind, TypeInner, UnaryOperat
 
 use super::Number::{self, Float, Signed, Unsigned};
 use super::Primitive::*;
-use super::{Lowering, Primitive, Register, Relation, Rounding, scalar};
+use super::component::Component;
+use super::{Lowering, Primitive, Relation, Rounding, scalar};
 
 impl Lowering<'_> {
     /// `ty` is that of the first operand. `None` if WGSL has no such function.
@@ -12,8 +13,8 @@ impl Lowering<'_> {
         &mut self,
         function: M,
         ty: &TypeInner,
-        operands: &[Vec<Register>],
-    ) -> Option<Vec<Register>> {
+        operands: &[Vec<Component>],
+    ) -> Option<Vec<Component>> {
         let number = scalar::number(ty.scalar_kind().unwrap_or(ScalarKind::Float));
         let [a, b, c, d] = [0, 1, 2, 3].map(|place| &operands[place.min(operands.len() - 1)][..]);
         let rows = if let TypeInner::Matrix { rows, .. } = ty { *rows as usize } else { 1 };
@@ -38,14 +39,14 @@ impl Lowering<'_> {
             }
             M::Reflect => {
                 let along = self.dot(Float, a, b);
-                let twice = self.compute(FloatAdd, [along, along]);
+                let twice = self.on(FloatAdd, [along, along]);
                 let change = self.each(FloatMultiply, [b, &[twice]]);
                 self.each(FloatSubtract, [a, &change])
             }
             M::Refract => self.refract(a, b, c[0]),
             M::FaceForward => {
                 let along = self.dot(Float, b, c);
-                let faces = self.with_float(Compare(Relation::Less, Float), along, 0.0);
+                let faces = self.on_float(Compare(Relation::Less, Float), along, 0.0);
                 let turned = self.map([a], |lowering, [a]| lowering.unary(UnaryOperator::Negate, Float, a));
                 self.each(Select, [&[faces], a, &turned])
             }
@@ -56,21 +57,21 @@ impl Lowering<'_> {
                 [self.each(FloatSubtract, [a, &whole]), whole].concat()
             }
             M::Frexp => {
-                let (zero, exponent) = (self.constant(0), self.each(Library(M::Frexp), [a]));
+                let (zero, exponent) = (self.constant(0).into(), self.each(Library(M::Frexp), [a]));
                 let back = self.each(Subtract, [&[zero], &exponent]);
                 [self.each(Library(M::Ldexp), [a, &back]), exponent].concat()
             }
             M::Pack4xI8 | M::Pack4xU8 => self.pack(a, |_, a| a),
             M::Pack4xI8Clamp => self.pack(a, |lowering, a| {
-                let raised = lowering.with_constant(Max(Signed), a, (-128_i32).cast_unsigned());
-                lowering.with_constant(Min(Signed), raised, 127)
+                let raised = lowering.on_integer(Max(Signed), a, (-128_i64).cast_unsigned());
+                lowering.on_integer(Min(Signed), raised, 127)
             }),
-            M::Pack4xU8Clamp => self.pack(a, |lowering, a| lowering.with_constant(Min(Unsigned), a, 255)),
+            M::Pack4xU8Clamp => self.pack(a, |lowering, a| lowering.on_integer(Min(Unsigned), a, 255)),
             M::Pack4x8unorm => self.pack_fractions(a, 0.0, 255.0),
             M::Pack4x8snorm => self.pack_fractions(a, -1.0, 127.0),
             M::Pack2x16unorm => self.pack_fractions(a, 0.0, 65535.0),
             M::Pack2x16snorm => self.pack_fractions(a, -1.0, 32767.0),
-            M::Pack2x16float => vec![self.compute(Library(function), [a[0], a[1]])],
+            M::Pack2x16float => vec![self.on(Library(function), [a[0], a[1]])],
             M::Unpack4xU8 => self.unpack(Unsigned, 8, a[0]),
             M::Unpack4xI8 => self.unpack(Signed, 8, a[0]),
             M::Unpack4x8unorm => self.unpack_fractions(Unsigned, 8, a[0]),
@@ -92,8 +93,8 @@ impl Lowering<'_> {
     /// Applies `step` component by component. A scalar serves for all.
     pub(super) fn map<const N: usize, T>(
         &mut self,
-        operands: [&[Register]; N],
-        mut step: impl FnMut(&mut Self, [Register; N]) -> T,
+        operands: [&[Component]; N],
+        mut step: impl FnMut(&mut Self, [Component; N]) -> T,
     ) -> Vec<T> {
         let components = operands.iter().map(|all| all.len()).max().unwrap_or(0);
         (0..components).map(|number| step(self, operands.map(|all| all[number % all.len()]))).collect()
@@ -102,53 +103,50 @@ impl Lowering<'_> {
     pub(super) fn each<const N: usize>(
         &mut self,
         primitive: Primitive,
-        operands: [&[Register]; N],
-    ) -> Vec<Register> {
-        self.map(operands, |lowering, parts| lowering.compute(primitive, parts))
-    }
-
-    pub(super) fn fold(&mut self, primitive: Primitive, all: &[Register]) -> Register {
-        all[1..].iter().fold(all[0], |so_far, &next| self.compute(primitive, [so_far, next]))
+        operands: [&[Component]; N],
+    ) -> Vec<Component> {
+        self.map(operands, |lowering, parts| lowering.on(primitive, parts))
     }
 
     /// Multiplies two matrices by columns. The left one has this many `rows`, and a vector is a row or a column.
-    pub(super) fn product(&mut self, left: &[Register], rows: usize, right: &[Register]) -> Vec<Register> {
+    pub(super) fn product(&mut self, left: &[Component], rows: usize, right: &[Component]) -> Vec<Component> {
         let row = |number| Vec::from_iter(left.iter().copied().skip(number).step_by(rows));
         let cells =
             right.chunks(left.len() / rows).flat_map(|column| (0..rows).map(move |number| (number, column)));
         cells.map(|(number, column)| self.dot(Float, &row(number), column)).collect()
     }
 
-    pub(super) fn dot(&mut self, number: Number, a: &[Register], b: &[Register]) -> Register {
+    pub(super) fn dot(&mut self, number: Number, a: &[Component], b: &[Component]) -> Component {
         let products =
             self.map([a, b], |lowering, pair| lowering.binary(BinaryOperator::Multiply, number, pair));
-        self.fold(if number == Float { FloatAdd } else { Add }, &products)
+        let add = if number == Float { FloatAdd } else { Add };
+        products[1..].iter().fold(products[0], |so_far, &next| self.on(add, [so_far, next]))
     }
 
-    fn norm(&mut self, a: &[Register]) -> Register {
+    fn norm(&mut self, a: &[Component]) -> Component {
         if let &[only] = a {
-            return self.with_constant(And, only, u32::MAX >> 1);
+            return self.on_integer(And, only, !only.sign_bit());
         }
         let square = self.dot(Float, a, a);
-        self.compute(SquareRoot, [square])
+        self.on(SquareRoot, [square])
     }
 
-    fn refract(&mut self, incident: &[Register], normal: &[Register], ratio: Register) -> Vec<Register> {
-        let (one, cosine) = (self.constant(1_f32.to_bits()), self.dot(Float, normal, incident));
-        let [cosine_squared, ratio_squared] = [cosine, ratio].map(|a| self.compute(FloatMultiply, [a, a]));
-        let sine_squared = self.compute(FloatSubtract, [one, cosine_squared]);
-        let bent = self.compute(FloatMultiply, [ratio_squared, sine_squared]);
-        let k = self.compute(FloatSubtract, [one, bent]);
-        let parts = [self.compute(FloatMultiply, [ratio, cosine]), self.compute(SquareRoot, [k])];
-        let along = self.compute(FloatAdd, parts);
+    fn refract(&mut self, incident: &[Component], normal: &[Component], ratio: Component) -> Vec<Component> {
+        let (one, cosine) = (self.float(ratio, 1.0), self.dot(Float, normal, incident));
+        let [cosine_squared, ratio_squared] = [cosine, ratio].map(|a| self.on(FloatMultiply, [a, a]));
+        let sine_squared = self.on(FloatSubtract, [one, cosine_squared]);
+        let bent = self.on(FloatMultiply, [ratio_squared, sine_squared]);
+        let k = self.on(FloatSubtract, [one, bent]);
+        let parts = [self.on(FloatMultiply, [ratio, cosine]), self.on(SquareRoot, [k])];
+        let along = self.on(FloatAdd, parts);
         let parts =
             [self.each(FloatMultiply, [incident, &[ratio]]), self.each(FloatMultiply, [normal, &[along]])];
         let refracted = self.each(FloatSubtract, [&parts[0], &parts[1]]);
-        let is_reflected = self.with_float(Compare(Relation::Less, Float), k, 0.0);
+        let is_reflected = self.on_float(Compare(Relation::Less, Float), k, 0.0);
         self.each(AndNot, [&refracted, &[is_reflected]])
     }
 
-    fn determinant(&mut self, matrix: &[Register], rows: usize) -> Register {
+    fn determinant(&mut self, matrix: &[Component], rows: usize) -> Component {
         if rows == 1 {
             return matrix[0];
         }
@@ -158,9 +156,9 @@ impl Lowering<'_> {
                 (rows..matrix.len()).filter(|cell| cell % rows != row).map(|cell| matrix[cell]),
             );
             let minor = self.determinant(&minor, rows - 1);
-            let term = self.compute(FloatMultiply, [matrix[row], minor]);
+            let term = self.on(FloatMultiply, [matrix[row], minor]);
             let add = if row % 2 == 0 { FloatAdd } else { FloatSubtract };
-            sum = Some(sum.map_or(term, |sum| self.compute(add, [sum, term])));
+            sum = Some(sum.map_or(term, |sum| self.on(add, [sum, term])));
         }
         sum.expect("a matrix has rows")
     }
@@ -168,43 +166,44 @@ impl Lowering<'_> {
     /// One word with the low bits of each component's `field`.
     fn pack(
         &mut self,
-        components: &[Register],
-        field: impl Fn(&mut Self, Register) -> Register,
-    ) -> Vec<Register> {
-        let (bits, mut word) = (32 / components.len() as u32, self.constant(0));
+        components: &[Component],
+        field: impl Fn(&mut Self, Component) -> Component,
+    ) -> Vec<Component> {
+        let (bits, mut word) = (32 / components.len() as u32, self.constant(0).into());
         for (&component, offset) in components.iter().zip((0..).step_by(bits as usize)) {
-            let operands = [word, field(self, component), self.constant(offset), self.constant(bits)];
+            let operands =
+                [word, field(self, component), self.constant(offset).into(), self.constant(bits).into()];
             word = self.insert_bits(operands);
         }
         vec![word]
     }
 
     /// Packs fractions from `least` to 1, of which the last becomes the integer `one`.
-    fn pack_fractions(&mut self, components: &[Register], least: f32, one: f32) -> Vec<Register> {
+    fn pack_fractions(&mut self, components: &[Component], least: f64, one: f64) -> Vec<Component> {
         self.pack(components, |lowering, a| {
             let clamped = lowering.clamp_float(a, least, 1.0);
-            let scaled = lowering.with_float(FloatMultiply, clamped, one);
-            let raised = lowering.with_float(FloatAdd, scaled, 0.5);
-            let whole = lowering.compute(Round(Rounding::Down), [raised]);
-            lowering.compute(ToInteger, [whole])
+            let scaled = lowering.on_float(FloatMultiply, clamped, one);
+            let raised = lowering.on_float(FloatAdd, scaled, 0.5);
+            let whole = lowering.on(Round(Rounding::Down), [raised]);
+            lowering.on(ToInteger, [whole])
         })
     }
 
-    fn unpack(&mut self, number: Number, bits: u32, word: Register) -> Vec<Register> {
+    fn unpack(&mut self, number: Number, bits: u32, word: Component) -> Vec<Component> {
         let field = |offset| {
-            let operands = [word, self.constant(offset), self.constant(bits)];
+            let operands = [word, self.constant(offset).into(), self.constant(bits).into()];
             self.extract_bits(number, operands)
         };
         (0..32).step_by(bits as usize).map(field).collect()
     }
 
-    fn unpack_fractions(&mut self, number: Number, bits: u32, word: Register) -> Vec<Register> {
+    fn unpack_fractions(&mut self, number: Number, bits: u32, word: Component) -> Vec<Component> {
         let (fields, one) =
             (self.unpack(number, bits, word), (1 << (bits - u32::from(number == Signed))) - 1);
         self.map([&fields], |lowering, field| {
-            let float = lowering.compute(ToFloat, field);
-            let fraction = lowering.with_float(FloatDivide, float, one as f32);
-            lowering.with_float(Max(Float), fraction, -1.0)
+            let float = lowering.on(ToFloat, field);
+            let fraction = lowering.on_float(FloatDivide, float, f64::from(one));
+            lowering.on_float(Max(Float), fraction, -1.0)
         })
     }
 }

@@ -17,6 +17,8 @@ pub struct Binding {
     pub min_bytes: u32,
     /// Of a buffer.
     pub shape: Option<Shape>,
+    /// Whether it has atomics of 64 bits, for which the CPU needs it aligned.
+    pub has_wide_atomics: bool,
 }
 
 /// What can be bound to a variable.
@@ -58,6 +60,15 @@ impl BindingKind {
             }
             _ => self == Self::Writable,
         }
+    }
+}
+
+fn has_wide_atomics(module: &Module, ty: &TypeInner) -> bool {
+    let within = |ty: naga::Handle<naga::Type>| has_wide_atomics(module, &module.types[ty].inner);
+    match ty {
+        TypeInner::Array { base, .. } => within(*base),
+        TypeInner::Struct { members, .. } => members.iter().any(|member| within(member.ty)),
+        other => matches!(other, TypeInner::Atomic(scalar) if scalar.width == 8),
     }
 }
 
@@ -109,7 +120,13 @@ pub(super) fn read(
             kind,
             min_bytes: ty.try_size(module.to_ctx()).unwrap_or(u32::MAX),
             shape: Shape::of(module, global.ty),
+            has_wide_atomics: has_wide_atomics(module, ty),
         })
     };
-    module.global_variables.iter().map(binding).collect()
+    let mut all = module.global_variables.iter().map(binding).collect::<Result<Vec<_>, _>>()?;
+    // The runtime's own come last, in the order of their numbers.
+    all.sort_by_key(|binding| {
+        binding.name.strip_prefix("tf_records").and_then(|number| number.parse::<usize>().ok())
+    });
+    Ok(all)
 }

@@ -6,8 +6,10 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::Task;
+use super::rewrite::cut_offs;
+use super::sites::ASSERT;
 use super::supplied::WAIT_FORKS;
+use super::{CutOffRole, Join, Task};
 use crate::tokens::{Declaration, Token};
 use crate::{CompileError, Source, tokens};
 
@@ -16,8 +18,9 @@ use crate::{CompileError, Source, tokens};
 pub(crate) struct Calls {
     /// By task: the name of its stand-in, if it has such a call.
     pub stand_ins: Vec<Option<String>>,
-    /// Whether `wait_forks` is the runtime's, and not a name of the program's own.
+    /// Whether `wait_forks` and `assert` are the runtime's, and not names of the program's own.
     pub has_wait_forks: bool,
+    pub has_assert: bool,
     /// The edits that send the calls to the stand-ins.
     pub edits: Vec<(Range<usize>, String)>,
 }
@@ -57,7 +60,8 @@ impl Calls {
         declarations: &[Declaration],
         tasks: &[Task],
     ) -> Result<Self, CompileError> {
-        let has_wait_forks = declarations.iter().all(|declared| declared.name.text != WAIT_FORKS);
+        let [has_wait_forks, has_assert] =
+            [WAIT_FORKS, ASSERT].map(|name| declarations.iter().all(|declared| declared.name.text != name));
         let functions = Vec::from_iter(declarations.iter().filter(|declared| !declared.body.is_empty()));
         let numbers: HashMap<_, _> = functions.iter().map(|function| function.name.text).zip(0..).collect();
         let callees = |function: &&Declaration| {
@@ -89,10 +93,19 @@ impl Calls {
             return Err(source.error_at(name.start, problem));
         }
 
-        let mut calls = Self { stand_ins: vec![None; tasks.len()], has_wait_forks, edits: Vec::new() };
+        let mut calls =
+            Self { stand_ins: vec![None; tasks.len()], has_wait_forks, has_assert, edits: Vec::new() };
         let mut taken: HashSet<_> =
             tokens::tokenize(&source.text).iter().map(|token| token.text.to_owned()).collect();
-        for name in functions.iter().flat_map(|function| called_by(function)) {
+        // A share of a cut-off has its range's own code in it, unless that has a join.
+        let is_inlined = |caller: &Declaration, name: Token| {
+            cut_offs::role_of(caller.name.text) == Some((CutOffRole::Share, name.text))
+                && !called_by(functions[numbers[name.text]])
+                    .any(|called| called.text.strip_prefix("join_").and_then(task_named).is_some())
+        };
+        for name in
+            functions.iter().flat_map(|caller| called_by(caller).filter(|&name| !is_inlined(caller, name)))
+        {
             let Some(task) = task_named(name.text).filter(|_| is_queued(numbers[name.text])) else {
                 continue;
             };
@@ -104,6 +117,18 @@ impl Calls {
             calls.edits.extend(calls.stand_ins[task].clone().map(|stand_in| (name.span(), stand_in)));
         }
         Ok(calls)
+    }
+
+    /// Whether there is any such call, or any fork that is not an argument of one of the `joins`.
+    pub(super) fn has_waits(&self, declarations: &[Declaration], tasks: &[Task], joins: &[Join]) -> bool {
+        let forks = declarations.iter().flat_map(called_by).filter(|name| {
+            name.text.strip_prefix("fork_").is_some_and(|name| tasks.iter().any(|task| task.name == name))
+                || (self.has_wait_forks && name.text == WAIT_FORKS)
+        });
+        // The forks of a cut-off's range may all be in joins, but its tasks are generated, so checkpoints must have the version of the split.
+        !self.edits.is_empty()
+            || tasks.iter().any(|task| task.cut_off.is_some())
+            || forks.count() > joins.iter().map(|join| join.forks.len()).sum()
     }
 }
 

@@ -17,7 +17,7 @@ pub(crate) struct Join {
     /// The tasks that it is in: one, or several parts of one.
     pub within: Vec<usize>,
     pub continuation: Call,
-    /// Each with the number of the parameter that it is for.
+    /// Each with the word of the continuation's arguments at which its result starts.
     pub forks: Vec<(usize, Call)>,
     /// Whether a task may reach it without all of those.
     pub has_optional_forks: bool,
@@ -129,7 +129,18 @@ impl Finder<'_> {
         if forks.len() > MAX_FORKS {
             return self.refuse(&continuation, &format!("has more than {MAX_FORKS} forks; fork a range"));
         }
-        self.joins.push(Join { within: vec![within], continuation, forks, has_optional_forks: false });
+        let Task { arguments, cut_off, .. } = &self.tasks[continuation.task];
+        let word = |parameter| {
+            arguments.fields[..parameter].iter().map(|(.., shape)| shape.words()).sum::<usize>()
+                + arguments.scope_words
+        };
+        let forks = forks.into_iter().map(|(parameter, fork)| (word(parameter), fork)).collect();
+        self.joins.push(Join {
+            within: vec![within],
+            continuation,
+            forks,
+            has_optional_forks: cut_off.is_some(),
+        });
         Ok(())
     }
 }

@@ -6,30 +6,35 @@ mod costs;
 mod joins;
 mod names;
 mod parts;
+mod read;
+mod rewrite;
 mod roles;
 mod rules;
 mod signature;
+mod sites;
 pub(crate) mod supplied;
 mod tags;
-mod wide_types;
-
-use std::ops::Range;
+mod values;
+pub(crate) mod wide_types;
 
 pub use bindings::{Binding, BindingKind};
-pub(crate) use costs::Cost;
+pub(crate) use costs::{Cost, Operations};
 pub(crate) use joins::Join;
-use naga::valid::Capabilities;
+pub use rewrite::cut_offs::CutOffRole;
+pub(crate) use rewrite::cut_offs::SHARE_START;
+pub use rewrite::indexed::IndexedOutput;
+pub(crate) use rewrite::indexed::buffer_name;
+pub use rewrite::prints::Print;
 pub use roles::{Operation, Output, Reduction, Task, Width};
-pub use signature::Values;
+pub use values::Values;
+pub use wide_types::WideType;
 
 use self::calls::Calls;
 use self::names::Hidden;
 use self::parts::Split;
-use self::signature::Signatures;
-use self::tags::{Role, Tagged};
-use crate::layout::{MAX_BOUNDS, MAX_REDUCTIONS, MAX_RINGS};
-use crate::tokens::Declaration;
-use crate::{CompileError, Goal, Source, tokens};
+use crate::layout::{MAX_BOUNDS, MAX_REDUCTIONS, MAX_RINGS, MOST_QUEUED_WORDS};
+use crate::split::CallSite;
+use crate::{CompileError, Goal, Source};
 
 /// A parsed and checked program.
 #[derive(Clone, Debug)]
@@ -38,6 +43,10 @@ pub struct Program {
     pub tasks: Vec<Task>,
     /// Its outputs, in the order of their rings.
     pub outputs: Vec<Output>,
+    /// Its outputs that return an index, which have buffers and no rings.
+    pub indexed: Vec<IndexedOutput>,
+    /// Its calls of `print`.
+    pub prints: Vec<Print>,
     /// Its reductions, in the order of their totals in a record.
     pub reductions: Vec<Reduction>,
     /// Its resources, in the order of their bindings after the scheduler's.
@@ -50,16 +59,22 @@ pub struct Program {
     pub has_buckets: bool,
     /// Whether any task reads a bound.
     pub reads_bounds: bool,
+    /// The types that it uses and a GPU may lack, each with the error for one that does.
+    pub wide_types: Vec<(WideType, CompileError)>,
     /// Whether it computes with floats.
     pub(crate) rounds: bool,
     /// Those of the text, and then those of the waits.
     pub(crate) joins: Vec<Join>,
     calls: Calls,
+    /// Each call and fork that is waited for, by its line.
+    pub(crate) call_sites: Vec<(u32, CallSite)>,
     split: Option<Split>,
     /// By task.
     pub(crate) costs: Vec<Cost>,
     /// The range tasks that are forked. Each has one more kind, which splits its ranges.
     pub(crate) forked_ranges: Vec<usize>,
+    /// The ring of each kind on a GPU.
+    pub(crate) rings_of_kinds: Vec<u32>,
     /// The words of the largest arguments or record, which an entry has before `next`.
     pub(crate) next_word: usize,
     pub(crate) source: Source,
@@ -68,119 +83,23 @@ pub struct Program {
     pub(crate) instrumented: String,
     /// How many loops the source has.
     pub(crate) loops: u32,
+    /// Whether it calls `assert` or a `@fail` function.
+    pub(crate) can_fail: bool,
     /// A bind group that the source does not use.
     pub(crate) free_group: u32,
 }
 
 impl Program {
     /// Finds the program's tasks, outputs, reductions and resources, and checks that it can run under the scheduler.
-    pub fn parse(mut source: Source) -> Result<Self, CompileError> {
-        if let Some(text) = source.text.strip_prefix('\u{feff}') {
-            source.text = text.to_owned().into();
-        }
-        source
-            .compiling(|| Self::read(source.clone()))
-            .map_err(|error| wide_types::explain(&source).unwrap_or(error))
+    pub fn parse(source: Source) -> Result<Self, CompileError> {
+        source.compiling(|| read::read(source.clone()))
     }
 
-    fn read(source: Source) -> Result<Self, CompileError> {
-        let text = &*source.text;
-        let declarations = tokens::declarations(text);
-        let (hidden, tagged) = (Hidden::find(&source, &declarations)?, tags::read(&source, &declarations)?);
-
-        // The bodies call functions whose signatures are not known until the rest is parsed.
-        let signatures =
-            Signatures::new(&source, source.parse_as_written(&without_bodies(text, &declarations), text)?)?;
-        check_supplied_names(&source, &tagged, &declarations)?;
-        let mut tasks = read_tasks(&source, &signatures, &tagged)?;
-        let mut edits = fuel_checks(&declarations);
-        let (loops, mut outputs, mut reductions) = (edits.len() as u32, Vec::new(), Vec::new());
-        for tag in tagged.iter().filter(|tag| !tag.is_task()) {
-            let parameters = signatures.supplied(tag)?;
-            let callee = match tag.role {
-                Role::Reduce(operation) => {
-                    reductions.push(signatures.reduction(tag, operation)?);
-                    supplied::reduce_name(reductions.len() - 1)
-                }
-                Role::Emit | Role::Best { .. } => {
-                    outputs.push(signatures.output(tag, parameters.clone())?);
-                    supplied::emit_name(outputs.len() - 1)
-                }
-                role => format!("{}{}", supplied::PREFIX, if role == Role::Stop { "stop" } else { "fail" }),
-            };
-            let names: Vec<_> = parameters.fields.iter().map(|(name, ..)| hidden.renamed(name)).collect();
-            edits.push((after(tag.function.body[0].span()), format!(" {callee}({}); ", names.join(", "))));
-        }
-
-        // Errors are found in the text as the user wrote it, so that their columns are true.
-        let calls = Calls::find(&source, &declarations, &tasks)?;
-        let (redirected, stand_ins) =
-            (tokens::edit(text, calls.edits.clone()), supplied::stand_ins_of_text(&tasks, &outputs, &calls));
-        let checked = format!("{text}\n{stand_ins}");
-        let module = source.parse(&format!("{redirected}\n{stand_ins}"), &checked)?;
-        rules::check_statements(&source, &module)?;
-        bindings::read(&source, &module, None)?;
-        let info = source.validate(&checked, &module, Capabilities::default())?;
-        source.check_overrides(&module)?;
-        let (bindings, joins) =
-            (bindings::read(&source, &module, Some(&info))?, joins::find(&source, &module, &info, &tasks)?);
-
-        tasks
-            .iter_mut()
-            .zip(rules::spawn_bounds(&source, &module, &tagged)?)
-            .for_each(|(task, bound)| task.most_spawns = bound);
-        edits.extend(supplied::join_edits(&joins).chain(hidden.edits(&redirected)));
-        edits.extend(declarations.iter().filter_map(|function| last_return(function, text, &hidden)));
-
-        let defers = |name: &str| tasks.iter().any(|task| name.strip_prefix("defer_") == Some(&task.name));
-        let has_buckets =
-            declarations.iter().flat_map(|declaration| &declaration.body).any(|token| defers(token.text));
-        let is_bound = |name: &str| {
-            outputs.iter().any(|output| name.strip_prefix(supplied::BOUND_VERB) == Some(&output.name))
-        };
-        let reads_bounds =
-            declarations.iter().flat_map(|declaration| &declaration.body).any(|token| is_bound(token.text));
-        let has_effect = |name: &str| {
-            tagged.iter().any(|tag| match name.strip_suffix(tag.function.name.text) {
-                Some("") => !tag.is_task(),
-                verb => matches!(verb, Some("spawn_" | "defer_" | supplied::BOUND_VERB)),
-            })
-        };
-        let task_names = Vec::from_iter(tasks.iter().map(|task| task.name.clone()));
-        let output_names = Vec::from_iter(outputs.iter().map(|output| output.name.clone()));
-        let forks = declarations.iter().flat_map(calls::called_by).filter(|name| {
-            name.text.strip_prefix("fork_").is_some_and(|name| task_names.iter().any(|task| task == name))
-                || (calls.has_wait_forks && name.text == supplied::WAIT_FORKS)
-        });
-        let has_waits =
-            !calls.edits.is_empty() || forks.count() > joins.iter().map(|join| join.forks.len()).sum();
-        let groups: Vec<_> =
-            module.global_variables.iter().filter_map(|(_, global)| Some(global.binding?.group)).collect();
-        let mut program = Self {
-            next_word: 0,
-            spawns: 1,
-            declared_spawns: tagged.iter().filter_map(|tag| tag.spawns).max().unwrap_or(0),
-            instrumented: tokens::edit(&redirected, edits),
-            costs: costs::of_tasks(&module, &tasks, (&task_names, &output_names), has_effect),
-            free_group: (0..).find(|group| !groups.contains(group)).unwrap_or_default(),
-            tasks,
-            outputs,
-            reductions,
-            bindings,
-            has_buckets,
-            reads_bounds,
-            rounds: rules::rounds(&module, &info),
-            joins,
-            calls,
-            split: None,
-            forked_ranges: Vec::new(),
-            source: source.clone(),
-            hidden,
-            loops,
-        };
-        program.forked_ranges = program.find_forked_ranges();
-        let program = if has_waits { program.with_parts(has_effect)? } else { program };
-        Self { next_word: program.argument_words(), spawns: program.most_staged(), ..program }.within_limits()
+    /// With what follows from its tasks and joins.
+    fn finished(mut self) -> Result<Self, CompileError> {
+        self.forked_ranges = self.find_forked_ranges();
+        self.rings_of_kinds = self.assign_rings();
+        Self { next_word: self.argument_words(), spawns: self.most_staged(), ..self }.within_limits()
     }
 
     fn find_forked_ranges(&self) -> Vec<usize> {
@@ -196,7 +115,7 @@ impl Program {
 
     /// Whether `task` makes no more work.
     pub(crate) fn is_leaf(&self, task: usize) -> bool {
-        self.tasks[task].most_spawns == 0 && self.joins_in(task).next().is_none()
+        self.tasks[task].most_spawns == 0 && !self.halves_itself(task) && self.joins_in(task).next().is_none()
     }
 
     /// Whether a join may be waiting for `task`.
@@ -213,13 +132,18 @@ impl Program {
         let staged = |(number, task): (usize, &Task)| {
             let forks = self.joins_in(number).map(|(_, join)| join.forks.len().max(1) as u32).max();
             // A result may stage its frame's continuation.
-            task.most_spawns + forks.unwrap_or(self.can_be_awaited(number).into())
+            task.most_spawns
+                + forks.unwrap_or(0).max(self.can_be_awaited(number).into())
+                + 2 * u32::from(self.halves_itself(number))
         };
-        self.tasks
+        let most = self
+            .tasks
             .iter()
             .enumerate()
             .map(staged)
-            .fold(if self.forked_ranges.is_empty() { 1 } else { 2 }, u32::max)
+            .fold(if self.forked_ranges.is_empty() { 1 } else { 2 }, u32::max);
+        // A message may return a block to its owner.
+        most + u32::from(self.has_blocks())
     }
 
     /// Whether any task calls another that cannot be inlined, or has a fork that is no argument of a join.
@@ -227,9 +151,49 @@ impl Program {
         self.split.is_some()
     }
 
-    /// The tasks of its text.
-    pub fn declared_tasks(&self) -> &[Task] {
+    /// The tasks that the split has not made.
+    pub(crate) fn unsplit_tasks(&self) -> &[Task] {
         &self.tasks[..self.tasks.partition_point(|task| task.origin.is_none())]
+    }
+
+    /// The tasks that the user has written.
+    pub fn declared_tasks(&self) -> &[Task] {
+        &self.tasks[..self.tasks.partition_point(|task| task.origin.is_none() && task.cut_off.is_none())]
+    }
+
+    /// The variables that the user has declared, which each run must bind.
+    pub fn declared_bindings(&self) -> impl Iterator<Item = &Binding> + Clone {
+        self.bindings.iter().filter(|binding| !binding.name.starts_with(supplied::PREFIX))
+    }
+
+    /// Whether it forks a range that has `@until`.
+    pub fn has_cut_offs(&self) -> bool {
+        self.tasks[0].arguments.scope_words > 0
+    }
+
+    /// The words that a line of `print` has after the number of its call.
+    pub fn printed_words(&self) -> usize {
+        self.prints.iter().map(|print| print.values.words()).fold(1, usize::max)
+    }
+
+    /// The most records that one task adds to the outputs that return an index.
+    pub fn most_appended(&self) -> u32 {
+        self.tasks.iter().map(|task| task.most_spawns).max().filter(|_| !self.indexed.is_empty()).unwrap_or(0)
+    }
+
+    /// The user's task that a task of this `kind` is a part of.
+    pub fn shown_task(&self, kind: u32) -> &Task {
+        &self.tasks[self.tasks[self.split_by(kind).map_or(kind, |(task, _)| task) as usize].shown_as]
+    }
+
+    /// The arguments of that task, as in `n = 3`, given the `words` and the `index` of the part. `None` if it has not kept them.
+    pub fn shown_arguments(&self, kind: u32, words: &[u32], index: u32) -> Option<String> {
+        let (part, shown) = (self.tasks.get(kind as usize)?, self.shown_task(kind));
+        let words = &words[part.arguments.scope_words + part.arguments_at?..];
+        let index =
+            shown.is_range.then(|| if part.is_range { index } else { words[shown.arguments.offsets.len()] });
+        let own = Some(shown.arguments.show(words)).filter(|own| !own.is_empty());
+        Some(supplied::list(own.into_iter().chain(index.map(|index| format!("index {index}")))))
     }
 
     fn within_limits(self) -> Result<Self, CompileError> {
@@ -237,11 +201,16 @@ impl Program {
             Err(self.source.error(format!("a program has at most {MAX_REDUCTIONS} reductions")))
         } else if self.goals().count() > MAX_BOUNDS as usize {
             Err(self.source.error(format!("a program has at most {MAX_BOUNDS} of `@argmin` and `@argmax`")))
+        } else if let Some(large) = (0..self.kinds()).find(|&kind| self.has_buckets && self.is_large(kind)) {
+            let (name, most) = (&self.shown_task(large).name, 4 * MOST_QUEUED_WORDS);
+            Err(self.source.error(format!("a program that defers tasks to buckets has at most {most} bytes of arguments, and `{name}` has more")))
         } else if self.has_buckets && self.has_frames() {
             Err(self
                 .source
                 .error("a program that defers tasks to buckets cannot have results, joins or waits"))
-        } else if self.kinds() + self.outputs.len() as u32 >= MAX_RINGS {
+        } else if self.declared_tasks().len() + self.forked_ranges.len() + self.outputs.len()
+            >= MAX_RINGS as usize
+        {
             Err(self.source.error(format!(
                 "a program has at most {} tasks, outputs and forked ranges in all",
                 MAX_RINGS - 1
@@ -258,7 +227,7 @@ impl Program {
 
     /// Its name, its text, and the values that were given to its overrides.
     pub fn definition(&self) -> (&str, &str, &std::collections::BTreeMap<String, f64>) {
-        (&self.source.name, &self.source.text, &self.source.overrides)
+        (&self.source.name, &self.source.written, &self.source.overrides)
     }
 
     /// What it was parsed from.
@@ -266,96 +235,25 @@ impl Program {
         &self.source
     }
 
-    /// Whether any task joins or has a result.
+    /// Whether it was compiled with [`Source::checked`].
+    pub fn is_checked(&self) -> bool {
+        self.source.is_checked
+    }
+
+    /// Whether it was compiled with [`Source::profiled`].
+    pub fn is_profiled(&self) -> bool {
+        self.source.is_profiled
+    }
+
+    /// Whether any task joins, has a result or has large arguments.
     pub fn has_frames(&self) -> bool {
-        !self.joins.is_empty() || (0..self.tasks.len()).any(|task| self.can_be_awaited(task))
+        !self.joins.is_empty()
+            || self.has_blocks()
+            || (0..self.tasks.len()).any(|task| self.can_be_awaited(task))
     }
 
     /// Whether one lane can write to storage what another then reads.
     pub fn writes_storage(&self) -> bool {
         self.has_frames() || self.bindings.iter().any(|binding| binding.kind == BindingKind::Writable)
     }
-}
-
-fn check_supplied_names(
-    source: &Source,
-    tagged: &[Tagged],
-    declarations: &[Declaration],
-) -> Result<(), CompileError> {
-    let supplies = |tag: &Tagged, name: &str| match name.strip_suffix(tag.function.name.text) {
-        Some(supplied::BOUND_VERB) => matches!(tag.role, Role::Best { .. }),
-        verb => tag.is_task() && verb.is_some_and(|verb| supplied::VERBS.contains(&verb)),
-    };
-    match declarations
-        .iter()
-        .map(|declaration| declaration.name)
-        .find(|name| tagged.iter().any(|tag| supplies(tag, name.text)))
-    {
-        Some(name) => Err(source.error_at(name.start, format!("the runtime supplies `{}`", name.text))),
-        None => Ok(()),
-    }
-}
-
-fn read_tasks(
-    source: &Source,
-    signatures: &Signatures,
-    tagged: &[Tagged],
-) -> Result<Vec<Task>, CompileError> {
-    let tagged: Vec<_> = tagged.iter().filter(|tag| tag.is_task()).collect();
-    let mut tasks = tagged.iter().map(|tag| signatures.task(tag)).collect::<Result<Vec<_>, _>>()?;
-    for (number, tag) in tagged.iter().enumerate() {
-        let (name, result) = (tag.function.name, &tasks[number].result.types);
-        let Some(wanted) = tag.combine else { continue };
-        let fits = |task: &Task| {
-            !result.is_empty()
-                && !task.is_range
-                && task.result.types == *result
-                && task.arguments.types == [&result[..], result].concat()
-        };
-        let combine = tasks.iter().position(|task| task.name == wanted && fits(task));
-        let problem =
-            format!("`{wanted}` must be a `@task` that takes two results of `{}` and returns one", name.text);
-        tasks[number].combine = Some(combine.ok_or_else(|| source.error_at(name.start, problem))?);
-    }
-    Ok(tasks)
-}
-
-fn after(span: Range<usize>) -> Range<usize> {
-    span.end..span.end
-}
-
-/// `text` with every function's body blanked, byte for byte.
-fn without_bodies(text: &str, declarations: &[Declaration]) -> String {
-    let edits = declarations.iter().filter_map(|function| {
-        let [open, .., close] = function.body.as_slice() else { return None };
-        let inside = open.end()..close.start;
-        let blank = text[inside.clone()].bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' });
-        Some((inside, blank.collect()))
-    });
-    tokens::edit(text, edits.collect())
-}
-
-/// The edits that make every loop stop when its task is out of fuel.
-fn fuel_checks(declarations: &[Declaration]) -> Vec<(Range<usize>, String)> {
-    let mut tokens = declarations.iter().flat_map(|function| &function.body);
-    let mut edits = Vec::new();
-    // No expression has braces, so a loop's body starts at the first one after its keyword.
-    while tokens.any(|token| matches!(token.text, "loop" | "for" | "while")) {
-        edits.extend(
-            tokens
-                .find(|token| token.text == "{")
-                .map(|open| (after(open.span()), supplied::FUEL_CHECK.into())),
-        );
-    }
-    edits
-}
-
-/// The edit that gives a `function` a last `return`, if it has a result and may end in a `loop`. Fuel can end that loop.
-fn last_return(function: &Declaration, text: &str, hidden: &Hidden) -> Option<(Range<usize>, String)> {
-    let [open, .., last, close] = function.body.as_slice() else { return None };
-    let signature = tokens::tokenize(&text[function.name.end()..open.start]);
-    let arrow = signature.windows(2).position(|pair| (pair[0].text, pair[1].text) == ("-", ">"))?;
-    let result: String = signature[arrow + 2..].iter().map(|token| token.text).collect();
-    let may_end_in_a_loop = last.text == "}" && function.body.iter().any(|token| token.text == "loop");
-    may_end_in_a_loop.then(|| (close.start..close.start, format!("return {}(); ", hidden.renamed(&result))))
 }

@@ -1,6 +1,7 @@
 //! What a program's tagged functions are.
 
-use crate::{Goal, Values};
+use super::CutOffRole;
+use crate::{Goal, Number, Shape, Values};
 
 /// A function tagged `@task` or `@range`, or a part of one that waits.
 #[derive(Clone, Debug)]
@@ -21,6 +22,14 @@ pub struct Task {
     pub(crate) most_spawns: u32,
     /// If it is a part that the split has made, the program's own task that it is a part of.
     pub origin: Option<usize>,
+    /// What it does, if it is one of those that a range with `@until` becomes.
+    pub cut_off: Option<CutOffRole>,
+    /// The user's task that errors and profiles name for it.
+    pub shown_as: usize,
+    /// The line of that task's name.
+    pub line: u32,
+    /// Where among its words, after any scope, it has that task's arguments and then any index. A range has its own index apart.
+    pub(crate) arguments_at: Option<usize>,
 }
 
 /// A function tagged `@emit`, `@argmin` or `@argmax`.
@@ -50,10 +59,14 @@ pub struct Reduction {
 pub enum Width {
     /// A `u32`.
     Narrow,
-    /// 64 bits.
+    /// A `u64`, or a `vec2u` that stands for one.
     Wide,
-    /// An `f32`.
+    /// An `f32` or an `f16`.
     Float,
+    /// An `i32` or an `i64`.
+    Signed,
+    /// An `f64`.
+    Double,
 }
 
 /// How a reduction's values combine.
@@ -85,8 +98,17 @@ impl Operation {
 }
 
 impl Width {
-    /// The type of the reduction's parameter.
+    /// The type in which the runtime takes a value: its own, or else the two words of its 64 bits.
     pub(crate) fn type_name(self) -> &'static str {
-        ["u32", "vec2u", "f32"][self as usize]
+        ["u32", "vec2u", "f32", "vec2u", "vec2u"][self as usize]
+    }
+
+    /// The WGSL that gives the runtime a `value` of the reduction's own type, which has this `shape`.
+    pub(crate) fn passed(self, value: &str, shape: &Shape) -> String {
+        match shape {
+            Shape::Number(Number::Signed) => format!("bitcast<vec2u>(vec2({value}, {value} >> 31u))"),
+            Shape::Number(number) if number.bytes() == 8 => format!("bitcast<vec2u>({value})"),
+            _ => format!("{}({value})", self.type_name()),
+        }
     }
 }

@@ -4,113 +4,16 @@ use naga::common::wgsl::TypeContext;
 use naga::proc::{Layouter, TypeLayout};
 use naga::{Handle, Module, Scalar, Type, TypeInner, VectorSize};
 
+use super::supplied::PREFIX;
 use super::tags::{Role, Tagged};
 use super::{Operation, Output, Reduction, Task, Width};
+use crate::layout::MOST_QUEUED_WORDS;
 use crate::shape::{Extent, has_bool};
-use crate::{CompileError, Goal, Number, Shape, Source, Value};
+use crate::{CompileError, Goal, Number, Shape, Source, Values};
 
-/// The most bytes of a task's arguments, of its result, and of an emitted record.
-pub(super) const MAX_BYTES: u32 = 128;
-
-/// Some values that travel together. The host has them as a WGSL struct of them would be, and a queue entry has
-/// their numbers one after another.
-#[derive(Clone, Debug, Default)]
-pub struct Values {
-    /// Each one's name, offset and shape.
-    pub fields: Vec<(String, u32, Shape)>,
-    /// The size of the struct.
-    pub bytes: u32,
-    /// Each one's WGSL.
-    pub(crate) types: Vec<String>,
-    /// Of each number, in bytes.
-    pub(crate) offsets: Vec<usize>,
-}
-
-impl Values {
-    /// So many values of `u32`.
-    pub(super) fn of_words(count: u32) -> Self {
-        (0..count).fold(Self::default(), Self::with_word)
-    }
-
-    /// One array of so many `u32`, or no value if that would be empty.
-    pub(super) fn of_array(count: u32) -> Self {
-        let shape = Shape::List(Box::new(Shape::Number(Number::Unsigned)), 4, Some(count));
-        let array = Self {
-            fields: vec![("result".into(), 0, shape)],
-            types: vec![format!("array<u32, {count}>")],
-            ..Self::of_words(count)
-        };
-        if count == 0 { Self::default() } else { array }
-    }
-
-    /// With one more `u32`, which is called by its `number`.
-    pub(super) fn with_word(mut self, number: u32) -> Self {
-        self.fields.push((format!("word{number}"), self.bytes, Shape::Number(Number::Unsigned)));
-        self.types.push("u32".into());
-        self.offsets.push(self.bytes as usize);
-        Self { bytes: self.bytes + 4, ..self }
-    }
-
-    /// How many numbers there are.
-    pub fn words(&self) -> usize {
-        self.offsets.len()
-    }
-
-    /// Whether its numbers lie where `other`'s do.
-    pub fn has_layout_of(&self, other: &Self) -> bool {
-        (self.bytes, &self.offsets) == (other.bytes, &other.offsets)
-    }
-
-    /// The numbers of the host's struct.
-    pub fn pack(&self, bytes: &[u8]) -> impl Iterator<Item = u32> {
-        self.offsets.iter().map(|&offset| bytemuck::pod_read_unaligned(&bytes[offset..offset + 4]))
-    }
-
-    /// Where the host's struct has padding that is not 0.
-    pub fn stray_byte(&self, bytes: &[u8]) -> Option<usize> {
-        (0..bytes.len()).find(|at| bytes[*at] != 0 && self.offsets.binary_search(&(at & !3)).is_err())
-    }
-
-    /// Appends the host's struct of the first `words`. Its padding is 0.
-    pub fn unpack(&self, words: &[u32], bytes: &mut Vec<u8>) {
-        let start = bytes.len();
-        bytes.resize(start + self.bytes as usize, 0);
-        self.offsets
-            .iter()
-            .zip(words)
-            .for_each(|(&at, word)| bytes[start + at..][..4].copy_from_slice(&word.to_ne_bytes()));
-    }
-
-    /// The host's struct for each run of `words`, one after another.
-    pub fn unpack_all(&self, words: &[u32]) -> Vec<u8> {
-        let mut bytes = Vec::new();
-        words.chunks(self.words().max(1)).for_each(|words| self.unpack(words, &mut bytes));
-        bytes
-    }
-
-    /// The type of the only value, or else a struct of them all.
-    pub fn shape(&self) -> Shape {
-        if let [(.., only)] = &self.fields[..] { only.clone() } else { Shape::Fields(self.fields.clone()) }
-    }
-
-    /// The host's struct of these `values`, which are given by name. An error says what does not fit.
-    pub fn encode(&self, values: &[(&str, Value)]) -> Result<Vec<u8>, String> {
-        let members = values.iter().map(|(name, value)| ((*name).into(), value.clone())).collect();
-        let mut bytes = Shape::Fields(self.fields.clone()).encode(&Value::Struct(members))?;
-        bytes.resize(self.bytes as usize, 0);
-        Ok(bytes)
-    }
-
-    /// As in `n: u32 at 0, place: vec3<f32> at 16`.
-    pub fn describe(&self) -> String {
-        let fields = self
-            .fields
-            .iter()
-            .zip(&self.types)
-            .map(|((name, offset, _), ty)| format!("{name}: {ty} at {offset}"));
-        fields.collect::<Vec<_>>().join(", ")
-    }
-}
+/// The most bytes of a task's arguments and of its result, and of an emitted record.
+const MAX_BYTES: u32 = 4 << 10;
+const MAX_RECORD_BYTES: u32 = 4 * MOST_QUEUED_WORDS as u32;
 
 /// Reads the signatures of a module that has no bodies.
 pub(super) struct Signatures<'a> {
@@ -126,7 +29,7 @@ impl<'a> Signatures<'a> {
         Ok(Self { source, module, layouts })
     }
 
-    fn refusal(&self, tagged: &Tagged, problem: &str) -> CompileError {
+    pub fn refusal(&self, tagged: &Tagged, problem: &str) -> CompileError {
         self.source.error_at(tagged.function.name.start, format!("`{}` {problem}", tagged.function.name.text))
     }
 
@@ -136,31 +39,56 @@ impl<'a> Signatures<'a> {
         found.ok_or_else(|| self.refusal(tagged, "must be a plain function, not an entry point"))
     }
 
-    fn values(
+    /// A bind group that the text does not use.
+    pub fn free_group(&self) -> u32 {
+        let groups = Vec::from_iter(
+            self.module.global_variables.iter().filter_map(|(_, global)| Some(global.binding?.group)),
+        );
+        (0..).find(|group| !groups.contains(group)).unwrap_or_default()
+    }
+
+    /// The types of the parameters of the function of this `name`, if it returns a `bool`.
+    pub fn predicate(&self, name: &str) -> Option<Vec<String>> {
+        let function = &self.module.functions[crate::ir::calls::find(&self.module, name)?];
+        let returns_bool =
+            self.module.types[function.result.as_ref()?.ty].inner == TypeInner::Scalar(Scalar::BOOL);
+        returns_bool.then(|| function.arguments.iter().map(|argument| self.spelling(argument.ty)).collect())
+    }
+
+    fn queued(
         &self,
         tagged: &Tagged,
         what: &str,
         all: &[(&str, Handle<Type>)],
     ) -> Result<Values, CompileError> {
+        // The tasks of a cut-off take a few words more than its range, or than two of its results.
+        let is_generated = tagged.function.name.text.starts_with(PREFIX);
+        let most =
+            if !tagged.is_task() { MAX_RECORD_BYTES } else { MAX_BYTES << (2 * u32::from(is_generated)) };
+        self.values(what, all, most)
+            .map_err(|problem| self.refusal(tagged, &format!("cannot be queued: {problem}")))
+    }
+
+    /// `all`, which are `what`, and may have the `most` bytes. An error says why they cannot be packed.
+    pub fn values(&self, what: &str, all: &[(&str, Handle<Type>)], most: u32) -> Result<Values, String> {
         let (mut values, mut alignment) = (Values::default(), 1);
         for &(name, ty) in all {
             let (layout, shape) = (self.extent(ty), Shape::of(&self.module, ty));
             let offset = values.bytes.next_multiple_of(layout.alignment);
             (values.bytes, alignment) = (offset.saturating_add(layout.size), alignment.max(layout.alignment));
-            let Some(shape) =
-                shape.filter(|_| self.module.types[ty].inner.is_constructible(&self.module.types))
-            else {
-                let problem =
-                    format!("cannot be queued: `{name}` is not made of `u32`, `i32`, `f32` and `bool` alone");
-                return Err(self.refusal(tagged, &problem));
-            };
-            if values.bytes > MAX_BYTES {
-                return Err(self.refusal(
-                    tagged,
-                    &format!("cannot be queued: with `{name}`, its {what} would pass {MAX_BYTES} bytes"),
+            let shape = shape.filter(|_| self.module.types[ty].inner.is_constructible(&self.module.types));
+            let shape = shape.ok_or_else(|| {
+                format!("`{name}` is not made of numbers and `bool` alone; use a value or an index")
+            })?;
+            if values.bytes > most {
+                return Err(format!(
+                    "with `{name}`, its {what} would pass {most} bytes; keep the rest in a buffer"
                 ));
             }
-            values.offsets.extend(shape.numbers().map(|(at, _)| (u64::from(offset) + at) as usize));
+            for (at, number) in shape.numbers() {
+                let starts = (offset as usize + at as usize..).step_by(4).take(number.words());
+                values.offsets.extend(starts.map(|start| start..start + number.bytes().min(4)));
+            }
             values.fields.push((name.into(), offset, shape));
             values.types.push(self.spelling(ty));
         }
@@ -211,25 +139,32 @@ impl<'a> Signatures<'a> {
         Ok(Task {
             name: tagged.function.name.text.into(),
             is_range,
-            arguments: self.values(tagged, "arguments", &parameters)?,
-            result: self.values(tagged, "result", result.as_slice())?,
+            arguments: self.queued(tagged, "arguments", &parameters)?,
+            result: self.queued(tagged, "result", result.as_slice())?,
             is_oldest_first: tagged.is_oldest_first,
             combine: None,
             most_spawns: 0,
             origin: None,
+            cut_off: None,
+            shown_as: 0,
+            arguments_at: None,
+            line: 0,
         })
     }
 
     /// The parameters of a function whose body the runtime supplies.
     pub fn supplied(&self, tagged: &Tagged) -> Result<Values, CompileError> {
-        if tagged.function.body.len() != 2 || self.function(tagged)?.result.is_some() {
+        let result = self.function(tagged)?.result.as_ref().map(|result| &self.module.types[result.ty].inner);
+        if tagged.role == Role::Indexed && result != Some(&TypeInner::Scalar(Scalar::U32)) {
+            return Err(self.refusal(tagged, "can return only the index of its record, a `u32`"));
+        } else if tagged.role != Role::Indexed && (tagged.function.body.len() != 2 || result.is_some()) {
             return Err(
                 self.refusal(tagged, "must have an empty body, which the runtime fills, and no result")
             );
         }
-        let values = self.values(tagged, "record", &self.parameters(tagged)?)?;
+        let values = self.queued(tagged, "record", &self.parameters(tagged)?)?;
         let wanted = match (tagged.role, values.types.as_slice()) {
-            (Role::Emit, []) => "at least one parameter",
+            (Role::Emit | Role::Indexed, []) => "at least one parameter",
             (Role::Stop, [_, ..]) => "nothing",
             (Role::Fail, types) if types != ["u32"] => "one `u32`",
             _ => return Ok(values),
@@ -239,9 +174,10 @@ impl<'a> Signatures<'a> {
 
     pub fn output(&self, tagged: &Tagged, record: Values) -> Result<Output, CompileError> {
         let goal = match (tagged.role, record.fields.first()) {
-            (Role::Best { is_max }, Some(&(.., Shape::Number(number)))) if number != Number::Bool => {
-                Some(Goal { is_max, number })
-            }
+            (
+                Role::Best { is_max },
+                Some(&(.., Shape::Number(number @ (Number::Unsigned | Number::Signed | Number::Float)))),
+            ) => Some(Goal { is_max, number }),
             (Role::Best { .. }, _) => {
                 return Err(self.refusal(tagged, "must take its value first: a `u32`, an `i32` or an `f32`"));
             }
@@ -255,13 +191,14 @@ impl<'a> Signatures<'a> {
             self.parameters(tagged)?.iter().map(|&(_, ty)| &self.module.types[ty].inner).collect();
         let width = match types[..] {
             [&TypeInner::Scalar(Scalar::U32)] => Width::Narrow,
-            [&TypeInner::Scalar(Scalar::F32)] => Width::Float,
-            [&TypeInner::Vector { size: VectorSize::Bi, scalar: Scalar::U32 }] => Width::Wide,
-            _ => {
-                return Err(
-                    self.refusal(tagged, "must take one `u32`, one `f32`, or one `vec2u` of (low, high)")
-                );
-            }
+            [&TypeInner::Scalar(Scalar::F32 | Scalar::F16)] => Width::Float,
+            [&TypeInner::Scalar(Scalar::I32 | Scalar::I64)] => Width::Signed,
+            [&TypeInner::Scalar(Scalar::F64)] => Width::Double,
+            [
+                &TypeInner::Scalar(Scalar::U64)
+                | &TypeInner::Vector { size: VectorSize::Bi, scalar: Scalar::U32 },
+            ] => Width::Wide,
+            _ => return Err(self.refusal(tagged, "must take one number, or one `vec2u` of (low, high)")),
         };
         Ok(Reduction { name: tagged.function.name.text.into(), operation, width })
     }

@@ -3,9 +3,12 @@
 use std::ops::Range;
 
 use super::joins::Call;
-use super::{Calls, Join, Output, Program, Task, Values};
-use crate::Number;
+use super::rewrite::cut_offs::SHARE_START;
+use super::sites::ASSERT;
+use super::{Calls, CutOffRole, Join, Output, Program, Task, Values};
+use crate::layout::{INSIDE_SCOPE, SCOPE_CUT};
 pub(crate) use crate::split::{fork_name, join_name};
+use crate::{Number, Shape};
 
 /// Starts every module-scope name of the runtime in a composed shader.
 pub(crate) const PREFIX: &str = "tf_";
@@ -19,7 +22,20 @@ pub(crate) fn list(items: impl IntoIterator<Item = String>) -> String {
     items.into_iter().collect::<Vec<_>>().join(", ")
 }
 
-pub(crate) const FUEL_CHECK: &str = " if tf_out_of_fuel() { break; }";
+/// Whether the runtime's function of this `name` does more than give a value.
+pub(super) fn has_effect(name: &str) -> bool {
+    let stems = [
+        "tf_emit",
+        "tf_reduce",
+        "tf_stop",
+        "tf_fail",
+        "tf_assert",
+        "tf_print",
+        "tf_cut_off",
+        "tf_scope_cursor",
+    ];
+    name == ASSERT || stems.iter().any(|stem| name.starts_with(stem))
+}
 
 pub(crate) fn reduce_name(number: usize) -> String {
     format!("tf_reduce{number}")
@@ -103,14 +119,31 @@ pub(super) fn stand_ins_of_calls(tasks: &[Task], calls: &Calls, ty: impl Fn(&str
 pub(super) fn stand_ins_of_text(tasks: &[Task], outputs: &[Output], calls: &Calls) -> String {
     let verbs = stand_ins_of_verbs(tasks, &["spawn_", "defer_", "join_"], str::to_owned);
     let bounds = outputs.iter().map(|output| bound_function(output, "0"));
-    bounds.chain([verbs, stand_ins_of_calls(tasks, calls, str::to_owned)]).collect()
+    let assert = calls.has_assert.then(|| format!("fn {ASSERT}(condition: bool) {{}}\n"));
+    let shorthand =
+        format!("{OF_SHORTHAND}fn tf_share_start(count: u32, ways: u32, way: u32) -> u32 {{ return 0u; }}\n");
+    bounds.chain(assert).chain([shorthand, verbs, stand_ins_of_calls(tasks, calls, str::to_owned)]).collect()
+}
+
+/// The functions of a device's glue that the [rewritten](super::rewrite) text calls, with no effect.
+const OF_SHORTHAND: &str =
+    "fn tf_cut_off() {}\nfn tf_scope_cursor() -> u32 { return 0u; }\nfn tf_count_record() {}\n";
+
+/// The signature of the function that prints, if the `program` does.
+pub(crate) fn print_signature(program: &Program) -> Option<String> {
+    (!program.prints.is_empty())
+        .then(|| format!("tf_print(site: u32, words: array<u32, {}>)", program.printed_words()))
 }
 
 /// The functions of a device's glue that the instrumented text calls, with no effect.
 pub(super) fn stand_ins_of_glue(program: &Program) -> String {
     let ty = |ty: &str| program.hidden.renamed(ty);
     let mut text = stand_ins_of_verbs(&program.tasks, &["spawn_", "defer_"], ty)
-        + "fn tf_out_of_fuel() -> bool { return false; }\nfn tf_stop() {}\nfn tf_fail(code: u32) {}\n";
+        + OF_SHORTHAND
+        + SHARE_START
+        + "fn tf_out_of_fuel(line: u32) -> bool { return false; }\nfn tf_blame_loop(line: u32) {}\nfn tf_stop() {}\nfn tf_count_call(task: u32) {}\n"
+        + "fn tf_fail(line: u32, code: u32) {}\nfn tf_assert(line: u32, condition: bool) {}\n";
+    text.extend(print_signature(program).map(|signature| format!("fn {signature} {{}}\n")));
     for (number, join) in program.joins.iter().enumerate() {
         let verbs = join.forks.iter().map(|_| "fork_").chain(["join_"]);
         text.extend(
@@ -152,14 +185,53 @@ pub(crate) fn bound_function(output: &Output, value: &str) -> String {
     output.goal.map(|goal| function(goal.number.name())).unwrap_or_default()
 }
 
-/// Each number of `values`, which are in `tf_{stem}0`, `tf_{stem}1`, …, with its type.
-pub(crate) fn numbers(values: &Values, stem: char) -> impl Iterator<Item = (String, Number)> {
-    values.fields.iter().enumerate().flat_map(move |(number, (.., shape))| {
-        shape.paths(&format!("tf_{stem}{number}")).into_iter().zip(shape.numbers().map(|(_, ty)| ty))
-    })
+/// Each number of a `value` of this `shape`, with its type.
+fn numbers<'a>(value: &str, shape: &'a Shape) -> impl Iterator<Item = (String, Number)> + use<'a> {
+    shape.paths(value).into_iter().zip(shape.numbers().map(|(_, ty)| ty))
 }
 
-/// The word of each of those.
+/// The words of those.
+pub(super) fn words_in(value: &str, shape: &Shape) -> Vec<String> {
+    numbers(value, shape).flat_map(|(path, ty)| ty.words_of(&path)).collect()
+}
+
+/// The words of `values`, which are in `tf_{stem}0`, `tf_{stem}1`, …. They have no scope.
 pub(crate) fn words(values: &Values, stem: char) -> Vec<String> {
-    numbers(values, stem).map(|(path, ty)| ty.word_of(&path)).collect()
+    values
+        .fields
+        .iter()
+        .enumerate()
+        .flat_map(|(number, (.., shape))| words_in(&format!("tf_{stem}{number}"), shape))
+        .collect()
+}
+
+/// The words of the arguments with which `verb` starts the task of this `kind`. They start with its scope, if tasks have those.
+pub(crate) fn queued_words(program: &Program, verb: &str, kind: usize, within: Option<&Join>) -> Vec<String> {
+    let role = |task: usize| program.tasks[task].cut_off;
+    let scope = match (verb, within.and_then(|join| role(join.continuation.task))) {
+        ("spawn_" | "defer_", _) => "0u".into(),
+        ("fork_", Some(CutOffRole::Closer)) => format!("{INSIDE_SCOPE}u"),
+        ("join_", Some(CutOffRole::Merge)) => format!("(tf_scope & ~{SCOPE_CUT}u)"),
+        _ => "tf_scope".into(),
+    };
+    let arguments = &program.tasks[kind].arguments;
+    std::iter::repeat_n(scope, arguments.scope_words).chain(words(arguments, 'a')).collect()
+}
+
+/// The statements that declare `tf_a0`, `tf_a1`, …, and give them the `values` that are in these `words`.
+pub(crate) fn unpacked(
+    values: &Values,
+    ty: impl Fn(&str) -> String,
+    words: impl Iterator<Item = String>,
+) -> String {
+    let (declared, mut words) = (
+        parameters(values, ty).into_iter().map(|local| format!("    var {local};\n")),
+        words.skip(values.scope_words),
+    );
+    let all = values
+        .fields
+        .iter()
+        .enumerate()
+        .flat_map(|(number, (.., shape))| numbers(&format!("tf_a{number}"), shape));
+    declared.chain(all.map(|(path, ty)| format!("    {path} = {};\n", ty.value_of(&mut words)))).collect()
 }

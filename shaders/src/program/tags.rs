@@ -1,11 +1,14 @@
 //! The `/// @tag` comments that give a program's functions their roles.
 
 use super::Operation;
+use crate::diagnostics::nearest;
 use crate::tokens::Declaration;
-use crate::{CompileError, Source};
+use crate::{CompileError, Source, tokens};
 
 /// The most spawns and emits of one task. Each is a queue entry that every lane must have room to stage.
 pub(super) const MAX_SPAWNS: u32 = 64;
+
+const NO_TASK: &str = "no function is tagged `/// @task` or `/// @range`";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
@@ -13,6 +16,8 @@ pub(super) enum Role {
     Range,
     Reduce(Operation),
     Emit,
+    /// An `@emit` that returns its record's index.
+    Indexed,
     /// An output that keeps one record.
     Best {
         is_max: bool,
@@ -37,9 +42,10 @@ const ROLES: [(&str, Role); 10] = [
 pub(super) struct Tagged<'a> {
     pub function: &'a Declaration<'a>,
     pub role: Role,
-    /// What `@spawns` and `@combine` say.
+    /// What `@spawns`, `@combine` and `@until` say.
     pub spawns: Option<u32>,
     pub combine: Option<&'a str>,
+    pub until: Option<&'a str>,
     pub is_oldest_first: bool,
 }
 
@@ -49,7 +55,7 @@ impl Tagged<'_> {
     }
 
     pub fn is_output(&self) -> bool {
-        matches!(self.role, Role::Emit | Role::Best { .. })
+        matches!(self.role, Role::Emit | Role::Indexed | Role::Best { .. })
     }
 }
 
@@ -59,12 +65,28 @@ pub(super) fn read<'a>(
 ) -> Result<Vec<Tagged<'a>>, CompileError> {
     check_near_misses(source, declarations)?;
     let with_tags = declarations.iter().filter(|declaration| !declaration.tags.is_empty());
-    let all =
-        with_tags.map(|function| read_one(function).map_err(|(at, problem)| source.error_at(at, problem)));
+    let all = with_tags.map(|function| {
+        let mut tagged = read_one(function).map_err(|(at, problem)| source.error_at(at, problem))?;
+        let signature = tokens::tokenize(&source.text[function.name.end()..function.body[0].start]);
+        if tagged.role == Role::Emit
+            && signature.windows(2).any(|pair| (pair[0].text, pair[1].text) == ("-", ">"))
+        {
+            tagged.role = Role::Indexed;
+        }
+        Ok(tagged)
+    });
     let all = all.collect::<Result<Vec<_>, _>>()?;
     match all.iter().any(Tagged::is_task) {
         true => Ok(all),
-        false => Err(source.error("no function is tagged `/// @task` or `/// @range`")),
+        false => Err(
+            match declarations.iter().find(|declared| !declared.body.is_empty() && declared.tags.is_empty()) {
+                Some(first) => source.error_at(
+                    first.name.start,
+                    format!("{NO_TASK}: put one, with three slashes, on the line before the function to run"),
+                ),
+                None => source.error(NO_TASK),
+            },
+        ),
     }
 }
 
@@ -86,22 +108,38 @@ fn check_near_misses(source: &Source, declarations: &[Declaration]) -> Result<()
 
 fn read_one<'a>(function: &'a Declaration<'a>) -> Result<Tagged<'a>, (usize, String)> {
     let (mut roles, mut spawns, mut combine, mut is_oldest_first) = (Vec::new(), None, None, false);
+    let mut until = None;
     for tag in &function.tags {
         let words: Vec<_> = tag.tag().unwrap_or_default().split_whitespace().collect();
         match (words.as_slice(), ROLES.iter().find(|(name, _)| words == [*name])) {
             (_, Some(&(_, role))) => roles.push(role),
             (["combine", task], _) => combine = Some(*task),
+            (["until", function], _) => until = Some(*function),
             (["oldest_first"], _) => is_oldest_first = true,
             (["spawns", count @ ..], _) => {
                 spawns = count.join(" ").parse().ok().filter(|count| (1..=MAX_SPAWNS).contains(count));
                 spawns.ok_or((tag.start, format!("`@spawns` takes a number from 1 to {MAX_SPAWNS}")))?;
             }
             _ => {
-                let known = ROLES.map(|(name, _)| format!("@{name}")).join(", ");
-                let problem = format!(
-                    "unknown tag `@{}`; the tags are {known}, @oldest_first, @spawns N and @combine TASK",
-                    words.join(" ")
-                );
+                let known = ROLES.iter().map(|(name, _)| *name).chain([
+                    "oldest_first",
+                    "spawns N",
+                    "combine TASK",
+                    "until FUNCTION",
+                ]);
+                let (first, stem) = (words.first().copied().unwrap_or_default(), |tag: &'static str| {
+                    tag.split(' ').next().unwrap_or(tag)
+                });
+                let meant = known
+                    .clone()
+                    .map(stem)
+                    .find(|&tag| tag == first)
+                    .or(nearest(first, known.clone().map(stem)));
+                let advice = match known.clone().find(|&tag| Some(stem(tag)) == meant) {
+                    Some(meant) => format!("write `@{meant}`, on a line by itself"),
+                    None => format!("the tags are @{}", Vec::from_iter(known).join(", @")),
+                };
+                let problem = format!("unknown tag `@{}`; {advice}", words.join(" "));
                 return Err((tag.start, problem));
             }
         }
@@ -109,13 +147,14 @@ fn read_one<'a>(function: &'a Declaration<'a>) -> Result<Tagged<'a>, (usize, Str
     let problem = match roles[..] {
         _ if function.body.is_empty() => "only a function can be tagged",
         [role] if combine.is_some() && role != Role::Range => "`@combine` belongs on a `@range` task",
+        [role] if until.is_some() && role != Role::Range => "`@until` belongs on a `@range` task",
         [role] if spawns.is_some() && !matches!(role, Role::Task | Role::Range) => {
             "`@spawns` belongs on a task"
         }
         [role] if is_oldest_first && !matches!(role, Role::Task | Role::Range) => {
             "`@oldest_first` belongs on a task"
         }
-        [role] => return Ok(Tagged { function, role, spawns, combine, is_oldest_first }),
+        [role] => return Ok(Tagged { function, role, spawns, combine, until, is_oldest_first }),
         [] => "this function has no role: write one with three slashes, as in `/// @task`",
         _ => "a function can have only one role",
     };

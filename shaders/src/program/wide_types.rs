@@ -1,41 +1,136 @@
-//! Naming the types that a task cannot use, of which naga says only that a cast failed or a capability is missing.
+//! The types that only some GPUs have, and where a program first uses each.
+
+use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
+use naga::{Expression, MathFunction as M, Module, Scalar};
 
 use crate::tokens::Token;
 use crate::{CompileError, Source, tokens};
 
-/// The type that `token` names or is a literal of, if that has other than 32 bits.
-fn wide_type(before: &str, token: &str, after: &str) -> Option<&'static str> {
-    const SUFFIXES: [(&str, &str); 4] = [("lu", "u64"), ("li", "i64"), ("lf", "f64"), ("h", "f16")];
-    if token.starts_with(|first: char| first.is_ascii_digit()) {
-        return SUFFIXES.into_iter().find(|(suffix, _)| token.ends_with(suffix)).map(|(_, ty)| ty);
-    }
+/// A type that the CPU has, and a GPU may lack.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WideType {
+    /// `u64` and `i64`
+    Integer64,
+    /// `f64`
+    Float64,
+    /// `f16`
+    Float16,
+    /// `atomic<u64>` and `atomic<i64>`
+    Atomic64,
+    /// `atomic<f32>`
+    FloatAtomic,
+    /// A function such as `sin` or `pow` of an `f64`, which no GPU has.
+    Float64Function,
+}
+
+const ALL: [(WideType, Capabilities); 5] = [
+    (WideType::Integer64, Capabilities::SHADER_INT64),
+    (WideType::Float64, Capabilities::FLOAT64),
+    (WideType::Float16, Capabilities::SHADER_FLOAT16),
+    (WideType::Atomic64, Capabilities::SHADER_INT64_ATOMIC_ALL_OPS),
+    (WideType::FloatAtomic, Capabilities::SHADER_FLOAT32_ATOMIC),
+];
+
+/// All that a task may use.
+pub(crate) fn capabilities() -> Capabilities {
+    ALL.iter().fold(Capabilities::default(), |all, &(_, more)| all | more)
+}
+
+/// The type that some tokens start with, or that the first is a literal of, with its name.
+fn named_by(tokens: &[Token]) -> Option<(WideType, String)> {
+    let text = |at: usize| tokens.get(at).map_or("", |token| token.text);
+    let is_literal =
+        |suffix| text(0).starts_with(|first: char| first.is_ascii_digit()) && text(0).ends_with(suffix);
     let is_half =
-        matches!(token.as_bytes(), [b'v', b'e', b'c', _, b'h'] | [b'm', b'a', b't', _, b'x', _, b'h']);
-    match token {
-        _ if !(matches!(before, ":" | "<" | ">" | "=") || after == "(") => None,
-        _ if is_half => Some("f16"),
-        _ => ["u64", "i64", "f64", "f16", "u16", "i16"].into_iter().find(|&ty| ty == token),
+        matches!(text(0).as_bytes(), [b'v', b'e', b'c', _, b'h'] | [b'm', b'a', b't', _, b'x', _, b'h']);
+    let scalars = [
+        ("u64", "lu", WideType::Integer64),
+        ("i64", "li", WideType::Integer64),
+        ("f64", "lf", WideType::Float64),
+        ("f16", "h", WideType::Float16),
+    ];
+    match [text(0), text(1), text(2)] {
+        ["atomic", "<", "f32"] => Some((WideType::FloatAtomic, "atomic<f32>".into())),
+        ["atomic", "<", scalar @ ("u64" | "i64")] => Some((WideType::Atomic64, format!("atomic<{scalar}>"))),
+        _ if is_half => Some((WideType::Float16, "f16".into())),
+        [first, ..] => scalars
+            .into_iter()
+            .find(|&(name, suffix, _)| first == name || is_literal(suffix))
+            .map(|(name, _, ty)| (ty, name.into())),
     }
 }
 
-/// The error for the first such type in a program that has failed to compile.
-pub(super) fn explain(source: &Source) -> Option<CompileError> {
-    let all = tokens::tokenize(&source.text);
-    let text = |at: usize| all.get(at).map_or("", |token: &Token| token.text);
-    // A program may have a struct, a variable or a member of its own with such a name.
-    let declares = |at: usize| {
-        matches!(text(at.wrapping_sub(1)), "struct" | "alias" | "fn" | "const" | "let" | "var")
-            || text(at + 1) == ":"
-    };
-    let declared: std::collections::HashSet<_> =
-        (0..all.len()).filter(|&at| declares(at)).map(text).collect();
-    (0..all.len()).filter(|&at| !declared.contains(text(at))).find_map(|at| {
-        let is_float_atomic = [text(at), text(at + 1), text(at + 2)] == ["atomic", "<", "f32"];
-        let problem = match wide_type(text(at.wrapping_sub(1)), text(at), text(at + 1)) {
-            Some(ty) => format!("a task cannot use `{ty}`: its numbers are `u32`, `i32` and `f32`"),
-            None if is_float_atomic => "a task cannot use `atomic<f32>`: add floats with a `@sum`".into(),
-            None => return None,
-        };
-        Some(source.error_at(all[at].start, problem))
+/// The extensions that naga needs for the floats in `text`.
+pub(super) fn floats_named_in(text: &str) -> impl Iterator<Item = &'static str> + use<> {
+    let all = tokens::tokenize(text);
+    let named = Vec::from_iter((0..all.len()).filter_map(|at| named_by(&all[at..])));
+    let extensions = [(WideType::Float16, "f16"), (WideType::Float64, "wgpu_f64")].into_iter();
+    extensions
+        .filter(move |(ty, _)| named.iter().any(|(other, _)| other == ty))
+        .map(|(_, extension)| extension)
+}
+
+/// The first call of a function that SPIR-V has only for narrower floats.
+fn function_of_double(
+    source: &Source,
+    module: &Module,
+    info: &ModuleInfo,
+) -> Option<(WideType, CompileError)> {
+    let lacked = [
+        M::Sin,
+        M::Cos,
+        M::Tan,
+        M::Asin,
+        M::Acos,
+        M::Atan,
+        M::Atan2,
+        M::Sinh,
+        M::Cosh,
+        M::Tanh,
+        M::Asinh,
+        M::Acosh,
+        M::Atanh,
+        M::Pow,
+        M::Exp,
+        M::Exp2,
+        M::Log,
+        M::Log2,
+        M::Radians,
+        M::Degrees,
+    ];
+    module.functions.iter().find_map(|(handle, function)| {
+        let is_double = |value: naga::Handle<Expression>| info[handle][value].ty.inner_with(&module.types).scalar() == Some(Scalar::F64);
+        let call = function.expressions.fetch_if(|expression| matches!(expression, Expression::Math { fun, arg, .. } if lacked.contains(fun) && is_double(*arg)))?;
+        let problem = "no GPU has this function of an `f64`: run the program on the CPU, or give the function an `f32`";
+        Some((WideType::Float64Function, source.error_at(crate::ir::offset(function.expressions.get_span(call)), problem)))
     })
+}
+
+/// Each such type that a valid `module` uses, with the error for a GPU that lacks it.
+pub(super) fn find(source: &Source, module: &Module, info: &ModuleInfo) -> Vec<(WideType, CompileError)> {
+    let is_valid_with =
+        |capabilities| Validator::new(ValidationFlags::all(), capabilities).validate(module).is_ok();
+    if is_valid_with(Capabilities::default()) {
+        return Vec::new();
+    }
+    let all = tokens::tokenize(&source.text);
+    let refusal = |&(ty, _): &(WideType, _)| {
+        let uses = (0..all.len()).filter(|&at| at == 0 || all[at - 1].text != "enable");
+        let mut uses = uses.filter_map(|at| {
+            Some((all[at].start, named_by(&all[at..]).filter(|(named, _)| *named == ty)?.1))
+        });
+        let (at, name) = uses.next().unwrap_or((0, "this type of atomic".into()));
+        (
+            ty,
+            source.error_at(
+                at,
+                format!("this GPU has no `{name}`: run the program on the CPU, or use a type of 32 bits"),
+            ),
+        )
+    };
+    ALL.iter()
+        .filter(|&&(_, needed)| !is_valid_with(capabilities() - needed))
+        .map(refusal)
+        .chain(function_of_double(source, module, info))
+        .collect()
 }

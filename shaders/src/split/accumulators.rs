@@ -8,6 +8,7 @@ use super::Verb;
 use super::effects::Functions;
 use super::places::{Place, Places, Uses};
 use super::words::scalars;
+use crate::Number;
 use crate::ir::editor::{Editor, Value};
 use crate::ir::{Exits, blocks_of, operands, statements};
 
@@ -43,14 +44,18 @@ impl Operation {
     }
 
     /// The bits of the value of this type that changes nothing.
-    pub fn identity(self, scalar: Scalar) -> u32 {
+    pub fn identity(self, scalar: Scalar) -> u64 {
+        let sign = 1 << (8 * scalar.width - 1);
+        let float = |value: f64| {
+            Number::of(scalar).and_then(|number| number.bits_of(&value.into()).ok()).unwrap_or(0)
+        };
         let [unsigned, signed, float] = match self {
-            Self::Binary(BinaryOperator::Add) => [0, 0, (-0.0_f32).to_bits()],
-            Self::Binary(BinaryOperator::Multiply) => [1, 1, 1.0_f32.to_bits()],
-            Self::Binary(BinaryOperator::And) => [u32::MAX; 3],
+            Self::Binary(BinaryOperator::Add) => [0, 0, sign],
+            Self::Binary(BinaryOperator::Multiply) => [1, 1, float(1.0)],
+            Self::Binary(BinaryOperator::And) => [u64::MAX; 3],
             Self::Binary(_) => [0; 3],
-            Self::Math(MathFunction::Min) => [u32::MAX, i32::MAX as u32, f32::INFINITY.to_bits()],
-            Self::Math(_) => [0, i32::MIN as u32, f32::NEG_INFINITY.to_bits()],
+            Self::Math(MathFunction::Min) => [u64::MAX, sign - 1, float(f64::INFINITY)],
+            Self::Math(_) => [0, sign, float(f64::NEG_INFINITY)],
         };
         match scalar.kind {
             ScalarKind::Sint => signed,

@@ -20,6 +20,9 @@ pub(super) struct Effects {
     pub calls: bool,
     pub forks: bool,
     pub joins: bool,
+    /// It may fail the run by a call, or by running out of fuel. These leave out other tasks too.
+    pub fails: bool,
+    pub uses_fuel: bool,
 }
 
 impl BitOr for Effects {
@@ -32,6 +35,8 @@ impl BitOr for Effects {
             calls: self.calls | other.calls,
             forks: self.forks | other.forks,
             joins: self.joins | other.joins,
+            fails: self.fails | other.fails,
+            uses_fuel: self.uses_fuel | other.uses_fuel,
         }
     }
 }
@@ -47,7 +52,7 @@ impl Effects {
 
     /// Whether no other task could tell when it runs. Nothing orders reductions, outputs and the like.
     pub fn can_be_deferred(self) -> bool {
-        self == Self::default()
+        Self { fails: false, uses_fuel: false, ..self } == Self::default()
     }
 }
 
@@ -96,14 +101,18 @@ impl Functions {
     }
 
     fn of_verb(&self, verb: Verb, tasks: &[Handle<Function>]) -> Effects {
-        let of_task =
-            |task: usize| Effects { calls: false, forks: false, joins: false, ..self.of(tasks[task]) };
+        let of_task = |task: usize| {
+            let Effects { reads, writes, .. } = self.of(tasks[task]);
+            Effects { reads, writes, ..Effects::default() }
+        };
         match verb {
             Verb::Call(task) => Effects { calls: true, ..of_task(task) },
             Verb::Fork(task) => Effects { forks: true, ..of_task(task) },
             Verb::WaitForks => Effects { forks: true, ..Effects::default() },
             Verb::Join(task) => Effects { joins: true, ..of_task(task) },
             Verb::JoinedFork(task) | Verb::Spawn(task) => of_task(task),
+            Verb::Fail => Effects { fails: true, ..Effects::default() },
+            Verb::Fuel => Effects { uses_fuel: true, ..Effects::default() },
             _ => Effects::default(),
         }
     }

@@ -5,20 +5,25 @@ use std::collections::HashMap;
 
 use naga::{Arena, Block, Expression, Function, Handle, Span, Statement, SwitchCase, SwitchValue};
 
-use super::Verb;
 use super::effects::Functions;
+use super::{Verb, guards};
 use crate::ir::editor::{Editor, Value, Variable, block, emit, when};
 use crate::ir::{Exits, blocks_of_mut, for_each_statement, operands};
 
-pub(super) fn prepare(editor: &mut Editor, functions: &Functions) {
-    let mut body = parameters_to_variables(editor);
+/// For a task whose callers may take its base case: its function, and whether it is a range.
+type Guarded<'a> = dyn Fn(usize) -> Option<(Handle<Function>, bool)> + 'a;
+
+/// Returns the variables that have the parameters.
+pub(super) fn prepare(editor: &mut Editor, functions: &Functions, guarded: &Guarded) -> Vec<Variable> {
+    let (variables, mut body) = parameters_to_variables(editor);
     body.extend_block(std::mem::take(&mut editor.function.body));
     inline_helpers(editor, functions, &mut body);
+    inline_guards(editor, functions, guarded, &mut body);
 
     // What a `continuing` block uses of its loop's body must be in a variable before it can come first.
     let is_rotated =
         |editor: &Editor, continuing: &Block| functions.of_block(&editor.function, continuing).waits();
-    for_each_statement_last(&mut body, &mut |statement| match statement {
+    for_each_statement_last(&mut body, &mut |statement, _| match statement {
         Statement::Loop { body, continuing, .. } if is_rotated(editor, continuing) => {
             *body = block([Statement::Block(std::mem::take(body))]);
         }
@@ -28,24 +33,25 @@ pub(super) fn prepare(editor: &mut Editor, functions: &Functions) {
     editor.repair();
 
     let mut body = std::mem::take(&mut editor.function.body);
-    for_each_statement_last(&mut body, &mut |statement| match statement {
+    for_each_statement_last(&mut body, &mut |statement, _| match statement {
         Statement::Loop { continuing, .. } if is_rotated(editor, continuing) => rotate(editor, statement),
         _ => {}
     });
     editor.function.body = body;
     editor.repair();
+    variables
 }
 
 /// Calls `change` on every statement in `block`, after those inside it.
-fn for_each_statement_last(block: &mut Block, change: &mut impl FnMut(&mut Statement)) {
-    for statement in block.iter_mut() {
+fn for_each_statement_last(block: &mut Block, change: &mut impl FnMut(&mut Statement, Span)) {
+    for (statement, span) in block.span_iter_mut() {
         blocks_of_mut(statement).into_iter().for_each(|inner| for_each_statement_last(inner, change));
-        change(statement);
+        change(statement, span.copied().unwrap_or_default());
     }
 }
 
-/// A continuation has other parameters. Returns the statements that set the variables.
-fn parameters_to_variables(editor: &mut Editor) -> Block {
+/// A continuation has other parameters. Returns the variables, and the statements that set them.
+fn parameters_to_variables(editor: &mut Editor) -> (Vec<Variable>, Block) {
     let types = Vec::from_iter(editor.function.arguments.iter().map(|argument| argument.ty));
     let variables = Vec::from_iter(types.into_iter().map(|ty| editor.variable(ty)));
     for value in editor.function.expressions.range_from(0) {
@@ -53,10 +59,11 @@ fn parameters_to_variables(editor: &mut Editor) -> Block {
             editor.replace_by_load(value, variables[number as usize]);
         }
     }
-    block((0..).zip(variables).map(|(number, variable)| {
+    let stores = block((0..).zip(&variables).map(|(number, &variable)| {
         let argument = editor.add(Expression::FunctionArgument(number));
         editor.store(variable, argument)
-    }))
+    }));
+    (variables, stores)
 }
 
 /// Moves a loop's `continuing` block to the start of every trip but the first.
@@ -80,7 +87,8 @@ fn inline_helpers(editor: &mut Editor, functions: &Functions, body: &mut Block) 
         Statement::Call { function, arguments, result }
             if functions.verb(*function).is_none() && functions.waits(*function) =>
         {
-            let mut inlined = inlined(editor, *function, arguments, *result);
+            let helper = editor.module.functions[*function].clone();
+            let mut inlined = inlined(editor, &helper, arguments, *result);
             // A helper's forks end before it returns. Only by way of a buffer could its caller tell.
             let effects = functions.of(*function);
             if effects.forks && effects.uses_buffers() {
@@ -92,13 +100,23 @@ fn inline_helpers(editor: &mut Editor, functions: &Functions, body: &mut Block) 
     });
 }
 
-fn inlined(
-    editor: &mut Editor,
-    helper: Handle<Function>,
-    arguments: &[Value],
-    result: Option<Value>,
-) -> Block {
-    let helper = editor.module.functions[helper].clone();
+fn inline_guards(editor: &mut Editor, functions: &Functions, guarded: &Guarded, body: &mut Block) {
+    // A guard uses its call's result at once. That would make a task wait for any fork that writes.
+    let all = functions.of_block(&editor.function, body);
+    for_each_statement_last(body, &mut |statement, span| {
+        if let Statement::Call { function, arguments, result } = statement
+            && let Some(verb @ (Verb::Call(task) | Verb::Fork(task))) = functions.verb(*function)
+            && let Some((callee, is_range)) = guarded(task)
+            && !(is_range && verb == Verb::Fork(task))
+            && !(result.is_some() && all.forks && all.writes)
+            && let Some(helper) = guards::helper(&editor.module.functions[callee], functions, *function, span)
+        {
+            *statement = Statement::Block(inlined(editor, &helper, arguments, *result));
+        }
+    });
+}
+
+fn inlined(editor: &mut Editor, helper: &Function, arguments: &[Value], result: Option<Value>) -> Block {
     let variables = Vec::from_iter(helper.local_variables.iter().map(|(_, local)| editor.variable(local.ty)));
     let (mut copier, mut start) = (Copier::new(&helper.expressions), Block::new());
     // WGSL refuses a constant index or divisor that is out of range, even in a branch that is never taken.

@@ -9,16 +9,15 @@
 //! ```
 
 use std::collections::HashMap;
-use std::num::NonZeroU32;
 
-use naga::{ArraySize, Block, Expression, Function, Scalar, Span, Statement, TypeInner};
+use naga::{Block, Expression, Function, Scalar, Span, Statement};
 
 use super::accumulators::{self, Operation};
 use super::effects::Effects;
 use super::inline::Copier;
 use super::places::{Place, Places, Uses};
-use super::words::{Words, scalars};
-use super::{PartShape, Pass, Verb, declare, liveness, signature};
+use super::words::{self, Words, scalars};
+use super::{Arguments, PartShape, Pass, Verb, declare, liveness, signature};
 use crate::ir::editor::{Editor, Value, Variable, block, emit, when};
 use crate::ir::{blocks_of, blocks_of_mut, statements};
 
@@ -62,12 +61,13 @@ fn nth_loop<'a>(block: &'a mut Block, skip: &mut usize) -> Option<(&'a mut State
 
 impl Pass<'_> {
     /// Rewrites each such loop of a `task`, inner ones first. The tasks for their rests join the queue.
-    pub(super) fn outline_loops(&mut self, editor: &mut Editor, task: usize) {
+    pub(super) fn outline_loops(&mut self, editor: &mut Editor, task: usize, arguments: &Arguments) {
         while let Some(candidate) = self.next_candidate(editor) {
             let mut body = std::mem::take(&mut editor.function.body);
             let (statement, span) =
                 nth_loop(&mut body, &mut { candidate.number }).expect("it was found there");
-            *statement = Statement::Block(self.outline(editor, task, (statement, span), candidate));
+            *statement =
+                Statement::Block(self.outline(editor, (task, arguments), (statement, span), candidate));
             editor.function.body = body;
             editor.repair();
         }
@@ -111,7 +111,7 @@ impl Pass<'_> {
     fn outline(
         &mut self,
         editor: &mut Editor,
-        task: usize,
+        (task, own): (usize, &Arguments),
         (whole_loop, span): (&Statement, Span),
         candidate: Candidate,
     ) -> Block {
@@ -120,25 +120,28 @@ impl Pass<'_> {
         let mut captured = Captured::default();
         uses.operands.difference(&uses.defined).for_each(|&value| captured.add(editor, value));
         inputs.extend(captured.variables.iter().map(|&(_, variable)| Place::whole(variable)));
-        let inputs = Words::new(editor, inputs.iter());
+        let effects = self.effects_of_rest(&editor.function, whole_loop);
+        let named = if own.are_named_by(effects) { &own.variables[..] } else { &[] };
+        named.iter().for_each(|&variable| inputs.remove(&Place::whole(variable)));
+        let inputs =
+            Words::as_queued(editor, named.iter().copied()).followed_by(Words::new(editor, inputs.iter()));
         let outputs = Words::new(editor, accumulators.iter().map(|(place, _)| place).chain(outputs.iter()));
 
         let part = self.add_part(
             task,
             PartShape::Rest { words: inputs.len() as u32, results: outputs.len() as u32 },
+            own.are_named_by(effects).then_some(0),
             span,
         );
-        let word = editor.scalar(Scalar::U32);
-        let result = NonZeroU32::new(outputs.len() as u32).map(|count| {
-            editor.declare_type(TypeInner::Array { base: word, size: ArraySize::Constant(count), stride: 4 })
-        });
-        let parameters = vec![word; inputs.len()];
+        let (parameters, result) =
+            (words::parameters(editor, inputs.len()), words::array_of(editor, outputs.len()));
         let rest = declare(editor.module, &format!("tf_rest{part}"), &parameters, result);
-        self.functions.add(rest, Verb::Rest(part), self.effects_of_rest(&editor.function, whole_loop));
+        self.functions.add(rest, Verb::Rest(part), effects);
 
         let is_paused = editor.flag();
         let mut trips = self.copies(editor, (whole_loop, span), &uses, &captured, is_paused);
-        let arguments = inputs.pack(editor);
+        let packed = inputs.pack(editor);
+        let arguments = words::to_arguments(editor, packed);
         let (call, returned) = editor.call(rest, arguments);
         let mut forking = Block::new();
         forking.push(call, span);
@@ -152,9 +155,7 @@ impl Pass<'_> {
             editor.module,
             Function { local_variables, expressions, ..signature(&parameters, result) },
         );
-        let arguments = Vec::from_iter(
-            (0..inputs.len() as u32).map(|number| inner.add(Expression::FunctionArgument(number))),
-        );
+        let arguments = words::from_arguments(&mut inner, inputs.len());
         let mut body = inputs.unpack(&mut inner, &arguments);
         body.extend_block(identities(&mut inner, &accumulators));
         body.extend_block(trips.clone());
@@ -165,7 +166,7 @@ impl Pass<'_> {
         );
         inner.function.body = body;
         inner.repair();
-        self.queue.push_back((part, inner.function));
+        self.queue.push_back((part, inner.function, own.clone()));
 
         let mut start =
             block(captured.variables.iter().map(|&(value, variable)| editor.store(variable, value)));
@@ -252,12 +253,15 @@ impl Captured {
 fn identities(editor: &mut Editor, accumulators: &[(Place, Operation)]) -> Block {
     // WGSL has no constant for an infinity, so the bits go by way of a variable.
     let word = editor.scalar(Scalar::U32);
-    let (bits, mut block) = (editor.variable(word), Block::new());
+    let (halves, mut block) = ([editor.variable(word), editor.variable(word)], Block::new());
     for (whole, operation) in accumulators {
         for (place, scalar) in scalars(editor, whole) {
-            let (identity, loaded) = (editor.word(operation.identity(scalar)), editor.load(bits));
-            block.push(editor.store(bits, identity), Span::UNDEFINED);
-            block.extend_block(Words::new(editor, [&place]).unpack(editor, &[loaded]));
+            for (half, shift) in halves.into_iter().zip([0, 32]) {
+                let bits = editor.word((operation.identity(scalar) >> shift) as u32);
+                block.push(editor.store(half, bits), Span::UNDEFINED);
+            }
+            let loaded = halves.map(|half| editor.load(half));
+            block.extend_block(Words::new(editor, [&place]).unpack(editor, &loaded));
         }
     }
     block

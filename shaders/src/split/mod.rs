@@ -11,7 +11,7 @@
 //! | Step | Does |
 //! |---|---|
 //! | [`effects`] | Finds what each function may do, its calls included |
-//! | [`inline`] | Puts the helpers that wait inside their task |
+//! | [`inline`] | Puts the helpers that wait inside their task, and the [base cases](guards) of its callees |
 //! | [`loops`] | Gives each loop that [only accumulates](accumulators) a task for the rest of its trips |
 //! | [`schedule`] | Puts each wait as late as it can be, and moves what needs a result after it |
 //! | [`liveness`] | Finds what each wait must keep |
@@ -22,6 +22,7 @@
 
 mod accumulators;
 mod effects;
+mod guards;
 mod inline;
 mod liveness;
 mod loops;
@@ -34,12 +35,13 @@ use std::collections::{HashMap, VecDeque};
 
 use naga::{Expression, Function, FunctionArgument, FunctionResult, Handle, Module, Span, Statement, Type};
 
-use self::effects::Functions;
+use self::effects::{Effects, Functions};
+use self::places::Place;
 use crate::ir::calls;
-use crate::ir::editor::{Editor, block};
+use crate::ir::editor::{Editor, Variable, block};
 
 /// Checkpoints record it. It changes with any change in the parts that a program gets, or in the words that they keep.
-pub const SPLIT_VERSION: u32 = 1;
+pub const SPLIT_VERSION: u32 = 2;
 
 /// What a function that the runtime supplies stands for. Tasks are given by number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,6 +54,9 @@ pub(crate) enum Verb {
     JoinedFork(usize),
     Join(usize),
     Spawn(usize),
+    /// A call that may fail the run, and the test of a loop's fuel.
+    Fail,
+    Fuel,
     /// Any other, such as a reduction or an output. What it does is no concern of the pass.
     Other,
     /// The pass's own, which forks this part for the rest of a loop.
@@ -66,6 +71,10 @@ pub(crate) struct Declared {
     /// The name of its function in the module.
     pub function: String,
     pub is_range: bool,
+    /// Whether its callers may take its base case.
+    pub is_guarded: bool,
+    /// Whether its arguments are few enough to keep only so that a loop that runs out of fuel can name them.
+    pub has_few_arguments: bool,
 }
 
 /// A task that the pass has made. The parts are numbered after the program's own tasks.
@@ -74,6 +83,8 @@ pub(crate) struct Part {
     /// The program's task whose code it has.
     pub origin: usize,
     pub shape: PartShape,
+    /// The word at which it has the arguments of its origin, if it has them.
+    pub arguments_at: Option<usize>,
     /// Where in the text it starts.
     pub span: Span,
 }
@@ -99,8 +110,24 @@ pub(crate) struct Wait {
     pub has_optional_forks: bool,
 }
 
+/// How a call or a fork in the text has been scheduled.
+#[derive(Clone, Debug)]
+pub(crate) struct CallSite {
+    pub span: Span,
+    pub task: usize,
+    /// Whether it is the fork of a whole range.
+    pub is_range: bool,
+    /// How many other calls may be waited for with it.
+    pub companions: usize,
+    /// Whether it is a plain call of a task that writes to a buffer.
+    pub writes: bool,
+    /// If it is in a loop, whether the trips of the innermost run at once.
+    pub has_parallel_trips: Option<bool>,
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Plan {
+    pub calls: Vec<CallSite>,
     pub parts: Vec<Part>,
     pub waits: Vec<Wait>,
 }
@@ -111,8 +138,8 @@ pub(crate) struct Input<'a> {
     /// How many joins the text has.
     pub joins: usize,
     pub verb_of: &'a dyn Fn(&str) -> Option<Verb>,
-    /// The most waits of a function for which each gets a continuation of its own. Past it they share one.
-    pub most_separate_waits: usize,
+    /// Whether any statement may fail.
+    pub is_checked: bool,
 }
 
 /// The name of the function of the part that is this `task`.
@@ -129,13 +156,31 @@ pub(crate) fn join_name(join: usize) -> String {
     format!("tf_join{join}")
 }
 
+/// The variables that have a task's parameters. A failure names their values, so they are kept for as long as one may follow.
+#[derive(Clone)]
+struct Arguments {
+    variables: Vec<Variable>,
+    are_few: bool,
+    are_always_kept: bool,
+}
+
+impl Arguments {
+    fn places(&self) -> impl Iterator<Item = Place> {
+        self.variables.iter().copied().map(Place::whole)
+    }
+
+    fn are_named_by(&self, effects: Effects) -> bool {
+        self.are_always_kept || effects.fails || (effects.uses_fuel && self.are_few)
+    }
+}
+
 /// What the steps share.
 struct Pass<'a> {
     input: &'a Input<'a>,
     functions: Functions,
     plan: Plan,
     /// The functions that have yet to be split, each with the task that it is.
-    queue: VecDeque<(usize, Function)>,
+    queue: VecDeque<(usize, Function, Arguments)>,
     /// For each range that is called plainly, its part.
     singles: HashMap<usize, usize>,
 }
@@ -153,16 +198,25 @@ pub(crate) fn split(module: &mut Module, input: &Input) -> Plan {
         if pass.functions.waits(handle) {
             let function = module.functions[handle].clone();
             let mut editor = Editor::new(module, function);
-            inline::prepare(&mut editor, &pass.functions);
-            pass.outline_loops(&mut editor, task);
-            pass.queue.push_back((task, editor.function));
+            let guarded = |callee: usize| {
+                input.tasks[callee].is_guarded.then(|| (handles[callee], input.tasks[callee].is_range))
+            };
+            let variables = inline::prepare(&mut editor, &pass.functions, &guarded);
+            let arguments = Arguments {
+                variables,
+                are_few: input.tasks[task].has_few_arguments,
+                are_always_kept: input.is_checked,
+            };
+            pass.outline_loops(&mut editor, task, &arguments);
+            pass.queue.push_back((task, editor.function, arguments));
         }
     }
     // The originals stay as they are until now, since a task may also be inlined as a helper.
-    while let Some((task, function)) = pass.queue.pop_front() {
+    while let Some((task, function, arguments)) = pass.queue.pop_front() {
         let mut editor = Editor::new(module, function);
         let waits = schedule::place_waits(&mut editor, &pass.functions);
-        pass.make_resumable(editor, task, &waits);
+        pass.note_calls(&waits);
+        pass.make_resumable(editor, task, &waits, arguments);
     }
     for (&range, &part) in &pass.singles {
         install(module, &part_name(part), module.functions[handles[range]].clone());
@@ -173,11 +227,35 @@ pub(crate) fn split(module: &mut Module, input: &Input) -> Plan {
 
 impl Pass<'_> {
     /// Returns the new part's number among the tasks.
-    fn add_part(&mut self, within: usize, shape: PartShape, span: Span) -> usize {
+    fn add_part(
+        &mut self,
+        within: usize,
+        shape: PartShape,
+        arguments_at: Option<usize>,
+        span: Span,
+    ) -> usize {
         let origin =
             within.checked_sub(self.input.tasks.len()).map_or(within, |part| self.plan.parts[part].origin);
-        self.plan.parts.push(Part { origin, shape, span });
+        self.plan.parts.push(Part { origin, shape, arguments_at, span });
         self.input.tasks.len() + self.plan.parts.len() - 1
+    }
+
+    fn note_calls(&mut self, waits: &[Vec<schedule::Fork>]) {
+        for (forks, fork) in waits.iter().flat_map(|forks| forks.iter().map(move |fork| (forks, fork))) {
+            let Some(verb @ (Verb::Call(task) | Verb::Fork(task))) = self.functions.verb(fork.stand_in)
+            else {
+                continue;
+            };
+            let effects = self.functions.of(fork.stand_in);
+            self.plan.calls.push(CallSite {
+                span: fork.span,
+                task,
+                is_range: verb == Verb::Fork(task) && self.input.tasks[task].is_range,
+                companions: forks.len() - 1,
+                writes: effects.calls && effects.writes,
+                has_parallel_trips: fork.has_parallel_trips,
+            });
+        }
     }
 
     /// The task to fork for a call of this `verb`.
@@ -188,7 +266,7 @@ impl Pass<'_> {
                     .singles
                     .get(&task)
                     .copied()
-                    .unwrap_or_else(|| self.add_part(task, PartShape::Single, span));
+                    .unwrap_or_else(|| self.add_part(task, PartShape::Single, Some(0), span));
                 *self.singles.entry(task).or_insert(part)
             }
             Verb::Call(task) | Verb::Fork(task) | Verb::Rest(task) => task,

@@ -54,7 +54,7 @@ impl Places {
         self.0.iter()
     }
 
-    fn contains(&self, place: &Place) -> bool {
+    pub fn contains(&self, place: &Place) -> bool {
         self.0.range(..=place).next_back().is_some_and(|before| before.contains(place))
     }
 

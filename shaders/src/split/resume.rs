@@ -13,34 +13,47 @@ use naga::{
 use super::effects::Functions;
 use super::places::{Place, Places, Uses};
 use super::schedule::Fork;
-use super::words::Words;
+use super::words::{self, Words};
 use super::{
-    PartShape, Pass, Verb, Wait, declare, fork_name, install, join_name, liveness, part_name, signature,
+    Arguments, PartShape, Pass, Verb, Wait, declare, fork_name, install, join_name, liveness, part_name,
+    signature,
 };
 use crate::ir::editor::{Editor, Value, Variable, block, when};
 use crate::ir::{blocks_of, blocks_of_mut, for_each_statement, returns, statements};
 
+/// A task with up to this many waits has a continuation for each, whose lanes all run the same code.
+const MOST_SEPARATE_WAITS: usize = 4;
+
 /// The words of a continuation's arguments, for one wait. If it serves several, they start with the wait's number.
 struct Layout {
+    /// The task's own arguments, if it keeps them all.
+    arguments: Option<Words>,
     /// By fork.
     results: Vec<Words>,
     kept: Words,
 }
 
 impl Layout {
+    /// Each part, with where it starts.
+    fn parts(&self, is_shared: bool) -> impl Iterator<Item = (&Words, usize)> {
+        let arguments = self.arguments.iter().map(move |words| (words, usize::from(is_shared)));
+        arguments.chain(self.results.iter().chain([&self.kept]).zip(self.starts(is_shared)))
+    }
+
     /// Where each fork's result starts, then where the kept words do, and then the end.
     fn starts(&self, is_shared: bool) -> Vec<usize> {
+        let first = usize::from(is_shared) + self.arguments.as_ref().map_or(0, Words::len);
         let lengths = self.results.iter().map(|result| result.len().max(1)).chain([self.kept.len()]);
-        let ends = lengths
-            .scan(usize::from(is_shared), |end, length| Some(*end + length).inspect(|&next| *end = next));
-        [usize::from(is_shared)].into_iter().chain(ends).collect()
+        let ends = lengths.scan(first, |end, length| Some(*end + length).inspect(|&next| *end = next));
+        [first].into_iter().chain(ends).collect()
     }
 }
 
-/// A wait, with the function that joins there.
+/// A wait, with the function that joins there, and how many words that takes.
 struct Exit {
     layout: Layout,
     join: Handle<Function>,
+    words: usize,
 }
 
 /// The number of the wait that `statement` marks.
@@ -60,22 +73,37 @@ fn waits_in(function: &Function, functions: &Functions, statement: &Statement) -
 
 impl Pass<'_> {
     /// `waits` has the forks of each of the `task`'s.
-    pub(super) fn make_resumable(&mut self, mut editor: Editor, task: usize, waits: &[Vec<Fork>]) {
+    pub(super) fn make_resumable(
+        &mut self,
+        mut editor: Editor,
+        task: usize,
+        waits: &[Vec<Fork>],
+        own: Arguments,
+    ) {
         let mut body = std::mem::take(&mut editor.function.body);
         self.isolate(&editor.function, &mut body);
         editor.function.body = body;
         editor.repair();
 
-        let (layouts, is_shared) =
-            (self.layouts(&mut editor, waits), waits.len() > self.input.most_separate_waits);
+        let (mut layouts, is_shared) =
+            (self.layouts(&mut editor, waits, &own), waits.len() > MOST_SEPARATE_WAITS);
+        // A continuation has the task's arguments for all of its waits, or for none.
+        if is_shared
+            && own.are_named_by(self.functions.of_block(&editor.function, &editor.function.body))
+            && layouts.iter().any(|layout| layout.arguments.is_some())
+        {
+            layouts = self.layouts(&mut editor, waits, &Arguments { are_always_kept: true, ..own });
+        }
         let numbers = Vec::from_iter(0..waits.len());
         let (mut exits, mut continuations, mut layouts) = (Vec::new(), Vec::new(), layouts.into_iter());
         for served in numbers.chunks(if is_shared { waits.len() } else { 1 }) {
             let layouts = Vec::from_iter(layouts.by_ref().take(served.len()));
             let words = layouts.iter().flat_map(|layout| layout.starts(is_shared)).max().unwrap_or(0);
             let shape = PartShape::Continuation { words: words as u32, of: task };
-            let part = self.add_part(task, shape, waits[served[0]][0].span);
-            let parameters = vec![editor.scalar(Scalar::U32); words];
+            let arguments_at =
+                layouts.iter().all(|layout| layout.arguments.is_some()).then_some(is_shared.into());
+            let part = self.add_part(task, shape, arguments_at, waits[served[0]][0].span);
+            let parameters = words::parameters(&mut editor, words);
             for (&wait, layout) in served.iter().zip(layouts) {
                 let join = self.declare_join(
                     &mut editor,
@@ -84,7 +112,7 @@ impl Pass<'_> {
                     &waits[wait],
                     &layout.starts(is_shared),
                 );
-                exits.push(Exit { layout, join });
+                exits.push(Exit { layout, join, words });
             }
             continuations.push((part, served, parameters));
         }
@@ -127,9 +155,12 @@ impl Pass<'_> {
     }
 
     /// A wait keeps what is live, unless nothing can have written it yet.
-    fn layouts(&self, editor: &mut Editor, waits: &[Vec<Fork>]) -> Vec<Layout> {
+    fn layouts(&self, editor: &mut Editor, waits: &[Vec<Fork>], own: &Arguments) -> Vec<Layout> {
         let mut live_after = vec![Places::default(); waits.len()];
         liveness::analyse(editor, &mut |statement, live| {
+            if own.are_named_by(self.functions.own(&editor.function, statement)) {
+                live.extend(own.places());
+            }
             if let Some(wait) = wait_at(&editor.function, &self.functions, statement) {
                 waits[wait]
                     .iter()
@@ -146,9 +177,14 @@ impl Pass<'_> {
                 live_after[wait] = live_after[wait].common(&written);
             }
         }
-        let layout = |(forks, kept): (&Vec<Fork>, Places)| Layout {
-            results: forks.iter().map(|fork| Words::of_result(editor, fork.result)).collect(),
-            kept: Words::new(editor, kept.iter()),
+        let layout = |(forks, mut kept): (&Vec<Fork>, Places)| {
+            let keeps_arguments = own.places().all(|place| kept.contains(&place));
+            own.places().filter(|_| keeps_arguments).for_each(|place| kept.remove(&place));
+            Layout {
+                arguments: keeps_arguments.then(|| Words::as_queued(editor, own.variables.iter().copied())),
+                results: forks.iter().map(|fork| Words::as_queued(editor, fork.result)).collect(),
+                kept: Words::new(editor, kept.iter()),
+            }
         };
         waits.iter().zip(live_after).map(layout).collect()
     }
@@ -222,7 +258,7 @@ impl<'a, 'm> Seeker<'a, 'm> {
         let (word, old) = (editor.scalar(Scalar::U32), std::mem::take(&mut editor.function.body));
         let first = match served {
             [] => editor.word(0),
-            _ if is_shared => editor.add(Expression::FunctionArgument(0)),
+            [wait, ..] if is_shared => words::from_arguments(editor, exits[*wait].words)[0],
             [wait, ..] => editor.word(*wait as u32 + 1),
         };
         let sought = editor.variable(word);
@@ -344,26 +380,25 @@ impl<'a, 'm> Seeker<'a, 'm> {
     }
 
     fn suspend(&mut self, wait: usize, span: Span) -> Block {
-        let (Exit { layout, join }, editor) = (&self.exits[wait], &mut *self.editor);
+        let (Exit { layout, join, words }, editor) = (&self.exits[wait], &mut *self.editor);
         let zero = editor.word(0);
-        let mut words = vec![zero; editor.module.functions[*join].arguments.len()];
+        let mut words = vec![zero; *words];
         words[0] = if self.is_shared { editor.word(wait as u32 + 1) } else { zero };
-        for (part, start) in layout.results.iter().chain([&layout.kept]).zip(layout.starts(self.is_shared)) {
+        for (part, start) in layout.parts(self.is_shared) {
             words[start..][..part.len()].copy_from_slice(&part.pack(editor));
         }
-        let ((call, value), mut suspending) = (editor.call(*join, words), Block::new());
+        let arguments = words::to_arguments(editor, words);
+        let ((call, value), mut suspending) = (editor.call(*join, arguments), Block::new());
         suspending.push(call, span);
         suspending.push(Statement::Return { value }, span);
         suspending
     }
 
     fn restore(&mut self, wait: usize) -> Block {
-        let (layout, editor) = (&self.exits[wait].layout, &mut *self.editor);
-        let numbers = 0..editor.function.arguments.len() as u32;
-        let words = Vec::from_iter(numbers.map(|number| editor.add(Expression::FunctionArgument(number))));
-        let zero = editor.word(0);
+        let (Exit { layout, words, .. }, editor) = (&self.exits[wait], &mut *self.editor);
+        let (words, zero) = (words::from_arguments(editor, *words), editor.word(0));
         let mut restoring = block([editor.store(self.sought, zero)]);
-        for (part, start) in layout.results.iter().chain([&layout.kept]).zip(layout.starts(self.is_shared)) {
+        for (part, start) in layout.parts(self.is_shared) {
             restoring.extend_block(part.unpack(editor, &words[start..]));
         }
         restoring

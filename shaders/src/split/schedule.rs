@@ -28,6 +28,8 @@ pub(super) struct Fork {
     pub result: Option<Variable>,
     pub is_optional: bool,
     pub span: Span,
+    /// If it is in a loop, whether the trips of the innermost run at once.
+    pub has_parallel_trips: Option<bool>,
     arguments: Vec<Value>,
     effects: Effects,
 }
@@ -197,7 +199,10 @@ impl Scheduler<'_, '_> {
         };
         let ty = self.editor.module.functions[stand_in].result.as_ref().map(|result| result.ty);
         let result = ty.map(|ty| self.editor.variable(ty));
+        let has_parallel_trips =
+            self.targets.iter().rfind(|target| target.is_loop).map(|target| target.pauses);
         self.open_group(out).forks.push(Fork {
+            has_parallel_trips,
             stand_in,
             result,
             is_optional: false,

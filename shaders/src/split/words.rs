@@ -1,9 +1,15 @@
-//! The words in which places cross a wait. Each number takes one, in order, and then every 32 `bool`s share one.
+//! The words in which places cross a wait. Each number takes one or two, in order, and then every 32 `bool`s share one.
 
-use naga::{ArraySize, BinaryOperator, Block, Expression, Scalar, Span, Statement, TypeInner};
+use std::num::NonZeroU32;
+
+use naga::{
+    ArraySize, BinaryOperator, Block, Expression, Handle, Scalar, Span, Statement, Type, TypeInner,
+    VectorSize,
+};
 
 use super::places::Place;
 use crate::ir::editor::{Editor, Value, Variable};
+use crate::layout::MOST_QUEUED_WORDS;
 
 /// How some places lie in words.
 #[derive(Clone, Debug, Default)]
@@ -25,22 +31,50 @@ pub(super) fn scalars(editor: &mut Editor, place: &Place) -> Vec<(Place, Scalar)
     (0..parts).flat_map(|index| scalars(editor, &place.within(&[index]))).collect()
 }
 
-fn to_word(editor: &mut Editor, expr: Value, scalar: Scalar) -> Value {
+fn pair_of(editor: &mut Editor, scalar: Scalar) -> Handle<Type> {
+    editor.declare_type(TypeInner::Vector { size: VectorSize::Bi, scalar })
+}
+
+fn to_words(editor: &mut Editor, expr: Value, scalar: Scalar) -> Vec<Value> {
     let ty = editor.scalar(Scalar::U32);
-    match scalar {
+    vec![match scalar {
         Scalar::U32 => expr,
         Scalar::BOOL => editor.add(Expression::As { expr, target: Scalar::U32 }),
+        Scalar::F16 => {
+            let expr = editor.add(Expression::Splat { size: VectorSize::Bi, value: expr });
+            editor.add(Expression::Bitcast { expr, ty })
+        }
+        Scalar { width: 8, .. } => {
+            let ty = pair_of(editor, Scalar::U32);
+            let base = editor.add(Expression::Bitcast { expr, ty });
+            return [0, 1].map(|index| editor.add(Expression::AccessIndex { base, index })).into();
+        }
         _ => editor.add(Expression::Bitcast { expr, ty }),
+    }]
+}
+
+/// Takes the words that it needs.
+fn from_words(editor: &mut Editor, words: &mut &[Value], scalar: Scalar) -> Value {
+    let (ty, own) = (editor.scalar(scalar), words.split_off(..words_of(scalar)).expect("they are all there"));
+    match scalar {
+        Scalar::U32 => own[0],
+        Scalar::BOOL => editor.with_word(own[0], BinaryOperator::NotEqual, 0),
+        Scalar::F16 => {
+            let ty = pair_of(editor, scalar);
+            let base = editor.add(Expression::Bitcast { expr: own[0], ty });
+            editor.add(Expression::AccessIndex { base, index: 0 })
+        }
+        Scalar { width: 8, .. } => {
+            let pair = pair_of(editor, Scalar::U32);
+            let expr = editor.add(Expression::Compose { ty: pair, components: own.into() });
+            editor.add(Expression::Bitcast { expr, ty })
+        }
+        _ => editor.add(Expression::Bitcast { expr: own[0], ty }),
     }
 }
 
-fn from_word(editor: &mut Editor, expr: Value, scalar: Scalar) -> Value {
-    let ty = editor.scalar(scalar);
-    match scalar {
-        Scalar::U32 => expr,
-        Scalar::BOOL => editor.with_word(expr, BinaryOperator::NotEqual, 0),
-        _ => editor.add(Expression::Bitcast { expr, ty }),
-    }
+fn words_of(scalar: Scalar) -> usize {
+    scalar.width.div_ceil(4).into()
 }
 
 fn load(editor: &mut Editor, place: &Place) -> Value {
@@ -55,14 +89,21 @@ impl Words {
         Self { numbers, truths: truths.into_iter().map(|(place, _)| place).collect() }
     }
 
-    /// Those of a fork's `result`, as the runtime delivers it. There a `bool` has a word of its own.
-    pub fn of_result(editor: &mut Editor, result: Option<Variable>) -> Self {
-        let numbers = result.map(|result| scalars(editor, &Place::whole(result))).unwrap_or_default();
+    /// Those of some `variables`, as the runtime has arguments and results. There a `bool` has a word of its own.
+    pub fn as_queued(editor: &mut Editor, variables: impl IntoIterator<Item = Variable>) -> Self {
+        let numbers =
+            variables.into_iter().flat_map(|variable| scalars(editor, &Place::whole(variable))).collect();
         Self { numbers, truths: Vec::new() }
     }
 
+    /// These, which have no shared words, and then `more`.
+    pub fn followed_by(self, more: Self) -> Self {
+        Self { numbers: [self.numbers, more.numbers].concat(), ..more }
+    }
+
     pub fn len(&self) -> usize {
-        self.numbers.len() + self.truths.len().div_ceil(32)
+        self.numbers.iter().map(|&(_, scalar)| words_of(scalar)).sum::<usize>()
+            + self.truths.len().div_ceil(32)
     }
 
     /// The words of what the places hold.
@@ -70,7 +111,7 @@ impl Words {
         let mut words = Vec::new();
         for (place, scalar) in &self.numbers {
             let value = load(editor, place);
-            words.push(to_word(editor, value, *scalar));
+            words.extend(to_words(editor, value, *scalar));
         }
         for truths in self.truths.chunks(32) {
             let mut word = editor.word(0);
@@ -86,17 +127,14 @@ impl Words {
     }
 
     /// Each scalar's place, and the value that `words` have for it.
-    pub fn values(&self, editor: &mut Editor, words: &[Value]) -> Vec<(Place, Value)> {
-        let numbers = self.numbers.iter().zip(words);
+    pub fn values(&self, editor: &mut Editor, mut words: &[Value]) -> Vec<(Place, Value)> {
         let mut values = Vec::from_iter(
-            numbers.map(|((place, scalar), &word)| (place.clone(), from_word(editor, word, *scalar))),
+            self.numbers
+                .iter()
+                .map(|(place, scalar)| (place.clone(), from_words(editor, &mut words, *scalar))),
         );
         for (number, place) in self.truths.iter().enumerate() {
-            let bit = editor.with_word(
-                words[self.numbers.len() + number / 32],
-                BinaryOperator::And,
-                1 << (number % 32),
-            );
+            let bit = editor.with_word(words[number / 32], BinaryOperator::And, 1 << (number % 32));
             values.push((place.clone(), editor.with_word(bit, BinaryOperator::NotEqual, 0)));
         }
         values
@@ -110,4 +148,38 @@ impl Words {
         }
         block
     }
+}
+
+/// The types of the parameters of a part that takes this many words. Many come as one array, since a function has at most 255 parameters.
+pub(super) fn parameters(editor: &mut Editor, count: usize) -> Vec<Handle<Type>> {
+    if count > MOST_QUEUED_WORDS {
+        array_of(editor, count).into_iter().collect()
+    } else {
+        vec![editor.scalar(Scalar::U32); count]
+    }
+}
+
+/// The type of an array of so many words, unless there are none.
+pub(super) fn array_of(editor: &mut Editor, count: usize) -> Option<Handle<Type>> {
+    let (base, size) = (editor.scalar(Scalar::U32), ArraySize::Constant(NonZeroU32::new(count as u32)?));
+    Some(editor.declare_type(TypeInner::Array { base, size, stride: 4 }))
+}
+
+/// The arguments that give a part these `words`.
+pub(super) fn to_arguments(editor: &mut Editor, components: Vec<Value>) -> Vec<Value> {
+    match parameters(editor, components.len())[..] {
+        [ty] if components.len() > 1 => vec![editor.add(Expression::Compose { ty, components })],
+        _ => components,
+    }
+}
+
+/// The words that the editor's function is given, if it is a part that takes this many.
+pub(super) fn from_arguments(editor: &mut Editor, count: usize) -> Vec<Value> {
+    let base = (count > MOST_QUEUED_WORDS).then(|| editor.add(Expression::FunctionArgument(0)));
+    let word = |index| {
+        editor.add(
+            base.map_or(Expression::FunctionArgument(index), |base| Expression::AccessIndex { base, index }),
+        )
+    };
+    (0..count as u32).map(word).collect()
 }

@@ -1,15 +1,17 @@
 //! The primitives, on vectors. A result's register may be that of an operand, or the first spare one.
 
 use iced_x86::Code::*;
-use iced_x86::Register::{self, XMM0, YMM0};
+use iced_x86::Register::{self, K1, XMM0, YMM0};
 use taskfront_shaders::lower::Number::{self, Float, Signed, Unsigned};
-use taskfront_shaders::lower::{Primitive, Relation};
+use taskfront_shaders::lower::{Primitive, Relation, Wide};
 
 use super::{Emitter, Forms, vector};
+use crate::frame::{HIGH_ROW, LOW_ROW};
 use crate::ir::Operand;
 use crate::passes::tidy::{LOGIC_INPUTS, apply_logic};
 use crate::x86::Request;
 use crate::x86::assembler::{Argument, argument_row, asm, in_frame};
+use crate::x86::doubles::{self, predicate};
 
 pub const ADD: Forms = [VEX_Vpaddd_ymm_ymm_ymmm256, EVEX_Vpaddd_zmm_k1z_zmm_zmmm512b32];
 pub const XOR: Forms = [VEX_Vpxor_ymm_ymm_ymmm256, EVEX_Vpxord_zmm_k1z_zmm_zmmm512b32];
@@ -41,16 +43,6 @@ fn of_two_operands(primitive: Primitive) -> Option<Forms> {
         FloatDivide => [VEX_Vdivps_ymm_ymm_ymmm256, EVEX_Vdivps_zmm_k1z_zmm_zmmm512b32_er],
         _ => return None,
     })
-}
-
-/// The number by which a comparison of floats or of integers asks for `relation`.
-pub fn predicate(relation: Relation) -> u32 {
-    match relation {
-        Relation::Equal => 0,
-        Relation::Less => 1,
-        Relation::LessEqual => 2,
-        Relation::NotEqual => 4,
-    }
 }
 
 impl Emitter<'_> {
@@ -111,11 +103,46 @@ impl Emitter<'_> {
                 self.copy(in_frame(argument_row(0)), a);
                 self.copy(in_frame(argument_row(1)), b);
                 self.code.request(Request::Call(primitive.on_rows()));
-                return in_frame(argument_row(3));
+                return in_frame(argument_row(LOW_ROW));
             }
             _ => unreachable!("the passes have replaced {primitive:?}"),
         }
         result.into()
+    }
+
+    /// Pairs the words into two vectors of doubles, and parts the results again. Returns where their low words are.
+    pub fn wide(&mut self, operation: Wide, operands: &[Operand]) -> Argument {
+        const PAIRS: [Forms; 2] = [
+            [VEX_Vunpcklps_ymm_ymm_ymmm256, EVEX_Vunpcklps_zmm_k1z_zmm_zmmm512b32],
+            [VEX_Vunpckhps_ymm_ymm_ymmm256, EVEX_Vunpckhps_zmm_k1z_zmm_zmmm512b32],
+        ];
+        const PART: Forms = [VEX_Vshufps_ymm_ymm_ymmm256_imm8, EVEX_Vshufps_zmm_k1z_zmm_zmmm512b32_imm8];
+        let (words, [first, second, other]) =
+            ([0, 1, 2, 3].map(|place| self.place(operands[place])), self.spare);
+        let Some(doubles::Native { forms, is_unary, immediate }) = doubles::native(operation) else {
+            (0..).zip(words).for_each(|(row, word)| self.copy(in_frame(argument_row(row)), word));
+            self.code.request(Request::Wide(operation));
+            return in_frame(argument_row(LOW_ROW));
+        };
+        let makes_mask = self.is_512 && matches!(operation, Wide::Of(Primitive::Compare(..)));
+        for (pair, half) in PAIRS.into_iter().zip([first, second]) {
+            vector!(self, pair, half, self.in_register(words[0], 2), words[1]);
+            if !is_unary {
+                vector!(self, pair, other, self.in_register(words[2], 2), words[3]);
+            }
+            let registers =
+                [if makes_mask { K1 } else { half }, half].into_iter().chain((!is_unary).then_some(other));
+            let arguments =
+                Vec::from_iter(registers.map(Argument::from).chain(immediate.map(Argument::from)));
+            self.code.emit(forms[1 + usize::from(self.is_512)], &arguments);
+            if makes_mask {
+                asm!(self.code, EVEX_Vpmovm2q_zmm_kr, half, K1);
+            }
+        }
+        vector!(self, PART, other, first, second, 0b11_01_11_01);
+        self.copy(in_frame(argument_row(HIGH_ROW)), other.into());
+        vector!(self, PART, first, first, second, 0b10_00_10_00);
+        first.into()
     }
 
     fn shift(&mut self, primitive: Primitive, result: Register, a: Operand, bits: Operand) -> Register {
@@ -240,14 +267,15 @@ impl Emitter<'_> {
         );
     }
 
-    /// The instruction multiplies the even lanes. `factor` is a constant, so its odd lanes are the same.
+    /// The instruction multiplies the even lanes.
     fn multiply_high(&mut self, result: Register, a: Argument, factor: Argument) {
         const MULTIPLY: Forms = [VEX_Vpmuludq_ymm_ymm_ymmm256, EVEX_Vpmuludq_zmm_k1z_zmm_zmmm512b64];
         const DOWN: Forms = [VEX_Vpsrlq_ymm_ymm_imm8, EVEX_Vpsrlq_zmm_k1z_zmmm512b64_imm8];
-        let ([even, odd, _], a) = (self.spare, self.in_register(a, 0));
+        let ([even, odd, other], a) = (self.spare, self.in_register(a, 0));
         vector!(self, DOWN, odd, a, 32);
         vector!(self, MULTIPLY, even, a, factor);
-        vector!(self, MULTIPLY, odd, odd, factor);
+        vector!(self, DOWN, other, self.in_register(factor, 2), 32);
+        vector!(self, MULTIPLY, odd, odd, other);
         vector!(self, DOWN, even, even, 32);
         vector!(self, AND, odd, odd, self.constant(|lane| (lane % 2).wrapping_neg()));
         vector!(self, OR, result, even, odd);

@@ -6,9 +6,9 @@ use taskfront_shaders::lower::Number::{Float, Signed, Unsigned};
 use taskfront_shaders::lower::Primitive::{And, AndNot, Compare, Or, Select, Xor};
 
 use super::Emitter;
-use super::arithmetic::predicate;
 use crate::ir::{Op, Operand, TRUE, Variable, ZERO};
 use crate::x86::assembler::{Argument, asm};
+use crate::x86::doubles::predicate;
 
 /// How many registers variables can have.
 pub const REGISTERS: u8 = 6;

@@ -9,7 +9,7 @@ use taskfront_shaders::batch::Table;
 
 use super::arithmetic::{ADD, AND, SHIFT_LEFT, XOR};
 use super::{BROADCAST, Emitter, STORE, vector};
-use crate::frame::{self, COLUMN_STRIDE, TablePlace};
+use crate::frame::{self, COLUMN_STRIDE, HIGH_ROW, LOW_ROW, TablePlace};
 use crate::ir::{Instruction, Memory, Op, Operand, Update, ZERO};
 use crate::x86::assembler::{Argument, Condition, argument_row, asm, in_frame, indexed};
 
@@ -217,22 +217,28 @@ impl Emitter<'_> {
         vector!(self, STORE, row, self.select(self.spare[0], [mask, value, row]));
     }
 
-    /// Returns where the old values are.
+    /// An atomic of either width. Returns where the old values' low words are.
     pub fn atomic(&mut self, buffer: u32, offset: u32, update: Update, operands: &[Operand]) -> Argument {
-        let ([index, value, expected], mask) =
-            ([0, 1, 2].map(|place| self.place(operands[place])), operands[3]);
+        let (&mask, operands) = operands.split_last().expect("it has a mask");
+        let rows = Vec::from_iter(operands.iter().map(|&operand| self.place(operand)));
         let (base, offset) = self.base(Memory::Buffer(buffer), offset);
-        self.each_lane(&[index, value, expected], mask, |emitter| {
+        self.each_lane(&rows, mask, |emitter| {
             asm!(emitter.code, Mov_r32_rm32, EAX, of_lane(0));
             asm!(emitter.code, Lea_r64_m, RDX, indexed(base, RAX, offset));
-            emitter.code.atomic(update, of_lane(1), of_lane(2));
-            asm!(emitter.code, Mov_rm32_r32, of_lane(3), EAX);
+            if rows.len() > 3 {
+                emitter.code.wide_atomic(update, [[1, 3], [2, 4]].map(|pair| pair.map(of_lane)));
+                asm!(emitter.code, Mov_rm32_r32, of_lane(HIGH_ROW), ECX);
+            } else {
+                let spare = emitter.low(emitter.spare[0], XMM0);
+                emitter.code.atomic(update, [1, 2].map(of_lane), spare);
+            }
+            asm!(emitter.code, Mov_rm32_r32, of_lane(LOW_ROW), EAX);
         });
-        in_frame(argument_row(3))
+        in_frame(argument_row(LOW_ROW))
     }
 
     /// Puts a bit for each lane of `mask` in the register `to`. With AVX-512, returns a mask register that has them too.
-    fn bits_of(&mut self, mask: Operand, to: Register) -> Register {
+    pub fn bits_of(&mut self, mask: Operand, to: Register) -> Register {
         if self.is_512 {
             let mask = self.in_mask_register(mask, K1);
             asm!(self.code, VEX_Kmovw_r32_kr, to, mask);

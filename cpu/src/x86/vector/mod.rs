@@ -10,12 +10,12 @@ mod memory;
 use std::collections::HashMap;
 
 use iced_x86::Code;
-use iced_x86::Register::{self, EBP, K1, R12, R13, R14, R15D, RAX, RSI, XMM0, YMM0, ZMM0};
+use iced_x86::Register::{self, EAX, EBP, K1, R12, R13, R14, R15D, RAX, RSI, XMM0, YMM0, ZMM0};
 
-use super::assembler::{Argument, Assembler, Condition, asm, in_frame, indexed, resized};
+use super::assembler::{Argument, Assembler, Condition, argument_row, asm, in_frame, indexed, resized};
 use super::{Emitted, Variables};
 use crate::frame::{self, MOST_LANES, TablePlace};
-use crate::ir::{Instruction, Memory, Op, Operand, Target, Variable};
+use crate::ir::{Instruction, Label, Memory, Op, Operand, Target, Variable};
 use crate::passes::Listing;
 use crate::passes::allocate::{self, Allocation, Place};
 
@@ -53,6 +53,8 @@ struct Emitter<'a> {
     offsets: HashMap<Vec<u32>, u32>,
     /// Where the permutations start with which AVX2 packs the lanes of each mask.
     orders: Option<u32>,
+    /// The label, the code and the operands of each trap, which lie after the rest.
+    traps: Vec<(Label, u32, [Operand; 2])>,
 }
 
 pub fn allocate(listing: &Listing, target: Target) -> Allocation {
@@ -84,6 +86,7 @@ pub fn emit(
         constants: Vec::new(),
         offsets: HashMap::new(),
         orders: None,
+        traps: Vec::new(),
     };
     asm!(emitter.code, Mov_r64_rm64, R12, in_frame(frame::CURSOR));
     asm!(emitter.code, Mov_r64_rm64, R13, RSI);
@@ -99,6 +102,8 @@ pub fn emit(
         }
         rest = &rest[if together { 4 } else { 1 }..];
     }
+    emitter.code.leave(0);
+    std::mem::take(&mut emitter.traps).into_iter().for_each(|trap| emitter.trap(trap));
     let live = allocation
         .registers(0)
         .map(|number| (first + u32::from(number), STORE[usize::from(is_512)], LOAD[usize::from(is_512)]));
@@ -116,7 +121,8 @@ fn varying(Listing { code, names, .. }: &Listing) -> Vec<bool> {
         for instruction in code {
             let Some(to) = instruction.to.filter(|&to| !varies[to as usize]) else { continue };
             varies[to as usize] = match instruction.op {
-                Op::Input(_) | Op::Lanes | Op::Atomic(..) | Op::Load(Memory::Locals, _) => true,
+                Op::Input(_) | Op::Lanes | Op::Load(Memory::Locals, _) => true,
+                op if op.has_effect() => true,
                 Op::Load(..) => {
                     instruction.operands[0].variable().is_some_and(|index| varies[index as usize])
                 }
@@ -210,7 +216,11 @@ impl Emitter<'_> {
             }
             Op::Lanes => self.lanes(result).into(),
             Op::Load(memory, offset) => self.load_lanes(memory, offset, result, operands),
-            Op::Atomic(buffer, offset, update) => self.atomic(buffer, offset, update, operands),
+            Op::Atomic(buffer, offset, update) | Op::WideAtomic(buffer, offset, update) => {
+                self.atomic(buffer, offset, update, operands)
+            }
+            Op::Wide(operation) => self.wide(operation, operands),
+            Op::High => in_frame(argument_row(frame::HIGH_ROW)),
             _ => return self.effect(*op, operands),
         };
         self.copy(to, result);
@@ -229,7 +239,9 @@ impl Emitter<'_> {
             Op::Push(table) => self.push(&self.tables[table as usize], operands),
             Op::Trap(code) => {
                 self.test(operands[0], operands[1]);
-                self.code.trap_if(Condition::NotEqual, code);
+                let trap = self.code.label();
+                self.code.jump_if(Condition::NotEqual, trap);
+                self.traps.push((trap, code, [operands[0], operands[1]]));
             }
             Op::Label(label) => self.code.place(label),
             Op::JumpIfAny(label, answer) => {
@@ -244,6 +256,18 @@ impl Emitter<'_> {
             }
             _ => unreachable!("vector code has no {op:?}"),
         }
+    }
+
+    /// Ends the batch at the first of the lanes that are at fault.
+    fn trap(&mut self, (label, code, [value, mask]): (Label, u32, [Operand; 2])) {
+        self.code.place(label);
+        self.bits_of(value, EAX);
+        self.bits_of(mask, Register::ECX);
+        asm!(self.code, And_r32_rm32, EAX, Register::ECX);
+        asm!(self.code, Tzcnt_r32_rm32, EAX, EAX);
+        asm!(self.code, Add_r32_rm32, EAX, EBP);
+        asm!(self.code, Mov_rm32_r32, in_frame(frame::ROW), EAX);
+        self.code.leave(code);
     }
 
     /// Sets the zero flag unless a lane of `mask` has the top bit of `value`.

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use taskfront_shaders::Program;
 
+use crate::core::indexed;
 use crate::core::pending::{Pending, TaskRange};
 use crate::core::snapshot::Snapshot;
 
@@ -60,11 +61,15 @@ impl Body {
                 .iter()
                 .zip(&results.outputs)
                 .all(|(bytes, output)| bytes.len().is_multiple_of(output.record_bytes))
-            && self.buffers.iter().map(Vec::len).eq(first
-                .results
-                .buffers
-                .iter()
-                .map(|(_, words)| words.len()))
+            && self.buffers.len() == first.results.buffers.len()
+            && self.buffers.iter().zip(&first.results.buffers).all(|(words, (name, first))| {
+                let indexed =
+                    program.indexed.iter().find(|output| program.bindings[output.binding].name == *name);
+                words.len() as u64
+                    == indexed.zip(words.first()).map_or(first.len() as u64, |(output, &count)| {
+                        indexed::words_for(output, count.into())
+                    })
+            })
             && (self.was_stopped || self.values.len() == first.pending.values.len())
             && if program.has_frames() { self.packed.is_empty() } else { self.ready.is_empty() };
 

@@ -49,6 +49,11 @@ impl Identity {
     ) -> Self {
         let ((file, text, overrides), has_frames) = (program.definition(), program.has_frames());
         let split = program.has_waits().then_some(SPLIT_VERSION);
+        let mode = if program.has_waits() {
+            u128::from(program.is_checked()) + 2 * u128::from(program.is_profiled())
+        } else {
+            0
+        };
         let (title, program) = match name {
             Some(name) => {
                 let overrides = (!overrides.is_empty()).then(|| encode(overrides));
@@ -57,6 +62,8 @@ impl Identity {
             // An editor may change a file's line endings.
             None => (file.into(), digest(text.lines().map(str::as_bytes).chain([&*encode(overrides)]))),
         };
+        // A checked or profiled program keeps other variables across its waits.
+        let program = program ^ mode;
         let mut seeds = options.bounds.clone();
         seeds.sort_by(|a, b| a.0.cmp(&b.0));
         let rest = encode(&(Body::new(first, has_frames), seeds));
@@ -79,7 +86,9 @@ impl Identity {
         match (self.program == other.program, self.inputs == other.inputs) {
             (true, true) => None,
             (true, false) => Some(format!("{title} with other arguments, data or bounds")),
-            _ if self.title == other.title => Some(format!("another text of {title}, or other overrides")),
+            _ if self.title == other.title => {
+                Some(format!("another text of {title}, or other overrides, checks or profiling"))
+            }
             _ => Some(format!("{title}, not of {expected}")),
         }
     }

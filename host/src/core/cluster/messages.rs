@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::thief::StealMessage;
 use crate::Error;
 use crate::core::checkpoint::Identity;
+use crate::core::error::TaskFailure;
 use crate::core::pending::Pending;
 use crate::core::report::Rank;
 use crate::core::results::Results;
@@ -115,12 +116,20 @@ enum Sent {
     Cancelled,
     MemoryLimit(u64),
     Other(u32, String),
+    /// Its cause, file, line, task and arguments.
+    InTask(Box<Fault>, String, u32, String, String),
 }
 
 impl Fault {
     /// For one that has come from `rank`.
     pub fn of_rank(self, rank: u32) -> Self {
-        Self(if let Error::Rank { message, .. } = self.0 { Error::Rank { rank, message } } else { self.0 })
+        Self(match self.0 {
+            Error::Rank { message, .. } => Error::Rank { rank, message },
+            Error::InTask(failure) => {
+                TaskFailure { cause: Self(failure.cause).of_rank(rank).0, ..*failure }.into()
+            }
+            other => other,
+        })
     }
 }
 
@@ -131,6 +140,10 @@ impl From<Fault> for Sent {
             Error::TimedOut(timeout) => Self::TimedOut(timeout),
             Error::Cancelled => Self::Cancelled,
             Error::MemoryLimit { limit } => Self::MemoryLimit(limit),
+            Error::InTask(failure) => {
+                let TaskFailure { cause, file, line, task, arguments, .. } = *failure;
+                Self::InTask(Fault(cause).into(), file, line, task, arguments)
+            }
             Error::Rank { rank, message } => Self::Other(rank, message),
             other => Self::Other(0, other.to_string()),
         }
@@ -144,6 +157,9 @@ impl From<Sent> for Fault {
             Sent::TimedOut(timeout) => Error::TimedOut(timeout),
             Sent::Cancelled => Error::Cancelled,
             Sent::MemoryLimit(limit) => Error::MemoryLimit { limit },
+            Sent::InTask(cause, file, line, task, arguments) => {
+                TaskFailure::new(cause.0, file, line, task, arguments).into()
+            }
             Sent::Other(rank, message) => Error::Rank { rank, message },
         })
     }

@@ -7,10 +7,13 @@
 use std::ops::Range;
 
 use taskfront_cpu::{Executable, Rows};
+use taskfront_shaders::Program;
+use taskfront_shaders::layout::{INSIDE_SCOPE, SCOPE_FLAGS};
 
 use super::copy;
 use super::destinations::{Destinations, Places};
 use super::plans::{Plans, Siblings};
+use super::scopes::{LocalScopes, Scopes};
 use crate::core::pending::TaskRange;
 
 /// Where the results of a stack's first tasks go, one after another.
@@ -141,7 +144,14 @@ impl Forks {
 
     /// Adds the continuations and the forks of a `table` of one `join`, which the `chosen` tasks of the last batch have reached.
     #[inline]
-    pub fn push_joins(&mut self, plans: &Plans, join: usize, table: Rows, chosen: &[u32]) {
+    pub fn push_joins(
+        &mut self,
+        plans: &Plans,
+        join: usize,
+        table: Rows,
+        chosen: &[u32],
+        scopes: &mut LocalScopes,
+    ) {
         let (plan, rows, mut spare) = (&plans.joins[join], table.count, std::mem::take(&mut self.spare));
         let (awaits, destinations) = (
             (!plan.forks.is_empty()).then_some(join as u32),
@@ -152,6 +162,14 @@ impl Forks {
         for (from, &to) in plan.own_columns.iter().enumerate() {
             copy(table.column(from), &mut self.words[waiting.column(to)..]);
         }
+        let opened =
+            plans.kinds[plan.continuation].closes_scope.then(|| waiting.column(SCOPE_FLAGS as usize));
+        if let Some(first) = opened {
+            self.words[first..]
+                .iter_mut()
+                .zip(table.column(0))
+                .for_each(|(word, &link)| *word = scopes.open(link, 0));
+        }
         for forks in &plan.forks {
             let places = Places {
                 first: waiting.column(forks.results) as u32,
@@ -159,7 +177,7 @@ impl Forks {
                 stride: (forks.count * rows) as u32,
             };
             if plan.has_optional_forks {
-                self.push_optional(plans, forks, table, places);
+                self.push_optional(plans, forks, table, places, opened);
                 continue;
             }
             let (segment, arguments) = (
@@ -177,8 +195,16 @@ impl Forks {
         }
     }
 
-    /// Adds those of some `forks` that the rows of a `table` have made. Each has one of the `places`, whether it was made or not.
-    fn push_optional(&mut self, plans: &Plans, forks: &Siblings, table: Rows, places: Places) {
+    /// Adds those of some `forks` that the rows of a `table` have made. Each has one of the `places`, whether it was made or not. If
+    /// their join has `opened` scopes, that is the column of their addresses.
+    fn push_optional(
+        &mut self,
+        plans: &Plans,
+        forks: &Siblings,
+        table: Rows,
+        places: Places,
+        opened: Option<usize>,
+    ) {
         let (arguments, mut mask) = (plans.kinds[forks.kind].arguments, std::mem::take(&mut self.spare));
         let column =
             |fork: usize, column: usize| table.column(forks.arguments + fork * (arguments + 1) + column);
@@ -203,18 +229,29 @@ impl Forks {
                     }
                 }
             }
+            let made = (0..forks.count)
+                .flat_map(|fork| (0..table.count).filter(move |&row| column(fork, arguments)[row] != 0));
+            if let Some(scopes) = opened {
+                made.zip(segment.column(0)..)
+                    .for_each(|(row, link)| self.words[link] = self.words[scopes + row] | INSIDE_SCOPE);
+            }
         }
         self.spare = mask;
     }
 
     #[inline]
-    pub fn next(&mut self, plans: &Plans) -> Next {
+    pub fn next(&mut self, plans: &Plans, scopes: &mut LocalScopes) -> Next {
         let Some(place) = self.segments.len().checked_sub(1) else { return Next::Empty };
         let top = &mut self.segments[place];
         if top.next == top.end {
             return Next::Loan;
         } else if let Some(join) = top.awaits.take() {
             self.lowest_ready = self.lowest_ready.min(place);
+            if plans.kinds[top.kind as usize].closes_scope {
+                self.words[top.column(SCOPE_FLAGS as usize)..][..top.rows as usize]
+                    .iter_mut()
+                    .for_each(|word| *word = scopes.close(*word));
+            }
             if let Some(plan) = plans.joins.get(join as usize).filter(|plan| !plan.is_in_order) {
                 self.words[top.column(0)..top.column(plan.order.len())].clone_into(&mut self.spare);
                 for (words, &column) in self.spare.chunks_exact(top.rows as usize).zip(&plan.order) {
@@ -236,6 +273,25 @@ impl Forks {
             left.div_ceil(left.div_ceil(most)).next_multiple_of(16).min(most)
         };
         Rows { words: &words[(top.start + top.next) as usize..], stride: top.rows as usize, count }
+    }
+
+    /// Marks those of the top segment's next so many `tasks` that a cut-off has cancelled.
+    #[inline]
+    pub fn check_scopes(
+        &self,
+        words: &mut [u32],
+        tasks: usize,
+        (program, plans, scopes): (&Program, &Plans, &Scopes),
+    ) {
+        let top = self.segments.last().expect("it is ready");
+        let (kind, splitter) = (plans.kinds[top.kind as usize], program.split_by(top.kind));
+        for row in (top.next as usize..).take(tasks) {
+            let flags = if kind.closes_scope { words[top.column(SCOPE_FLAGS as usize) + row] } else { 0 };
+            // An empty range has its result in place of its arguments.
+            if splitter.is_none_or(|(_, first)| words[top.column(first + 1) + row] > 0) {
+                scopes.check(&mut words[top.column(0) + row], flags);
+            }
+        }
     }
 
     /// Notes that this many of the top segment's `tasks` have run, and delivers their `results`, if they have any.

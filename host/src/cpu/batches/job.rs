@@ -3,17 +3,21 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use taskfront_cpu::{BATCH_NANOSECONDS, MOST_TASKS, Rows, Runner};
-use taskfront_shaders::batch::{Table, Trap};
+use smallvec::SmallVec;
+use taskfront_cpu::{BATCH_NANOSECONDS, MOST_TASKS, Rows, Runner, Trap};
+use taskfront_shaders::Program;
+use taskfront_shaders::batch::Table;
 
 use super::destinations::Places;
 use super::forks::{Forks, Next, Owner};
+use super::scopes::LocalScopes;
 use super::spawns::Spawns;
 use super::tally::Tally;
 use super::{Batches, saved};
 use crate::Error;
 use crate::core::panics::lock;
 use crate::core::pending::{Pending, TaskRange};
+use crate::core::prints;
 use crate::core::signals::{RETURN, SHARE, STOP};
 use crate::cpu::job::Job;
 use crate::cpu::tree::recharge;
@@ -30,6 +34,11 @@ const FUEL_IN_A_PART: usize = 1 << 25;
 const TASKS_IN_AN_ACCOUNT: usize = 1024;
 /// A place in a stack of forks has 32 bits, and a batch adds far less than this leaves.
 const MOST_BYTES_OF_FORKS: u64 = 15 << 30;
+
+/// The most tasks in any batch of `program`. Fewer need less room for records.
+pub fn most_tasks(program: &Program) -> usize {
+    if program.indexed.is_empty() { MOST_TASKS } else { MOST_TASKS / 8 }
+}
 
 /// One of a job's stacks.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,7 +59,7 @@ pub struct Work<'a> {
     deferred: Pending,
     tally: Tally,
     emitted_bytes: usize,
-    failure: Option<u32>,
+    scopes: LocalScopes<'a>,
     /// The bytes of `spawns` and `deferred` that the run has been told of.
     charged: usize,
     /// The time that it has yet to work before it shares again.
@@ -76,7 +85,7 @@ impl<'a> Work<'a> {
             deferred,
             tally,
             emitted_bytes: 0,
-            failure: None,
+            scopes: batches.scopes.local(),
             charged: 0,
             until_sharing,
             unaccounted: 0,
@@ -89,6 +98,7 @@ impl<'a> Work<'a> {
         work.account(worker).unwrap_or_else(|error| worker.fail(error));
         while !worker.is_stopped()
             && (!batches.signals.has(!0) || work.obey(worker))
+            && batches.has_room_for_records()
             && let Some((stack, kind)) = work.next(worker)
         {
             // The next tasks count too, since even a few may be slow.
@@ -96,10 +106,7 @@ impl<'a> Work<'a> {
                 continue;
             }
             match work.run_batch(stack, kind, &mut runner, &mut batch, worker) {
-                Err(Trap::OutOfFuel) => worker.fail(Error::OutOfFuel { fuel: batches.options.fuel }),
-                Err(Trap::TooManySpawns) => {
-                    worker.fail(Error::TooManySpawns { bound: batches.program.declared_spawns })
-                }
+                Err(error) => worker.fail(*error),
                 Ok(()) if work.unaccounted >= TASKS_IN_AN_ACCOUNT => {
                     work.account(worker).unwrap_or_else(|error| worker.fail(error))
                 }
@@ -108,7 +115,7 @@ impl<'a> Work<'a> {
         }
         work.account(worker).unwrap_or_else(|error| worker.fail(error));
         batches.lanes.fetch_add(runner.lanes, Relaxed);
-        work.end(worker);
+        work.end(&mut batch, worker);
     }
 
     fn height(&self, stack: Stack) -> usize {
@@ -156,7 +163,7 @@ impl<'a> Work<'a> {
             if let Some(&(stack @ Stack::Spawns(kind), _)) = self.order.last() {
                 return Some((stack, kind));
             }
-            match self.forks.next(&self.batches.plans) {
+            match self.forks.next(&self.batches.plans, &mut self.scopes) {
                 Next::Run(kind) => return Some((Stack::Forks, kind)),
                 Next::Loan => self.await_loan(worker),
                 Next::Empty => {
@@ -206,8 +213,9 @@ impl<'a> Work<'a> {
         runner: &mut Runner,
         batch: &mut Vec<u32>,
         worker: &mut Worker,
-    ) -> Result<(), Trap> {
+    ) -> Result<(), Box<Error>> {
         let Batches { program, executable, signals, .. } = *self.batches;
+        let started = program.is_profiled().then(|| (Instant::now(), runner.lanes));
         let most = (runner.batch(kind).max(FEWEST_TASKS) & !(FEWEST_TASKS - 1)).min(self.widest);
         for (number, output) in program.outputs.iter().enumerate() {
             output
@@ -217,7 +225,15 @@ impl<'a> Work<'a> {
         }
         let done = if stack == Stack::Forks {
             // Only the tables of joins go to these words, and those never overflow.
-            let words = std::mem::take(&mut self.forks.words);
+            let mut words = std::mem::take(&mut self.forks.words);
+            if program.has_cut_offs() {
+                let tasks = self.forks.batch(&words, most).count;
+                self.forks.check_scopes(
+                    &mut words,
+                    tasks,
+                    (program, &self.batches.plans, &self.batches.scopes),
+                );
+            }
             let done = self.run_tasks(kind, self.forks.batch(&words, most), runner, worker);
             self.forks.words = words;
             done.inspect(|&done| self.forks.advance(done, runner.results(kind, done), executable))?
@@ -236,11 +252,18 @@ impl<'a> Work<'a> {
         runner.drain(kind, done, |table, rows, chosen| match table {
             Table::Joins(join) => {
                 self.grow(Stack::Forks);
-                self.forks.push_joins(&self.batches.plans, join, rows, chosen);
+                self.forks.push_joins(&self.batches.plans, join, rows, chosen, &mut self.scopes);
             }
             Table::Spawns(kind) => self.spawn(kind, rows),
             _ => self.absorb(table, rows),
         });
+        if let Some((started, lanes)) = started {
+            let task = &mut self.tally.profile[program.shown_task(kind as u32).shown_as];
+            (task.time, task.lanes) = (
+                task.time + started.elapsed(),
+                [task.lanes[0] + done as u64, task.lanes[1] + runner.lanes - lanes],
+            );
+        }
         runner.lanes += self.unrolled;
         worker.count(done as u64 + std::mem::take(&mut self.unrolled));
         self.until_sharing -= runner.nanoseconds(kind) * f32::from(done as u16);
@@ -256,13 +279,31 @@ impl<'a> Work<'a> {
         tasks: Rows,
         runner: &mut Runner,
         worker: &Worker,
-    ) -> Result<usize, Trap> {
-        if tasks.count > FEWEST_TASKS && self.batches.executable.has_loops(kind) {
-            return self.run_in_parts(kind, tasks, runner, worker);
-        }
-        runner
-            .run(kind, tasks, 0..tasks.count, &mut |table, rows| self.absorb(table, rows))
-            .map(|()| tasks.count)
+    ) -> Result<usize, Box<Error>> {
+        let done = if tasks.count > FEWEST_TASKS && self.batches.executable.has_loops(kind) {
+            self.run_in_parts(kind, tasks, runner, worker)
+        } else {
+            runner
+                .run(kind, tasks, 0..tasks.count, &mut |table, rows| self.absorb(table, rows))
+                .map(|()| tasks.count)
+        };
+        done.map_err(|trap| self.failure(kind, tasks, trap, runner))
+    }
+
+    /// The error for a `trap` in a batch of `tasks`. What the batch has printed and emitted is kept.
+    #[cold]
+    fn failure(&mut self, kind: usize, tasks: Rows, trap: Trap, runner: &mut Runner) -> Box<Error> {
+        let (batches, mut details) = (self.batches, [0; 2]);
+        runner.drain(kind, tasks.count, |table, rows, _| match table {
+            Table::Failures => details = [0, 1].map(|column| rows.column(column)[0]),
+            Table::Joins(_) => {}
+            _ => self.absorb(table, rows),
+        });
+        let words = Vec::from_iter(tasks.row(trap.row, batches.plans.kinds[kind].columns()));
+        batches
+            .culprit(kind, &words)
+            .failed(batches.program, trap.failure, details, batches.options.fuel)
+            .into()
     }
 
     fn run_in_parts(
@@ -299,7 +340,9 @@ impl<'a> Work<'a> {
     fn absorb(&mut self, table: Table, rows: Rows) {
         let Batches { program, signals, .. } = self.batches;
         match table {
-            Table::Results | Table::Joins(_) => unreachable!("those go by their tasks' positions"),
+            Table::Results | Table::Joins(_) | Table::Failures => {
+                unreachable!("those go by their tasks' positions")
+            }
             Table::Spawns(kind) => self.spawn(kind, rows),
             Table::Unrolled => self.unrolled += u64::from(rows.column(0).iter().sum::<u32>()),
             Table::Deferrals(kind) => self.defer(kind, rows),
@@ -307,10 +350,14 @@ impl<'a> Work<'a> {
                 self.emitted_bytes += self.tally.emit(program, output, rows, &signals.bounds)
             }
             Table::Reduction(reduction) => self.tally.reduce(program, reduction, rows),
-            Table::Failures => {
-                self.failure = self.failure.max(rows.column(0).iter().copied().max());
-                self.unaccounted = TASKS_IN_AN_ACCOUNT;
+            Table::Cuts => rows.column(0).iter().for_each(|&link| self.batches.scopes.cut(link)),
+            Table::Calls => {
+                rows.column(0).iter().for_each(|&task| self.tally.profile[task as usize].count += 1)
             }
+            Table::Prints => (0..rows.count).for_each(|row| {
+                let line = SmallVec::<[_; 8]>::from_iter(rows.row(row, 1 + program.printed_words()));
+                prints::print(program, &line, self.batches.options);
+            }),
             Table::Stops => signals.stop(),
         }
     }
@@ -343,7 +390,7 @@ impl<'a> Work<'a> {
         }
     }
 
-    /// Tells the run how much memory the job has, and fails if a task has.
+    /// Tells the run how much memory the job has.
     fn account(&mut self, worker: &mut Worker) -> Result<(), Error> {
         let spawned = self.spawns.iter().map(Spawns::bytes).sum::<usize>() + self.deferred.bytes() as usize;
         let forked = self.forks.bytes();
@@ -362,15 +409,13 @@ impl<'a> Work<'a> {
         self.widest = match (spawned + forked) as u64 * u64::from(threads) > options.memory_limit / 8 {
             true => 4,
             false if program.reads_bounds => FEWEST_TASKS,
-            false => MOST_TASKS,
+            false => most_tasks(program),
         };
         self.unaccounted = 0;
-        match self.failure {
-            Some(code) => Err(Error::Task { code }),
-            None if forked as u64 > MOST_BYTES_OF_FORKS => {
-                Err(Error::MemoryLimit { limit: MOST_BYTES_OF_FORKS })
-            }
-            None => Ok(()),
+        if forked as u64 > MOST_BYTES_OF_FORKS {
+            Err(Error::MemoryLimit { limit: MOST_BYTES_OF_FORKS })
+        } else {
+            Ok(())
         }
     }
 
@@ -430,8 +475,39 @@ impl<'a> Work<'a> {
         !signals.has(STOP | RETURN)
     }
 
+    /// Notes the newest task of its largest stack, in case it is memory that has run out.
+    #[cold]
+    fn note_next_task(&mut self, batch: &mut Vec<u32>) {
+        let (batches, forked) = (self.batches, self.forks.bytes());
+        let (kind, spawns) = self
+            .spawns
+            .iter_mut()
+            .enumerate()
+            .max_by_key(|(_, spawns)| spawns.bytes())
+            .expect("there is a kind");
+        let (bytes, kind, tasks) =
+            match self.forks.segments.last().filter(|top| top.awaits.is_none() && top.next < top.end) {
+                Some(top) if forked >= spawns.bytes() || spawns.entries() == 0 => {
+                    (forked, top.kind as usize, self.forks.batch(&self.forks.words, 16))
+                }
+                _ if spawns.entries() > 0 => {
+                    (spawns.bytes(), kind, spawns.take(1, batches.executable, batch))
+                }
+                _ => return,
+            };
+        let mut unfinished = lock(&batches.unfinished);
+        *unfinished = unfinished.take().max(Some((
+            bytes,
+            kind,
+            tasks.row(0, batches.plans.kinds[kind].columns()).collect(),
+        )));
+    }
+
     /// Hands in what the job has found, and any tasks that it has left. Deferred tasks stay charged.
-    fn end(mut self, worker: &mut Worker) {
+    fn end(mut self, batch: &mut Vec<u32>, worker: &mut Worker) {
+        if worker.is_stopped() {
+            self.note_next_task(batch);
+        }
         recharge(self.deferred.bytes() as usize, &mut self.charged, worker);
         recharge(0, &mut self.forks.charged, worker);
         if !(worker.is_stopped() || self.batches.signals.has(STOP)) {

@@ -11,6 +11,7 @@ mod job;
 mod loans;
 mod plans;
 mod saved;
+mod scopes;
 mod spawns;
 mod tally;
 
@@ -24,13 +25,17 @@ use taskfront_shaders::Program;
 use self::job::Work;
 use self::loans::Loans;
 use self::plans::Plans;
+use self::scopes::Scopes;
 use self::tally::Tally;
 use super::Executor;
 use super::tree::Outcome;
+use crate::core::failure::Culprit;
+use crate::core::indexed;
 use crate::core::panics::lock;
 use crate::core::pending::Pending;
+use crate::core::report::TaskProfile;
 use crate::core::signals::{STOP, Signals};
-use crate::{Result, RunOptions};
+use crate::{Error, Result, RunOptions};
 
 /// What the jobs of a program share, from when the CPU is given tasks until it has none.
 pub(crate) struct Batches<'a> {
@@ -44,6 +49,9 @@ pub(crate) struct Batches<'a> {
     bucket: u32,
     plans: Plans,
     loans: Loans,
+    scopes: Scopes,
+    /// The next task of the largest job that has stopped short, with the bytes of that job, its kind and its words.
+    unfinished: Mutex<Option<(usize, usize, Vec<u32>)>>,
     /// The lanes in which the jobs that have ended had a task, or could have had one.
     lanes: AtomicU64,
     /// Each job adds what its tasks have found as it ends, and the tasks that it has deferred or must hand back.
@@ -51,11 +59,12 @@ pub(crate) struct Batches<'a> {
 }
 
 impl<'a> Batches<'a> {
-    /// Runs the ready `tasks` until none is left, or the `signals` end the work. What is left of them stays in `tasks`.
+    /// Runs the ready `tasks` until none is left, or the `signals` end the work. What is left of them stays in `tasks`. A
+    /// profiled program adds to the `profile`.
     pub fn run(
         (program, executable): (&'a Program, &'a Executable),
         buffers: &'a [Buffer<'a>],
-        tasks: &mut Pending,
+        (tasks, profile): (&mut Pending, &mut Vec<TaskProfile>),
         executor: &Executor,
         signals: &'a Signals,
         options: &'a RunOptions,
@@ -72,6 +81,8 @@ impl<'a> Batches<'a> {
             bucket,
             plans,
             loans,
+            scopes: Scopes::default(),
+            unfinished: Mutex::default(),
             lanes: 0.into(),
             ended,
         };
@@ -85,6 +96,13 @@ impl<'a> Batches<'a> {
                 (report.tasks + settled, report.tasks_by_thread[0] + settled);
         }
         tasks.append(std::mem::take(left));
+        TaskProfile::add_all(profile, &tally.profile);
+        let error = match (error, &*lock(&batches.unfinished)) {
+            (Some(cause @ Error::MemoryLimit { .. }), Some((_, kind, words))) => {
+                Some(batches.culprit(*kind, words).blamed(program, cause, 0))
+            }
+            (error, _) => error,
+        };
         match tally.finish() {
             Ok(results) => report.results = results,
             Err(overflow) => {
@@ -94,6 +112,34 @@ impl<'a> Batches<'a> {
             }
         }
         Ok(Outcome { report, error, lanes: batches.lanes.load(Relaxed) })
+    }
+
+    /// The most records that the batches of so many `threads` could be adding to an indexed output at once.
+    pub fn most_appended(program: &Program, threads: u32) -> u64 {
+        u64::from(threads * program.most_appended()) * job::most_tasks(program) as u64
+    }
+
+    /// Whether each indexed output has room for those. If not, the jobs end, and the device grows it.
+    fn has_room_for_records(&self) -> bool {
+        self.program.indexed.iter().all(|output| {
+            let Buffer::Writable(words) = self.buffers[output.binding] else {
+                unreachable!("it is writable")
+            };
+            // Only a read-modify-write is sure to see the newest count.
+            let count =
+                u64::from(words[0].fetch_add(0, Relaxed)) + Self::most_appended(self.program, self.threads);
+            indexed::words_for(output, count) <= words.len() as u64
+        })
+    }
+
+    /// The task of this `kind` that has these `words` in a batch.
+    fn culprit<'w>(&self, kind: usize, words: &'w [u32]) -> Culprit<'w> {
+        match self.program.split_by(kind as u32) {
+            Some((task, first)) => Culprit { kind: task, words: Some(words), index: words[first] },
+            None => {
+                Culprit { kind: kind as u32, words: Some(words), index: words.last().copied().unwrap_or(0) }
+            }
+        }
     }
 }
 

@@ -22,7 +22,8 @@ pub struct JoinPlan {
     pub has_optional_forks: bool,
 }
 
-/// Some forks in a row that are of one kind, and so share a segment.
+/// Some forks in a row that are of one kind, and so share a segment. The tasks of a segment go down the tree together, so forks
+/// that must be able to end in order each have their own.
 pub struct Siblings {
     pub kind: usize,
     pub count: usize,
@@ -40,8 +41,9 @@ impl Plans {
 
 impl JoinPlan {
     fn new(join: &Join, kinds: &[Kind]) -> Self {
-        let (columns, runs) =
-            (0..kinds[join.continuation].columns(), || join.forks.chunk_by(|a, b| a.0 == b.0));
+        let (columns, runs) = (0..kinds[join.continuation].columns(), || {
+            join.forks.chunk_by(|a, b| a.0 == b.0 && !join.has_forks_in_order)
+        });
         let (mut order, &Join { continuation, has_optional_forks, .. }) = (Vec::new(), join);
         for column in columns.clone() {
             order.extend((!join.awaits(column)).then_some(column));

@@ -1,17 +1,17 @@
 //! Moving a program's tasks between [`Pending`] and a job's stacks.
 
-use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::ops::Range;
 
 use taskfront_cpu::Rows;
+use taskfront_shaders::layout::SCOPE_FLAGS;
 
 use super::Batches;
 use super::destinations::{Destinations, Places};
 use super::forks::{Forks, Owner, RESULTS, SAVED, Segment};
 use super::spawns::Spawns;
+use crate::Result;
 use crate::core::pending::{Destination, Pending, TaskRange};
-use crate::{Error, Result};
 
 /// The most roots that have results and are in a segment at once.
 const MOST_ROOTS: u32 = 1 << 16;
@@ -24,63 +24,44 @@ pub fn import(batches: &Batches, tasks: &mut Pending) -> Result<(Forks, Vec<Spaw
     forks.words[RESULTS as usize..][..tasks.values.len()].copy_from_slice(&tasks.values);
 
     // Each continuation and each fork is a segment by itself, above the continuation that waits for it.
-    let joins = std::mem::take(&mut tasks.joins);
-    let (heights, mut starts) = (heights(&joins)?, vec![0; joins.len()]);
-    let mut push = |forks: &mut Forks, kind: u32, words: &[u32], destination, join: Option<usize>| {
-        let first = match destination {
+    let (mut starts, mut scopes) = (vec![0; tasks.joins.len()], batches.scopes.local());
+    for stacked in tasks.depth_first(program)? {
+        let mut row = stacked.arguments(program, |join| forks.words[(starts[join] + SCOPE_FLAGS) as usize]);
+        let &TaskRange { task: mut kind, first, count, destination, .. } = stacked.tasks;
+        let place = match destination {
+            Destination::Nowhere if stacked.join.is_none() => {
+                spawns[kind as usize].push(row, first..first + count);
+                continue;
+            }
+            Destination::Root(_) if stacked.join.is_none() => {
+                forks.roots.push(TaskRange { arguments: row.into(), ..stacked.tasks.clone() });
+                continue;
+            }
             Destination::Nowhere => 0,
             Destination::Root(word) => RESULTS + word,
             Destination::Join { number, word } => starts[number as usize] + word,
         };
+        if let Some((splitter, at)) = program.splitter_of(kind) {
+            row.resize(at, 0);
+            row.extend([first, count]);
+            kind = splitter;
+        } else if stacked.join.is_some() && stacked.tasks.closes_scope(program) {
+            row[SCOPE_FLAGS as usize] = scopes.open(row[0], row[SCOPE_FLAGS as usize]);
+        }
+        row.extend(plans.kinds[kind as usize].is_range.then_some(first));
         let segment = forks.push(
             plans,
             kind as usize,
             1,
-            join.map(|_| SAVED),
-            (Places { first, step: 1, stride: 1 }, &[]),
+            stacked.join.map(|_| SAVED),
+            (Places { first: place, step: 1, stride: 1 }, &[]),
         );
-        forks.words[segment.column(0)..segment.column(words.len())].copy_from_slice(words);
-        join.into_iter().for_each(|join| starts[join] = segment.start);
-    };
-    let mut order = Vec::from_iter((0..joins.len()).filter(|&join| joins[join].count > 0));
-    order.sort_unstable_by_key(|&join| Reverse(heights[join]));
-    for number in order {
-        let join = &joins[number];
-        push(&mut forks, join.task, join.arguments(), join.destination, Some(number));
+        forks.words[segment.column(0)..segment.column(row.len())].copy_from_slice(&row);
+        stacked.join.into_iter().for_each(|join| starts[join] = segment.start);
     }
-    for range in std::mem::take(&mut tasks.ready) {
-        let (mut row, task) = (range.arguments().to_vec(), range.task as usize);
-        match (range.destination, program.splitter_of(range.task)) {
-            (Destination::Nowhere, _) => spawns[task].push(row, range.first..range.first + range.count),
-            (Destination::Root(_), _) => forks.roots.push(range),
-            (destination, Some((splitter, first))) => {
-                row.resize(first, 0);
-                row.extend([range.first, range.count]);
-                push(&mut forks, splitter, &row, destination, None);
-            }
-            (destination, None) => {
-                row.extend(plans.kinds[task].is_range.then_some(range.first));
-                push(&mut forks, range.task, &row, destination, None);
-            }
-        }
-    }
+    (tasks.joins, tasks.ready) = Default::default();
     forks.roots.reverse();
     Ok((forks, spawns))
-}
-
-/// For each join, the longest chain of others that it waits for.
-fn heights(joins: &[TaskRange]) -> Result<Vec<u32>> {
-    let parent = |join: usize| joins[join].destination.join().filter(|_| joins[join].count > 0);
-    let (mut heights, mut children) = (vec![0; joins.len()], vec![0_u32; joins.len()]);
-    (0..joins.len()).filter_map(parent).for_each(|parent| children[parent] += 1);
-    let mut settled = Vec::from_iter((0..joins.len()).filter(|&join| children[join] == 0));
-    while let Some(join) = settled.pop() {
-        let Some(parent) = parent(join) else { continue };
-        (heights[parent], children[parent]) = (heights[parent].max(heights[join] + 1), children[parent] - 1);
-        settled.extend((children[parent] == 0).then_some(parent));
-    }
-    let is_tree = children.iter().all(|&left| left == 0);
-    is_tree.then_some(heights).ok_or_else(|| Error::Invalid("the saved joins wait for each other".into()))
 }
 
 /// Puts the next of the roots in a segment, for as long as they are of one kind and their results follow each other.
@@ -212,7 +193,11 @@ impl Exporter<'_> {
                 Some((task, at)) => (task, words[at], words[at + 1]),
                 None => (segment.kind, if kind.is_range { words[kind.arguments] } else { 0 }, 1),
             };
-            let range = TaskRange { first, count, ..TaskRange::single(program, task, &words, destination) };
+            if kind.closes_scope && segment.awaits.is_some() {
+                words[SCOPE_FLAGS as usize] = self.batches.scopes.flags(words[SCOPE_FLAGS as usize]);
+            }
+            let range = TaskRange { first, count, ..TaskRange::single(program, task, &words, destination) }
+                .without_addresses(program);
             match segment.awaits {
                 Some(_) => tasks.joins.push(range),
                 None if count == 0 => {

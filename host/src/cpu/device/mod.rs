@@ -21,6 +21,7 @@ use super::batches::Batches;
 use super::tree::{Outcome, Range, Search};
 use super::{Executor, TaskTree};
 use crate::core::device::{Device, DeviceInfo, Progress, Setup};
+use crate::core::indexed;
 use crate::core::pending::{Destination, Pending, TaskRange};
 use crate::core::results::Results;
 use crate::core::signals::Signals;
@@ -149,6 +150,18 @@ impl Device for CpuDevice<'_> {
         } else {
             0
         };
+        let more = Batches::most_appended(self.program, (self.executor)()?.threads());
+        let mut saved =
+            saved + self.report.indexed(self.program).map(|(_, words)| 4 * words.len() as u64).sum::<u64>();
+        for (output, words) in self.report.indexed(self.program) {
+            let (length, limit) = (words.len(), options.memory_limit);
+            words.resize(
+                indexed::longer(output, (length, words[0]), more, [limit.saturating_sub(saved), limit])?
+                    .unwrap_or(length),
+                0,
+            );
+            saved += 4 * (words.len() - length) as u64;
+        }
         options.watch().check_memory(saved)?;
         let options = RunOptions {
             memory_limit: options.memory_limit - saved,
@@ -161,7 +174,14 @@ impl Device for CpuDevice<'_> {
             Form::Tree(tree) => tree.run(program, tasks, executor, signals, &options)?,
             Form::Wgsl(executable, bound) => {
                 let buffers = buffers(program, bound, &mut self.report.results);
-                Batches::run((program, executable()?), &buffers, tasks, executor, signals, &options)?
+                Batches::run(
+                    (program, executable()?),
+                    &buffers,
+                    (tasks, &mut self.report.profile),
+                    executor,
+                    signals,
+                    &options,
+                )?
             }
         };
         (self.report.tasks, self.lanes) = (self.report.tasks + report.tasks, self.lanes + lanes);
@@ -185,6 +205,9 @@ impl Device for CpuDevice<'_> {
             let words = self.report.buffer_mut(name).unwrap_or_default();
             words.iter_mut().zip(*cells).for_each(|(word, cell)| *word = cell.load(Relaxed));
         }
+        self.report
+            .indexed(self.program)
+            .for_each(|(output, words)| words.truncate(indexed::words_for(output, words[0].into()) as usize));
         Ok(std::mem::take(&mut self.report))
     }
 }

@@ -62,6 +62,9 @@ pub(super) fn check<T: TaskTree<Arguments: Migrant, Value: Pod>>(program: &Progr
     if program.has_waits() {
         return Err(mismatch("the program waits for calls or forks, and a task tree cannot".into()));
     }
+    if let Some(signed) = program.reductions.iter().find(|reduction| reduction.width == Width::Signed) {
+        return Err(mismatch(format!("`{}` is signed, and a task tree has no such reduction", signed.name)));
+    }
     let (size, first) = (size_of::<T::Value>(), results(program).next());
     let is_like_the_first = |result: &Values| first.is_some_and(|first| first.has_layout_of(result));
     if program.has_frames() != (size > 0)
@@ -88,7 +91,9 @@ pub(super) fn check<T: TaskTree<Arguments: Migrant, Value: Pod>>(program: &Progr
     let mut wanted: Vec<_> = program
         .reductions
         .iter()
-        .map(|reduction| (&*reduction.name, reduction.operation, reduction.width == Width::Float))
+        .map(|reduction| {
+            (&*reduction.name, reduction.operation, matches!(reduction.width, Width::Float | Width::Double))
+        })
         .collect();
     [&mut declared, &mut wanted].into_iter().for_each(|all| all.sort_by_key(|&(name, ..)| name));
     if declared != wanted {

@@ -1,7 +1,7 @@
 //! A tree's named reductions and outputs, and what a job has gathered for them.
 
 use bytemuck::Pod;
-use taskfront_shaders::{Goal, Operation};
+use taskfront_shaders::{Goal, Operation, Width};
 
 use super::{Score, TaskTree};
 use crate::core::bounds::Bounds;
@@ -93,7 +93,7 @@ impl Reduction {
     }
 
     fn identity(self) -> u64 {
-        Total::identity(self.describe().1, self.is_float()).bits()
+        Total::identity(self.describe().1, if self.is_float() { Width::Float } else { Width::Wide }).bits()
     }
 }
 

@@ -1,0 +1,173 @@
+//! Errors that point into a program. Every text that is compiled has the user's lines where the user has them, so each error can
+//! quote what the user wrote.
+
+use std::error::Error;
+use std::fmt::Display;
+use std::ops::Range;
+
+use codespan_reporting::diagnostic::{Diagnostic, Label};
+use codespan_reporting::files::SimpleFile;
+use naga::front::wgsl::ParseError;
+use naga::{Span, WithSpan};
+
+use crate::{Source, tokens};
+
+/// The most characters of a line that a short error quotes.
+const MOST_QUOTED: usize = 120;
+
+/// Why a program cannot be compiled. The message names the file, and the line and column where it can.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{}", .0.trim_start_matches("error: ").trim_end())]
+pub struct CompileError(pub(crate) String);
+
+/// The number of the line that follows the text `before`.
+pub(crate) fn line_of(before: &str) -> usize {
+    before.matches('\n').count() + 1
+}
+
+/// The one of `names` that is most like `name`, if any is close.
+pub(crate) fn nearest<'a>(name: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let distances = names
+        .into_iter()
+        .map(|other| (strsim::damerau_levenshtein(&name.to_lowercase(), &other.to_lowercase()), other));
+    distances
+        .filter(|&(distance, other)| other != name && distance <= name.len().div_ceil(4))
+        .min()
+        .map(|(_, other)| other)
+}
+
+impl Source {
+    /// Where the user wrote the byte at `offset` of `text`. `None` if it is on no line of the user's.
+    fn written_offset(&self, text: &str, offset: usize) -> Option<usize> {
+        let before = text.get(..offset)?;
+        let column = offset - before.rfind('\n').map_or(0, |end| end + 1);
+        let mut lines = self.written.split('\n');
+        let start: usize = lines.by_ref().take(line_of(before) - 1).map(|line| line.len() + 1).sum();
+        let (written, compiled) = (lines.next()?, text[offset - column..].split('\n').next()?);
+        // A line that has been edited is as it was up to the first edit, and after the last.
+        let same_start = written.bytes().zip(compiled.bytes()).take_while(|(a, b)| a == b).count();
+        let same_end = written.bytes().rev().zip(compiled.bytes().rev()).take_while(|(a, b)| a == b).count();
+        let column = match compiled.len() - column {
+            from_end if written.len() == compiled.len() || from_end <= same_end => written.len() - from_end,
+            _ => column.min(same_start),
+        };
+        Some(start + written.floor_char_boundary(column))
+    }
+
+    /// An error at the byte `offset` of the text.
+    pub(crate) fn error_at(&self, offset: usize, message: impl Display) -> CompileError {
+        self.error_in(&self.text, offset, message)
+    }
+
+    /// An error at the byte `offset` of some `text` that has this source's lines. It has one line, which ends with the user's.
+    pub(crate) fn error_in(&self, text: &str, offset: usize, message: impl Display) -> CompileError {
+        let Some(offset) = self.written_offset(text, offset) else { return self.error(message) };
+        let before = &self.written[..offset];
+        let start = before.rfind('\n').map_or(0, |end| end + 1);
+        let (line, column) =
+            (self.written[start..].lines().next().unwrap_or_default(), before[start..].chars().count());
+        let skipped =
+            column.saturating_sub(MOST_QUOTED / 2).min(line.chars().count().saturating_sub(MOST_QUOTED));
+        let quoted: String = line.chars().skip(skipped).take(MOST_QUOTED).map(printable).collect();
+        CompileError(format!(
+            "{}:{}:{}: {message}. The line is: {}",
+            self.name,
+            line_of(before),
+            column + 1,
+            quoted.trim()
+        ))
+    }
+
+    /// An error about the program as a whole.
+    pub(crate) fn error(&self, message: impl Display) -> CompileError {
+        CompileError(format!("{}: {message}", self.name))
+    }
+
+    /// What naga has found wrong as it parsed `text`.
+    pub(crate) fn parse_error(&self, text: &str, error: &ParseError) -> CompileError {
+        let name = error.labels().next().and_then(|(span, _)| text.get(span.to_range()?)).unwrap_or_default();
+        let advice = if error.message().starts_with("no definition in scope") {
+            self.advice_on_name(name)
+        } else {
+            advice_on(error.message())
+        };
+        self.with_labels(text, error.message(), error.labels(), error.notes().map(String::from).chain(advice))
+    }
+
+    /// What naga has found wrong with the module of `text`. It names its own numbers for things, so the innermost cause comes first.
+    pub(crate) fn validation_error(&self, text: &str, error: &WithSpan<impl Error>) -> CompileError {
+        let causes = std::iter::successors(Some(error.as_inner() as &dyn Error), |&error| error.source());
+        let mut causes = Vec::from_iter(causes.map(ToString::to_string));
+        let message = causes.pop().unwrap_or_default();
+        let innermost = error.spans().skip(usize::from(error.spans().len() > 1)).map(|(span, _)| (*span, ""));
+        self.with_labels(text, &message, innermost, causes.into_iter().skip(1).chain(advice_on(&message)))
+    }
+
+    fn with_labels<'a>(
+        &self,
+        text: &str,
+        message: &str,
+        labels: impl Iterator<Item = (Span, &'a str)>,
+        notes: impl Iterator<Item = String>,
+    ) -> CompileError {
+        let label = |(span, label): (Span, &str)| {
+            let Range { start, end } = span.to_range()?;
+            let start = self.written_offset(text, start)?;
+            Some(
+                Label::primary((), start..self.written_offset(text, end).unwrap_or(start).max(start))
+                    .with_message(label),
+            )
+        };
+        let labels = Vec::from_iter(labels.filter_map(label));
+        let message = if labels.is_empty() { format!("{}: {message}", self.name) } else { message.into() };
+        let diagnostic =
+            Diagnostic::error().with_message(message).with_labels(labels).with_notes(notes.collect());
+        let blanked = self.written.chars().map(|c| if c.is_ascii() && c != '\n' { printable(c) } else { c });
+        let file = SimpleFile::new(&*self.name, blanked.collect::<String>());
+        let shown = codespan_reporting::term::emit_into_string(&Default::default(), &file, &diagnostic);
+        shown.map_or_else(|_| self.error(diagnostic.message), CompileError)
+    }
+
+    fn advice_on_name(&self, name: &str) -> Option<String> {
+        let all = tokens::tokenize(&self.written);
+        let is_declared = |pair: &&[tokens::Token]| {
+            matches!(pair[0].text, "fn" | "let" | "var" | "const" | "struct" | "alias" | "override")
+        };
+        let typed = all.windows(2).filter(|pair| pair[1].text == ":").map(|pair| pair[0].text);
+        let declared =
+            Vec::from_iter(all.windows(2).filter(is_declared).map(|pair| pair[1].text).chain(typed));
+        let (verb, task) = name.split_at(name.find('_').map_or(0, |end| end + 1));
+        if matches!(verb, "spawn_" | "fork_" | "join_" | "defer_") {
+            return Some(match nearest(task, declared.iter().copied()) {
+                _ if declared.contains(&task) => {
+                    format!("only a task has `{verb}`: put `/// @task` on the line before `fn {task}`")
+                }
+                meant => format!("did you mean `{verb}{}`?", meant?),
+            });
+        }
+        let built_in = naga::keywords::wgsl::BUILTIN_IDENTIFIERS.iter().copied().chain([
+            "wait_forks",
+            "assert",
+            "print",
+        ]);
+        let meant = nearest(name, declared.iter().copied()).or_else(|| nearest(name, built_in));
+        Some(meant.map_or_else(
+            || "declare it, or correct its spelling".into(),
+            |meant| format!("did you mean `{meant}`?"),
+        ))
+    }
+}
+
+fn printable(c: char) -> char {
+    if c.is_control() { ' ' } else { c }
+}
+
+/// What to do about the mistakes in types, which are the commonest.
+fn advice_on(message: &str) -> Option<String> {
+    let message = message.to_lowercase();
+    let is_mismatch = ["conver", "match", "can't work with", "wrong type", "the type of", "expected to be"]
+        .iter()
+        .any(|words| message.contains(words));
+    is_mismatch
+        .then(|| "WGSL converts no types by itself: convert one side, as in `u32(x)` or `f32(x)`".into())
+}
