@@ -27,7 +27,7 @@ pub struct Case {
     pub agree: fn(&[u32], &[u32]) -> bool,
 }
 
-/// Every case that has a form in C. That of cliques needs a `graph`, and the queens are on a `board` of this side.
+/// Each case has a form in C. That of cliques needs a `graph`, and the queens are on a `board` of this side.
 pub fn all(graph: Option<&Graph>, board: u32) -> Result<Vec<Case>> {
     let case =
         |name, source, input, run| Case { name, source, input, run, in_rust: None, agree: |a, b| a == b };
@@ -56,24 +56,25 @@ pub fn all(graph: Option<&Graph>, board: u32) -> Result<Vec<Case>> {
             bytemuck::pod_collect_to_vec(include_bytes!("../../examples/programs/sudoku.bin")),
             sudoku,
         ),
+        Case {
+            agree: |a, b| a[0] == b[0],
+            ..case(
+                "connect4",
+                include_wgsl!("../../examples/programs/connect4.wgsl"),
+                position("5455174361263362"),
+                connect4,
+            )
+        },
     ];
     let source = include_wgsl!("../../examples/programs/clique.wgsl").with_override("K", 5);
     cases.extend(graph.map(|graph| case("clique", source, oriented(graph), clique)));
     Ok(cases)
 }
 
-/// Connect Four, from a position that is a draw. It has no form in C.
-pub fn connect4() -> Case {
-    let run = |program: &Program, position: &[u32]| {
-        let [table, splits] = [16 << 20, 8 << 20].map(cells);
-        let run = program.task::<[u32; 4], i32>("solve")?.run([0, 1, 2, 3].map(|word| position[word]));
-        let (run, started) =
-            (run.bind_writable("tt", &table).bind_writable("splits", &splits), Instant::now());
-        Ok((vec![run.wait()?.value.cast_unsigned()], started.elapsed()))
-    };
-    let (source, input) =
-        (include_wgsl!("../../examples/programs/connect4.wgsl"), vec![1075922178, 1040, 4032939907, 1080]);
-    Case { name: "connect4", source, input, run, in_rust: None, agree: |a, b| a == b && a == [0] }
+/// The stones of the side to move and those of both, after these `moves` of Connect Four.
+fn position(moves: &str) -> Vec<u32> {
+    let play = |[me, all]: [u64; 2], column: u8| [me ^ all, all | (all + (1 << (7 * (column - b'1'))))];
+    bytemuck::pod_collect_to_vec(&moves.bytes().fold([0; 2], play))
 }
 
 /// Whether 99 words in 100 are `close`.
@@ -140,21 +141,24 @@ fn clique(program: &Program, input: &[u32]) -> Result<Answer> {
 }
 
 fn barnes_hut(program: &Program, bodies: &[u32]) -> Result<Answer> {
-    let [order, nodes, used, forces] = [bodies.len() / 4, 3 * bodies.len(), 1, bodies.len()].map(cells);
-    let run = program
-        .task::<f32, u32>("start")?
-        .run(8.0)
-        .bind_data("bodies", bodies)
-        .bind_writable("order", &order);
-    timed(
-        run.bind_writable("nodes", &nodes).bind_writable("used", &used).bind_writable("acc", &forces),
-        "",
-        &forces,
-    )
+    let [order, forces] = [bodies.len() / 4, bodies.len()].map(cells);
+    let run = program.task::<f32, ()>("start")?.run(8.0).bind_data("bodies", bodies);
+    timed(run.bind_writable("order", &order).bind_writable("acc", &forces), "", &forces)
 }
 
 fn sudoku(program: &Program, puzzle: &[u32]) -> Result<Answer> {
-    let [pool, used] = [16 << 20, 1].map(cells);
-    let run = program.task::<(), ()>("start")?.run(()).bind_data("puzzle", puzzle);
-    timed(run.bind_writable("pool", &pool).bind_writable("used", &used), "solutions", &[])
+    let (run, started) =
+        (program.task::<(), u32>("start")?.run(()).bind_data("puzzle", puzzle), Instant::now());
+    Ok((vec![run.wait()?.value], started.elapsed()))
+}
+
+/// The score, and the nodes that were visited, which vary.
+fn connect4(program: &Program, position: &[u32]) -> Result<Answer> {
+    let table = cells(2 << 20);
+    let run = program
+        .task::<[u64; 2], i32>("solve")?
+        .run(bytemuck::pod_read_unaligned(bytemuck::cast_slice(position)));
+    let (run, started) = (run.bind_writable("table", &table), Instant::now());
+    let (report, elapsed) = (run.wait()?, started.elapsed());
+    Ok((vec![report.value.cast_unsigned(), report.reduction("nodes").unwrap_or_default() as u32], elapsed))
 }

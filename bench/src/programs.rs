@@ -23,7 +23,7 @@ pub fn report(gpu: &Gpu, threads: u32, names: &[String], allowed: Duration) -> R
         "\nMedians in ms, with the buffers' transfers. The CPU has {threads} threads; the devices' answers agree"
     );
     println!("  {:12} turns       GPU       CPU  GPU's speed over the CPU's", "");
-    let all = cases::all(Some(&graph), board)?.into_iter().chain([cases::connect4()]);
+    let all = cases::all(Some(&graph), board)?.into_iter();
     let chosen = all.filter(|case| names.is_empty() || names.iter().any(|name| name == case.name));
     chosen.map(|case| row(&case, &runtimes, allowed)).fold(Ok(()), Result::and)
 }

@@ -11,7 +11,7 @@ use crate::layout::RUNTIME_BINDINGS;
 use crate::program::supplied::PREFIX;
 use crate::program::{SHARE_START, wide_types};
 use crate::scheduler::{
-    CUT_OFFS, JOINS, LONE_TASK, NO_JOINS, PROFILE, SCHEDULER, SUBGROUP_LANES, WORKGROUP_LANES,
+    CUT_OFFS, DOUBLES, JOINS, LONE_TASK, NO_JOINS, PROFILE, SCHEDULER, SUBGROUP_LANES, WORKGROUP_LANES,
 };
 use crate::unroll::Unrolling;
 use crate::{
@@ -194,6 +194,10 @@ impl Program {
         self.compose_with(&target, LONE_TASK)
     }
 
+    fn has(&self, wanted: WideType) -> bool {
+        self.wide_types.iter().any(|(ty, _)| *ty == wanted)
+    }
+
     fn compose_with(&self, target: &Target, more: &str) -> Result<Shader, CompileError> {
         let (lanes, capabilities) = match target.worker {
             Worker::Subgroup { .. } => (SUBGROUP_LANES, Capabilities::SUBGROUP),
@@ -206,6 +210,7 @@ impl Program {
             (!self.has_frames(), NO_JOINS),
             (self.has_cut_offs(), CUT_OFFS),
             (self.is_profiled(), PROFILE),
+            (self.has(WideType::Float64), DOUBLES),
         ];
         let files = [SCHEDULER, lanes]
             .into_iter()
@@ -231,8 +236,10 @@ impl Program {
         capabilities: Capabilities,
     ) -> Result<Shader, CompileError> {
         let stand_ins = if self.has_waits() { self.stand_ins_of_calls() } else { String::new() };
-        let has_wide_integers = self.wide_types.iter().any(|(ty, _)| *ty == WideType::Integer64);
-        let helpers = [(has_wide_integers, ir::wide_bits::FUNCTIONS), (self.has_cut_offs(), SHARE_START)];
+        let helpers = [
+            (self.has(WideType::Integer64), ir::wide_calls::BIT_FUNCTIONS),
+            (self.has_cut_offs(), SHARE_START),
+        ];
         let helpers: String =
             helpers.into_iter().filter_map(|(is_used, text)| is_used.then_some(text)).collect();
         let text =
@@ -240,8 +247,8 @@ impl Program {
         let mut module = ir::legalised(self.source.parse_as_written(&text)?);
         self.split_module(&mut module);
         unrolling.apply(&mut module);
-        if has_wide_integers {
-            ir::wide_bits::replace(&mut module);
+        if !self.wide_types.is_empty() {
+            ir::wide_calls::replace(&mut module);
         }
         self.renumber_bindings(&mut module);
         let users_lines = self.instrumented.split_inclusive('\n').take(line_of(&self.source.written));

@@ -10,15 +10,10 @@ use codespan_reporting::files::SimpleFile;
 use naga::front::wgsl::ParseError;
 use naga::{Span, WithSpan};
 
-use crate::{Source, tokens};
+use crate::{CompileError, Source, tokens};
 
 /// The most characters of a line that a short error quotes.
 const MOST_QUOTED: usize = 120;
-
-/// Why a program cannot be compiled. The message names the file, and the line and column where it can.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{}", .0.trim_start_matches("error: ").trim_end())]
-pub struct CompileError(pub(crate) String);
 
 /// The number of the line that follows the text `before`.
 pub(crate) fn line_of(before: &str) -> usize {
@@ -165,9 +160,10 @@ fn printable(c: char) -> char {
 /// What to do about the mistakes in types, which are the commonest.
 fn advice_on(message: &str) -> Option<String> {
     let message = message.to_lowercase();
-    let is_mismatch = ["conver", "match", "can't work with", "wrong type", "the type of", "expected to be"]
-        .iter()
-        .any(|words| message.contains(words));
+    let is_mismatch =
+        ["conver", "match", "can't work with", "wrong type", "the type of", "expected to be", "`, found `"]
+            .iter()
+            .any(|words| message.contains(words));
     is_mismatch
         .then(|| "WGSL converts no types by itself: convert one side, as in `u32(x)` or `f32(x)`".into())
 }

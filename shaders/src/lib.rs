@@ -37,7 +37,6 @@ mod unroll;
 mod value;
 
 pub use compose::{EntryPoint, LONE_TASK_ENTRY_POINT, Line, Mark, Shader};
-pub use diagnostics::CompileError;
 pub use feed_drain::{Copying, Transfer};
 pub use goal::{Goal, float_of};
 pub use interface::{CallInfo, Interface, OutputInfo, TaskInfo, VariableInfo};
@@ -52,7 +51,7 @@ pub use quirks::Quirks;
 pub use reach::Reach;
 pub use rings::Ring;
 pub use shape::Shape;
-pub use source::Source;
+pub use source::{CompileError, Source};
 pub use spirv::{Reconvergence, SpirvOptions};
 pub use split::SPLIT_VERSION;
 pub use target::{Target, Worker};

@@ -16,6 +16,7 @@ pub(crate) const WORKGROUP_LANES: &str = wgsl_files!("lanes_workgroup");
 pub(crate) const JOINS: &str = wgsl_files!("joins", "frame_pool", "blocks", "messages");
 pub(crate) const CUT_OFFS: &str = wgsl_files!("cut_offs");
 pub(crate) const PROFILE: &str = wgsl_files!("profile");
+pub(crate) const DOUBLES: &str = wgsl_files!("doubles");
 pub(crate) const NO_JOINS: &str = wgsl_files!("no_joins");
 pub(crate) const SCHEDULER: &str = wgsl_files!(
     "state",
@@ -50,7 +51,8 @@ pub(crate) fn runtime_uses(name: &str) -> bool {
             JOINS,
             CUT_OFFS,
             PROFILE,
-            crate::ir::wide_bits::FUNCTIONS,
+            DOUBLES,
+            crate::ir::wide_calls::BIT_FUNCTIONS,
         ]
         .into_iter()
         .flat_map(tokens::tokenize)
@@ -72,6 +74,7 @@ mod tests {
         let files = Vec::from_iter(starts.windows(2).map(|pair| &text[pair[0]..pair[1]]));
         let functions =
             |file| tokens::declarations(file).into_iter().filter(|declared| !declared.body.is_empty());
+        let mut wrong = Vec::new();
         for file in &files {
             let (_, header) = file.split("\n\n").nth(1).unwrap().split_once("Uses of").unwrap_or_default();
             let listed: HashSet<_> = header.split([' ', ',', '\n']).collect();
@@ -79,8 +82,9 @@ mod tests {
             for name in files.iter().filter(|other| *other != file).flat_map(|other| functions(other)) {
                 let (name, title) = (name.name.text, file.lines().next().unwrap());
                 let is_called = code.windows(2).any(|pair| (pair[0].text, pair[1].text) == (name, "("));
-                assert_eq!(listed.contains(name), is_called, "`{name}` in {title}");
+                wrong.extend((listed.contains(name) != is_called).then(|| format!("`{name}` in {title}")));
             }
         }
+        assert!(wrong.is_empty(), "{wrong:#?}");
     }
 }

@@ -7,7 +7,12 @@ use naga::Module;
 use naga::valid::ModuleInfo;
 
 use crate::ir::{nesting, returns};
-use crate::{CompileError, Number, Quirks, ir, tokens};
+use crate::{Number, Quirks, ir, tokens};
+
+/// Why a program cannot be compiled. The message names the file, and the line and column where it can.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{}", .0.trim_start_matches("error: ").trim_end())]
+pub struct CompileError(pub(crate) String);
 
 /// The WGSL text of a program, with the name that error messages call it by.
 #[derive(Clone, Debug)]

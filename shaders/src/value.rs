@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use crate::Shape;
+use half::f16;
+
+use crate::{Number, Shape};
 
 /// A value of a WGSL type that is known only at run time.
 #[derive(Clone, Debug, PartialEq)]
@@ -55,6 +57,57 @@ impl fmt::Display for Value {
                 listed(members.iter().map(|(name, value)| format!("{name}: {value}")).collect())
             ),
         }
+    }
+}
+
+impl Number {
+    /// The number that `bytes` start with.
+    ///
+    /// # Panics
+    ///
+    /// If there are too few.
+    pub fn decode(self, bytes: &[u8]) -> Value {
+        let mut all = [0; 8];
+        all[..self.bytes()].copy_from_slice(&bytes[..self.bytes()]);
+        let bits = u64::from_le_bytes(all);
+        match self {
+            Self::Unsigned | Self::Unsigned64 => bits.into(),
+            Self::Signed => (bits as i32).into(),
+            Self::Signed64 => bits.cast_signed().into(),
+            Self::Bool => (bits != 0).into(),
+            Self::Float => f32::from_bits(bits as u32).into(),
+            Self::Float64 => f64::from_bits(bits).into(),
+            Self::Float16 => f16::from_bits(bits as u16).to_f64().into(),
+        }
+    }
+
+    /// The bits of `value`, which are the low ones of a number that has fewer than 64. An error says why it does not fit.
+    pub fn bits_of(self, value: &Value) -> Result<u64, String> {
+        let (whole, double, single) = match *value {
+            Value::Bool(truth) if self == Self::Bool => return Ok(truth.into()),
+            _ if self == Self::Bool => return Err("expected true or false".into()),
+            Value::Integer(number) => (Some(number), number as f64, number as f32),
+            Value::Float(number) => {
+                ((number.fract() == 0.0).then_some(number as i128), number, number as f32)
+            }
+            _ => return Err("expected a number".into()),
+        };
+        let unless_overflowed =
+            |bits: u64, is_finite: bool| (is_finite || !double.is_finite()).then_some(bits);
+        let bits = match self {
+            Self::Float64 => Some(double.to_bits()),
+            Self::Float => unless_overflowed(single.to_bits().into(), single.is_finite()),
+            Self::Float16 => {
+                unless_overflowed(f16::from_f64(double).to_bits().into(), f16::from_f64(double).is_finite())
+            }
+            Self::Unsigned64 => whole.and_then(|whole| whole.try_into().ok()),
+            Self::Signed64 => whole.and_then(|whole| whole.try_into().ok()).map(i64::cast_unsigned),
+            Self::Signed => {
+                whole.and_then(|whole| whole.try_into().ok()).map(|whole: i32| whole.cast_unsigned().into())
+            }
+            _ => whole.and_then(|whole| u32::try_from(whole).ok()).map(u64::from),
+        };
+        bits.ok_or_else(|| format!("the type `{}` cannot hold {value}", self.name()))
     }
 }
 

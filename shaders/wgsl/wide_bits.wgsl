@@ -1,17 +1,17 @@
-// The built-in functions on bits, for 64-bit integers. `src/ir/wide_bits.rs` puts calls of these in their place.
+// The built-in functions on bits, for 64-bit integers. `src/ir/wide_calls.rs` puts calls of these in their place.
 
 fn tf_count_ones(a: u64, is_signed: bool) -> u64 {
-    let counts = countOneBits(bitcast<vec2u>(a));
+    let counts = countOneBits(vec2(u32(a), u32(a >> 32u)));
     return u64(counts.x + counts.y);
 }
 
 fn tf_count_leading_zeros(a: u64, is_signed: bool) -> u64 {
-    let counts = countLeadingZeros(bitcast<vec2u>(a));
+    let counts = countLeadingZeros(vec2(u32(a), u32(a >> 32u)));
     return u64(counts.y + select(0u, counts.x, counts.y == 32u));
 }
 
 fn tf_count_trailing_zeros(a: u64, is_signed: bool) -> u64 {
-    let counts = countTrailingZeros(bitcast<vec2u>(a));
+    let counts = countTrailingZeros(vec2(u32(a), u32(a >> 32u)));
     return u64(counts.x + select(0u, counts.y, counts.x == 32u));
 }
 
@@ -24,7 +24,7 @@ fn tf_first_trailing_bit(a: u64, is_signed: bool) -> u64 {
 }
 
 fn tf_reverse_bits(a: u64, is_signed: bool) -> u64 {
-    return bitcast<u64>(reverseBits(bitcast<vec2u>(a).yx));
+    return (u64(reverseBits(u32(a))) << 32u) | u64(reverseBits(u32(a >> 32u)));
 }
 
 fn tf_extract_bits(a: u64, offset: u32, count: u32, is_signed: bool) -> u64 {
@@ -38,4 +38,14 @@ fn tf_insert_bits(a: u64, field: u64, offset: u32, count: u32, is_signed: bool) 
     let width = min(count, 64u - min(offset, 64u));
     let mask = select((~0lu >> ((64u - width) & 63u)) << (offset & 63u), 0lu, width == 0u);
     return (a & ~mask) | ((field << (offset & 63u)) & mask);
+}
+
+// naga's SPIR-V extends an integer by the signedness of the type that it becomes, and not by its own. These keep the two the same.
+
+fn tf_widen_unsigned(a: u32) -> u64 {
+    return u64(a);
+}
+
+fn tf_widen_signed(a: i32) -> i64 {
+    return i64(a);
 }

@@ -67,12 +67,12 @@ mod gpu {
     mod limits;
     #[cfg(target_os = "linux")]
     mod lost_device;
-    mod moves;
+    pub mod moves;
     mod order;
     mod ordinary;
     mod own_programs;
     mod random_trees;
-    mod recording;
+    pub mod recording;
     mod resources;
     mod searches;
     mod sharing;

@@ -18,7 +18,7 @@ fn parse(wgsl: &str) -> Result<Program, String> {
 #[test]
 fn a_mistake_is_named_at_its_own_line_and_column() {
     for (wgsl, expected) in [
-        ("fn t() {}", "p.wgsl: no function is tagged"),
+        ("fn t() {}", "p.wgsl:1:4: no function is tagged"),
         ("/// @tsak\nfn t() {}", "p.wgsl:1:1: unknown tag `@tsak`"),
         ("/// @task\nfn t() {}\n// @fail\nfn f(code: u32) {}", "p.wgsl:4:4: `f` is empty and has no tag"),
         ("// @task\n/// @spawns 2\nfn t() {}", "p.wgsl:2:1: this function has no role"),
@@ -26,7 +26,7 @@ fn a_mistake_is_named_at_its_own_line_and_column() {
         ("/// @task\nconst t = 1;", "p.wgsl:1:1: only a function"),
         ("/// @range\nfn t(x: f32) {}", "p.wgsl:2:4: `t` is a `@range` task, so its last parameter"),
         ("/// @task\nfn t(b: ptr<function, u32>) {}", "`b` is not made of"),
-        ("/// @task\nfn t(a: array<u32, 33>) {}", "pass 128 bytes"),
+        ("/// @task\nfn t(a: array<u32, 1025>) {}", "pass 4096 bytes"),
         ("/// @task\nfn t() { loop { let x = nothing; } }", "p.wgsl:2:25"),
         ("/// @task\nfn t(n: u32) { spawn_t(1.5); }", "p.wgsl:2:24"),
         ("/// @task\nfn t() { if true { ", "p.wgsl:2"),
@@ -65,14 +65,6 @@ fn a_mistake_is_named_at_its_own_line_and_column() {
             "p.wgsl:2:1: `t` can reach its end",
         ),
         ("/// @task\nfn t(n: u32) -> u32 { if n > 0 { return 1; } }", "`t` can reach its end"),
-        ("/// @task\nfn t(n: u32) { let x = u64(n); }", "p.wgsl:2:24: a task cannot use `u64`"),
-        ("/// @task\nfn t(n: u32) { var x = 1li; }", "p.wgsl:2:24: a task cannot use `i64`"),
-        ("/// @task\nfn t(x: f64) {}", "p.wgsl:2:9: a task cannot use `f64`"),
-        ("enable f16;\n/// @task\nfn t(x: f32) { var y = vec2h(); }", "p.wgsl:3:24: a task cannot use `f16`"),
-        (
-            "@group(0) @binding(0) var<storage, read_write> a: atomic<f32>;\n/// @task\nfn t() {}",
-            "p.wgsl:1:51: a task cannot use `atomic<f32>`",
-        ),
         ("struct u64 { low: u32 }\n/// @task\nfn t(x: u64) { let y = z; }", "p.wgsl:3:24"),
         (
             "/// @task\nfn t(n: u32) { _ = array<u32, 300000>()[n]; }",
@@ -97,7 +89,7 @@ fn a_mistake_is_named_at_its_own_line_and_column() {
             ),
             "drivers inline every call",
         ),
-        ("/// @task\nfn t() {}\n/// @max\nfn s(n: i32) {}", "`s` must take one `u32`"),
+        ("/// @task\nfn t() {}\n/// @max\nfn s(n: vec3u) {}", "`s` must take one"),
     ] {
         let message = parse(wgsl).expect_err(wgsl);
         assert!(message.contains(expected), "{wgsl}\n{message}");

@@ -27,6 +27,11 @@ pub fn on_cpu(source: Source, threads: u32) -> Program {
     on_devices(source, &[], Some(&executor(threads)))
 }
 
+/// `source` on two threads of the CPU, and on the GPU.
+pub fn on_both(source: Source) -> [Program; 2] {
+    [on_cpu(source.clone(), 2), on_devices(source, &[&GPU], None)]
+}
+
 /// `source` on each of the paths that this processor has.
 pub fn on_each_path(source: &Source, threads: u32) -> impl Iterator<Item = (Path, Program)> {
     let runtime = Runtime::new().cpu(&executor(threads));

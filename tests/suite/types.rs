@@ -59,7 +59,7 @@ fn integers_of_64_bits_are_exact() {
     let edges = [0, 1, 31, 32, 33, 63, 0xffff_ffff, 1 << 32, 1 << 63, u64::MAX, i64::MAX as u64];
     let mut pairs = Vec::from_iter(edges.iter().flat_map(|&a| edges.map(|b| [a, b])));
     pairs.extend((0..500).map(|_| [0; 2].map(|_| random.u64(..) >> random.u32(..64))));
-    let formulas: [Formula; 25] = [
+    let formulas: [Formula; 26] = [
         ("a + b", u64::wrapping_add),
         ("a - b", u64::wrapping_sub),
         ("a * b", u64::wrapping_mul),
@@ -95,6 +95,7 @@ fn integers_of_64_bits_are_exact() {
         ("-i", |a, _| a.wrapping_neg()),
         ("select(a, b, bool(a & 1))", |a, b| if a & 1 == 1 { b } else { a }),
         ("i64(i32(i)) + i64(u32(b))", |a, b| (i64::from(a as i32) + i64::from(b as u32)) as u64),
+        ("u64(i32(i)) ^ u64(vec2<i64>(vec2(n, u32(b))).y)", |a, b| a as i32 as u64 ^ u64::from(b as u32)),
         ("dot(vec2(a, b).yx, vec2(3lu, 5lu))", |a, b| b.wrapping_mul(3).wrapping_add(a.wrapping_mul(5))),
         ("countOneBits(a) + (countLeadingZeros(a) << 8) + (countTrailingZeros(a) << 16)", |a, _| {
             (a.count_ones() + (a.leading_zeros() << 8) + (a.trailing_zeros() << 16)).into()
@@ -119,13 +120,16 @@ fn doubles_have_their_whole_precision() {
     }
     let mut random = fastrand::Rng::with_seed(2);
     let pairs = Vec::from_iter((0..300).map(|_| [0; 2].map(|_| ((random.f64() - 0.5) * 2e4).to_bits())));
-    let formulas: [Formula; 14] = formulas! {
+    let formulas: [Formula; 17] = formulas! {
         "x + y" => |x, y| x + y,
         "x - y" => |x, y| x - y,
         "-x * y" => |x, y| -x * y,
         "x / y" => |x, y| x / y,
         "sqrt(abs(x))" => |x, _| x.abs().sqrt(),
         "floor(x) + ceil(y) * 3 + trunc(x) * 5 + round(y) * 7" => |x, y| x.floor() + y.ceil() * 3.0 + x.trunc() * 5.0 + y.round() * 7.0,
+        "floor(x * 1e6) + ceil(vec2(x, y) * 1e6).y + round(y * 1e6)" => |x, y| (x * 1e6).floor() + (y * 1e6).ceil() + (y * 1e6).round(),
+        "round(floor(x) + 0.5)" => |x, _| (x.floor() + 0.5).round_ties_even(),
+        "floor(x * 1e6) % 64" => |x, _| (x * 1e6).floor() % 64.0,
         "min(x, y) - 2 * max(x, 0.1)" => |x, y| x.min(y) - 2.0 * x.max(0.1),
         "f64(x < y) + 2 * f64(x >= y) + 4 * f64(x == x) + 8 * f64(x != y)" => |x, y| if x < y { 13.0 } else { 14.0 },
         "f64(f32(x))" => |x, _| f64::from(x as f32),
@@ -136,7 +140,7 @@ fn doubles_have_their_whole_precision() {
         "fma(x, x, abs(y))" => |x, y| x * x + y.abs(),
     };
     assert_formulas("let x = bitcast<f64>(a); let y = bitcast<f64>(b);", &formulas, &pairs, |a, b| {
-        a.abs_diff(b) <= 4
+        a.abs_diff(b) <= 4 || f64::from_bits(a) == f64::from_bits(b)
     });
 }
 

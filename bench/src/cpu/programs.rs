@@ -49,10 +49,6 @@ pub fn report(choice: &Choice, allowed: Duration) -> Result<(), Box<dyn Error>> 
     for case in cases::all(choice.graph, 14)?.iter().filter(|case| is_chosen(case.name)) {
         row(case, &runtimes, &in_c, allowed)?;
     }
-    if is_chosen("connect4") {
-        let (_, elapsed) = compile(&runtimes[0], cases::connect4().source)?;
-        println!("  {:18} {:7.1}", "connect4", 1e3 * elapsed.as_secs_f64());
-    }
     if is_chosen("chain") {
         chains(&runtimes[0], allowed)?;
     }
@@ -72,7 +68,7 @@ fn row(
     in_c: &c::Serial,
     allowed: Duration,
 ) -> Result<(), Box<dyn Error>> {
-    let ((all, compiling), (one, _)) =
+    let ((all_threads, compiling), (one, _)) =
         (compile(all, case.source.clone())?, compile(one, case.source.clone())?);
     let (expected, _) = in_c.run(case.name, &case.input)?;
     let checked = |(answer, elapsed): Answer| match (case.agree)(&answer, &expected) {
@@ -83,7 +79,7 @@ fn row(
     };
     let failed = |error: std::io::Error| taskfront_kernels::Error::WrongAnswer(error.to_string());
     let mut entrants = vec![
-        Entrant::new("WGSL", || checked((case.run)(&all, &case.input)?)),
+        Entrant::new("WGSL", || checked((case.run)(&all_threads, &case.input)?)),
         Entrant::new("one thread", || checked((case.run)(&one, &case.input)?)),
         Entrant::new("C", || checked(in_c.run(case.name, &case.input).map_err(failed)?)),
     ];
@@ -102,6 +98,13 @@ fn row(
         "  {name:12} {turns:5} {compiling:7.1} {all:>7} {one:>8} {c:>7} {rust:>7} {over_serial:7.2} {:9.2}",
         over(&entrants[1])
     );
+    if case.name == "connect4" {
+        let (nodes, serial) = ((case.run)(&all_threads, &case.input)?.0[1], expected[1]);
+        println!(
+            "    it visits {nodes} nodes, which is {:.2} times C's {serial}",
+            f64::from(nodes) / f64::from(serial)
+        );
+    }
     Ok(())
 }
 

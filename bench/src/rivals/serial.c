@@ -8,6 +8,7 @@
 #include <time.h>
 
 typedef uint32_t u32;
+typedef uint64_t u64;
 
 static u32 fib(u32 n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }
 
@@ -154,6 +155,37 @@ static u32 sudoku(Board board) {
     }
 }
 
+enum { ENTRIES = 1 << 20 };
+static u64 table[ENTRIES];
+static u32 visited;
+
+static u64 line(u64 stones, int step) {
+    u64 pairs = stones & stones >> step;
+    return pairs & pairs >> 2 * step;
+}
+
+static u64 stone(u64 all, int nth) {
+    int column = 7 * (0x6051423 >> 4 * nth & 7);
+    return (all + (1ull << column)) & 63ull << column;
+}
+
+static int beats(u64 me, u64 all, int bound) {
+    visited++;
+    int left = 42 - __builtin_popcountll(all);
+    for (int nth = 0; nth < 7; nth++) {
+        u64 mine = me | stone(all, nth);
+        if (line(mine, 1) | line(mine, 6) | line(mine, 7) | line(mine, 8)) return (left + 1) / 2 > bound;
+    }
+    if (!left || bound >= (left - 1) / 2 || bound < -left / 2) return bound < 0;
+    u64 *entry = &table[((me + all) * 0x9e3779b97f4a7c15 >> 32) % ENTRIES];
+    int answer = *entry >> 6 & 1, known = (int)(*entry & 63) - 32;
+    if (*entry >> 7 == me + all + 1 && (answer ? known >= bound : known <= bound)) return answer;
+    answer = 0;
+    for (int nth = 0; nth < 7 && !answer; nth++) answer = stone(all, nth) && !beats(me ^ all, all | stone(all, nth), -bound - 1);
+    *entry = (me + all + 1) << 7 | answer << 6 | (bound + 32);
+    return answer;
+}
+
 static u32 input[1 << 20], answer[1 << 20];
 
 // Returns how many words the answer has.
@@ -181,6 +213,13 @@ static size_t work(const char *name, size_t words) {
         }
         return words;
     }
+    if (!strcmp(name, "connect4")) {
+        u64 position[2];
+        memcpy(position, input, sizeof position);
+        int score = -32;
+        for (int step = 32; step; step /= 2) score += step * beats(position[0], position[1], score + step - 1);
+        return answer[0] = score, answer[1] = visited, 2;
+    }
     if (strcmp(name, "sudoku")) exit(2);
     Board board;
     memcpy(&board, input, sizeof board);
@@ -199,6 +238,7 @@ int main(int count, char **arguments) {
     size_t words = fread(input, 4, sizeof input / 4, file);
     // So that no page is first touched while the clock runs.
     memset(answer, 0, sizeof answer), memset(nodes, 0, sizeof nodes), memset(order, 0, sizeof order);
+    memset(table, 0, sizeof table);
     uint64_t started = now();
     words = work(arguments[1], words);
     uint64_t elapsed = now() - started;

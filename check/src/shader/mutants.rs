@@ -157,7 +157,7 @@ fn only_the_orderings_that_define_a_policy_or_close_a_tally_survive() {
 #[test]
 fn joins_need_all_their_orderings() {
     let mutants = &mutants(fib) - &mutants(relay);
-    assert_eq!(mutants.len(), 20, "docs/memory-model.md has this count");
+    assert_eq!(mutants.len(), 23, "docs/memory-model.md has this count");
     assert_eq!(survivors(fib, mutants), []);
 }
 

@@ -63,10 +63,10 @@ pub(super) fn with_deepening_rules<T>(
 ) -> Result<T> {
     let (watch, mut reached) = (options.watch(), 0);
     for rows in TABLE_ROWS {
-        match search(rows, &watch.remaining()) {
-            Err(Error::Runtime(taskfront::Error::Task { code })) => reached = code,
-            finished => return finished,
-        }
+        let result = search(rows, &watch.remaining());
+        let Err(Error::Runtime(error)) = &result else { return result };
+        let &taskfront::Error::Task { code } = error.cause() else { return result };
+        reached = code;
     }
     let limit = TABLE_ROWS[TABLE_ROWS.len() - 1];
     Err(Error::Limit(format!(

@@ -4,6 +4,7 @@
 use std::fmt::Write;
 
 use super::chosen;
+use crate::number::Number;
 use crate::program::supplied::reduce_name;
 use crate::{Operation, Program, Width};
 
@@ -17,9 +18,15 @@ pub(super) fn sums(program: &Program, width: Width) -> bool {
 
 /// A variable and an update for each reduction, and each total by its number.
 pub(super) fn generate(program: &Program) -> String {
-    let sum =
-        if sums(program, Width::Double) { "bitcast<vec2u>(bitcast<f64>(a) + bitcast<f64>(b))" } else { "a" };
-    let mut text = format!("fn tf_add_doubles(a: vec2u, b: vec2u) -> vec2u {{\n    return {sum};\n}}\n\n");
+    let sum = if sums(program, Width::Double) {
+        let [a, b] = ["a", "b"].map(|name| {
+            Number::Float64.value_of(&mut ["x", "y"].map(|half| format!("{name}.{half}")).into_iter())
+        });
+        format!("let sum = {a} + {b};\n    return vec2({});", Number::Float64.words_of("sum").join(", "))
+    } else {
+        "return a;".into()
+    };
+    let mut text = format!("fn tf_add_doubles(a: vec2u, b: vec2u) -> vec2u {{\n    {sum}\n}}\n\n");
     let counts = ["x", "y", "z", "w"].map(|count| format!("vec2u(counts.{count}, 0u)"));
     let mut totals = Vec::from_iter(
         ["vec2u(run.x, 0u)".into(), "spawned".into(), "vec2u(run.y, 0u)".into()].into_iter().chain(counts),

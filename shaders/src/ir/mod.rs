@@ -4,7 +4,7 @@
 //! |---|---|---|
 //! | [`returns`] | After parsing | Lets a function end in a `loop` |
 //! | [`pointers`] | After parsing | Lets a function take a pointer to a field, an element or a buffer |
-//! | [`wide_bits`] | After the split | Gives 64-bit integers the built-in functions on bits |
+//! | [`wide_calls`] | After the split | Supplies the operations on 64 bits that a device lacks or gets wrong |
 //! | [`flatten`] | For a driver, if [`nesting`] says so | Turns nested branches into a sequence of guarded ones |
 //!
 //! A pass may leave a function's expressions out of order or out of scope. [`repair`] then makes it valid again.
@@ -17,7 +17,7 @@ pub(crate) mod operands;
 mod pointers;
 mod repair;
 pub(crate) mod returns;
-pub(crate) mod wide_bits;
+pub(crate) mod wide_calls;
 
 use naga::{Block, Function, Module, Span, Statement};
 

@@ -107,7 +107,9 @@ impl Width {
     pub(crate) fn passed(self, value: &str, shape: &Shape) -> String {
         match shape {
             Shape::Number(Number::Signed) => format!("bitcast<vec2u>(vec2({value}, {value} >> 31u))"),
-            Shape::Number(number) if number.bytes() == 8 => format!("bitcast<vec2u>({value})"),
+            Shape::Number(number) if number.bytes() == 8 => {
+                format!("vec2({})", number.words_of(value).join(", "))
+            }
             _ => format!("{}({value})", self.type_name()),
         }
     }

@@ -19,7 +19,7 @@ pub enum WideType {
     Atomic64,
     /// `atomic<f32>`
     FloatAtomic,
-    /// A function such as `sin` or `pow` of an `f64`, which no GPU has.
+    /// A function such as `sin` or `pow` of an `f64`, which does not run on a GPU.
     Float64Function,
 }
 
@@ -70,7 +70,7 @@ pub(super) fn floats_named_in(text: &str) -> impl Iterator<Item = &'static str> 
         .map(|(_, extension)| extension)
 }
 
-/// The first call of a function that SPIR-V has only for narrower floats.
+/// The first call of a function that SPIR-V has only for narrower floats, or of `modf`, which lavapipe gets wrong.
 fn function_of_double(
     source: &Source,
     module: &Module,
@@ -97,11 +97,12 @@ fn function_of_double(
         M::Log2,
         M::Radians,
         M::Degrees,
+        M::Modf,
     ];
     module.functions.iter().find_map(|(handle, function)| {
         let is_double = |value: naga::Handle<Expression>| info[handle][value].ty.inner_with(&module.types).scalar() == Some(Scalar::F64);
         let call = function.expressions.fetch_if(|expression| matches!(expression, Expression::Math { fun, arg, .. } if lacked.contains(fun) && is_double(*arg)))?;
-        let problem = "no GPU has this function of an `f64`: run the program on the CPU, or give the function an `f32`";
+        let problem = "this function of an `f64` does not run on a GPU: run the program on the CPU, or give the function an `f32`";
         Some((WideType::Float64Function, source.error_at(crate::ir::offset(function.expressions.get_span(call)), problem)))
     })
 }

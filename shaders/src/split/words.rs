@@ -45,9 +45,10 @@ fn to_words(editor: &mut Editor, expr: Value, scalar: Scalar) -> Vec<Value> {
             editor.add(Expression::Bitcast { expr, ty })
         }
         Scalar { width: 8, .. } => {
-            let ty = pair_of(editor, Scalar::U32);
-            let base = editor.add(Expression::Bitcast { expr, ty });
-            return [0, 1].map(|index| editor.add(Expression::AccessIndex { base, index })).into();
+            let ty = editor.scalar(Scalar::U64);
+            let bits = editor.add(Expression::Bitcast { expr, ty });
+            let halves = [bits, editor.with_word(bits, BinaryOperator::ShiftRight, 32)];
+            return halves.map(|expr| editor.add(Expression::As { expr, target: Scalar::U32 })).into();
         }
         _ => editor.add(Expression::Bitcast { expr, ty }),
     }]
@@ -65,8 +66,10 @@ fn from_words(editor: &mut Editor, words: &mut &[Value], scalar: Scalar) -> Valu
             editor.add(Expression::AccessIndex { base, index: 0 })
         }
         Scalar { width: 8, .. } => {
-            let pair = pair_of(editor, Scalar::U32);
-            let expr = editor.add(Expression::Compose { ty: pair, components: own.into() });
+            let [left, high] =
+                [own[0], own[1]].map(|expr| editor.add(Expression::As { expr, target: Scalar::U64 }));
+            let right = editor.with_word(high, BinaryOperator::ShiftLeft, 32);
+            let expr = editor.add(Expression::Binary { op: BinaryOperator::InclusiveOr, left, right });
             editor.add(Expression::Bitcast { expr, ty })
         }
         _ => editor.add(Expression::Bitcast { expr: own[0], ty }),

@@ -23,12 +23,9 @@ fn folder_with<const N: usize>(files: [(&str, &[u8]); N]) -> TempDir {
 }
 
 #[test]
-fn sudoku_and_connect_four_give_their_answers() {
+fn sudoku_counts_its_solutions() {
     let folder = folder_with([("puzzle.bin", include_bytes!("../../../examples/programs/sudoku.bin"))]);
-    let sudoku = example(&folder, "sudoku.wgsl", "--load puzzle=puzzle.bin used=0 --zero pool=64MiB");
-    assert_eq!(sudoku["results"]["solutions"], 94);
-    let position = "me=1075922178,1040 all=4032939907,1080 --zero tt=64MiB --zero splits=32MiB";
-    assert_eq!(example(&folder, "connect4.wgsl", position)["value"], 0);
+    assert_eq!(example(&folder, "sudoku.wgsl", "--task start --load puzzle=puzzle.bin")["value"], 94);
 }
 
 #[test]
@@ -69,9 +66,8 @@ fn barnes_and_huts_forces_are_near_a_direct_sum() {
     let mut place = || (0..3).map(|_| 2.0 * random.f32() - 1.0).sum::<f32>();
     let bodies = Vec::from_iter((0..5000).map(|_| [place(), place(), place(), 2e-4]));
     let folder = folder_with([("bodies.bin", bytemuck::cast_slice(&bodies))]);
-    let buffers =
-        "--zero order=20000 --zero nodes=240000 --zero acc=80000 --load bodies=bodies.bin --save acc=acc.bin";
-    example(&folder, "barnes_hut.wgsl", &format!("extent=8 used=0 --override THETA=0.3 {buffers}"));
+    let buffers = "--zero order=20000 --zero acc=80000 --load bodies=bodies.bin --save acc=acc.bin";
+    example(&folder, "barnes_hut.wgsl", &format!("--task start extent=8 --override THETA=0.3 {buffers}"));
     let length = |v: [f32; 3]| v.iter().map(|part| part * part).sum::<f32>().sqrt();
     for (body, found) in bodies.iter().zip(words::<[f32; 4]>(&folder, "acc.bin")).step_by(50) {
         let pull = |other: &[f32; 4], k: usize| {

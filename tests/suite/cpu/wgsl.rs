@@ -45,7 +45,7 @@ fn memory_grows_with_depth_and_an_endless_run_meets_its_limits() {
     };
     assert_eq!(run("bushy", "depth", 22, &frugal).unwrap().value, (1 << 22).into());
     assert_eq!(run("spawns", "depth", 22, &frugal).unwrap().tasks, (1 << 23) - 1);
-    assert!(matches!(run("deep", "left", !0, &frugal), Err(Error::MemoryLimit { .. })));
+    assert!(matches!(run("deep", "left", !0, &frugal).unwrap_err().cause(), Error::MemoryLimit { .. }));
     let brief = RunOptions::default().timeout(Duration::from_millis(20));
     assert!(matches!(run("bushy", "depth", 60, &brief), Err(Error::TimedOut(_))));
 }
@@ -70,11 +70,14 @@ fn a_task_can_fail_and_is_held_to_its_fuel_and_its_spawns() {
         let spin = |most, count| {
             program.task::<u32, ()>("spin").unwrap().run_range(most, count).options(&options).wait()
         };
-        assert!(matches!(spin(1, 100), Err(Error::Task { code: 77 })), "{path}");
-        assert!(matches!(spin(1001, 70), Err(Error::OutOfFuel { fuel: 1000 })), "{path}");
+        assert!(matches!(spin(1, 100).unwrap_err().cause(), Error::Task { code: 77 }), "{path}");
+        assert!(matches!(spin(1001, 70).unwrap_err().cause(), Error::OutOfFuel { fuel: 1000 }), "{path}");
         assert_eq!(spin(1000, 70).unwrap().reduction("trips"), Some(35_000), "{path}");
         let wide = program.task::<[u32; 2], ()>("wide").unwrap();
-        assert!(matches!(wide.run([3, 6]).wait(), Err(Error::TooManySpawns { bound: 5 })), "{path}");
+        assert!(
+            matches!(wide.run([3, 6]).wait().unwrap_err().cause(), Error::TooManySpawns { bound: 5 }),
+            "{path}"
+        );
         assert_eq!(wide.run([6, 5]).wait().unwrap().tasks, (5_u64.pow(7) - 1) / 4, "{path}");
     });
 }

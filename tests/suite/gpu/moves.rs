@@ -77,7 +77,7 @@ impl TaskTree for Braid {
 
 /// Takes `run` to its end on each of `programs` in turn, cancelling it as soon as it has made any progress. After so many
 /// `moves` it is left to finish.
-fn relay<T, E: ToString>(
+pub fn relay<T, E: ToString>(
     programs: &[Program],
     moves: usize,
     run: impl Fn(&Program, &RunOptions) -> Result<Report<T>, E>,

@@ -26,7 +26,7 @@ const SPLIT: &str = "
         }
     }";
 
-fn submit<T>(gpu: &Gpu, recorder: &mut Recorder, run: Run<T>, dispatches: u32) -> Result<Report> {
+pub fn submit<T>(gpu: &Gpu, recorder: &mut Recorder, run: Run<T>, dispatches: u32) -> Result<Report> {
     let mut encoder = gpu.device().create_command_encoder(&Default::default());
     let receipt = recorder.record(&mut encoder, run, dispatches)?;
     assert!(receipt.outcome().is_none());

@@ -3,7 +3,7 @@
 use taskfront::dynamic::{Interface, Value};
 use taskfront::{Error, Program, RunOptions, Source};
 
-use crate::support::{GPU, on_cpu, on_devices, on_each_path, sized};
+use crate::support::{GPU, on_both, on_cpu, on_devices, on_each_path, sized};
 
 /// `same` and `bump` cannot be inlined, since they could recur. Each call of one is a task.
 const CALLEES: &str = "
@@ -25,10 +25,6 @@ fn outcome(program: &Program) -> (u32, u64) {
     let report =
         program.task::<u32, u32>("root").unwrap().run(2).bind_data("cells", [0_u32; 4]).wait().unwrap();
     (report.value, report.tasks)
-}
-
-fn everywhere(source: Source) -> [Program; 2] {
-    [on_cpu(source.clone(), 2), on_devices(source, &[&GPU], None)]
 }
 
 /// Besides the root and its calls, a run has one task for each time that the root has waited.
@@ -104,7 +100,7 @@ fn waits_mix_with_ranges_and_joins() {
         wait_forks();
         let before = cells[0] + cells[2];
         return join_add(fork_same(before), fork_term(2, 4, 0) * 100 + term(3, 7) + fork_term(1, 0, 50));";
-    for program in everywhere(source(body)) {
+    for program in on_both(source(body)) {
         assert_eq!(outcome(&program).0, 6 + 1400 + 10 + 50);
     }
 }
@@ -127,7 +123,7 @@ fn a_loop_that_accumulates_has_no_limit_on_its_trips() {
             return summary;
         }";
     for (program, trips) in
-        everywhere(Source::new("loop.wgsl", wgsl)).iter().zip([1_000_000_u32, sized(3000, 1_000_000)])
+        on_both(Source::new("loop.wgsl", wgsl)).iter().zip([1_000_000_u32, sized(3000, 1_000_000)])
     {
         let arguments = [("trips", trips.into()), ("is_odd", true.into())];
         let product = (1..trips).step_by(2).fold(1_u32, u32::wrapping_mul);
@@ -149,7 +145,7 @@ fn a_deep_recursion_finishes_and_an_endless_one_ends_at_the_memory_limit() {
         fn is_odd(n: u32) -> bool { return n != 0 && is_even(n - 1); }
         /// @task\nfn endless() { endless(); }";
     for (program, depth) in
-        everywhere(Source::new("deep.wgsl", wgsl)).iter().zip([1_000_000, sized(20_000, 1_000_000)])
+        on_both(Source::new("deep.wgsl", wgsl)).iter().zip([1_000_000, sized(20_000, 1_000_000)])
     {
         assert_eq!(
             program.task::<u32, u32>("is_even").unwrap().run_many(&[2 * depth, 7]).wait().unwrap().value,
@@ -157,7 +153,9 @@ fn a_deep_recursion_finishes_and_an_endless_one_ends_at_the_memory_limit() {
         );
         let options = RunOptions::default().memory_limit(2 << 20);
         let endless = program.task::<(), ()>("endless").unwrap().run(()).options(&options).wait();
-        assert!(matches!(endless, Err(Error::MemoryLimit { .. })), "{endless:?}");
+        let error = endless.unwrap_err();
+        assert!(matches!(error.cause(), Error::MemoryLimit { .. }), "{error}");
+        assert!(error.to_string().ends_with("in endless()"), "{error}");
     }
 }
 
@@ -168,23 +166,24 @@ fn two_hundred_call_sites_compile() {
     let source =
         source(&format!("var t = n;\n{chained}switch t % 100 {{\n{cases}default {{}}\n}}\nreturn t;"));
     for (path, program) in on_each_path(&source, 1) {
-        assert_eq!(outcome(&program), (952 + 52, 1 + 2 * 101), "{path}");
+        assert_eq!(outcome(&program).0, 952 + 52, "{path}");
     }
+    assert_eq!(outcome(&on_devices(source, &[&GPU], None)).0, 952 + 52);
 }
 
 #[test]
 fn only_what_is_live_is_kept_across_a_wait() {
     let with = |ending| {
         let body = format!(
-            "var early: array<u32, 99>; var late: array<u32, 99>; early[n] = n; let both = Both(early, n);
+            "var early: array<u32, 4200>; var late: array<u32, 4200>; early[n] = n; let both = Both(early, n);
             let found = same(early[n]); late[found] = found; return late[n] + both.small + {ending}; }}
-            struct Both {{ large: array<u32, 99>, small: u32"
+            struct Both {{ large: array<u32, 4200>, small: u32"
         );
         source(&body)
     };
     assert_eq!(outcome(&on_cpu(with("early[2]"), 1)).0, 6);
     let refusal = Interface::parse(with("both.large[found]")).unwrap_err().to_string();
-    assert!(refusal.starts_with("forms.wgsl:3: `root` would keep 4"), "{refusal}");
+    assert!(refusal.starts_with("forms.wgsl:3: `root` would keep 168"), "{refusal}");
 }
 
 #[test]

@@ -1,7 +1,11 @@
-//! Plain calls of tasks, forks, and loops that accumulate them.
+//! Plain calls of tasks, forks, cut-offs, large state, and finding mistakes in them.
 
+mod cut_offs;
 mod forms;
 mod generator;
+mod indexed;
+mod large;
+mod mistakes;
 mod oracle;
 mod random;
 mod text;

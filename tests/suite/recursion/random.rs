@@ -1,6 +1,5 @@
 //! Seeded recursive programs against a direct evaluation, on every device and under the race checker.
 
-use taskfront::dynamic::Interface;
 use taskfront::{Program, Source};
 use taskfront_check::{Check, Verdict};
 
@@ -25,17 +24,8 @@ impl Case {
         Self { text: program.to_string(), runs: [0, 1, 2, 7, 12].map(run).into() }
     }
 
-    /// Those of the first so many `seeds` whose waits keep no more than a task can take.
     fn all(seeds: u64, calls: u32) -> impl Iterator<Item = (u64, Self)> {
-        let fits = |case: &Self| match Interface::parse(case.source()) {
-            Err(error) if error.to_string().contains("while it waits here") => false,
-            parsed => parsed.map(|_| true).unwrap_or_else(|error| panic!("{error}\n{}", case.text)),
-        };
-        let cases = Vec::from_iter(
-            (0..seeds).map(|seed| (seed, Self::new(seed, calls))).filter(|(_, case)| fits(case)),
-        );
-        assert!(cases.len() as u64 >= seeds * 3 / 4);
-        cases.into_iter()
+        (0..seeds).map(move |seed| (seed, Self::new(seed, calls)))
     }
 
     fn source(&self) -> Source {
