@@ -103,10 +103,14 @@ impl LongOptions {
         Ok(())
     }
 
+    /// The checkpoint that a `turn` resumes.
+    pub fn resumed(&self, turn: Turn) -> Option<PathBuf> {
+        self.resume.as_deref().map(|path| turn.file(path)).filter(|_| turn != Turn::Second { resumes: false })
+    }
+
     pub fn apply(&self, options: RunOptions, turn: Turn) -> RunOptions {
         let of_turn = |path| turn.file(path);
-        let resume = self.resume.as_deref().map(of_turn).filter(|_| turn != Turn::Second { resumes: false });
-        let options = resume.into_iter().fold(options, RunOptions::resume);
+        let options = self.resumed(turn).into_iter().fold(options, RunOptions::resume);
         let options = self.file().map(of_turn).into_iter().fold(options, RunOptions::checkpoint);
         let options = self.checkpoint_every.into_iter().fold(options, RunOptions::checkpoint_every);
         let governor = self.share.into_iter().fold(Governor::default(), Governor::share);

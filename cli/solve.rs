@@ -165,9 +165,13 @@ pub fn solve<Answer: Comparable>(
             Ok((report.value, outcome))
         }
         _ => {
-            let solved = attempt.run_program(problem.source(), |program, options| {
-                problem.run(program, options).map_err(&explain)
-            });
+            let is_old = options
+                .long
+                .resumed(attempt.turn)
+                .is_some_and(|path| taskfront::internals::has_format_1(&path));
+            let source = if is_old { problem.format_1_source() } else { problem.source() };
+            let solved = attempt
+                .run_program(source, |program, options| problem.run(program, options).map_err(&explain));
             solved.map(|(report, outcome)| (report.value, outcome))
         }
     };

@@ -147,9 +147,7 @@ fn barnes_hut(program: &Program, bodies: &[u32]) -> Result<Answer> {
 }
 
 fn sudoku(program: &Program, puzzle: &[u32]) -> Result<Answer> {
-    let (run, started) =
-        (program.task::<(), u32>("start")?.run(()).bind_data("puzzle", puzzle), Instant::now());
-    Ok((vec![run.wait()?.value], started.elapsed()))
+    timed(program.task::<(), ()>("start")?.run(()).bind_data("puzzle", puzzle), "solutions", &[])
 }
 
 /// The score, and the nodes that were visited, which vary.

@@ -90,9 +90,8 @@ pub fn check<'a>(
         Workload::Problem(Named::Sort { keys, sized }) => {
             let sort = Sort::new(at_most(sized.n, 1_000_000)?, (*keys).into())?;
             let (check, root) = (start(sort.source())?.bind("keys", &sort.halves()), sort.root());
-            let is_sorted = move |run: &Finished| {
-                run.buffer("keys").is_some_and(|keys| sort.checked(value(run), &keys).is_ok())
-            };
+            let is_sorted =
+                move |run: &Finished| run.buffer("keys").is_some_and(|keys| sort.checked(&keys).is_ok());
             check.expect(is_sorted).run("sort", root)?
         }
     })

@@ -3,6 +3,7 @@
 use taskfront_shaders::{Mark, Program, Quirks, Shader, Target};
 
 pub use crate::core::bindings::{check_size, in_order};
+pub use crate::core::checkpoint::has_format_1;
 pub use crate::core::cluster::thief::{LocalQueue, StealMessage, Thief};
 pub use crate::core::indexed::EMPTY as NO_RECORDS;
 pub use crate::core::options::Tuning;

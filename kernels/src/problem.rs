@@ -13,6 +13,11 @@ pub trait Problem<Answer = u64>: Display {
     /// The task program.
     fn source(&self) -> Source;
 
+    /// The program that resumes a checkpoint of format 1. One that has been rewritten to wait keeps its old text for that.
+    fn format_1_source(&self) -> Source {
+        self.source()
+    }
+
     /// Solves it with the `program` that was compiled from [`Self::source`], on that program's devices.
     fn run(&self, program: &Program, options: &RunOptions) -> Result<Report<Answer>>;
 
@@ -81,6 +86,10 @@ impl<Answer: Comparable> Verified<Answer> {
 impl<Answer: Comparable> Problem for Verified<Answer> {
     fn source(&self) -> Source {
         self.problem.source()
+    }
+
+    fn format_1_source(&self) -> Source {
+        self.problem.format_1_source()
     }
 
     fn in_rust(&self, executor: &Executor, options: &RunOptions) -> Option<Result<cpu::Report<u64>>> {

@@ -59,9 +59,14 @@ impl Program {
         (0..self.rings_of_kinds.len()).filter(move |&kind| self.rings_of_kinds[kind] == ring)
     }
 
+    /// The ring that holds this `kind`.
+    pub fn ring_of_kind(&self, kind: u32) -> u32 {
+        self.rings_of_kinds[kind as usize]
+    }
+
     /// What an entry of this `kind` says that it is: its ring, and where rings are shared, its kind above that.
     pub fn kind_word(&self, kind: u32) -> u32 {
-        self.rings_of_kinds[kind as usize] | if self.shares_rings() { kind << RING_BITS } else { 0 }
+        self.ring_of_kind(kind) | if self.shares_rings() { kind << RING_BITS } else { 0 }
     }
 
     /// The reverse. `None` if the `word` is that of a record or a message.

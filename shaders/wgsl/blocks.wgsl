@@ -9,7 +9,7 @@
 // Uses of the other files:
 //   frame_pool.wgsl: FreeList, claim_frames, link_free, take_from, give_to
 //   lanes_*.wgsl: agreed
-//   state.wgsl: params, lane, worker, rolled
+//   state.wgsl: params, lane, worker
 //   task.wgsl: lent_blocks, blocks_used, stage_uncounted
 
 var<private> free_blocks: FreeList;

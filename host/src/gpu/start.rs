@@ -83,8 +83,7 @@ impl Start {
             Self::Host(roots) => {
                 let words = roots
                     .ranges()
-                    .map(|(arguments, count)| parsed.entry(roots.task as u32, arguments, 0, count))
-                    .flatten()
+                    .flat_map(|(arguments, count)| parsed.entry(roots.task as u32, arguments, 0, count))
                     .chain([roots.ranges.len() as u32]);
                 let buffer = gpu.buffer(&Vec::from_iter(words))?;
                 Ok((buffer.clone(), Copying::of_entries(parsed), Word { offset: buffer.size() - 4, buffer }))

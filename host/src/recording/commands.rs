@@ -50,7 +50,11 @@ impl<'a> Commands<'a> {
             Transfer { flow, room, account, copying }
         };
         let (feed, mut drains) = (
-            feed_drain.feed(&transfer(layout::INFLOWS + task as u32, copying, &roots), room, &roots)?,
+            feed_drain.feed(
+                &transfer(layout::INFLOWS + parsed.ring_of_kind(task as u32), copying, &roots),
+                room,
+                &roots,
+            )?,
             Vec::new(),
         );
         for ((ring, output), (records, _)) in

@@ -62,14 +62,11 @@ impl Sort {
         [&self.keys[..], &vec![0; self.keys.len()]].concat()
     }
 
-    /// The count of keys, if a run has `placed` them all, and its `halves` start with them in order.
-    pub fn checked(&self, placed: u64, halves: &[u32]) -> Result<u64> {
-        match self.sorted.iter().zip(halves).position(|(expected, found)| expected != found) {
+    /// The count of keys, if a run's `halves` start with them in order.
+    pub fn checked(&self, halves: &[u32]) -> Result<u64> {
+        match (0..self.sorted.len()).find(|&place| halves.get(place) != Some(&self.sorted[place])) {
             Some(place) => Err(Error::WrongAnswer(format!("key {place} is not the standard library's"))),
-            None if placed != self.keys.len() as u64 => {
-                Err(Error::WrongAnswer(format!("{self} placed {placed} keys")))
-            }
-            None => Ok(placed),
+            None => Ok(self.sorted.len() as u64),
         }
     }
 }
@@ -77,6 +74,10 @@ impl Sort {
 impl Problem for Sort {
     fn source(&self) -> Source {
         include_wgsl!("sort.wgsl")
+    }
+
+    fn format_1_source(&self) -> Source {
+        include_wgsl!("format1.wgsl")
     }
 
     fn in_rust(
@@ -87,16 +88,19 @@ impl Problem for Sort {
         let keys = cells(self.halves());
         let report =
             executor.tree(&Halves { keys: &keys }).run(Call::Sort(self.root())).options(options).wait();
-        Some(report.map_err(Error::from).and_then(|report| {
-            self.checked(report.value.into(), &words(keys)).map(|count| report.map(|_| count))
-        }))
+        Some(
+            report
+                .map_err(Error::from)
+                .and_then(|report| self.checked(&words(keys)).map(|count| report.map(|_| count))),
+        )
     }
 
     fn run(&self, program: &Program, options: &RunOptions) -> Result<Report<u64>> {
         let keys = cells(self.halves());
-        let run = program.task::<_, u32>("sort")?.run(self.root()).named(self).bind_writable("keys", &keys);
-        let report = run.options(options).wait()?.map(u64::from);
-        self.checked(report.value, &words(keys)).map(|_| report)
+        let [first, count, half] = self.root().map(Into::into);
+        let run = program.call("sort", &[("first", first), ("count", count), ("half", half)]).named(self);
+        let report = run.bind_writable("keys", &keys).options(options).wait()?;
+        self.checked(&words(keys)).map(|count| report.map(|_| count))
     }
 
     /// By the standard library, which cannot be interrupted.
@@ -104,7 +108,7 @@ impl Problem for Sort {
         let (watch, mut keys) = (options.watch(), self.keys.clone());
         keys.sort_unstable();
         watch.check(0)?;
-        self.checked(keys.len() as u64, &keys).map(|count| (count, count))
+        self.checked(&keys).map(|count| (count, count))
     }
 
     fn unit(&self) -> &'static str {

@@ -1,5 +1,4 @@
-// Merge sort. Keys pass between tasks only by ordinary stores: a merge's children read the two runs that its own
-// forks left it. Each task returns how many keys it has placed.
+// Merge sort. Keys pass between tasks only by ordinary stores: the pieces of a merge read the two runs that its forks left.
 
 // Two halves, between which the levels alternate. The keys start and end in the first.
 @group(0) @binding(0) var<storage, read_write> keys: array<u32>;
@@ -13,11 +12,15 @@ fn other_half(half: u32) -> u32 {
 
 // Sorts `count` keys from `first` into the half that starts at `half`.
 /// @task
-fn sort(first: u32, count: u32, half: u32) -> u32 {
+fn sort(first: u32, count: u32, half: u32) {
     if count > LEAF {
         let left = count / 2;
-        let source = other_half(half);
-        return join_merge(first, half, fork_sort(first, left, source), fork_sort(first + left, count - left, source));
+        fork_sort(first, left, other_half(half));
+        fork_sort(first + left, count - left, other_half(half));
+        wait_forks();
+        if count <= PIECE { piece(first, half, left, count - left, 0); }
+        else { fork_piece(first, half, left, count - left, (count + PIECE - 1) / PIECE); }
+        return;
     }
     let run = half + first;
     for (var done = 0u; done < count; done++) {
@@ -26,19 +29,11 @@ fn sort(first: u32, count: u32, half: u32) -> u32 {
         for (; hole > run && keys[hole - 1] > key; hole--) { keys[hole] = keys[hole - 1]; }
         keys[hole] = key;
     }
-    return count;
-}
-
-/// @task
-fn merge(first: u32, half: u32, left: u32, right: u32) -> u32 {
-    if left + right <= PIECE { return piece(first, half, left, right, 0); }
-    return join_add(0, fork_piece(first, half, left, right, (left + right + PIECE - 1) / PIECE, 0));
 }
 
 // Writes one piece of a merge, after a search for how many keys each run gives to earlier pieces.
 /// @range
-/// @combine add
-fn piece(first: u32, half: u32, left: u32, right: u32, number: u32) -> u32 {
+fn piece(first: u32, half: u32, left: u32, right: u32, number: u32) {
     let a = other_half(half) + first;
     let b = a + left;
     let start = number * PIECE;
@@ -57,8 +52,4 @@ fn piece(first: u32, half: u32, left: u32, right: u32, number: u32) -> u32 {
         keys[half + first + place] = select(from_b, from_a, takes_a);
         low += u32(takes_a);
     }
-    return end - start;
 }
-
-/// @task
-fn add(a: u32, b: u32) -> u32 { return a + b; }

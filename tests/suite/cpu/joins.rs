@@ -92,7 +92,7 @@ fn sort_is_exact_at_any_size_and_notices_a_wrong_key() {
                 u64::from(count)
             );
             let is_in_order = count == 1 || matches!(keys, Keys::Equal | Keys::Sorted);
-            assert_eq!(sort.checked(count.into(), &sort.halves()).is_ok(), is_in_order);
+            assert_eq!(sort.checked(&sort.halves()).is_ok(), is_in_order);
         }
     }
 }

@@ -25,7 +25,10 @@ fn folder_with<const N: usize>(files: [(&str, &[u8]); N]) -> TempDir {
 #[test]
 fn sudoku_counts_its_solutions() {
     let folder = folder_with([("puzzle.bin", include_bytes!("../../../examples/programs/sudoku.bin"))]);
-    assert_eq!(example(&folder, "sudoku.wgsl", "--task start --load puzzle=puzzle.bin")["value"], 94);
+    assert_eq!(
+        example(&folder, "sudoku.wgsl", "--task start --load puzzle=puzzle.bin")["results"]["solutions"],
+        94
+    );
 }
 
 #[test]

@@ -137,7 +137,7 @@ fn connect_four_scores_its_positions_on_each_device() {
         ("5455174361263362225", 0),
         ("5455174361263362", -1),
     ];
-    for (program, count) in on_both(source.with_override("SERIAL_FROM", 12)).iter().zip([4, sized(2, 4)]) {
+    for (program, count) in on_both(source).iter().zip([4, sized(3, 4)]) {
         for (moves, score) in &positions[..count] {
             let play =
                 |[me, all]: [u64; 2], column: u8| [me ^ all, all | (all + (1 << (7 * (column - b'1'))))];

@@ -183,7 +183,7 @@ fn only_what_is_live_is_kept_across_a_wait() {
     };
     assert_eq!(outcome(&on_cpu(with("early[2]"), 1)).0, 6);
     let refusal = Interface::parse(with("both.large[found]")).unwrap_err().to_string();
-    assert!(refusal.starts_with("forms.wgsl:3: `root` would keep 168"), "{refusal}");
+    assert!(refusal.starts_with("forms.wgsl:3:25: `root` would keep 168"), "{refusal}");
 }
 
 #[test]

@@ -19,7 +19,7 @@ fn descend(n: u32, fault: u32) -> u32 {
         assert(fault != 0);
         if fault == 1 { refuse(41); }
         while fault == 2 {}
-        for (var i = 0u; i < 3 && fault == 3; i++) { seen(n); }
+        for (var i = 0u; i < 9 && fault == 3; i++) { seen(n); }
     }
     if n == 0 { return 0; }
     let below = descend(n - 1, fault);
@@ -158,7 +158,7 @@ fn a_common_mistake_is_quoted_with_what_to_do() {
         ("fn t(n: u32) { spawn_u(n); } fn u(n: u32) { t(n); }", "put `/// @task` on the line before `fn u`"),
         ("fn t(n: u32) { u(n); } fn u(n: u32) { u(n); }", "put `/// @task`"),
         ("fn tree(n: u32) { spawn_tere(n); }", "did you mean `spawn_tree`?"),
-        ("/// @untill f", "`@until`"),
+        ("/// @untill f", "write `@until FUNCTION`"),
         ("fn t(n: u32) { assert(n); }", "bool"),
         ("fn t(n: u32) { let x = print(n); }", "must be a statement by itself"),
     ] {

@@ -39,6 +39,13 @@ pub(super) fn resume(
         .ok_or_else(|| refusal(path, "has tasks or results that this program cannot have"))
 }
 
+/// Whether `path` starts as a checkpoint of format 1 does.
+pub fn has_format_1(path: &Path) -> bool {
+    let mut start = [0; MAGIC.len() + 4];
+    File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && start[..] == [MAGIC, &1_u32.to_le_bytes()].concat()
+}
+
 fn read(path: &Path) -> Result<(Identity, Body)> {
     let unreadable = |error| refusal(path, format!("cannot be read: {error}"));
     let file = File::open(path).map_err(unreadable)?;
