@@ -95,7 +95,16 @@ impl Source {
         let mut causes = Vec::from_iter(causes.map(ToString::to_string));
         let message = causes.pop().unwrap_or_default();
         let innermost = error.spans().skip(usize::from(error.spans().len() > 1)).map(|(span, _)| (*span, ""));
-        self.with_labels(text, &message, innermost, causes.into_iter().skip(1).chain(advice_on(&message)))
+        self.with_labels(
+            text,
+            &message,
+            innermost,
+            causes
+                .into_iter()
+                .skip(1)
+                .filter(|cause| !cause.ends_with("] is invalid"))
+                .chain(advice_on(&message)),
+        )
     }
 
     fn with_labels<'a>(
@@ -110,11 +119,12 @@ impl Source {
             let start = self.written_offset(text, start)?;
             Some(
                 Label::primary((), start..self.written_offset(text, end).unwrap_or(start).max(start))
-                    .with_message(label),
+                    .with_message(plainly(label)),
             )
         };
         let labels = Vec::from_iter(labels.filter_map(label));
-        let message = if labels.is_empty() { format!("{}: {message}", self.name) } else { message.into() };
+        let message = plainly(message);
+        let message = if labels.is_empty() { format!("{}: {message}", self.name) } else { message };
         let diagnostic =
             Diagnostic::error().with_message(message).with_labels(labels).with_notes(notes.collect());
         let blanked = self.written.chars().map(|c| if c.is_ascii() && c != '\n' { printable(c) } else { c });
@@ -140,6 +150,11 @@ impl Source {
                 meant => format!("did you mean `{verb}{}`?", meant?),
             });
         }
+        if let Some(output) = name.strip_suffix("_at").filter(|output| declared.contains(output)) {
+            return Some(format!(
+                "only an output that returns an index has `_at`: tag `{output}` with `/// @emit`, and give it `-> u32`"
+            ));
+        }
         let built_in = naga::keywords::wgsl::BUILTIN_IDENTIFIERS.iter().copied().chain([
             "wait_forks",
             "assert",
@@ -157,13 +172,56 @@ fn printable(c: char) -> char {
     if c.is_control() { ' ' } else { c }
 }
 
-/// What to do about the mistakes in types, which are the commonest.
+/// `message` with a plain name for each of naga's scalars and for a generated record, and without naga's numbers for things.
+fn plainly(message: &str) -> String {
+    let mut message = message.to_owned();
+    for (kind, letter) in [("Uint", 'u'), ("Sint", 'i'), ("Float", 'f')] {
+        for width in [2, 4, 8] {
+            message = message.replace(
+                &format!("Scalar(Scalar {{ kind: {kind}, width: {width} }})"),
+                &format!("`{letter}{}`", 8 * width),
+            );
+        }
+    }
+    let word = |word: &str| match word {
+        _ if word.starts_with("`tf_Record") => "a record".to_owned(),
+        _ if word.trim_matches(['[', ']']).parse::<u32>().is_ok() && word.starts_with('[') => {
+            "a value".into()
+        }
+        _ => word.into(),
+    };
+    Vec::from_iter(message.split(' ').map(word)).join(" ")
+}
+
+/// What to do about the commonest mistakes.
 fn advice_on(message: &str) -> Option<String> {
+    let advice: [(&[&str], &str); 5] = [
+        (&["tf_record"], "name one of the record's fields"),
+        (
+            &["arguments, but"],
+            "give each argument. `fork_` and `spawn_` of a range then take a count, and if the range has a result, `fork_` also takes the value for a count of 0",
+        ),
+        (
+            &["string literal"],
+            "WGSL has no strings: `print` names each value itself, and `assert` takes only a condition",
+        ),
+        (&["the type is not a scalar"], "an `override` is a `bool`, a float or an integer of 32 bits"),
+        (
+            &[
+                "conver",
+                "match",
+                "can't work with",
+                "wrong type",
+                "the type of",
+                "expected to be",
+                "`, found `",
+            ],
+            "WGSL converts no types by itself: convert one side, as in `u32(x)` or `f32(x)`",
+        ),
+    ];
     let message = message.to_lowercase();
-    let is_mismatch =
-        ["conver", "match", "can't work with", "wrong type", "the type of", "expected to be", "`, found `"]
-            .iter()
-            .any(|words| message.contains(words));
-    is_mismatch
-        .then(|| "WGSL converts no types by itself: convert one side, as in `u32(x)` or `f32(x)`".into())
+    advice
+        .into_iter()
+        .find(|(signs, _)| signs.iter().any(|sign| message.contains(sign)))
+        .map(|(_, advice)| advice.into())
 }

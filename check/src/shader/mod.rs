@@ -145,12 +145,12 @@ impl<'a> Check<'a> {
     /// An error of the program's own, such as running out of fuel, or a timeout, is returned unless a fault was
     /// found first.
     pub fn run<A: Pod>(&self, task: &str, arguments: A) -> Result<Findings> {
-        self.run_roots(&self.roots(task, arguments, None)?).map_err(taskfront::Error::as_released)
+        self.run_roots(&self.roots(task, arguments, None)?).map_err(taskfront::Error::into_released)
     }
 
     /// Checks a run from `count` roots of a `@range` task.
     pub fn run_range<A: Pod>(&self, task: &str, arguments: A, count: u32) -> Result<Findings> {
-        self.run_roots(&self.roots(task, arguments, Some(count))?).map_err(taskfront::Error::as_released)
+        self.run_roots(&self.roots(task, arguments, Some(count))?).map_err(taskfront::Error::into_released)
     }
 
     /// Checks runs whose `arguments` are given by name, as [`Program::call`](taskfront::Program::call) starts them. With a

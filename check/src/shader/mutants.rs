@@ -154,11 +154,16 @@ fn only_the_orderings_that_define_a_policy_or_close_a_tally_survive() {
     assert_eq!(survivors(relay, mutants), expected.concat());
 }
 
+/// The top of a lane's list of free frames is that lane's alone. It is reached by the same functions as the frames, which are not.
 #[test]
 fn joins_need_all_their_orderings() {
     let mutants = &mutants(fib) - &mutants(relay);
     assert_eq!(mutants.len(), 23, "docs/memory-model.md has this count");
-    assert_eq!(survivors(fib, mutants), []);
+    let tops = [
+        "free_frames = FreeList(counts.x, frame_word(top_word(0u)));",
+        "set_frame_word(top_word(0u), free_frames.first);",
+    ];
+    assert_eq!(survivors(fib, mutants), tops.map(|statement| (statement.to_owned(), Weakening::Private)));
 }
 
 /// `edit` changes the operations of a program whose tasks do nothing.

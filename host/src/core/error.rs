@@ -260,7 +260,7 @@ impl Error {
 
     /// As the first release gave it, if that had such an error.
     #[doc(hidden)]
-    pub fn as_released(self) -> Self {
+    pub fn into_released(self) -> Self {
         match self {
             Self::InTask(failure)
                 if !matches!(

@@ -91,7 +91,7 @@ impl Expected {
         let (parsed, geometry) = (self.program.parsed(), &self.room.queues.geometry);
         let (accounts, summary) = (words.split_off(geometry.summary_words()), Summary::new(words));
         let needs = Vec::from_iter(accounts.chunks(ACCOUNT_WORDS).map(|account| account[0]));
-        summary.check(parsed, self.fuel).map_err(Error::as_released)?;
+        summary.check(parsed, self.fuel).map_err(Error::into_released)?;
 
         let in_tasks = |entries: u32| u64::from(entries.min(self.rooms[0])) * self.tasks_in_each;
         let claimed = (0..parsed.task_rings()).map(|kind| summary.flow_head(layout::INFLOWS + kind)).sum();

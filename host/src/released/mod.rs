@@ -75,7 +75,12 @@ impl Gpu {
 
     /// Compiles a program for this GPU alone.
     pub fn compile_with(&self, source: Source, options: CompileOptions) -> Result<Program> {
-        Runtime::new().gpu(self).compile_options(options).roll_back(false).as_released().compile(source)
+        Runtime::new()
+            .gpu(self)
+            .compile_options(options)
+            .roll_back(false)
+            .with_released_errors()
+            .compile(source)
     }
 }
 

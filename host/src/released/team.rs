@@ -43,8 +43,10 @@ impl<'a> Team<'a> {
     /// Adds a GPU, and compiles the program for it.
     pub fn gpu(mut self, gpu: &Gpu, options: CompileOptions) -> Result<Self> {
         let compiled = GpuProgram::new(gpu, self.parsed.parsed(), options)?;
-        self.programs
-            .push(self.parsed.on(Runtime::without_devices().roll_back(false).as_released(), vec![compiled]));
+        self.programs.push(
+            self.parsed
+                .on(Runtime::without_devices().roll_back(false).with_released_errors(), vec![compiled]),
+        );
         Ok(self)
     }
 
@@ -95,7 +97,8 @@ impl<'a> Team<'a> {
 
     /// As [`Program::task`].
     pub fn task<A: Pod, R: Pod>(&self, name: &str) -> Result<Task<'_, A, R>> {
-        let runtime = self.executor.into_iter().fold(Runtime::without_devices().as_released(), Runtime::cpu);
+        let runtime =
+            self.executor.into_iter().fold(Runtime::without_devices().with_released_errors(), Runtime::cpu);
         let gpus = self.programs.iter().flat_map(Program::gpus).cloned().collect();
         Ok(Task { team: self, task: self.parsed.on(runtime, gpus).task(name)? })
     }

@@ -111,7 +111,7 @@ impl Runtime {
     }
 
     /// With the errors that the first release gave.
-    pub(crate) fn as_released(self) -> Self {
+    pub(crate) fn with_released_errors(self) -> Self {
         Self { names_tasks: false, ..self }
     }
 

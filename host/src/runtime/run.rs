@@ -168,7 +168,7 @@ impl<'a, T> BorrowingRun<'a, T> {
             if let Error::InTask(failure) = &mut error {
                 failure.results.collect_indexed(parsed);
             }
-            if runtime.names_tasks { error } else { error.as_released() }
+            if runtime.names_tasks { error } else { error.into_released() }
         })?;
         report.collect_indexed(parsed);
         let cells = inputs.cells();

@@ -2,10 +2,11 @@
 
 use naga::{BinaryOperator, Expression, Handle, Literal, RelationalFunction, Scalar, TypeInner};
 
+use super::Number::Unsigned;
 use super::component::Component;
 use super::pointer::Pointer;
 use super::scalar::number;
-use super::{Frame, Lowering, Primitive, Register, Result, Unsupported, Value, halves};
+use super::{Frame, Lowering, Primitive, Register, Relation, Result, Unsupported, Value, halves};
 
 impl<'a> Lowering<'a> {
     /// Those that no statement emits are constants, arguments and variables, which take no operations.
@@ -72,7 +73,16 @@ impl<'a> Lowering<'a> {
             Expression::GlobalVariable(global) => self.globals[global.index()],
             Expression::LocalVariable(local) => frame.locals[local.index()],
             Expression::Access { base, index } => {
-                return self.data(frame, index).and_then(|index| self.part_of(frame, base, index[0]));
+                // An index of 64 bits that needs its high word is past any length.
+                let index = match self.data(frame, index)?[..] {
+                    [low, high] => {
+                        let is_huge =
+                            self.with_constant(Primitive::Compare(Relation::NotEqual, Unsigned), high, 0);
+                        self.compute(Primitive::Or, [low, is_huge])
+                    }
+                    ref words => words[0],
+                };
+                return self.part_of(frame, base, index);
             }
             Expression::AccessIndex { base, index } => {
                 let index = self.constant(index);

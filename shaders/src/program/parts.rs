@@ -77,8 +77,13 @@ impl Program {
         let bounds = self.goals().map(|(name, _)| format!("{}{name}", supplied::BOUND_VERB));
         verbs.extend(bounds.map(|name| (name, Verb::Other)));
         verbs.extend(
-            [("tf_fail", Verb::Fail), ("tf_assert", Verb::Fail), ("tf_out_of_fuel", Verb::Fuel)]
-                .map(|(name, verb)| (name.into(), verb)),
+            [
+                ("tf_print", Verb::Print),
+                ("tf_fail", Verb::Fail),
+                ("tf_assert", Verb::Fail),
+                ("tf_out_of_fuel", Verb::Fuel),
+            ]
+            .map(|(name, verb)| (name.into(), verb)),
         );
         let is_runtimes = |name: &str| {
             name.starts_with(PREFIX)

@@ -20,7 +20,8 @@ pub(super) struct Effects {
     pub calls: bool,
     pub forks: bool,
     pub joins: bool,
-    /// It may fail the run by a call, or by running out of fuel. These leave out other tasks too.
+    /// It prints, or may fail the run by a call, or by running out of fuel. These leave out other tasks too.
+    pub prints: bool,
     pub fails: bool,
     pub uses_fuel: bool,
 }
@@ -35,6 +36,7 @@ impl BitOr for Effects {
             calls: self.calls | other.calls,
             forks: self.forks | other.forks,
             joins: self.joins | other.joins,
+            prints: self.prints | other.prints,
             fails: self.fails | other.fails,
             uses_fuel: self.uses_fuel | other.uses_fuel,
         }
@@ -50,9 +52,9 @@ impl Effects {
         self.reads || self.writes
     }
 
-    /// Whether no other task could tell when it runs. Nothing orders reductions, outputs and the like.
+    /// Whether neither another task nor the user could tell when it runs. Nothing orders reductions, outputs and the like.
     pub fn can_be_deferred(self) -> bool {
-        Self { fails: false, uses_fuel: false, ..self } == Self::default()
+        Self { uses_fuel: false, ..self } == Self::default()
     }
 }
 
@@ -111,6 +113,7 @@ impl Functions {
             Verb::WaitForks => Effects { forks: true, ..Effects::default() },
             Verb::Join(task) => Effects { joins: true, ..of_task(task) },
             Verb::JoinedFork(task) | Verb::Spawn(task) => of_task(task),
+            Verb::Print => Effects { prints: true, ..Effects::default() },
             Verb::Fail => Effects { fails: true, ..Effects::default() },
             Verb::Fuel => Effects { uses_fuel: true, ..Effects::default() },
             _ => Effects::default(),

@@ -54,6 +54,7 @@ pub(crate) enum Verb {
     JoinedFork(usize),
     Join(usize),
     Spawn(usize),
+    Print,
     /// A call that may fail the run, and the test of a loop's fuel.
     Fail,
     Fuel,

@@ -62,6 +62,33 @@ fn each_failure_names_its_line_task_and_arguments_and_keeps_what_came_before() {
 }
 
 #[test]
+fn a_task_prints_and_asserts_of_its_calls_in_the_order_of_its_text() {
+    let text = "/// @task\nfn same(n: u32) -> u32 { if n > 99 { return same(n + 1); } return n; }
+        /// @task\nfn root() -> u32 {
+            for (var i = 0u; i < 9; i++) { print(same(i)); assert(same(i) < 4); }
+            return same(100);
+        }";
+    for program in on_both(Source::new("t.wgsl", text)) {
+        let (options, printed) = listening();
+        let error = program.task::<(), u32>("root").unwrap().run(()).options(&options).wait().unwrap_err();
+        assert_eq!(error.to_string(), "t.wgsl:5: an assertion failed, in root()");
+        assert_eq!(*printed.lock().unwrap(), [0, 1, 2, 3, 4].map(|i| format!("t.wgsl:5: same(i) = {i}")));
+    }
+}
+
+#[test]
+fn a_checked_run_holds_a_wide_index_to_its_length_and_a_records_to_their_count() {
+    let text = "/// @task\nfn t(wide: u64, record: u32) -> u32 {
+        var two = array(1u, 2u);
+        _ = cell(two[wide]);
+        return cell_at(record);\n}\n/// @emit\nfn cell(value: u32) -> u32 {}";
+    let checked = |values: &str| command(text, &format!("{values} --checked --json"));
+    assert_eq!(checked("wide=1 record=0").json()["value"], 2);
+    checked("wide=4294967297 record=0").assert_failed(1, "is out of range for a length of 2");
+    checked("wide=0 record=1").assert_failed(1, "t.wgsl:5: the index 1 is out of range for a length of 1");
+}
+
+#[test]
 fn printing_stops_at_its_limit_and_says_so() {
     for program in on_both(Source::new("loud.wgsl", "/// @range\nfn each(i: u32) { print(i); }")) {
         let (options, printed) = listening();
@@ -159,6 +186,10 @@ fn a_common_mistake_is_quoted_with_what_to_do() {
         ("fn t(n: u32) { u(n); } fn u(n: u32) { u(n); }", "put `/// @task`"),
         ("fn tree(n: u32) { spawn_tere(n); }", "did you mean `spawn_tree`?"),
         ("/// @untill f", "write `@until FUNCTION`"),
+        ("fn t(n: u32) -> u32 { return t(); }", "give each argument"),
+        ("fn t(n: u32) { print(\"n is\", n); }", "WGSL has no strings"),
+        ("fn t(n: u32) { _ = other_at(n); }", "give it `-> u32`"),
+        ("fn t(n: u32, i: i32) { _ = n + i; }", "a value (of type `u32`) and a value (of type `i32`)"),
         ("fn t(n: u32) { assert(n); }", "bool"),
         ("fn t(n: u32) { let x = print(n); }", "must be a statement by itself"),
     ] {

@@ -57,6 +57,11 @@ pub(super) fn rewrite(
                 "has `@until`, so it needs a result, and `/// @combine TASK` to reduce its results",
             ));
         };
+        if declarations.iter().all(|declared| declared.name.text != until) {
+            return Err(
+                signatures.refusal(tag, &format!("has `@until {until}`, but there is no function `{until}`"))
+            );
+        }
         let offered = Vec::from_iter(
             task.result.types.iter().chain(&task.arguments.types).cloned().chain(["u32".into()]),
         );

@@ -4,11 +4,13 @@
 use std::fmt::Write;
 
 use super::Rewrite;
+use crate::program::calls::called_by;
 use crate::program::signature::Signatures;
+use crate::program::sites::Lines;
 use crate::program::supplied::{list, parameters, unpacked, words};
 use crate::program::tags::{Role, Tagged};
 use crate::tokens::Declaration;
-use crate::{CompileError, Values};
+use crate::{CompileError, Source, Values};
 
 /// A function tagged `@emit` that returns a `u32`.
 #[derive(Clone, Debug)]
@@ -28,6 +30,7 @@ pub(crate) fn buffer_name(number: usize) -> String {
 
 pub(super) fn rewrite(
     rewrite: &mut Rewrite,
+    source: &Source,
     declarations: &[Declaration],
     tagged: &[Tagged],
     signatures: &Signatures,
@@ -77,7 +80,38 @@ fn tf_record{number}(tf_index: u32) -> {ty} {{
                 if record.types.len() == 1 { "" } else { &ty },
                 list((0..record.types.len()).map(|place| format!("tf_a{place}")))
             );
+            if source.is_checked {
+                check_reads(rewrite, source, declarations, (&reader, &ty), number);
+            }
         }
     }
     Ok(())
+}
+
+/// Holds each call of a `reader`, which gives this type, to the count of records. The buffer's length is only their room.
+fn check_reads(
+    rewrite: &mut Rewrite,
+    source: &Source,
+    declarations: &[Declaration],
+    (reader, ty): (&str, &str),
+    number: usize,
+) {
+    let lines = Lines::new(&source.text);
+    for function in declarations {
+        for name in called_by(function).filter(|name| name.text == reader) {
+            let open = function.body[function.body.partition_point(|token| token.start <= name.start)];
+            rewrite.edits.extend([
+                (name.span(), format!("tf_record{number}_checked")),
+                (open.span(), format!("({}u, ", lines.of(name))),
+            ]);
+        }
+    }
+    _ = writeln!(
+        rewrite.added,
+        "fn tf_record{number}_checked(tf_line: u32, tf_index: u32) -> {ty} {{
+    tf_check_index(tf_line, tf_index, atomicLoad(&{}.count));
+    return tf_record{number}(tf_index);
+}}",
+        buffer_name(number)
+    );
 }

@@ -40,7 +40,7 @@ pub(super) fn without_shorthand(
 ) -> Result<Option<Source>, CompileError> {
     let mut rewrite = Rewrite::default();
     cut_offs::rewrite(&mut rewrite, declarations, tagged, signatures)?;
-    indexed::rewrite(&mut rewrite, declarations, tagged, signatures)?;
+    indexed::rewrite(&mut rewrite, source, declarations, tagged, signatures)?;
     prints::rewrite(&mut rewrite, source, declarations)?;
     let text = (!rewrite.edits.is_empty())
         .then(|| tokens::edit(&source.text, rewrite.edits) + "\n" + &rewrite.added);

@@ -23,6 +23,9 @@ use crate::{CompileError, Source, Values};
 /// The most bytes that one call prints.
 const MOST_BYTES: u32 = 1 << 10;
 
+/// Some bytes of a text, and what is to stand there.
+type Edit = (Range<usize>, String);
+
 /// One call of `print`.
 #[derive(Clone, Debug)]
 pub struct Print {
@@ -94,7 +97,7 @@ pub(in crate::program) fn read(
     source: &Source,
     declarations: &[Declaration],
     (module, info): (&Module, &ModuleInfo),
-) -> Result<(Vec<Print>, Vec<(Range<usize>, String)>), CompileError> {
+) -> Result<(Vec<Print>, Vec<Edit>), CompileError> {
     let body = Vec::from_iter(declarations.iter().flat_map(|function| &function.body));
     if !body.iter().any(|token| token.text.starts_with("tf_print")) {
         return Ok(Default::default());
