@@ -36,7 +36,7 @@ fn room_for_records(program: &Program) -> String {
     format!("fn tf_have_room_for(more: u32) -> bool {{\n    return true{all};\n}}\n\n")
 }
 
-/// A line is the number of its call, and then its words.
+/// A line is the number of its call, and then its words. A task that has failed goes on, so nothing is printed after that.
 fn printing(program: &Program) -> String {
     let ([skipped, _], length) = (program.extra_words(), program.printed_words());
     let stores: String = (0..length)
@@ -45,6 +45,7 @@ fn printing(program: &Program) -> String {
     let function = |signature| {
         format!(
             "fn {signature} {{
+    if tf_failure != 0u || atomicLoad(&tf_control[tf_FAILURE_CLAIMED]) != 0u {{ return; }}
     if atomicLoad(&tf_control[tf_PRINTED]) > tf_PRINTED_LINES {{ return; }}
     let line = atomicAdd(&tf_control[tf_PRINTED], 1u);
     if line >= tf_PRINTED_LINES {{ return; }}
