@@ -42,7 +42,7 @@ impl<B: Backend> Epochs<'_, B> {
 
     /// The words of the block of a task of this `kind`, which has these words `queued`, if it has one.
     fn read_block(&mut self, (kind, queued): (u32, Vec<u32>)) -> Result<Option<Vec<u32>>> {
-        let first = (queued[0] + BLOCK_HEADER) as usize;
+        let first = queued[0] as usize + BLOCK_HEADER as usize;
         let task = self.program.tasks.get(kind as usize).filter(|_| self.program.is_large(kind));
         task.map(|task| self.backend.read(&[(Memory::Frames, first..first + task.arguments.words())]))
             .transpose()

@@ -10,8 +10,10 @@ use super::Gpu;
 use crate::core::panics::{guarded, lock};
 use crate::{Error, Result};
 
-/// Far longer than any epoch, and than a software driver takes to compile at its first dispatch.
-pub(crate) const LONGEST_WAIT: Duration = Duration::from_secs(60);
+/// Far longer than any epoch.
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+/// A software driver compiles at its first dispatch, which takes minutes for tasks with large arrays.
+const LONGEST_WAIT_FOR_SOFTWARE: Duration = Duration::from_secs(3600);
 /// A read-back starts with the pass's two timestamps.
 const TIMESTAMP_BYTES: u64 = 16;
 
@@ -81,7 +83,7 @@ impl Mapping {
         // Another thread's poll may be the one to call back. And if another thread had submitted before the
         // mapping was asked for, that waits for its submission too.
         for submission_index in [self.submission, None] {
-            gpu.poll(wgpu::PollType::Wait { submission_index, timeout: Some(LONGEST_WAIT) })?;
+            gpu.poll(wgpu::PollType::Wait { submission_index, timeout: Some(gpu.longest_wait()) })?;
             if let Ok(result) = self.outcome.try_recv() {
                 return result.map_err(Error::device);
             }
@@ -202,6 +204,11 @@ impl Gpu {
                 timestamps,
             }
         })
+    }
+
+    /// After this long, a device that has not answered is taken to have hung.
+    pub(crate) fn longest_wait(&self) -> Duration {
+        if self.adapter().is_software() { LONGEST_WAIT_FOR_SOFTWARE } else { LONGEST_WAIT }
     }
 
     /// wgpu panics when the driver says that the device is lost, and that becomes an error like any other.

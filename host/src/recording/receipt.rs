@@ -6,7 +6,6 @@ use taskfront_shaders::layout;
 
 use super::{ACCOUNT_WORDS, Room};
 use crate::gpu::GpuProgram;
-use crate::gpu::submit::LONGEST_WAIT;
 use crate::gpu::summary::Summary;
 use crate::{Error, Report, Result};
 
@@ -52,8 +51,8 @@ impl Receipt {
 
     /// Blocks until the device has finished all that has been submitted, which must include the run.
     pub fn wait(self) -> Result<Report> {
-        let outcome =
-            self.after(wgpu::PollType::Wait { submission_index: None, timeout: Some(LONGEST_WAIT) });
+        let timeout = Some(self.expected.program.gpu().longest_wait());
+        let outcome = self.after(wgpu::PollType::Wait { submission_index: None, timeout });
         // Another thread's poll may be the one to call back, a moment later.
         let again = || {
             (0..100).find_map(|_| {
