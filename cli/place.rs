@@ -103,16 +103,22 @@ impl WorkloadOptions {
         suits: impl FnOnce() -> bool,
         terminal: &Terminal,
     ) -> Result<Place, Failure> {
-        let gpu_flags = self.gpu_flags();
-        if self.device != Device::Auto || !gpu_flags.is_empty() {
-            self.choose_by(&gpu_flags, terminal)
-        } else if !suits() {
-            self.open(Device::Gpu, &[], terminal)
+        if self.device != Device::Auto || !self.gpu_flags().is_empty() || !suits() {
+            self.choose_any_adapter(terminal)
         } else if let Ok(Err(lack)) = Adapter::hardware().map(|adapter| adapter.can_run(program)) {
             terminal.notice(format!("running on the CPU: {lack}"));
             self.open(Device::Cpu, &[], terminal)
         } else {
-            self.choose_by(&gpu_flags, terminal)
+            self.choose_by(&[], terminal)
+        }
+    }
+
+    /// The place that the flags name, or else any adapter.
+    pub fn choose_any_adapter(&self, terminal: &Terminal) -> Result<Place, Failure> {
+        let gpu_flags = self.gpu_flags();
+        match self.device == Device::Auto && gpu_flags.is_empty() {
+            true => self.open(Device::Gpu, &[], terminal),
+            false => self.choose_by(&gpu_flags, terminal),
         }
     }
 

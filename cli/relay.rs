@@ -3,7 +3,6 @@
 use std::time::Instant;
 
 use serde_json::json;
-use taskfront::dynamic::Interface;
 use taskfront_kernels::Comparable;
 use taskfront_kernels::relay::{MOST_TASKS, Relay};
 
@@ -32,9 +31,7 @@ pub fn run(Args { tasks, options }: &Args, terminal: &Terminal) -> Result<(), Fa
         ran.map(|(report, outcome)| (report.value, outcome))
     };
     // It is a test of a GPU, so only a flag sends it to the CPU.
-    let program = Interface::parse(Relay::source()).map_err(taskfront::Error::from)?;
-    let attempt =
-        Attempt::new(options.choose_for_program(&program, || false, terminal)?, options, started, terminal);
+    let attempt = Attempt::new(options.choose_any_adapter(terminal)?, options, started, terminal);
     let (stale, outcome) = attempt.verified(run, |first, other, _| Ok(first.difference(other)?))?;
     let seconds = outcome.elapsed.as_secs_f64();
     terminal.text(format!("{}\n\nRelay: {tasks} tasks, {stale} stale, in {seconds:.3} s", outcome.text()))?;

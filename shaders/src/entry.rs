@@ -9,11 +9,7 @@ use crate::{Program, layout};
 impl Program {
     /// Whether the arguments of this `kind` are in a block, and not in its entries. A range and its splitter are alike in that.
     pub fn is_large(&self, kind: u32) -> bool {
-        let task = self
-            .forked_ranges
-            .get((kind as usize).wrapping_sub(self.tasks.len()))
-            .copied()
-            .unwrap_or(kind as usize);
+        let task = self.split_by(kind).map_or(kind, |(task, _)| task) as usize;
         let result = if self.forked_ranges.contains(&task) { self.tasks[task].result.words() } else { 0 };
         self.tasks[task].arguments.offsets.len().max(result) > MOST_QUEUED_WORDS
     }

@@ -74,7 +74,7 @@ fn run(program: &Program, kind: usize, unrolling: &Unrolling) -> String {
     let (task, ty) = (&program.tasks[kind], |ty: &str| program.hidden.renamed(ty));
     let (mut body, given) = given(program.is_large(kind as u32), task.arguments.words());
     if program.halves_itself(kind) {
-        body += &halving(program, kind, &given);
+        body += &halving(&given);
     }
     body += &unpacked(&task.arguments, ty, given.iter().cloned());
     body += &beginning(program, &format!("tf_index * {}u", task.result.words()));
@@ -94,8 +94,7 @@ fn copied(words: &[String]) -> String {
 }
 
 /// No two tasks share a block. So a large range's entry is one task, which queues the rest of its range in two halves.
-fn halving(program: &Program, kind: usize, words: &[String]) -> String {
-    debug_assert!(program.is_large(kind as u32));
+fn halving(words: &[String]) -> String {
     format!(
         "    for (var tf_half = 0u; tf_half < tf_rolled(2u); tf_half++) {{
     var tf_entry = tf_given;

@@ -23,6 +23,12 @@ impl Lines {
     pub fn of(&self, token: Token) -> u32 {
         self.0.partition_point(|&end| end < token.start) as u32 + 1
     }
+
+    /// The edits that send the call of `name` in `function` to `callee`, with its line as the first argument.
+    pub fn redirect(&self, function: &Declaration, name: Token, callee: &str) -> Edits {
+        let open = function.body[function.body.partition_point(|token| token.start <= name.start)];
+        vec![(name.span(), callee.into()), (open.span(), format!("({}u, ", self.of(name)))]
+    }
 }
 
 /// The edits that make every loop stop when its task is out of fuel.
@@ -47,8 +53,7 @@ pub(super) fn failures(declarations: &[Declaration], tagged: &[Tagged], lines: &
     let mut edits = Vec::new();
     for function in declarations {
         for (name, callee) in called_by(function).filter_map(|name| Some((name, runtimes(name.text)?))) {
-            let open = function.body[function.body.partition_point(|token| token.start <= name.start)];
-            edits.extend([(name.span(), callee.into()), (open.span(), format!("({}u, ", lines.of(name)))]);
+            edits.extend(lines.redirect(function, name, callee));
         }
     }
     edits

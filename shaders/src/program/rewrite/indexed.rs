@@ -99,11 +99,7 @@ fn check_reads(
     let lines = Lines::new(&source.text);
     for function in declarations {
         for name in called_by(function).filter(|name| name.text == reader) {
-            let open = function.body[function.body.partition_point(|token| token.start <= name.start)];
-            rewrite.edits.extend([
-                (name.span(), format!("tf_record{number}_checked")),
-                (open.span(), format!("({}u, ", lines.of(name))),
-            ]);
+            rewrite.edits.extend(lines.redirect(function, name, &format!("tf_record{number}_checked")));
         }
     }
     _ = writeln!(
