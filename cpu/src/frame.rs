@@ -1,5 +1,7 @@
 //! The layout of a *frame*: the memory that one thread's kernels work in. Offsets and sizes are in words.
 
+use std::collections::BTreeSet;
+
 use taskfront_shaders::batch::Table;
 
 /// The most tasks in a batch, and so the rows that a table holds before it must be emptied.
@@ -39,6 +41,8 @@ pub fn buffer(number: u32) -> u32 {
 #[derive(Clone, Copy, Debug)]
 pub struct TablePlace {
     pub table: Table,
+    /// Its number among all the program's.
+    pub number: u32,
     pub columns: u32,
     /// The word that says how many rows it has.
     pub count: u32,
@@ -59,17 +63,17 @@ pub struct Places {
 impl Places {
     /// Lays out the tables that a kernel has `used`, of all a program's `tables` with their counts of columns. Counts and
     /// masks are zero between batches, so theirs are the same places for every kernel, and no kernel has anything else there.
-    pub fn new(buffers: u32, tables: &[(Table, usize)], used: &[u32]) -> Self {
+    pub fn new(buffers: u32, tables: &[(Table, usize)], used: BTreeSet<u32>) -> Self {
         let mut end = buffer(buffers);
         let mut claim = |words: u32| {
             end += words;
             end - words
         };
-        let mut head = |&(table, columns): &(Table, usize)| {
+        let mut head = |(number, &(table, columns)): (u32, &(Table, usize))| {
             let mask = matches!(table, Table::Joins(_)).then(|| claim(MASK_WORDS as u32 + 1));
-            TablePlace { table, columns: columns as u32, count: claim(1), mask, start: 0 }
+            TablePlace { table, number, columns: columns as u32, count: claim(1), mask, start: 0 }
         };
-        let all = Vec::from_iter(tables.iter().map(&mut head));
+        let all = Vec::from_iter((0..).zip(tables).map(&mut head));
         end = end.next_multiple_of(MOST_LANES);
         let place = |&number: &u32| {
             let start = end;
@@ -78,5 +82,10 @@ impl Places {
         };
         let tables = used.iter().map(place).collect();
         Self { tables, end }
+    }
+
+    /// Which of its tables is the program's of this `number`.
+    pub fn position(&self, number: u32) -> u32 {
+        self.tables.binary_search_by_key(&number, |place| place.number).expect("the kernel uses it") as u32
     }
 }

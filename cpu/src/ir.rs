@@ -5,14 +5,20 @@ use smallvec::SmallVec;
 use taskfront_shaders::lower::Number;
 use taskfront_shaders::lower::{Primitive, Relation, Wide};
 
-/// A 32-bit word for each lane. One that is assigned in only one place is a *temporary*.
+/// A 32-bit word for each lane. One that is assigned in only one place is a *temporary*. In scalar code, a temporary may
+/// be a *long*, with 64 bits. A long is never copied, and a constant in its place has a high word of 0.
 pub type Variable = u32;
 
 /// Names a block or a loop in a tree, and a place in a list.
 pub type Label = u32;
 
 /// A test of two operands.
-pub type Comparison = (Relation, Number);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Comparison {
+    pub relation: Relation,
+    pub number: Number,
+    pub is_long: bool,
+}
 
 pub const TRUE: Operand = Operand::Constant(u32::MAX);
 pub const ZERO: Operand = Operand::Constant(0);
@@ -78,6 +84,14 @@ pub enum Op {
     WideAtomic(u32, u32, Update),
     /// Gives the high word of the result of the last of those two. They all count as effects, which keeps them in order.
     High,
+    /// Takes a low and a high word, and gives a long.
+    Join,
+    /// Takes two longs, or a long and the count of a shift. It gives a long, or the truth of a comparison.
+    Long(Primitive),
+    /// Takes a long, and gives one of its words.
+    Half {
+        is_high: bool,
+    },
     /// Appends its operands as a row to the kernel's table of this number.
     Push(u32),
     /// Ends the batch with this code if its operand has the top bit set, and leaves that task's row in the frame.
@@ -154,6 +168,12 @@ impl Names {
     }
 }
 
+impl Comparison {
+    pub fn of_words(relation: Relation, number: Number) -> Self {
+        Self { relation, number, is_long: false }
+    }
+}
+
 impl Operand {
     pub fn variable(self) -> Option<Variable> {
         if let Self::Variable(variable) = self { Some(variable) } else { None }
@@ -179,6 +199,9 @@ impl Op {
                 | Self::Choose(_)
                 | Self::Logic(_)
                 | Self::Lanes
+                | Self::Join
+                | Self::Long(_)
+                | Self::Half { .. }
         )
     }
 
@@ -205,6 +228,7 @@ impl Op {
         match self {
             Self::Copy | Self::Label(_) => 0,
             Self::Compute(Primitive::Divide | Primitive::FloatDivide | Primitive::SquareRoot) => 8,
+            Self::Long(Primitive::Divide) => 12,
             Self::Wide(_) => 4,
             Self::Compute(Primitive::Library(_)) | Self::Atomic(..) | Self::WideAtomic(..) => 40,
             _ => 1,

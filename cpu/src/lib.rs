@@ -8,11 +8,15 @@
     allow(dead_code, reason = "native code uses more of the passes and the frame")
 )]
 
+mod call_stack;
 mod executable;
 mod frame;
 mod interpreter;
 mod ir;
+mod kernel;
 mod moves;
+#[cfg(target_arch = "x86_64")]
+mod native;
 mod passes;
 mod path;
 mod rows;
@@ -21,6 +25,7 @@ mod timing;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
+pub use call_stack::{Calls, Record};
 pub use executable::{Executable, Refusal};
 pub use frame::MOST_TASKS;
 pub use path::Path;

@@ -6,9 +6,10 @@ use std::time::Instant;
 
 use taskfront_shaders::batch::{FUEL_PARAMETER, Table};
 
-use crate::executable::{Form, Scratch};
+use crate::executable::Scratch;
 use crate::frame::{self, COLUMN_STRIDE, MASK_WORDS, MOST_LANES, MOST_TASKS};
-use crate::{Buffer, Executable, Rows, Sink};
+use crate::kernel::Form;
+use crate::{Buffer, Calls, Executable, Rows, Sink};
 
 /// Vector code reads up to this many words past the end of a batch's last column, so those must be there.
 pub const PADDING: usize = MOST_LANES as usize;
@@ -30,6 +31,8 @@ pub struct Runner<'a> {
     scratch: Scratch,
     /// Where the aligned frame starts in the scratch memory.
     start: usize,
+    /// The kernel that has run last.
+    last: usize,
     /// The lanes of all the vectors that it has run, whether they had a task or not.
     pub lanes: u64,
 }
@@ -57,7 +60,7 @@ impl Executable {
         });
         let start = scratch.frame.as_ptr().addr().wrapping_neg() / 4 % MOST_LANES as usize;
         let buffers = buffers.iter().copied().chain([Buffer::ReadOnly(&self.constants)]).collect();
-        let mut runner = Runner { executable: self, buffers, scratch, start, lanes: 0 };
+        let mut runner = Runner { executable: self, buffers, scratch, start, last: 0, lanes: 0 };
 
         let frame = &mut runner.scratch.frame[start..];
         for (number, buffer) in (0..).zip(&runner.buffers) {
@@ -169,6 +172,7 @@ impl Runner<'_> {
     ) -> Result<(), Trap> {
         let (kernel, frame) = (&self.executable.kernels[kind], &mut self.scratch.frame[self.start..]);
         let width = if in_vectors { self.executable.path().lanes() as usize } else { 1 };
+        self.last = kind;
         self.lanes += ((part.len() + width - 1) & !(width - 1)) as u64;
         let code = match &kernel.form {
             Form::Interpreted(script) => {
@@ -186,6 +190,35 @@ impl Runner<'_> {
             0 => Ok(()),
             failure => Err(Trap { failure, row: frame[frame::ROW as usize] as usize }),
         }
+    }
+
+    /// Whether to [`call`](Self::call) a lone task of this `kind`. One that is due to be timed is run as a batch.
+    #[inline]
+    pub fn prefers_call(&mut self, kind: usize) -> bool {
+        self.executable.kernels[kind].calls_in_order && !self.scratch.timings[kind].is_due(1)
+    }
+
+    /// Runs the first of `tasks`, of this `kind`, with the calls that it makes in order, and theirs. It stops once it has taken about as
+    /// long as the `most` short tasks do, or at a join of another sort. [`Self::calls`] then has what is left, and the tables wait as after
+    /// [`Self::run`].
+    ///
+    /// # Panics
+    ///
+    /// Unless the kind makes calls in order, as [`Self::prefers_call`] tells.
+    #[inline]
+    pub fn call(&mut self, kind: usize, tasks: Rows, most: usize, overflow: &mut Sink) -> Result<(), Trap> {
+        let Executable { kernels, call_stack, .. } = self.executable;
+        let (stack, start) =
+            call_stack.as_ref().filter(|_| kernels[kind].calls_in_order).expect("it makes calls");
+        stack.start(&mut self.scratch.frame[self.start + start..], kind, tasks, most.min(MOST_TASKS));
+        self.run_form(kernels.len() - 1, false, tasks, 0..1, overflow)
+    }
+
+    /// What the last [`call`](Self::call) has left.
+    #[inline]
+    pub fn calls(&self) -> Calls<'_> {
+        let (layout, start) = self.executable.call_stack.as_ref().expect("there has been a call");
+        Calls { layout, words: &self.scratch.frame[self.start + start..] }
     }
 
     /// The results of the first so many `tasks` of a batch of this `kind`, unless it has none or they have all joined. The
@@ -209,12 +242,12 @@ impl Runner<'_> {
         })
     }
 
-    /// Gives `sink` each table to which so many `tasks` of this `kind` have appended, and empties it. A table of joins comes
+    /// Gives `sink` each table to which the so many `tasks` of the last batch have appended, and empties it. A table of joins comes
     /// with a bit for each task, which is set if the task has a row in it.
     #[inline]
-    pub fn drain(&mut self, kind: usize, tasks: usize, mut sink: impl FnMut(Table, Rows, &[u32])) {
+    pub fn drain(&mut self, tasks: usize, mut sink: impl FnMut(Table, Rows, &[u32])) {
         let frame = &mut self.scratch.frame[self.start..];
-        for place in &self.executable.kernels[kind].places.tables {
+        for place in &self.executable.kernels[self.last].places.tables {
             let count = std::mem::take(&mut frame[place.count as usize]) as usize;
             if count > 0 {
                 let mask = place.mask.map_or(0..0, |mask| mask as usize..mask as usize + tasks.div_ceil(32));

@@ -60,7 +60,7 @@ impl Flattener<'_> {
     }
 
     fn instruction(&mut self, mut instruction: Instruction) {
-        if let (Some(to), Op::Compute(primitive)) = (instruction.to, instruction.op) {
+        if let (Some(to), Op::Compute(primitive) | Op::Long(primitive)) = (instruction.to, instruction.op) {
             self.definitions[to as usize] = Some(self.code.len());
             if primitive == Primitive::Select {
                 let (comparison, operands) = self.comparison(instruction.operands.remove(0));
@@ -95,9 +95,17 @@ impl Flattener<'_> {
     }
 
     fn comparison(&self, condition: Operand) -> (Comparison, [Operand; 2]) {
-        match self.definition(condition) {
-            Some((Primitive::Compare(relation, number), operands)) => ((relation, number), operands),
-            _ => ((Relation::NotEqual, Unsigned), [condition, ZERO]),
+        let definition = condition.variable().and_then(|variable| self.definitions[variable as usize]);
+        match definition.map(|position| &self.code[position]) {
+            Some(Instruction { op: op @ (Op::Compute(test) | Op::Long(test)), operands, .. })
+                if let Primitive::Compare(relation, number) = *test =>
+            {
+                (
+                    Comparison { relation, number, is_long: matches!(op, Op::Long(_)) },
+                    [operands[0], operands[1]],
+                )
+            }
+            _ => (Comparison::of_words(Relation::NotEqual, Unsigned), [condition, ZERO]),
         }
     }
 

@@ -4,6 +4,7 @@
 //! |---|---|---|
 //! | [`translate`] | The lowering | Makes a tree of statements, and puts indexed variables in memory |
 //! | [`joins`] | The tree | Moves joins out of loops, so that their rows are in the order of their tasks |
+//! | [`calls`] | Several trees | Makes one of them, which runs calls in order on a stack of its own |
 //! | [`liveness`] | The tree | Removes dead code, and finds the assignments that must leave other lanes alone |
 //! | [`simplify`] | The tree | Forwards values, folds and shares them, hoists them, and turns small branches into selects |
 //! | [`branch`] or [`predicate`] | The tree | Makes a list, with jumps for one lane or with masks for several |
@@ -14,18 +15,19 @@
 mod algebra;
 pub mod allocate;
 mod branch;
+pub mod calls;
 mod joins;
 mod liveness;
 mod masks;
 mod predicate;
 mod simplify;
 pub mod tidy;
-mod translate;
+pub mod translate;
 
 use taskfront_shaders::lower::Code;
 
 use crate::frame::Places;
-use crate::ir::{Instruction, Names, Target};
+use crate::ir::{Function, Instruction, Names, Target};
 
 /// The code that runs a batch of one kind of task.
 pub struct Listing {
@@ -37,21 +39,25 @@ pub struct Listing {
 }
 
 /// What the passes need to know of the program and the frame.
+#[derive(Clone, Copy)]
 pub struct Context<'a> {
     /// For each buffer, whether nothing writes to it. The last has the constant arrays.
     pub is_read_only: &'a [bool],
     /// Where in that buffer this code's constant arrays start.
     pub first_constant: u32,
-    /// The numbers of the tables that the code appends to.
-    pub tables: &'a [u32],
     pub places: &'a Places,
 }
 
 pub fn compile(code: &Code, context: &Context, target: Target) -> Listing {
     let mut function = translate::function(code, context, target);
     joins::leave_loops(&mut function, context.places);
+    optimise(function, context.is_read_only, target)
+}
+
+/// The passes from [`liveness`] on.
+pub fn optimise(mut function: Function, is_read_only: &[bool], target: Target) -> Listing {
     liveness::prune(&mut function);
-    let mut function = simplify::function(function, context.is_read_only, target);
+    let mut function = simplify::function(function, is_read_only, target);
     liveness::prune(&mut function);
     let mut code = match target {
         Target::Scalar => branch::flatten(&mut function),

@@ -25,6 +25,10 @@ struct Facts {
     /// These are known of the new tree's temporaries.
     definition: Option<Definition>,
     most: Option<u32>,
+    /// The long of which it is a word, and whether that is the high one.
+    half_of: Option<(Operand, bool)>,
+    /// How many loops it is computed in.
+    loops: usize,
     is_hoisted: bool,
     /// Whether it has been moved out of a branch, and so is computed whether it is needed or not.
     is_speculated: bool,
@@ -48,6 +52,8 @@ struct Simplifier<'a> {
     /// The reassigned variables that the walk has passed assignments of.
     assigned: Vec<Variable>,
     is_exited: Vec<bool>,
+    /// For each loop that the walk is in, the statements that have been moved to just before it.
+    before_loops: Vec<Vec<Statement>>,
 }
 
 /// One arm of a branch, simplified.
@@ -66,10 +72,19 @@ pub fn function(mut function: Function, is_read_only: &[bool], target: Target) -
             facts[to as usize].is_reassigned = std::mem::replace(&mut is_assigned[to as usize], true);
         }
     });
-    let (available, learnt, assigned) = Default::default();
+    let (available, learnt, assigned, before_loops) = Default::default();
     let is_exited = vec![false; names.labels as usize];
-    let mut simplifier =
-        Simplifier { target, is_read_only, function, facts, available, learnt, assigned, is_exited };
+    let mut simplifier = Simplifier {
+        target,
+        is_read_only,
+        function,
+        facts,
+        available,
+        learnt,
+        assigned,
+        is_exited,
+        before_loops,
+    };
     simplifier.list(body);
     simplifier.function
 }
@@ -88,7 +103,9 @@ impl Simplifier<'_> {
                     let mut assigned = Vec::new();
                     visit(&body, &mut |instruction| assigned.extend(instruction.to));
                     assigned.into_iter().for_each(|variable| self.forget(variable));
+                    self.before_loops.push(Vec::new());
                     let body = self.arm(body).statements;
+                    self.function.body.extend(self.before_loops.pop().into_iter().flatten());
                     self.function.body.push(Statement::Loop(label, body));
                 }
                 Statement::Exit(label) => {
@@ -104,7 +121,14 @@ impl Simplifier<'_> {
         let value = match op {
             Op::Copy => operands[0],
             Op::Compute(primitive) => self.compute(primitive, &operands),
-            Op::Input(_) | Op::Parameter(_) => self.shared(op, &operands),
+            Op::Input(_) | Op::Parameter(_) | Op::Long(_) => self.shared(op, &operands),
+            Op::Join => self.join([operands[0], operands[1]]),
+            Op::Half { is_high } => {
+                let half = self.shared(op, &operands);
+                self.facts[half.variable().expect("it is a temporary") as usize].half_of =
+                    Some((operands[0], is_high));
+                half
+            }
             Op::Load(Memory::Buffer(buffer), _) if self.is_read_only[buffer as usize] => {
                 self.shared(op, &operands)
             }
@@ -117,8 +141,17 @@ impl Simplifier<'_> {
         to.into_iter().for_each(|to| self.assign(to, value));
     }
 
+    /// The long that has these `words`.
+    fn join(&mut self, words: [Operand; 2]) -> Operand {
+        match (words, words.map(|word| self.facts[word.variable()? as usize].half_of)) {
+            ([low @ Operand::Constant(_), ZERO], _) => low,
+            (_, [Some((long, false)), Some((same, true))]) if long == same => long,
+            _ => self.shared(Op::Join, &words),
+        }
+    }
+
     fn temporary(&mut self) -> Variable {
-        self.facts.push(Facts::default());
+        self.facts.push(Facts { loops: self.before_loops.len(), ..Facts::default() });
         self.function.names.variable()
     }
 
@@ -229,7 +262,7 @@ impl Simplifier<'_> {
         arms.iter().flat_map(|arm| &arm.statements).all(|statement| match statement {
             Statement::Do(Instruction {
                 to: Some(to),
-                op: op @ (Op::Copy | Op::Compute(_) | Op::Input(_)),
+                op: op @ (Op::Copy | Op::Compute(_) | Op::Input(_) | Op::Join | Op::Long(_) | Op::Half { .. }),
                 ..
             }) => {
                 let facts = &self.facts[*to as usize];
@@ -283,7 +316,10 @@ impl Simplifier<'_> {
             self.function.prologue.push(instruction);
         } else {
             self.learnt.push(Learnt::Available(expression));
-            self.function.body.push(Statement::Do(instruction));
+            // A long takes fewer registers through a loop than its words do.
+            let loops = instruction.reads().map(|read| self.facts[read as usize].loops).max().unwrap_or(0);
+            let before_loop = self.before_loops.get_mut(loops).filter(|_| op == Op::Join);
+            before_loop.unwrap_or(&mut self.function.body).push(Statement::Do(instruction));
         }
         to.into()
     }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use taskfront_shaders::layout::RUNTIME_BINDINGS;
 use taskfront_shaders::lower::Number::Unsigned;
 use taskfront_shaders::lower::{
-    self, Address, Change, Code, Intrinsic, Primitive, Register, Relation, Space,
+    self, Address, Change, Code, Intrinsic, Primitive, Register, Relation, Space, Wide,
 };
 
 use super::Context;
@@ -99,6 +99,11 @@ impl Translator<'_> {
                     Vec::from_iter(from[..primitive.arity()].iter().map(|&register| self.read(register)));
                 self.write(to, Op::Compute(primitive), operands);
             }
+            L::Wide { to, operation: Wide::Of(primitive), from }
+                if self.code.needs_wide_registers && primitive.is_on_long_integers() =>
+            {
+                self.long(to, primitive, from)
+            }
             L::Wide { to, operation, from } => {
                 let operands = from.map(|register| self.read(register));
                 self.write(to, Op::Wide(operation), operands);
@@ -147,6 +152,19 @@ impl Translator<'_> {
         }
     }
 
+    /// Joins each pair of registers, and parts the result. [`simplify`](super::simplify) removes most of that.
+    fn long(&mut self, to: Register, primitive: Primitive, from: [Register; 4]) {
+        let words = from.map(|register| self.read(register));
+        let a = self.value(Op::Join, [words[0], words[1]]);
+        let b = if primitive.is_shift() { words[2] } else { self.value(Op::Join, [words[2], words[3]]) };
+        let result = self.value(Op::Long(primitive), [a, b]);
+        if let Primitive::Compare(..) = primitive {
+            return self.write(to, Op::Copy, [result]);
+        }
+        self.write(to, Op::Half { is_high: false }, [result]);
+        self.write(to + 1, Op::Half { is_high: true }, [result]);
+    }
+
     fn intrinsic(&mut self, to: Register, call: Intrinsic, number: u32, value: Register) {
         let value = self.read(value);
         match call {
@@ -154,10 +172,8 @@ impl Translator<'_> {
             Intrinsic::Parameter => self.write(to, Op::Parameter(frame::PARAMETERS + number), []),
             Intrinsic::Field => self.fields.push(value),
             Intrinsic::Push => {
-                let table =
-                    self.context.tables.binary_search(&number).expect("they were collected from this code");
                 let row = std::mem::take(&mut self.fields);
-                self.effect(Op::Push(table as u32), row);
+                self.effect(Op::Push(self.context.places.position(number)), row);
             }
             Intrinsic::Trap => self.effect(Op::Trap(number), [value]),
         }

@@ -4,6 +4,7 @@
 
 use iced_x86::Register::{EAX, ESI, R12, R13, R14, R15, RAX, RBP, RBX, RDI};
 use iced_x86::{Code, Encoder, Instruction, MemoryOperand, Register};
+use taskfront_shaders::lower::{Number, Relation};
 
 use super::{Request, serve};
 use crate::frame::{self, MOST_LANES, MOST_TASKS, TablePlace};
@@ -57,6 +58,20 @@ const CONDITIONS: [(Condition, Code, Code, Code); 12] = [
 ];
 
 impl Condition {
+    /// That under which two integers have this `relation`, after they have been compared in their order or else `swapped`.
+    pub fn of(relation: Relation, number: Number, swapped: bool) -> Self {
+        use Condition::*;
+        let conditions = match (relation, number) {
+            (Relation::Equal, _) => [Equal; 2],
+            (Relation::NotEqual, _) => [NotEqual; 2],
+            (Relation::Less, Number::Signed) => [Less, Greater],
+            (Relation::LessEqual, Number::Signed) => [LessEqual, GreaterEqual],
+            (Relation::Less, _) => [Below, Above],
+            (Relation::LessEqual, _) => [BelowEqual, AboveEqual],
+        };
+        conditions[usize::from(swapped)]
+    }
+
     /// This condition if `truth` is true, and otherwise its opposite.
     pub fn is(self, truth: bool) -> Self {
         CONDITIONS[self as usize ^ usize::from(!truth)].0

@@ -4,7 +4,8 @@
 //!
 //! It reads the batch, and reads and writes the frame, at offsets that are fixed when it is compiled, or that a table's
 //! count or a task's row bounds. It reaches a buffer or a local array only by an index that the lowering has clamped, or that
-//! [a bound](crate::passes) shows to need no clamp, and only for a lane that is active. Tasks may race on a writable
+//! [a bound](crate::passes) shows to need no clamp, and only for a lane that is active. It reaches a [call stack](crate::call_stack) only near a record that it
+//! or [`CallStack::start`](crate::call_stack::CallStack::start) has written, and runs no task whose record lacks room after it. Tasks may race on a writable
 //! buffer. Each such access is of aligned words, and for each word, or each atomic of 64 bits, it is what a relaxed atomic one would be.
 
 mod assembler;
@@ -32,6 +33,8 @@ pub struct Routine {
     memory: Mmap,
     entry: usize,
     frame_words: usize,
+    /// Where its [`Memory::Locals`](crate::ir::Memory::Locals) start in the frame.
+    pub locals: usize,
     lanes: usize,
     requests: Vec<Request>,
 }
@@ -76,12 +79,12 @@ impl Routine {
             Target::Scalar => (1, scalar::allocate(listing)),
             _ => (if target == Target::Avx2 { 8 } else { 16 }, vector::allocate(listing, target)),
         };
-        let frame_words =
-            u64::from(places.end) + u64::from(allocation.slots + listing.local_words) * u64::from(lanes);
+        let rows = allocation.slots * if target == Target::Scalar { scalar::WORDS_IN_A_SLOT } else { 1 };
+        let frame_words = u64::from(places.end) + u64::from(rows + listing.local_words) * u64::from(lanes);
         if frame_words > MOST_FRAME_WORDS {
             return Err("the program is too large for the CPU: its variables take more than 1 GiB".into());
         }
-        let variables = Variables { slots: places.end, locals: places.end + allocation.slots * lanes, lanes };
+        let variables = Variables { slots: places.end, locals: places.end + rows * lanes, lanes };
         let emit = if target == Target::Scalar { scalar::emit } else { vector::emit };
         let Emitted { constants, instructions, requests } =
             emit(listing, &allocation, &places.tables, variables);
@@ -97,6 +100,7 @@ impl Routine {
             memory,
             entry: 4 * constants.len(),
             frame_words: frame_words as usize,
+            locals: variables.locals as usize,
             lanes: lanes as usize,
             requests,
         })

@@ -52,6 +52,8 @@ pub struct Kind {
     pub is_range: bool,
     /// Whether it is tagged `@oldest_first`.
     pub is_oldest_first: bool,
+    /// Whether it is the splitter of a forked range.
+    pub is_splitter: bool,
     /// Whether it is the closer of a cut-off, whose join opens a scope.
     pub closes_scope: bool,
 }
@@ -134,6 +136,7 @@ impl Program {
             result: self.awaited_words(number),
             is_range: task.is_range,
             is_oldest_first: task.is_oldest_first,
+            is_splitter: false,
             closes_scope: task.cut_off == Some(CutOffRole::Closer),
         });
         let splitters = self.forked_ranges.iter().map(|&task| Kind {
@@ -141,6 +144,7 @@ impl Program {
             result: self.awaited_words(task),
             is_range: false,
             is_oldest_first: false,
+            is_splitter: true,
             closes_scope: false,
         });
         let fork = |task: usize, word: usize| {

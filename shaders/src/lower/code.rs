@@ -29,6 +29,8 @@ pub struct Code {
     /// Each variable in work-group memory, and its first word.
     pub shared_variables: Vec<(String, u32)>,
     pub shared_words: u32,
+    /// Whether it has arithmetic on integers that only a consumer with wide registers is given.
+    pub needs_wide_registers: bool,
     /// The lines that operations are blamed on.
     pub sites: Vec<Line>,
 }

@@ -6,7 +6,7 @@ use super::Number::{Float, Unsigned};
 use super::Primitive::{self, *};
 use super::Relation::{Equal, Less, NotEqual};
 use super::wide::{Wide, halves, joined};
-use super::{Lowering, Op, Register};
+use super::{Consumer, Lowering, Op, Register};
 
 /// One scalar that is being computed with.
 #[derive(Clone, Copy)]
@@ -101,6 +101,15 @@ impl Lowering<'_> {
             [0, 1].map(|half| lowering.compute(primitive, from.map(|operand| operand.words()[half])))
         };
         Component::pair(match primitive {
+            Divide if let Some(power) = self.known_bits(second).filter(|b| b.is_power_of_two()) => {
+                return self.on_integer(ShiftRight, first, power.ilog2().into());
+            }
+            _ if primitive.is_on_long_integers()
+                && self.consumer == (Consumer::Cpu { has_wide_registers: true }) =>
+            {
+                self.code.needs_wide_registers = true;
+                return self.wide(Wide::Of(primitive), [first, second]);
+            }
             And | AndNot | Or | Xor | Select => each(self),
             // A truth is −1, so taking it away adds the carry.
             Add | Subtract => {
@@ -115,9 +124,6 @@ impl Lowering<'_> {
                 let parts = [(MultiplyHigh, a[0], b[0]), (Multiply, a[0], b[1]), (Multiply, a[1], b[0])];
                 let parts = parts.map(|(product, a, b)| self.compute(product, [a, b]));
                 [self.compute(Multiply, [a[0], b[0]]), self.fold(Add, &parts)]
-            }
-            Divide if let Some(power) = self.known_bits(second).filter(|b| b.is_power_of_two()) => {
-                return self.on_integer(ShiftRight, first, power.ilog2().into());
             }
             ShiftLeft | ShiftRight | ShiftRightSigned => self.shift(primitive, a, b[0]),
             Compare(relation, number) if number != Float => {

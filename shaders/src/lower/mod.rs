@@ -30,7 +30,10 @@ pub enum Consumer {
     /// The checker. Its code blames operations on lines, checks indices, and reuses registers.
     Checker,
     /// The CPU back end. Its code has [intrinsics](Intrinsic), and gives each value a register of its own.
-    Cpu,
+    Cpu {
+        /// Whether arithmetic on 64-bit integers stays [whole](Op::Wide), and is not made of that on words.
+        has_wide_registers: bool,
+    },
 }
 
 /// Why a valid shader cannot be lowered.
@@ -104,7 +107,7 @@ pub fn entry_point(shader: &Shader, consumer: Consumer, name: &str) -> Result<Co
         .map(|input| lowering.input(input.ty, &input.binding).map(Value::Data));
     let arguments = inputs.collect::<Result<_>>()?;
     // A task on the CPU ends early by leaving this construct.
-    let task = (consumer == Consumer::Cpu).then(|| lowering.open());
+    let task = (consumer != Consumer::Checker).then(|| lowering.open());
     lowering.inline(&entry.function, shader.info.get_entry_point(number), arguments, 0)?;
     task.into_iter().for_each(|task| lowering.close(task));
     Ok(lowering.code)
@@ -179,7 +182,7 @@ impl<'a> Lowering<'a> {
         {
             self.fence(mark, site);
         }
-        if self.consumer != Consumer::Cpu {
+        if self.consumer == Consumer::Checker {
             self.free = free;
         }
         if self.code.ops.len() > MOST_OPS {
@@ -313,7 +316,7 @@ impl<'a> Lowering<'a> {
 
     /// Fails if the code may not have this many `registers`.
     fn fitting(&self, registers: u32) -> Result<usize> {
-        let most = if self.consumer == Consumer::Cpu { 1 << 23 } else { 1 << 16 };
+        let most = if self.consumer != Consumer::Checker { 1 << 23 } else { 1 << 16 };
         match registers <= most {
             true => Ok(registers as usize),
             false => Err(self.too_large(&format!("has more than {most} words of variables and values"))),
@@ -321,7 +324,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn too_large(&self, how: &str) -> Unsupported {
-        let purpose = if self.consumer == Consumer::Cpu { "for the CPU" } else { "to check" };
+        let purpose = if self.consumer != Consumer::Checker { "for the CPU" } else { "to check" };
         Unsupported(format!("the program is too large {purpose}: with its calls inlined, it {how}"))
     }
 }

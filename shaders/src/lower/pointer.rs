@@ -252,7 +252,7 @@ impl<'a> Lowering<'a> {
         while let Some(Index { index, length, before }) = next.map(|place| self.indices[place]) {
             match self.consumer {
                 Consumer::Checker => self.code.ops.push(Op::CheckIndex { index, length, site: frame.site }),
-                Consumer::Cpu => self.check("tf_check_index", frame.site, &[index, length])?,
+                Consumer::Cpu { .. } => self.check("tf_check_index", frame.site, &[index, length])?,
             }
             next = before;
         }

@@ -216,6 +216,22 @@ impl Primitive {
         }
     }
 
+    /// Whether it is one of the three shifts.
+    pub fn is_shift(self) -> bool {
+        matches!(self, Self::ShiftLeft | Self::ShiftRight | Self::ShiftRightSigned)
+    }
+
+    /// Whether a processor with 64-bit registers has an instruction that does it to such integers.
+    pub fn is_on_long_integers(self) -> bool {
+        match self {
+            Self::Add | Self::Subtract | Self::Multiply | Self::Divide | Self::And | Self::Or | Self::Xor => {
+                true
+            }
+            Self::Compare(_, number) => number != Number::Float,
+            _ => self.is_shift(),
+        }
+    }
+
     /// Whether its two operands can change places.
     pub fn commutes(self) -> bool {
         match self {

@@ -1,4 +1,4 @@
-//! The operations on 64 bits that are not made of [primitives](Primitive), and what each one means.
+//! The operations on 64 bits that are not always made of [primitives](Primitive), and what each one means.
 
 use naga::{MathFunction as M, Scalar};
 
@@ -22,10 +22,13 @@ impl Wide {
             Self::Convert(from, to) => return convert(from, to, a),
         };
         let ([x, y], [i, j]) = ([a, b].map(f64::from_bits), [a, b].map(u64::cast_signed));
-        let truth = |truth: bool| u64::from(truth).wrapping_neg();
         f64::to_bits(match primitive {
             Add => return a.wrapping_add(b),
             Subtract => return a.wrapping_sub(b),
+            Multiply => return a.wrapping_mul(b),
+            ShiftLeft => return a.wrapping_shl(b as u32),
+            ShiftRight => return a.wrapping_shr(b as u32),
+            ShiftRightSigned => return i.wrapping_shr(b as u32).cast_unsigned(),
             Divide => return a / b.max(1),
             And => return a & b,
             Or => return a | b,
@@ -34,10 +37,9 @@ impl Wide {
             Max(Number::Unsigned) => return a.max(b),
             Min(Number::Signed) => return i.min(j).cast_unsigned(),
             Max(Number::Signed) => return i.max(j).cast_unsigned(),
-            Compare(Relation::Equal, _) => return truth(x == y),
-            Compare(Relation::NotEqual, _) => return truth(x != y),
-            Compare(Relation::Less, _) => return truth(x < y),
-            Compare(Relation::LessEqual, _) => return truth(x <= y),
+            Compare(relation, Number::Float) => return truth(relation, x, y),
+            Compare(relation, Number::Signed) => return truth(relation, i, j),
+            Compare(relation, Number::Unsigned) => return truth(relation, a, b),
             Library(M::Frexp) => return i64::from(libm::frexp(x).1).cast_unsigned(),
             Min(_) if x < y => x,
             Max(_) if x > y => x,
@@ -74,6 +76,17 @@ impl Wide {
             Self::Convert(_, to) => to.width == 8,
         }
     }
+}
+
+/// All ones if `a` has this `relation` to `b`, and otherwise zeros.
+fn truth<T: PartialOrd>(relation: Relation, a: T, b: T) -> u64 {
+    let holds = match relation {
+        Relation::Equal => a == b,
+        Relation::NotEqual => a != b,
+        Relation::Less => a < b,
+        Relation::LessEqual => a <= b,
+    };
+    u64::from(holds).wrapping_neg()
 }
 
 /// The low word of `bits`, and the high one.

@@ -13,9 +13,12 @@ use crate::x86::{Request, doubles};
 
 impl Emitter<'_> {
     /// Sets the flags, and returns the condition under which the comparison is true.
-    pub(super) fn compare(&mut self, (relation, number): Comparison, a: Argument, b: Argument) -> Condition {
+    pub(super) fn compare(&mut self, comparison: Comparison, a: Argument, b: Argument) -> Condition {
         use Condition::*;
-        if number == Float {
+        let Comparison { relation, number, is_long } = comparison;
+        if is_long {
+            return self.compare_longs(comparison, a, b);
+        } else if number == Float {
             // With the operands the other way round, a NaN gives neither of the two conditions.
             let (b, a) = (self.in_register(b, XMM15), self.readable(a, XMM14));
             if matches!(relation, Relation::Less | Relation::LessEqual) {
@@ -34,15 +37,15 @@ impl Emitter<'_> {
         } else {
             asm!(self.code, Cmp_r32_rm32, self.in_register(a, EAX), self.readable(b, ECX));
         }
-        let conditions = match (relation, number) {
-            (Relation::Equal, _) => [Equal; 2],
-            (Relation::NotEqual, _) => [NotEqual; 2],
-            (Relation::Less, Number::Signed) => [Less, Greater],
-            (Relation::LessEqual, Number::Signed) => [LessEqual, GreaterEqual],
-            (Relation::Less, _) => [Below, Above],
-            (Relation::LessEqual, _) => [BelowEqual, AboveEqual],
-        };
-        conditions[usize::from(is_swapped)]
+        Condition::of(relation, number, is_swapped)
+    }
+
+    /// Sets `result` to the truth of a `comparison`.
+    pub(super) fn truth(&mut self, comparison: Comparison, result: Register, a: Argument, b: Argument) {
+        let condition = self.compare(comparison, a, b);
+        asm!(self.code, { condition.set_code() }, AL);
+        asm!(self.code, Movzx_r32_rm8, result, AL);
+        asm!(self.code, Neg_rm32, result);
     }
 
     pub(super) fn choose(
@@ -88,10 +91,7 @@ impl Emitter<'_> {
                 self.copy(result.into(), in_frame(argument_row(LOW_ROW)));
             }
             (Compare(relation, number), _) => {
-                let condition = self.compare((relation, number), a, b);
-                asm!(self.code, { condition.set_code() }, AL);
-                asm!(self.code, Movzx_r32_rm8, result, AL);
-                asm!(self.code, Neg_rm32, result);
+                self.truth(Comparison::of_words(relation, number), result, a, b)
             }
             (ToInteger, _) => asm!(self.code, VEX_Vcvttss2si_r32_xmmm32, result, self.readable(a, XMM14)),
             (CountOnes, _) => asm!(self.code, Popcnt_r32_rm32, result, self.readable(a, EAX)),
@@ -132,7 +132,11 @@ impl Emitter<'_> {
                 let result = if b == result.into() { EAX } else { result };
                 let last = if is_float(b) { self.readable(b, ECX) } else { b };
                 self.copy(result.into(), a);
-                let condition = self.compare((Relation::LessEqual, Number::Unsigned), result.into(), last);
+                let condition = self.compare(
+                    Comparison::of_words(Relation::LessEqual, Number::Unsigned),
+                    result.into(),
+                    last,
+                );
                 self.code.rarely_copy(condition.is(false), result, last);
                 return result;
             }

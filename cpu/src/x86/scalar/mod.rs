@@ -1,6 +1,7 @@
 //! Emits a routine that runs one task at a time.
 
 mod arithmetic;
+mod long;
 
 use iced_x86::Code;
 use iced_x86::Register::{
@@ -24,6 +25,8 @@ use crate::passes::allocate::{self, Allocation, Place};
 const INTEGERS: [Register; 11] = [EBP, R12D, R13D, R14D, R15D, ESI, EDI, R8D, R9D, R10D, R11D];
 /// The others have `xmm0` to `xmm13`.
 const FLOATS: u8 = 14;
+/// Any slot can have a long.
+pub const WORDS_IN_A_SLOT: u32 = 2;
 
 struct Emitter<'a> {
     code: Assembler,
@@ -54,7 +57,7 @@ fn wants_floats(op: Op) -> [Option<bool>; 2] {
     use Primitive::*;
     match op {
         Op::Compute(ToFloat) => [Some(false), Some(true)],
-        Op::Compute(ToInteger | Compare(_, Float)) | Op::JumpIf(_, (_, Float), _) => {
+        Op::Compute(ToInteger | Compare(_, Float)) | Op::JumpIf(_, Comparison { number: Float, .. }, _) => {
             [Some(true), Some(false)]
         }
         Op::Compute(
@@ -62,7 +65,8 @@ fn wants_floats(op: Op) -> [Option<bool>; 2] {
         ) => [Some(true); 2],
         Op::Compute(Min(Float) | Max(Float)) => [Some(true); 2],
         Op::Compute(Library(_)) => [None; 2],
-        Op::Compute(_) | Op::JumpIf(..) => [Some(false); 2],
+        Op::Compute(_) | Op::JumpIf(..) | Op::Long(_) => [Some(false); 2],
+        Op::Join => [None, Some(false)],
         _ => [None; 2],
     }
 }
@@ -107,7 +111,7 @@ pub fn emit(
         .registers(1)
         .map(|number| (XMM0 + u32::from(number), Code::VEX_Vmovss_m32_xmm, Code::VEX_Vmovss_xmm_m32));
     let live = Vec::from_iter(
-        integers.map(|register| (register, Code::Mov_rm32_r32, Code::Mov_r32_rm32)).chain(floats),
+        integers.map(|register| (wide(register), Code::Mov_rm64_r64, Code::Mov_r64_rm64)).chain(floats),
     );
     let (instructions, requests) = emitter.code.finish(&live);
     emitter.constants.resize(emitter.constants.len().next_multiple_of(MOST_LANES as usize), 0);
@@ -128,7 +132,7 @@ impl Emitter<'_> {
         match self.allocation.places[variable as usize].expect("the code has it") {
             Place::Register(0, number) => INTEGERS[usize::from(number)].into(),
             Place::Register(_, number) => (XMM0 + u32::from(number)).into(),
-            Place::Slot(slot) => in_frame(self.variables.slots + slot),
+            Place::Slot(slot) => in_frame(self.variables.slots + WORDS_IN_A_SLOT * slot),
         }
     }
 
@@ -221,6 +225,14 @@ impl Emitter<'_> {
             Op::Copy => a,
             Op::Compute(primitive) => self.compute(primitive, to, [a, b, c]).into(),
             Op::Choose(comparison) => self.choose(comparison, to, [a, b, c, d], left).into(),
+            Op::Join => return self.join(to, a, b),
+            Op::Long(Primitive::Compare(relation, number)) => {
+                let result = Self::result(to, EAX);
+                self.truth(Comparison { relation, number, is_long: true }, result, a, b);
+                result.into()
+            }
+            Op::Long(primitive) => return self.long(primitive, to, a, b),
+            Op::Half { is_high } => self.half(is_high, to, a).into(),
             Op::Parameter(offset) => in_frame(offset),
             Op::Input(column) => {
                 if column == 0 {

@@ -80,6 +80,12 @@ impl Destinations {
         }
     }
 
+    /// The places from that of the first task on.
+    #[inline]
+    pub fn of_first(&self) -> Places {
+        self.places.from(ones(&self.mask).next().unwrap_or(0))
+    }
+
     /// The first word of the place of each of so many `tasks`.
     pub fn addresses(&self, tasks: usize) -> impl Iterator<Item = u32> {
         let in_order = 0..if self.mask.is_empty() { tasks as u32 } else { 0 };

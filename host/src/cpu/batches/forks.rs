@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use taskfront_cpu::{Executable, Rows};
+use taskfront_cpu::{Calls, Executable, Record, Rows};
 use taskfront_shaders::Program;
 use taskfront_shaders::layout::{INSIDE_SCOPE, SCOPE_FLAGS};
 
@@ -37,7 +37,7 @@ pub struct Segment {
     pub mask_words: u32,
 }
 
-/// What a continuation from a snapshot awaits. Its columns are in their own order.
+/// What a continuation from a snapshot or a call stack awaits. Its columns are in their own order.
 pub const SAVED: u32 = u32::MAX;
 
 /// Some of a segment's tasks that another job has taken.
@@ -239,6 +239,18 @@ impl Forks {
         self.spare = mask;
     }
 
+    /// Adds a segment for each of the `calls` that the last batch, of one task, has left under way. If the last of them has reached a
+    /// join, it then stands for that batch.
+    pub fn push_calls(&mut self, plans: &Plans, calls: Calls) {
+        for Record { kind, columns, awaits } in calls.records() {
+            let places = (self.destinations.of_first(), &[][..]);
+            let segment = self.push(plans, kind, 1, awaits.map(|_| SAVED), places);
+            self.words[segment.column(0)..][..columns.len()].copy_from_slice(columns);
+            let first = awaits.map_or(0, |column| segment.column(column) as u32);
+            self.destinations.set(Places { first, step: 1, stride: 1 }, &[], 0..1, 1);
+        }
+    }
+
     #[inline]
     pub fn next(&mut self, plans: &Plans, scopes: &mut LocalScopes) -> Next {
         let Some(place) = self.segments.len().checked_sub(1) else { return Next::Empty };
@@ -262,27 +274,25 @@ impl Forks {
         Next::Run(top.kind as usize)
     }
 
-    /// The top segment's next tasks in the stack's `words`, up to the `most` that a batch may have. Its batches are all about one size.
+    /// How many tasks the top segment's next batch has, if it may have up to the `most`. Its batches are all about one size.
     #[inline]
-    pub fn batch<'w>(&self, words: &'w [u32], most: usize) -> Rows<'w> {
+    pub fn batch_size(&self, most: usize) -> usize {
         let top = self.segments.last().expect("it is ready");
         let left = (top.end - top.next) as usize;
-        let count = if left <= most {
-            left
-        } else {
-            left.div_ceil(left.div_ceil(most)).next_multiple_of(16).min(most)
-        };
+        if left <= most { left } else { left.div_ceil(left.div_ceil(most)).next_multiple_of(16).min(most) }
+    }
+
+    /// That batch, in the stack's `words`.
+    #[inline]
+    pub fn batch<'w>(&self, words: &'w [u32], most: usize) -> Rows<'w> {
+        let (top, count) = (self.segments.last().expect("it is ready"), self.batch_size(most));
         Rows { words: &words[(top.start + top.next) as usize..], stride: top.rows as usize, count }
     }
 
-    /// Marks those of the top segment's next so many `tasks` that a cut-off has cancelled.
+    /// Marks the tasks of that batch that a cut-off has cancelled.
     #[inline]
-    pub fn check_scopes(
-        &self,
-        words: &mut [u32],
-        tasks: usize,
-        (program, plans, scopes): (&Program, &Plans, &Scopes),
-    ) {
+    pub fn check_scopes(&mut self, most: usize, program: &Program, plans: &Plans, scopes: &Scopes) {
+        let (tasks, words) = (self.batch_size(most), &mut self.words);
         let top = self.segments.last().expect("it is ready");
         let (kind, splitter) = (plans.kinds[top.kind as usize], program.split_by(top.kind));
         for row in (top.next as usize..).take(tasks) {

@@ -1,5 +1,6 @@
 //! One job, which runs batch after batch.
 
+mod calls;
 mod sharing;
 
 use std::sync::atomic::Ordering::Relaxed;
@@ -224,17 +225,15 @@ impl<'a> Work<'a> {
                 .into_iter()
                 .for_each(|goal| runner.set_bound(number, goal.bits(signals.bounds.key(number))));
         }
-        let done = if stack == Stack::Forks {
+        if stack == Stack::Forks && program.has_cut_offs() {
+            self.forks.check_scopes(most, program, &self.batches.plans, &self.batches.scopes);
+        }
+        let done = if stack == Stack::Forks && self.forks.batch_size(most) == 1 && runner.prefers_call(kind) {
+            self.run_calls(kind, runner)?;
+            1
+        } else if stack == Stack::Forks {
             // Only the tables of joins go to these words, and those never overflow.
-            let mut words = std::mem::take(&mut self.forks.words);
-            if program.has_cut_offs() {
-                let tasks = self.forks.batch(&words, most).count;
-                self.forks.check_scopes(
-                    &mut words,
-                    tasks,
-                    (program, &self.batches.plans, &self.batches.scopes),
-                );
-            }
+            let words = std::mem::take(&mut self.forks.words);
             let done = self.run_tasks(kind, self.forks.batch(&words, most), runner, worker);
             self.forks.words = words;
             done.inspect(|&done| self.forks.advance(done, runner.results(kind, done), executable))?
@@ -250,7 +249,7 @@ impl<'a> Work<'a> {
             done
         };
         self.forget_emptied_stacks();
-        runner.drain(kind, done, |table, rows, chosen| match table {
+        runner.drain(done, |table, rows, chosen| match table {
             Table::Joins(join) => {
                 self.grow(Stack::Forks);
                 self.forks.push_joins(&self.batches.plans, join, rows, chosen, &mut self.scopes);
@@ -295,7 +294,7 @@ impl<'a> Work<'a> {
     #[cold]
     fn failure(&mut self, kind: usize, tasks: Rows, trap: Trap, runner: &mut Runner) -> Box<Error> {
         let (batches, mut details) = (self.batches, [0; 2]);
-        runner.drain(kind, tasks.count, |table, rows, _| match table {
+        runner.drain(tasks.count, |table, rows, _| match table {
             Table::Failures => details = [0, 1].map(|column| rows.column(column)[0]),
             Table::Joins(_) => {}
             _ => self.absorb(table, rows),
