@@ -59,7 +59,7 @@ fn integers_of_64_bits_are_exact() {
     let edges = [0, 1, 31, 32, 33, 63, 0xffff_ffff, 1 << 32, 1 << 63, u64::MAX, i64::MAX as u64];
     let mut pairs = Vec::from_iter(edges.iter().flat_map(|&a| edges.map(|b| [a, b])));
     pairs.extend((0..500).map(|_| [0; 2].map(|_| random.u64(..) >> random.u32(..64))));
-    let formulas: [Formula; 26] = [
+    let formulas: [Formula; 31] = [
         ("a + b", u64::wrapping_add),
         ("a - b", u64::wrapping_sub),
         ("a * b", u64::wrapping_mul),
@@ -69,6 +69,33 @@ fn integers_of_64_bits_are_exact() {
         ("a / 1024 + a % 0x200000000lu", |a, _| a / 1024 + a % (1 << 33)),
         ("i / j", |a, b| (a as i64).checked_div(b as i64).unwrap_or(a as i64) as u64),
         ("i % j", |a, b| (a as i64).checked_rem(b as i64).unwrap_or(0) as u64),
+        ("i / 8 + i / 1 + i / (1li << 40) + i64(i32(j) / 2)", |a, b| {
+            let i = a as i64;
+            (i / 8).wrapping_add(i).wrapping_add(i / (1 << 40) + i64::from(b as i32 / 2)) as u64
+        }),
+        ("(5 - a) ^ (0x80000000lu + b) ^ (a & 0xffffffff) ^ (1lu << n) ^ (0x1234567890lu / b)", |a, b| {
+            5_u64.wrapping_sub(a)
+                ^ b.wrapping_add(1 << 31)
+                ^ a & 0xffff_ffff
+                ^ 1 << (b % 64)
+                ^ (0x12_3456_7890 / b.max(1))
+        }),
+        ("u64(5 < a) + 2 * u64(a <= 0x80000000) + 4 * u64(-1li < i) + 8 * u64(a < (1lu << 32))", |a, _| {
+            u64::from(5 < a)
+                + 2 * u64::from(a <= 1 << 31)
+                + 4 * u64::from(-1 < a as i64)
+                + 8 * u64::from(a < 1 << 32)
+        }),
+        // These values are alive across a call of a library function, and through a loop.
+        (
+            "(a * 3) + (b * 5) + (a ^ b) + (a - b) + u64(cos(f32(n)) > 2) + (a * 3) * (b * 5) + (a ^ b) * (a - b)",
+            |a, b| {
+                let [p, q, r, s] =
+                    [a.wrapping_mul(3), b.wrapping_mul(5), a ^ b, a.wrapping_sub(b)].map(std::num::Wrapping);
+                (p + q + r + s + p * q + r * s).0
+            },
+        ),
+        ("mixed", |a, b| (0..b % 64).fold(b, |mixed, _| (mixed >> 1).wrapping_add(a))),
         ("(a & b) ^ ~(a | 5)", |a, b| a & b ^ !(a | 5)),
         ("a << n", |a, b| a << (b % 64)),
         ("a >> n", |a, b| a >> (b % 64)),
@@ -108,7 +135,9 @@ fn integers_of_64_bits_are_exact() {
             a.reverse_bits() ^ (b & !(((1 << 30) - 1) << 25) | (a >> 20 & ((1 << 30) - 1)) << 25)
         }),
     ];
-    assert_formulas("let i = i64(a); let j = i64(b); let n = u32(b) % 64;", &formulas, &pairs, |a, b| a == b);
+    let prelude = "let i = i64(a); let j = i64(b); let n = u32(b) % 64;
+        var mixed = b; for (var k = 0u; k < n; k++) { mixed = (mixed >> 1) + a; }";
+    assert_formulas(prelude, &formulas, &pairs, |a, b| a == b);
 }
 
 #[test]

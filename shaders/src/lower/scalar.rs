@@ -82,6 +82,14 @@ impl Lowering<'_> {
 
     /// Divides the magnitudes, which also gives WGSL's results for a divisor of 0 and for an overflow.
     fn signed_division(&mut self, operator: BinaryOperator, a: Component, b: Component) -> Component {
+        let power = self.known_bits(b).filter(|&bits| bits.is_power_of_two() && bits != b.sign_bit());
+        if let Some(power) = power.filter(|_| operator == BinaryOperator::Divide) {
+            // A shift rounds down, so a negative number is first raised by less than the divisor.
+            let is_negative = self.on_integer(ShiftRightSigned, a, u64::from(a.bits() - 1));
+            let bias = self.on_integer(And, is_negative, power - 1);
+            let raised = self.on(Add, [a, bias]);
+            return self.on_integer(ShiftRightSigned, raised, power.ilog2().into());
+        }
         let magnitudes = [a, b].map(|operand| self.negated_like(operand, operand));
         let result = self.binary(operator, Unsigned, magnitudes);
         let sign = if operator == BinaryOperator::Divide { self.on(Xor, [a, b]) } else { a };

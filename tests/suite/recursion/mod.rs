@@ -3,6 +3,7 @@
 mod cut_offs;
 mod forms;
 mod generator;
+mod in_order;
 mod indexed;
 mod large;
 mod mistakes;

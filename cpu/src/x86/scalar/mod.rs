@@ -46,6 +46,8 @@ struct Emitter<'a> {
 enum Left {
     /// `rax` points to this buffer.
     Buffer(u32),
+    /// `rcx` has this index.
+    Index(Argument),
     /// `rax` points to the task's word in this column.
     Input(u32),
     /// The flags have this comparison of these operands, which is true under this condition.
@@ -203,18 +205,20 @@ impl Emitter<'_> {
 
     /// A word of `memory`. It may use `rax` and `rcx`.
     fn address(&mut self, memory: Memory, offset: u32, index: Argument, left: Option<Left>) -> Argument {
-        let (index, offset) = match index {
+        let (register, offset) = match index {
             Argument::Immediate(index) if index < 1 << 24 => (Register::None, offset + index),
+            _ if left == Some(Left::Index(index)) => (RCX, offset),
             _ => (wide(self.in_register(index, ECX)), offset),
         };
         let Memory::Buffer(buffer) = memory else {
-            return indexed(RBX, index, self.variables.locals + offset);
+            self.left = (register == RCX).then_some(Left::Index(index));
+            return indexed(RBX, register, self.variables.locals + offset);
         };
         self.left = Some(Left::Buffer(buffer));
         if left != self.left {
             asm!(self.code, Mov_r64_rm64, RAX, in_frame(frame::buffer(buffer)));
         }
-        indexed(RAX, index, offset)
+        indexed(RAX, register, offset)
     }
 
     fn instruction(&mut self, Instruction { to, op, operands, .. }: &Instruction) {
@@ -276,6 +280,7 @@ impl Emitter<'_> {
             _ => return self.effect(*op, &arguments),
         };
         self.copy(to, result);
+        self.left.take_if(|left| *left == Left::Index(to));
     }
 
     fn effect(&mut self, op: Op, arguments: &[Argument]) {
