@@ -1,11 +1,11 @@
 //! `taskfront bfs`, `sssp`, `components` and `knapsack`
 
-use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use serde_json::{Value, json};
-use taskfront_kernels::graphs::{Components, Graph, Paths, UNREACHED};
+use taskfront_files::graph::table::{self, Column};
+use taskfront_kernels::graphs::{Components, Distances, Graph, Length, Paths};
 use taskfront_kernels::knapsack::Knapsack;
 
 use crate::failure::Failure;
@@ -19,7 +19,7 @@ use crate::terminal::Terminal;
 
 #[derive(clap::Args)]
 pub struct GraphOptions {
-    /// Write each vertex's id and result to this file, parted by a tab, or by a comma if its name ends in .csv
+    /// Write each vertex's id and result to this file: parted by a tab, or by a comma if its name ends in .csv, or as a numpy array if in .npy
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
 
@@ -49,7 +49,7 @@ pub fn options(args: &Args) -> (&WorkloadOptions, Option<&Path>) {
 
 pub fn files(args: &Args) -> Result<Vec<Use>, Failure> {
     let checked =
-        |path| files::check_format("--output", path, "text").map(|()| Use::output("--output", path));
+        |path| files::check_format("--output", path, "text or .npy").map(|()| Use::output("--output", path));
     Ok([args.input()].into_iter().chain(options(args).1.map(checked).transpose()?).collect())
 }
 
@@ -57,24 +57,29 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
     let (options, output) = options(args);
     let job = Job { args, options, output, started: Instant::now(), terminal };
     match args.load(terminal)? {
-        Loaded::Paths(paths) => job.paths(&paths),
+        Loaded::Paths(paths) => job.paths(&paths, |found| {
+            [json!(found.reached().max()), json!(found.reached().map(u64::from).sum::<u64>())]
+        }),
+        Loaded::FractionalPaths(paths) => job.paths(&paths, |found| {
+            [json!(found.reached().fold(0.0, f64::max)), json!(found.reached().sum::<f64>())]
+        }),
         Loaded::Components(components) => job.components(&components),
         Loaded::Knapsack(knapsack) => job.knapsack(&knapsack),
     }
 }
 
 impl Job<'_> {
-    fn paths(&self, paths: &Paths) -> Result<(), Failure> {
+    /// `summarise` gives the greatest of the distances, and their sum.
+    fn paths<W: Length>(
+        &self,
+        paths: &Paths<W>,
+        summarise: fn(&Distances<W>) -> [Value; 2],
+    ) -> Result<(), Failure> {
         let (distances, outcome) =
             solve(paths, self.options, self.started, self.terminal, |error| self.args.blame(error))?;
-        self.write(paths.graph(), "distance", |vertex| {
-            let distance = distances.of[vertex as usize];
-            std::fmt::from_fn(
-                move |f| if distance == UNREACHED { f.write_str("inf") } else { distance.fmt(f) },
-            )
-        })?;
-        let (reached, max) = (distances.reached().count(), distances.reached().max().unwrap_or(0));
-        let sum: u64 = distances.reached().map(u64::from).sum();
+        let distance = |vertex: u32| distances.of[vertex as usize].to_f64();
+        self.write(paths.graph(), ("distance", Column::Number(&distance)))?;
+        let (reached, [max, sum]) = (distances.reached().count(), summarise(&distances));
         let text = format!("{paths}: {reached} reached, the furthest at {max}, distances sum to {sum}");
         let fields = json!({ "reached": reached, "max": max, "sum": sum, "relaxed": distances.relaxed });
         self.print_graph(paths.graph(), &text, fields, &outcome)
@@ -83,7 +88,7 @@ impl Job<'_> {
     fn components(&self, components: &Components) -> Result<(), Failure> {
         let (labels, outcome) = solve(components, self.options, self.started, self.terminal, Failure::from)?;
         let (graph, sizes) = (components.graph(), labels.sizes());
-        self.write(graph, "component", |vertex| graph.id(labels.0[vertex as usize]))?;
+        self.write(graph, ("component", Column::Vertex(&|vertex| labels.0[vertex as usize])))?;
         let (count, largest) = (sizes.len(), sizes.iter().max().unwrap_or(&0));
         let text = format!("components: {count}, the largest of {largest} vertices");
         self.print_graph(graph, &text, json!({ "components": count, "largest": largest }), &outcome)
@@ -107,9 +112,9 @@ impl Job<'_> {
         packing.doubt.map_or(Ok(()), |doubt| Err(doubt.into()))
     }
 
-    fn print_graph(
+    fn print_graph<W: Length>(
         &self,
-        graph: &Graph,
+        graph: &Graph<W>,
         text: &str,
         fields: Value,
         outcome: &Outcome,
@@ -126,18 +131,9 @@ impl Job<'_> {
         Ok(())
     }
 
-    fn write<T: Display>(
-        &self,
-        graph: &Graph,
-        column: &str,
-        result: impl Fn(u32) -> T,
-    ) -> Result<(), Failure> {
+    fn write<W: Length>(&self, graph: &Graph<W>, result: (&str, Column)) -> Result<(), Failure> {
         let Some(path) = self.output else { return Ok(()) };
-        let separator = if files::has_extension(path, "csv") { ',' } else { '\t' };
-        files::write(path, |file| {
-            writeln!(file, "vertex{separator}{column}")?;
-            (0..graph.vertices())
-                .try_for_each(|vertex| writeln!(file, "{}{separator}{}", graph.id(vertex), result(vertex)))
-        })
+        table::write(path, graph.ids(), &[("vertex", Column::Id), result])
+            .map_err(|error| Failure::cannot_write(path, error))
     }
 }

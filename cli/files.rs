@@ -8,10 +8,10 @@ use taskfront_files::output;
 
 use crate::failure::Failure;
 
-/// Formats that no command reads or writes as such. Text under such a name would pass for one.
-const OTHER_FORMATS: [&str; 20] = [
-    "png", "npy", "npz", "jpg", "jpeg", "gif", "bmp", "tif", "tiff", "webp", "pdf", "xls", "xlsx", "parquet",
-    "h5", "hdf5", "mat", "pkl", "zip", "gz",
+/// Formats that an option must say that it writes. Text under such a name would pass for one.
+const OTHER_FORMATS: [&str; 21] = [
+    "json", "png", "npy", "npz", "jpg", "jpeg", "gif", "bmp", "tif", "tiff", "webp", "pdf", "xls", "xlsx",
+    "parquet", "h5", "hdf5", "mat", "pkl", "zip", "gz",
 ];
 
 /// A file that a command names.
@@ -45,8 +45,9 @@ pub fn has_extension(path: &Path, wanted: &str) -> bool {
 
 /// Fails if the name of `path` promises a format other than the one that `flag` `writes`.
 pub fn check_format(flag: &str, path: &Path, writes: &str) -> Result<(), Failure> {
-    let is_json_refused = !writes.contains("JSON");
-    let mut formats = OTHER_FORMATS.into_iter().chain(is_json_refused.then_some("json"));
+    let is_written =
+        |format: &str| writes.contains(&format!(".{format}")) || writes.contains(&format.to_uppercase());
+    let mut formats = OTHER_FORMATS.into_iter().filter(|format| !is_written(format));
     formats.find(|format| has_extension(path, format)).map_or(Ok(()), |format| {
         Err(Failure::bad_input(format!("{flag}: cannot write a .{format} file; it writes {writes}")))
     })

@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use clap::{Args, Subcommand};
 use taskfront::RunOptions;
-use taskfront_files::{graph, knapsack};
-use taskfront_kernels::graphs::{Components, Graph, Metric, Paths};
+use taskfront_files::graph::{AnyGraph, Reader};
+use taskfront_files::knapsack;
+use taskfront_kernels::graphs::{Components, Graph, Length, Metric, Paths};
 use taskfront_kernels::knapsack::Knapsack;
 use taskfront_kernels::{Error, Problem, Verified};
 
@@ -47,15 +48,19 @@ pub struct GraphFile<Options: Args> {
     #[arg(long, value_name = "ROLES", value_delimiter = ',', allow_hyphen_values = true)]
     columns: Vec<String>,
 
+    /// An edge list's vertices have names, even if its first arc is between two numbers
+    #[arg(long)]
+    named: bool,
+
     #[command(flatten)]
     pub options: Options,
 }
 
 #[derive(Args)]
 pub struct Rooted<Options: Args> {
-    /// The vertex to start from, by its id in the file [default: the smallest]
+    /// The vertex to start from, by its id or its name in the file [default: the first in order]
     #[arg(long, value_name = "V", allow_negative_numbers = true)]
-    source: Option<u64>,
+    source: Option<String>,
 
     /// Follow each arc in both directions
     #[arg(long)]
@@ -68,6 +73,7 @@ pub struct Rooted<Options: Args> {
 /// What the file holds.
 pub enum Loaded {
     Paths(Paths),
+    FractionalPaths(Paths<f64>),
     Components(Components),
     Knapsack(Knapsack),
 }
@@ -76,57 +82,72 @@ fn open(path: &Path) -> Result<File, Failure> {
     File::open(path).map_err(|error| Failure::bad_input(format!("cannot read {}: {error}", path.display())))
 }
 
+impl<Options: Args> GraphFile<Options> {
+    fn reader<'a>(&'a self, name: &'a str, metric: Metric) -> Reader<'a> {
+        Reader { name, metric, columns: &self.columns, is_named: self.named }
+    }
+}
+
+impl<Options: Args> Rooted<Options> {
+    fn paths<W: Length>(&self, graph: Graph<W>) -> Result<Paths<W>, Failure> {
+        let source = self.source.as_ref().map_or(Ok(0), |id| graph.ids().find(id));
+        let source = source.map_err(|error| Failure::bad_input(format!("--source: {error}")))?;
+        Ok(Paths::new(Arc::new(if self.undirected { graph.undirected()? } else { graph }), source))
+    }
+}
+
 impl<OfGraph: Args, Options: Args> FromFile<OfGraph, Options> {
-    /// The file, and what `--columns` says of it.
-    fn file(&self) -> (&Path, &[String]) {
+    fn path(&self) -> &Path {
         match self {
             Self::Bfs(Rooted { graph, .. }) | Self::Sssp(Rooted { graph, .. }) | Self::Components(graph) => {
-                (&graph.file, &graph.columns)
+                &graph.file
             }
-            Self::Knapsack { file, columns, .. } => (file, columns),
+            Self::Knapsack { file, .. } => file,
         }
     }
 
     pub fn input(&self) -> Use {
-        Use::input("the input", self.file().0)
+        Use::input("the input", self.path())
     }
 
     pub fn load(&self, terminal: &Terminal) -> Result<Loaded, Failure> {
-        let (path, columns) = self.file();
-        let (name, input) = (&path.display().to_string(), open(path)?);
-        let metric = if let Self::Sssp(_) = self { Metric::Weights } else { Metric::Hops };
+        let (name, input) = (&self.path().display().to_string(), open(self.path())?);
         let tell = |notes: &[String]| notes.iter().for_each(|note| terminal.notice(note));
-        let read = |input| {
-            Graph::of_file(graph::Reader { name, metric, columns }.read(input)?)
-                .inspect(|graph| tell(graph.notes()))
-        };
-        Ok(match self {
-            Self::Knapsack { .. } => {
+        let (rooted, file, metric) = match self {
+            Self::Knapsack { columns, .. } => {
                 let instance =
                     knapsack::read(name, input, columns).inspect(|instance| tell(&instance.notes))?;
-                Loaded::Knapsack(Knapsack::of_file(&instance)?)
+                return Ok(Loaded::Knapsack(Knapsack::of_file(&instance)?));
             }
-            Self::Components(_) => Loaded::Components(Components::new(Arc::new(read(input)?))),
-            Self::Bfs(rooted) | Self::Sssp(rooted) => {
-                let graph = if rooted.undirected { read(input)?.undirected()? } else { read(input)? };
-                if metric == Metric::Weights && !graph.is_weighted() {
-                    terminal.notice(format!("{name} has no weights, so each arc counts as 1"));
-                }
-                let paths = Paths::new(Arc::new(graph), rooted.source);
-                Loaded::Paths(paths.map_err(|error| Failure::bad_input(format!("--source: {error}")))?)
+            Self::Components(file) => (None, file, Metric::Hops),
+            Self::Bfs(rooted) => (Some(rooted), &rooted.graph, Metric::Hops),
+            Self::Sssp(rooted) => (Some(rooted), &rooted.graph, Metric::Weights),
+        };
+        let arcs = file.reader(name, metric).read(input).inspect(|arcs| tell(&arcs.notes))?;
+        if metric == Metric::Weights && arcs.weights.is_none() {
+            terminal.notice(format!("{name} has no weights, so each arc counts as 1"));
+        }
+        Ok(match (AnyGraph::of_file(arcs)?, rooted) {
+            (AnyGraph::Whole(graph), None) => Loaded::Components(Components::new(Arc::new(graph))),
+            (AnyGraph::Whole(graph), Some(rooted)) => Loaded::Paths(rooted.paths(graph)?),
+            (AnyGraph::Fractional(graph), rooted) => {
+                Loaded::FractionalPaths(rooted.expect("only `sssp` reads weights").paths(graph)?)
             }
         })
     }
 
     /// Adds the file and line to an error that an arc has caused.
     pub fn blame(&self, error: Error) -> Failure {
-        let Error::DistanceOverflow { arc } = &error else { return error.into() };
-        let (path, columns) = self.file();
-        let name = &path.display().to_string();
+        let (Error::DistanceOverflow { arc, .. }, Self::Sssp(Rooted { graph, .. })) = (&error, self) else {
+            return error.into();
+        };
+        let name = &graph.file.display().to_string();
         // A pipe cannot be read again.
-        let again = Some(path).filter(|path| path.is_file()).and_then(|path| open(path).ok());
-        let line = again
-            .and_then(|input| graph::Reader { name, metric: Metric::Weights, columns }.find_arc(input, *arc));
+        let again = || Some(&graph.file).filter(|path| path.is_file()).and_then(|path| open(path).ok());
+        let reader = graph.reader(name, Metric::Weights);
+        let ids = again().and_then(|input| reader.read(input).ok()).map(|arcs| arcs.ids);
+        let line =
+            ids.and_then(|ids| reader.find_arc(again()?, arc.map(|end| ids.of(end.min(ids.count() - 1)))));
         Failure::bad_input(format!(
             "{name}{}: {error}",
             line.map(|line| format!(":{line}")).unwrap_or_default()
@@ -140,6 +161,7 @@ impl<OfGraph: Args, Options: Args> FromFile<OfGraph, Options> {
         }
         let problem = match self.load(terminal)? {
             Loaded::Paths(paths) => Verified::new(paths, options).map(boxed),
+            Loaded::FractionalPaths(paths) => Verified::new(paths, options).map(boxed),
             Loaded::Components(components) => Verified::new(components, options).map(boxed),
             Loaded::Knapsack(knapsack) => Verified::new(knapsack, options).map(boxed),
         };

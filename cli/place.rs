@@ -1,9 +1,9 @@
 //! The choice of devices that follows from a workload's options.
 
-use taskfront::Runtime;
 use taskfront::cpu::{Executor, Path};
 use taskfront::dynamic::Interface;
 use taskfront::gpu::{Adapter, Gpu};
+use taskfront::{Runtime, Source};
 
 use crate::failure::Failure;
 use crate::options::{Device, LaunchOptions, WorkloadOptions};
@@ -58,8 +58,8 @@ pub fn narrowest_path() -> Option<Path> {
 }
 
 impl WorkloadOptions {
-    /// The place for a built-in workload, whose serial form is plain code.
-    pub fn choose(&self, terminal: &Terminal) -> Result<Place, Failure> {
+    /// The place for a built-in workload, whose serial form is plain code. `auto` takes the CPU if the GPU lacks a type of its `source`.
+    pub fn choose(&self, source: impl FnOnce() -> Source, terminal: &Terminal) -> Result<Place, Failure> {
         let mut needs = self.long.flags();
         needs.extend(terminal.cluster().filter(|cluster| cluster.ranks() > 1).map(|_| "mpirun"));
         if self.device == Device::Serial && !needs.is_empty() {
@@ -68,7 +68,11 @@ impl WorkloadOptions {
                 needs[0]
             )));
         }
-        self.choose_by(&self.gpu_flags(), terminal)
+        let gpu_flags = self.gpu_flags();
+        if self.device != Device::Auto || !gpu_flags.is_empty() {
+            return self.choose_by(&gpu_flags, terminal);
+        }
+        self.open(automatic_device(|| Interface::parse(source()).ok(), terminal), &[], terminal)
     }
 
     /// The place for a graph of tiles, of whose `own` flags each needs a GPU if it is given.
@@ -105,11 +109,8 @@ impl WorkloadOptions {
     ) -> Result<Place, Failure> {
         if self.device != Device::Auto || !self.gpu_flags().is_empty() || !suits() {
             self.choose_any_adapter(terminal)
-        } else if let Ok(Err(lack)) = Adapter::hardware().map(|adapter| adapter.can_run(program)) {
-            terminal.notice(format!("running on the CPU: {lack}"));
-            self.open(Device::Cpu, &[], terminal)
         } else {
-            self.choose_by(&[], terminal)
+            self.open(automatic_device(|| Some(program.clone()), terminal), &[], terminal)
         }
     }
 
@@ -144,7 +145,7 @@ impl WorkloadOptions {
 
     fn choose_by(&self, gpu_flags: &[&str], terminal: &Terminal) -> Result<Place, Failure> {
         let device = match self.device {
-            Device::Auto if gpu_flags.is_empty() => automatic_device(terminal),
+            Device::Auto if gpu_flags.is_empty() => automatic_device(|| None, terminal),
             Device::Auto => Device::Gpu,
             device => device,
         };
@@ -171,8 +172,18 @@ impl WorkloadOptions {
     }
 }
 
-fn automatic_device(terminal: &Terminal) -> Device {
-    let Err(reason) = Adapter::hardware() else { return Device::Gpu };
+/// A hardware GPU, if there is one that has the types of any `program`.
+fn automatic_device(program: impl FnOnce() -> Option<Interface>, terminal: &Terminal) -> Device {
+    let reason = match Adapter::hardware()
+        .map(|adapter| program().map_or(Ok(()), |program| adapter.can_run(&program)))
+    {
+        Ok(Ok(())) => return Device::Gpu,
+        Ok(Err(lack)) => {
+            terminal.notice(format!("running on the CPU: {lack}"));
+            return Device::Cpu;
+        }
+        Err(reason) => reason,
+    };
     let hint = if Adapter::best().is_ok() { " (--device gpu uses it)" } else { "" };
     terminal.notice(format!("running on the CPU: {reason}{hint}"));
     Device::Cpu

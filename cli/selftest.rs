@@ -46,7 +46,7 @@ pub fn run(adapter: &AdapterOptions, terminal: &Terminal) -> Result<(), Failure>
     let mut test = Selftest { terminal, options, trees, checks: Vec::new(), failed: 0 };
 
     let (fib, queens, keys) = if adapter.is_software() { (22, 9, 20_000) } else { (30, 12, 1 << 20) };
-    let paths = Paths::new(Arc::new(scattered_graph(keys / 4)?), None)?;
+    let paths = Paths::new(Arc::new(scattered_graph(keys / 4)?), 0);
     let problems: [&dyn Problem; 5] = [
         &Fib::new(fib)?,
         &Queens::new(queens)?,
@@ -106,7 +106,7 @@ fn scatter(number: u32, end: u32) -> u32 {
 fn scattered_graph(vertices: u32) -> Result<Graph> {
     let arc = |number| ([number % vertices, scatter(number, vertices)], scatter(!number, 100));
     let (arcs, weights): (Vec<_>, Vec<_>) = (0..6 * vertices).map(arc).unzip();
-    Graph::new(vertices, &arcs, Some(&weights))
+    Ok(Graph::new(vertices, &arcs, Some(&weights))?)
 }
 
 /// A knapsack whose bound prunes little.

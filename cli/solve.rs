@@ -175,6 +175,6 @@ pub fn solve<Answer: Comparable>(
             solved.map(|(report, outcome)| (report.value, outcome))
         }
     };
-    let attempt = Attempt::new(options.choose(terminal)?, options, started, terminal);
+    let attempt = Attempt::new(options.choose(|| problem.source(), terminal)?, options, started, terminal);
     attempt.verified(run, |first, other, _| Ok(first.difference(other)?))
 }

@@ -87,3 +87,20 @@ use_lavapipe_26() {
   VK_ICD_FILENAMES=$TASKFRONT_TOOLS/share/vulkan/icd.d/lvp_icd.$(uname -m).json
   export VK_ICD_FILENAMES VK_DRIVER_FILES=$VK_ICD_FILENAMES
 }
+
+# ensure_python FOLDER: a virtual environment there, with what builds and tests the Python package.
+ensure_python() {
+  cmp -s "$root/python/requirements.txt" "$1/requirements.txt" && return
+  python3 -c 'import ensurepip, venv' 2>/dev/null || install_debian "there is no Python with venv" python3 python3-venv
+  say "installing maturin, pytest and the rest of python/requirements.txt from PyPI into $1"
+  python3 -m venv --clear "$1"
+  "$1/bin/pip" install --quiet --disable-pip-version-check -r "$root/python/requirements.txt" >&2
+  cp "$root/python/requirements.txt" "$1"
+}
+
+# copy_as_repository FOLDER: a git repository there, whose one commit is the checkout as it is now.
+copy_as_repository() {
+  mkdir "$1"
+  tar -c -C "$root" --exclude=./target --exclude=./.git --exclude=node_modules . | tar -x --no-same-owner -C "$1"
+  git -C "$1" init -q && git -C "$1" add -A && git -C "$1" -c user.name=test -c user.email=test@example.com commit -qm Test
+}

@@ -67,7 +67,7 @@ pub fn all(graph: Option<&Graph>, board: u32) -> Result<Vec<Case>> {
         },
     ];
     let source = include_wgsl!("../../examples/programs/clique.wgsl").with_override("K", 5);
-    cases.extend(graph.map(|graph| case("clique", source, oriented(graph), clique)));
+    cases.extend(graph.map(|graph| case("clique", source, rows(graph), clique)));
     Ok(cases)
 }
 
@@ -90,17 +90,9 @@ fn bodies(count: usize) -> Vec<u32> {
     (0..count).flat_map(|_| [normal(), normal(), normal(), 1.0 / count as f32]).map(f32::to_bits).collect()
 }
 
-/// The count of vertices, the offsets and the sorted targets of an undirected `graph` whose arcs lead to higher degrees.
-fn oriented(graph: &Graph) -> Vec<u32> {
-    let rank = |vertex| (graph.arcs_from(vertex).len(), vertex);
-    let (mut words, mut targets) = (vec![graph.vertices(), 0], Vec::new());
-    for vertex in 0..graph.vertices() {
-        let later =
-            graph.arcs_from(vertex).map(|(target, _)| target).filter(|&target| rank(target) > rank(vertex));
-        targets.extend(std::collections::BTreeSet::from_iter(later));
-        words.push(targets.len() as u32);
-    }
-    [words, targets].concat()
+/// The count of vertices, the offsets and the targets of a `graph`.
+fn rows(graph: &Graph) -> Vec<u32> {
+    [&[graph.vertices()], graph.offsets(), graph.targets()].concat()
 }
 
 /// Zeroed memory, whose pages have been touched.
@@ -136,8 +128,8 @@ fn mandelbrot(program: &Program, _: &[u32]) -> Result<Answer> {
 
 fn clique(program: &Program, input: &[u32]) -> Result<Answer> {
     let (offsets, targets) = input[1..].split_at(input[0] as usize + 1);
-    let run = program.task::<[u32; 8], ()>("grow")?.run_range([0; 8], input[0]);
-    timed(run.bind_data("off", offsets).bind_data("adj", targets), "cliques", &[])
+    let run = program.task::<(), ()>("start")?.run_range((), input[0]);
+    timed(run.bind_data("offsets", offsets).bind_data("targets", targets), "cliques", &[])
 }
 
 fn barnes_hut(program: &Program, bodies: &[u32]) -> Result<Answer> {

@@ -6,7 +6,7 @@ use taskfront::dynamic::Interface;
 use taskfront::{RunOptions, Source};
 use taskfront_check::{Check, Findings};
 use taskfront_kernels::Problem;
-use taskfront_kernels::graphs::Labels;
+use taskfront_kernels::graphs::{Distances, Labels, Length, Paths};
 
 use super::workloads::{MOST_TASKS, NoOptions};
 use crate::failure::Failure;
@@ -19,19 +19,14 @@ pub fn check<'a>(
     limits: &RunOptions,
     terminal: &Terminal,
 ) -> Result<Findings, Failure> {
-    let bound = |source, buffers: &[(&str, Cow<[u32]>)]| {
-        Ok::<_, Failure>(buffers.iter().fold(start(source)?, |check, (name, words)| check.bind(name, words)))
-    };
     Ok(match named.load(terminal)? {
-        Loaded::Paths(paths) => {
-            let (expected, (root, count)) = (expect(&paths, named, limits)?.of, paths.roots());
-            bound(paths.source(), &paths.buffers())?
-                .expect(move |run| run.buffer("distances").as_ref() == Some(&expected))
-                .run_range("relax", root, count)?
+        Loaded::Paths(paths) => check_paths(&paths, start(paths.source())?, expect(&paths, named, limits)?)?,
+        Loaded::FractionalPaths(paths) => {
+            check_paths(&paths, start(paths.source())?, expect(&paths, named, limits)?)?
         }
         Loaded::Components(components) => {
             let expected = expect(&components, named, limits)?;
-            bound(components.source(), &components.buffers())?
+            bound(start(components.source())?, &components.buffers())
                 .expect(move |run| run.buffer("parents").map(Labels::of_forest).as_ref() == Some(&expected))
                 .run_range("visit", (), components.graph().edges())?
         }
@@ -55,6 +50,21 @@ pub fn check<'a>(
                 .call(&flip.name, &arguments, count)?
         }
     })
+}
+
+fn bound<'a>(check: Check<'a>, buffers: &[(&str, Cow<[u32]>)]) -> Check<'a> {
+    buffers.iter().fold(check, |check, (name, words)| check.bind(name, words))
+}
+
+fn check_paths<W: Length>(
+    paths: &Paths<W>,
+    check: Check,
+    expected: Distances<W>,
+) -> taskfront::Result<Findings> {
+    let (root, count) = paths.roots();
+    bound(check, &paths.buffers())
+        .expect(move |run| run.buffer("distances").as_ref() == Some(&expected.of))
+        .run_range("relax", root, count)
 }
 
 fn expect<Answer>(

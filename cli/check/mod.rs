@@ -100,13 +100,12 @@ pub fn run(Args { workload, inputs, options }: &Args, terminal: &Terminal) -> Re
         None => {
             let (source, program) = inputs.program()?;
             let (task, arguments) = inputs.root(&program)?;
-            let contents = inputs.buffers(&program, ("a check", LARGEST_BUFFER), terminal)?;
-            let bound = program.variables.iter().zip(contents);
-            bound.fold(check(source)?, |check, (binding, bytes)| check.bind(&binding.name, &bytes)).call(
-                &task.name,
-                &arguments,
-                inputs.count,
-            )?
+            let contents = inputs.contents(&program, ("a check", LARGEST_BUFFER), terminal)?;
+            let (count, bound) =
+                (inputs.count(task, &contents), program.variables.iter().zip(contents.bytes));
+            bound
+                .fold(check(source)?, |check, (binding, bytes)| check.bind(&binding.name, &bytes))
+                .call(&task.name, &arguments, count)?
         }
     };
 

@@ -27,7 +27,7 @@ pub struct Args {
 pub fn run(Args { inputs, options }: &Args, terminal: &Terminal) -> Result<(), Failure> {
     let ((source, program), limits) = (inputs.program()?, options.launch.run_options(terminal));
     let ((task, arguments), contents) =
-        (inputs.root(&program)?, inputs.buffers(&program, largest_buffer(&[]), terminal)?);
+        (inputs.root(&program)?, inputs.contents(&program, largest_buffer(&[]), terminal)?);
     let call = Call { inputs, program: &program, task, arguments, contents: &contents };
     let serial = Place::Serial.runtime(None)?.compile(source.clone())?;
     let (expected, has_doubt) = (call.run(&serial, &limits)?, Cell::new(false));

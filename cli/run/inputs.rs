@@ -1,19 +1,17 @@
 //! A user's program and what it starts from, as `run` and `check` both take them.
 
-use std::fmt::Display;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use bytesize::ByteSize;
-use taskfront::dynamic::{Interface, TaskInfo, Value, VariableInfo};
+use taskfront::dynamic::{Interface, TaskInfo, Value};
 use taskfront::{RunOptions, Source};
 use taskfront_files::numbers;
 
+use super::buffers::{Buffers, Contents, Limit, named, pair, past};
 use crate::failure::Failure;
 use crate::files::Use;
 use crate::terminal::Terminal;
-use crate::{files, options};
 
 const LARGEST_PROGRAM: u64 = 4 << 20;
 
@@ -35,21 +33,12 @@ pub struct Inputs {
     #[arg(long, value_name = "NAME")]
     task: Option<String>,
 
-    /// Start a `@range` task from this many roots
+    /// Start a `@range` task from this many roots [default: one for each vertex of --graph]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
-    pub count: Option<u32>,
+    count: Option<u32>,
 
-    /// Fill a buffer from a file: its bytes if the name ends in .bin, and else its numbers as text
-    #[arg(long, value_name = "NAME=FILE", value_parser = pair::<PathBuf>)]
-    load: Vec<(String, PathBuf)>,
-
-    /// The member that each column of a buffer's file fills, as in points=y,x; `_` skips one
-    #[arg(long, value_name = "NAME=MEMBERS", value_parser = pair::<String>)]
-    columns: Vec<(String, String)>,
-
-    /// Give a buffer this many zero bytes, as in cells=4MiB
-    #[arg(long, value_name = "NAME=SIZE", value_parser = pair::<String>)]
-    zero: Vec<(String, String)>,
+    #[command(flatten)]
+    buffers: Buffers,
 
     /// Set an `override`; a bool takes 0 or 1
     #[arg(long = "override", value_name = "NAME=NUMBER", value_parser = pair::<f64>)]
@@ -64,44 +53,19 @@ pub struct Inputs {
     fuel: Option<u32>,
 }
 
-pub fn pair<T: std::str::FromStr<Err: ToString>>(text: &str) -> Result<(String, T), String> {
-    let (name, value) = text.split_once('=').ok_or("expected a name, `=` and a value, with no spaces")?;
-    Ok((name.into(), value.parse().map_err(|error: T::Err| error.to_string())?))
-}
-
-pub fn is_raw(path: &Path) -> bool {
-    files::has_extension(path, "bin")
-}
-
-/// Whose limit on a size it is, and its bytes.
-pub type Limit<'a> = (&'a str, u64);
-
-fn past(what: impl Display, (owner, most): Limit) -> String {
-    format!("{what} is past the limit of {} for {owner}", ByteSize(most))
-}
-
-fn unreadable(path: &Path, error: std::io::Error) -> String {
-    format!("cannot read {}: {error}", path.display())
-}
-
-fn read(path: &Path, limit @ (_, most): Limit) -> Result<Vec<u8>, String> {
-    let too_large = || past(path.display(), limit);
-    if path.metadata().is_ok_and(|metadata| metadata.len() > most) {
-        return Err(too_large());
-    }
-    let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(most.saturating_add(1)).read_to_end(&mut bytes));
-    match read.map_err(|error| unreadable(path, error))? as u64 > most {
-        true => Err(too_large()),
-        false => Ok(bytes),
+fn read(path: &Path) -> Result<String, String> {
+    let (mut bytes, name) = (Vec::new(), path.display());
+    let read = File::open(path).and_then(|file| file.take(LARGEST_PROGRAM + 1).read_to_end(&mut bytes));
+    match read.map_err(|error| format!("cannot read {name}: {error}"))? as u64 > LARGEST_PROGRAM {
+        true => Err(past(name, ("a program", LARGEST_PROGRAM))),
+        false => String::from_utf8(bytes).map_err(|_| format!("{name} is not UTF-8 text")),
     }
 }
 
 impl Inputs {
     pub fn is_given(&self) -> bool {
-        let flags =
-            self.load.len() + self.columns.len() + self.zero.len() + self.overrides.len() + self.bounds.len();
-        self.file.is_some() || self.task.is_some() || self.count.or(self.fuel).is_some() || flags > 0
+        let has_flags = self.buffers.is_given() || self.overrides.len() + self.bounds.len() > 0;
+        self.file.is_some() || self.task.is_some() || self.count.or(self.fuel).is_some() || has_flags
     }
 
     /// `options`, with the program's own.
@@ -112,10 +76,7 @@ impl Inputs {
 
     pub fn program(&self) -> Result<(Source, Interface), Failure> {
         let path = self.file.as_deref().expect("it is required");
-        let text = read(path, ("a program", LARGEST_PROGRAM)).and_then(|bytes| {
-            String::from_utf8(bytes).map_err(|_| format!("{} is not UTF-8 text", path.display()))
-        });
-        let source = Source::new(path.display().to_string(), text.map_err(Failure::bad_input)?);
+        let source = Source::new(path.display().to_string(), read(path).map_err(Failure::bad_input)?);
         let source =
             self.overrides.iter().fold(source, |source, (name, value)| source.with_override(name, *value));
         Ok((source.clone(), Interface::parse(source).map_err(Failure::bad_input)?))
@@ -133,10 +94,7 @@ impl Inputs {
     }
 
     pub fn files(&self) -> impl Iterator<Item = Use> {
-        let loaded = |(name, path): &(String, PathBuf)| {
-            Use::input(format!("--load {name}"), path).holding(format!("buffer {name}"))
-        };
-        self.file.iter().map(|path| Use::input("the program", path)).chain(self.load.iter().map(loaded))
+        self.file.iter().map(|path| Use::input("the program", path)).chain(self.buffers.files())
     }
 
     /// The root's task and arguments. It also fails if any name that is given is not the program's.
@@ -151,18 +109,7 @@ impl Inputs {
                 "`{name}` is neither a buffer nor an argument of `{task_name}`; an `override` takes --override"
             )));
         }
-        let mut sources = self
-            .load
-            .iter()
-            .map(|(name, _)| ("--load", name))
-            .chain(self.zero.iter().map(|(name, _)| ("--zero", name)));
-        if let Some((flag, name)) = sources.find(|(_, name)| !is_buffer(name)) {
-            return Err(Failure::bad_input(format!("{flag}: the program has no buffer `{name}`")));
-        }
-        let is_text = |name| named(&self.load, name).is_some_and(|path| !is_raw(path));
-        if let Some((name, _)) = self.columns.iter().find(|(name, _)| !is_text(name)) {
-            return Err(Failure::bad_input(format!("--columns: `{name}` is not loaded from a text file")));
-        }
+        self.buffers.check_names(program)?;
 
         let mut arguments = Vec::new();
         for (name, shape) in parameters {
@@ -179,7 +126,7 @@ impl Inputs {
             arguments.push((&**name, shape.decode(&bytes)));
         }
         match (task.is_range, self.count) {
-            (true, None) => {
+            (true, None) if self.buffers.graph.is_none() => {
                 Err(Failure::bad_input(format!("--count: `{task_name}` is a `@range` task, so it needs one")))
             }
             (false, Some(_)) => {
@@ -189,96 +136,18 @@ impl Inputs {
         }
     }
 
-    /// The contents of each buffer, in the program's order. One past the `limit` is refused before it is allocated.
-    pub fn buffers(
+    /// What the buffers start with. One past the `limit` is refused before it is allocated.
+    pub fn contents(
         &self,
         program: &Interface,
         limit: Limit,
         terminal: &Terminal,
-    ) -> Result<Vec<Vec<u8>>, Failure> {
-        let parameters = &self.task(program)?.parameters;
-        let buffer = |binding: &VariableInfo| {
-            let is_hidden = parameters.iter().any(|(name, ..)| *name == binding.name);
-            let bytes = self.contents(binding, is_hidden, limit, terminal);
-            let bytes =
-                bytes.map_err(|problem| Failure::bad_input(format!("`{}`: {problem}", binding.name)))?;
-            match (bytes.len(), binding.min_bytes as usize) {
-                (given, least) if given < least => Err(Failure::bad_input(format!(
-                    "the buffer bound to `{}` has {given} bytes, but its type takes {least}",
-                    binding.name
-                ))),
-                _ => Ok(bytes),
-            }
-        };
-        program.variables.iter().map(buffer).collect()
+    ) -> Result<Contents, Failure> {
+        self.buffers.contents((program, self.task(program)?), &self.values, limit, terminal)
     }
 
-    /// `is_hidden` says that an argument of the root has the buffer's name.
-    fn contents(
-        &self,
-        binding: &VariableInfo,
-        is_hidden: bool,
-        limit: Limit,
-        terminal: &Terminal,
-    ) -> Result<Vec<u8>, String> {
-        let VariableInfo { name, min_bytes, shape, .. } = binding;
-        let Some(shape) = shape else {
-            return Err("a texture or sampler can be bound only from Rust".into());
-        };
-        if u64::from(*min_bytes) > limit.1 {
-            return Err(past(format_args!("its type, of {},", ByteSize((*min_bytes).into())), limit));
-        }
-        let padded = |mut bytes: Vec<u8>| {
-            bytes.resize(bytes.len().max(*min_bytes as usize), 0);
-            bytes
-        };
-        let bytes = match (
-            named(&self.values, name).filter(|_| !is_hidden),
-            named(&self.load, name),
-            named(&self.zero, name),
-        ) {
-            (Some(text), None, None) => padded(numbers::parse(text, shape)?),
-            (None, Some(path), None) if is_raw(path) => read(path, limit)?,
-            (None, Some(path), None) if files::has_extension(path, "npy") => {
-                return Err(
-                    "cannot read a .npy file; save it with `tofile`, under a name that ends in .bin".into()
-                );
-            }
-            (None, Some(path), None) => {
-                let columns = named(&self.columns, name).into_iter().flat_map(|list| list.split(','));
-                let (columns, file) =
-                    (&Vec::from_iter(columns.map(String::from)), &path.display().to_string());
-                let reader =
-                    numbers::Reader { name: file, buffer: name, shape, columns, most_bytes: limit.1 };
-                let read = reader.read(File::open(path).map_err(|error| unreadable(path, error))?);
-                let numbers = read.map_err(|error| {
-                    error
-                        .to_string()
-                        .replace("UTF-8 text", "UTF-8 text, or as bytes under a name that ends in .bin")
-                })?;
-                numbers.notes.iter().for_each(|note| terminal.notice(note));
-                padded(numbers.bytes)
-            }
-            (None, None, Some(size)) => match options::size(size)? {
-                bytes if bytes <= limit.1 => bytemuck::try_zeroed_vec(bytes as usize)
-                    .map_err(|()| format!("there is no memory for {size}"))?,
-                _ => return Err(past(size, limit)),
-            },
-            _ => {
-                return Err(format!(
-                    "this buffer needs exactly one of {name}=NUMBERS, --load {name}=FILE and --zero {name}=SIZE"
-                ));
-            }
-        };
-        if bytes.len() % 4 == 0 {
-            Ok(bytes)
-        } else {
-            Err(format!("{} bytes are not a whole number of words; `f16` must come in pairs", bytes.len()))
-        }
+    /// How many roots the `task` has, if it is a range.
+    pub fn count(&self, task: &TaskInfo, contents: &Contents) -> Option<u32> {
+        self.count.or(contents.graph.as_ref().map(|graph| graph.vertices())).filter(|_| task.is_range)
     }
-}
-
-/// The last of this name.
-fn named<'a, T>(pairs: &'a [(String, T)], name: &str) -> Option<&'a T> {
-    pairs.iter().rfind(|(given, _)| given == name).map(|(_, value)| value)
 }

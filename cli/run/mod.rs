@@ -1,11 +1,12 @@
 //! `taskfront run`
 
+mod buffers;
 mod inputs;
 mod profile;
 mod results;
+mod saving;
 pub mod verify;
 
-use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 pub use inputs::Inputs;
@@ -13,12 +14,12 @@ use serde_json::json;
 use taskfront::dynamic::{Interface, Shape, TaskInfo};
 use taskfront::run::BorrowingRun;
 use taskfront::{Error, Program, Report, RunOptions, Runtime};
-use taskfront_files::numbers::Typed;
 
+use self::buffers::Contents;
 use self::results::Results;
+use self::saving::Saving;
 
 use crate::failure::Failure;
-use crate::files;
 use crate::files::Use;
 use crate::json::Both;
 use crate::options::WorkloadOptions;
@@ -30,9 +31,8 @@ pub struct Args {
     #[command(flatten)]
     inputs: Inputs,
 
-    /// After the run, write a buffer or an output to a file, in either form of --load
-    #[arg(long, value_name = "NAME=FILE", value_parser = inputs::pair::<PathBuf>)]
-    save: Vec<(String, PathBuf)>,
+    #[command(flatten)]
+    saving: Saving,
 
     /// Run on the CPU, and fail at an index that is out of range or a division of integers by zero
     #[arg(long, conflicts_with = "print_shader")]
@@ -52,11 +52,7 @@ pub struct Args {
 
 impl Args {
     pub fn files(&self) -> Result<Vec<Use>, Failure> {
-        let saved = self.save.iter().map(|(name, path)| {
-            files::check_format("--save", path, "text, or bytes if the name ends in .bin")?;
-            Ok(Use::output(format!("--save {name}"), path).holding(format!("buffer {name}")))
-        });
-        self.inputs.files().map(Ok).chain(saved).collect()
+        Ok(self.inputs.files().chain(self.saving.files()?).collect())
     }
 }
 
@@ -74,7 +70,7 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
         return terminal.text(program.shader_text());
     }
     let (task, arguments) = args.inputs.root(&parsed)?;
-    args.save.iter().try_for_each(|(name, _)| check_saving(&parsed, name))?;
+    args.saving.check(&parsed, None)?;
     let suits_cpu =
         || Runtime::without_devices().compile(source.clone()).is_ok_and(|program| program.cpu_path().is_ok());
     let place = match args.checked {
@@ -82,7 +78,8 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
         false => args.options.choose_for_program(&parsed, suits_cpu, terminal)?,
     };
     let attempt = Attempt::new(place, &args.options, started, terminal);
-    let contents = args.inputs.buffers(&parsed, attempt.largest_buffer(), terminal)?;
+    let contents = args.inputs.contents(&parsed, attempt.largest_buffer(), terminal)?;
+    args.saving.check(&parsed, Some(&contents))?;
     let call = Call { inputs: &args.inputs, program: &parsed, task, arguments, contents: &contents };
 
     let show_records = |error: &Error| {
@@ -100,22 +97,14 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<(), Failure> {
     let (report, outcome) = attempt.verified(run, difference)?;
     let interruption = report.interruption().cloned();
 
-    for (name, path) in args.save.iter().filter(|_| interruption.is_none() && terminal.is_lead()) {
-        if let Some((variable, given)) =
-            parsed.variables.iter().zip(&contents).find(|(variable, _)| variable.name == *name)
-        {
-            let written = report.buffer::<u8>(name).ok();
-            save(path, written.as_ref().unwrap_or(given), variable.shape.as_ref().expect("it was filled"))?;
-        } else {
-            let records = report.records(name)?;
-            save(path, records.bytes(), &records.shape())?;
-        }
+    if interruption.is_none() && terminal.is_lead() {
+        args.saving.write(&parsed, &contents, &report)?;
     }
     let results = Results {
+        has_range: task.is_range,
         program: parsed,
         report,
-        has_range: args.inputs.count.is_some(),
-        saved: args.save.iter().map(|(name, _)| name.clone()).collect(),
+        saved: args.saving.save.iter().map(|(name, _)| name.clone()).collect(),
     };
     let (tasks, seconds) = (outcome.tasks, outcome.elapsed.as_secs_f64());
     terminal.text(format!("{}\n\n{}{tasks} tasks in {seconds:.3} s", outcome.text(), results.text()))?;
@@ -132,14 +121,13 @@ pub struct Call<'a> {
     pub program: &'a Interface,
     pub task: &'a TaskInfo,
     pub arguments: inputs::Arguments<'a>,
-    /// The bytes of each of the program's buffers.
-    pub contents: &'a [Vec<u8>],
+    pub contents: &'a Contents,
 }
 
 impl Call<'_> {
     pub fn run(&self, program: &Program, options: &RunOptions) -> taskfront::Result<Report<Returned>> {
         let (TaskInfo { name, result, .. }, arguments) = (self.task, &self.arguments);
-        Ok(match self.inputs.count {
+        Ok(match self.inputs.count(self.task, self.contents) {
             Some(count) => self
                 .wait(program.call_range(name, arguments, count), options)?
                 .map(|values| result.as_ref().map(|_| (values.shape(), values.bytes().into()))),
@@ -154,25 +142,8 @@ impl Call<'_> {
             self.inputs.options(options.clone()),
             self.program.outputs.iter().any(|output| output.keeps_best),
         );
-        let buffers = self.program.variables.iter().zip(self.contents);
+        let buffers = self.program.variables.iter().zip(&self.contents.bytes);
         let run = buffers.fold(run, |run, (variable, bytes)| run.bind_data(&variable.name, bytes));
         run.options(&if has_best { options.keep_partial_results() } else { options }).wait()
     }
-}
-
-/// Fails now, and not after the run.
-fn check_saving(program: &Interface, name: &str) -> Result<(), Failure> {
-    let mut names = program
-        .variables
-        .iter()
-        .map(|declared| &declared.name)
-        .chain(program.outputs.iter().map(|declared| &declared.name));
-    let unknown = || Failure::bad_input(format!("--save: the program has no buffer or output `{name}`"));
-    names.find(|declared| *declared == name).map(drop).ok_or_else(unknown)
-}
-
-fn save(path: &Path, bytes: &[u8], shape: &Shape) -> Result<(), Failure> {
-    files::write(path, |file| {
-        if inputs::is_raw(path) { file.write_all(bytes) } else { Typed { bytes, shape }.write_text(file) }
-    })
 }

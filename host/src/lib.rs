@@ -79,6 +79,34 @@ pub mod dynamic {
     };
 }
 
+/// Users' files, as the command reads and writes them. It needs the feature `files`.
+///
+/// ```
+/// use taskfront::{Runtime, Source, files::{Load, Save}};
+///
+/// let wgsl = "
+///     @group(0) @binding(0) var<storage, read_write> points: array<vec3f>;
+///     /// @range
+///     fn flip(i: u32) { points[i] = points[i].zyx; }";
+/// # let folder = tempfile::tempdir()?;
+/// # let (csv, npy) = (folder.path().join("points.csv"), folder.path().join("flipped.npy"));
+/// # std::fs::write(&csv, "x,y,z\n1,2,3\n4,5,6\n")?;
+/// let program = Runtime::new().compile(Source::new("flip.wgsl", wgsl))?;
+/// let points = &program.interface().variables[0];
+/// let loaded = Load::new(points).read(&csv)?;
+/// let report = program.call_range("flip", &[], 2).bind_data("points", loaded.bytes).wait()?;
+/// Save::new("points", points.shape.as_ref().unwrap()).write(&npy, &report.buffer::<u8>("points")?)?;
+/// # assert_eq!(Load::new(points).read(&npy)?.bytes[..4], 3_f32.to_le_bytes());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[cfg(feature = "files")]
+pub mod files {
+    pub use taskfront_files::Error;
+    pub use taskfront_files::buffer::{Load, Save};
+    pub use taskfront_files::graph::{GraphBuffers, LoadGraph};
+    pub use taskfront_files::numbers::Numbers;
+}
+
 /// Adding a device of your own to a run: implement [`Device`](device::Device), and pass it to [`Run::device`].
 pub mod device {
     pub use crate::core::device::{Device, DeviceInfo, Progress, Setup};

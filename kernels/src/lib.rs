@@ -42,10 +42,12 @@ pub enum Error {
     Input(#[from] taskfront_files::Error),
 
     /// A vertex is further from the source than 32 bits can say.
-    #[error("the distance to {} overflows: by the arc from {} it is past the limit of {}", arc[1], arc[0], u32::MAX - 1)]
+    #[error("the distance to {} overflows: by the arc from {} it is past the limit of {}", ids[1], ids[0], u32::MAX - 1)]
     DistanceOverflow {
-        /// The ids of an arc that leads to it.
-        arc: [u64; 2],
+        /// The ends of an arc that leads to it.
+        arc: [u32; 2],
+        /// What the graph's file calls those.
+        ids: [String; 2],
     },
 
     /// A matrix has no Cholesky factor.
@@ -82,7 +84,7 @@ pub fn programs() -> Vec<(&'static str, Source)> {
         ("sort", include_wgsl!("sort/sort.wgsl")),
         ("knapsack", knapsack::source(1)),
         ("bfs", include_wgsl!("graphs/bfs.wgsl")),
-        ("sssp", include_wgsl!("graphs/sssp.wgsl")),
+        ("sssp", <u32 as graphs::Length>::program()),
         ("components", include_wgsl!("graphs/components.wgsl")),
         ("relay", relay::Relay::source()),
         ("grain", grain::GpuTasks::source()),

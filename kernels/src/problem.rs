@@ -55,7 +55,11 @@ pub(crate) fn difference<T: PartialEq + Display>(what: impl Display, first: &T, 
 }
 
 /// The first difference between two lists by vertex.
-pub(crate) fn difference_by_vertex(what: &str, first: &[u32], other: &[u32]) -> Option<String> {
+pub(crate) fn difference_by_vertex<T: PartialEq + Display>(
+    what: &str,
+    first: &[T],
+    other: &[T],
+) -> Option<String> {
     let vertex = first.iter().zip(other).position(|(first, other)| first != other)?;
     difference(format_args!("the {what} of vertex {vertex}, counting from 0"), &first[vertex], &other[vertex])
 }

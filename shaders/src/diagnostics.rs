@@ -64,18 +64,15 @@ impl Source {
         let skipped =
             column.saturating_sub(MOST_QUOTED / 2).min(line.chars().count().saturating_sub(MOST_QUOTED));
         let quoted: String = line.chars().skip(skipped).take(MOST_QUOTED).map(printable).collect();
-        CompileError(format!(
-            "{}:{}:{}: {message}. The line is: {}",
-            self.name,
-            line_of(before),
-            column + 1,
-            quoted.trim()
-        ))
+        let line = line_of(before) as u32;
+        let message =
+            format!("{}:{line}:{}: {message}. The line is: {}", self.name, column + 1, quoted.trim());
+        CompileError { message, line: Some(line) }
     }
 
     /// An error about the program as a whole.
     pub(crate) fn error(&self, message: impl Display) -> CompileError {
-        CompileError(format!("{}: {message}", self.name))
+        CompileError { message: format!("{}: {message}", self.name), line: None }
     }
 
     /// What naga has found wrong as it parsed `text`.
@@ -123,6 +120,11 @@ impl Source {
             )
         };
         let labels = Vec::from_iter(labels.filter_map(label));
+        let line = labels
+            .iter()
+            .map(|label| label.range.start)
+            .min()
+            .map(|start| line_of(&self.written[..start]) as u32);
         let message = plainly(message);
         let message = if labels.is_empty() { format!("{}: {message}", self.name) } else { message };
         let diagnostic =
@@ -130,7 +132,7 @@ impl Source {
         let blanked = self.written.chars().map(|c| if c.is_ascii() && c != '\n' { printable(c) } else { c });
         let file = SimpleFile::new(&*self.name, blanked.collect::<String>());
         let shown = codespan_reporting::term::emit_into_string(&Default::default(), &file, &diagnostic);
-        shown.map_or_else(|_| self.error(diagnostic.message), CompileError)
+        shown.map_or_else(|_| self.error(diagnostic.message), |message| CompileError { message, line })
     }
 
     fn advice_on_name(&self, name: &str) -> Option<String> {

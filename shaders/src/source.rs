@@ -11,8 +11,18 @@ use crate::{Number, Quirks, ir, tokens};
 
 /// Why a program cannot be compiled. The message names the file, and the line and column where it can.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("{}", .0.trim_start_matches("error: ").trim_end())]
-pub struct CompileError(pub(crate) String);
+#[error("{}", message.trim_start_matches("error: ").trim_end())]
+pub struct CompileError {
+    pub(crate) message: String,
+    pub(crate) line: Option<u32>,
+}
+
+impl CompileError {
+    /// The line at fault, counting from 1, unless the error is about the program as a whole.
+    pub fn line(&self) -> Option<u32> {
+        self.line
+    }
+}
 
 /// The WGSL text of a program, with the name that error messages call it by.
 #[derive(Clone, Debug)]
@@ -145,9 +155,10 @@ impl Source {
     ) -> Result<(), CompileError> {
         let has_changed = nesting::fit(module, info, users_end, quirks).map_err(|(span, limit)| {
             let (name, line) = (&self.name, span.location(text).line_number);
-            CompileError(format!(
+            let message = format!(
                 "{name}:{line}: more than {limit} loops are nested from here, which this driver would get wrong"
-            ))
+            );
+            CompileError { message, line: Some(line) }
         })?;
         if has_changed {
             *info = self.validate(text, module, naga::valid::Capabilities::all())?;

@@ -40,7 +40,10 @@ pub enum Reconvergence {
 impl Shader {
     /// The shader as SPIR-V 1.3 under the Vulkan memory model.
     pub fn to_spirv(&self, options: &SpirvOptions) -> Result<Vec<u32>, CompileError> {
-        let failed = |error: &dyn std::error::Error| CompileError(format!("cannot write SPIR-V: {error}"));
+        let failed = |error: &dyn std::error::Error| CompileError {
+            message: format!("cannot write SPIR-V: {error}"),
+            line: None,
+        };
         let buffer =
             if options.robust_buffers { BoundsCheckPolicy::Unchecked } else { BoundsCheckPolicy::Restrict };
         let naga_options = spv::Options {

@@ -82,6 +82,7 @@ impl Number {
     }
 
     /// The bits of `value`, which are the low ones of a number that has fewer than 64. An error says why it does not fit.
+    #[inline]
     pub fn bits_of(self, value: &Value) -> Result<u64, String> {
         let (whole, double, single) = match *value {
             Value::Bool(truth) if self == Self::Bool => return Ok(truth.into()),
@@ -98,7 +99,8 @@ impl Number {
             Self::Float64 => Some(double.to_bits()),
             Self::Float => unless_overflowed(single.to_bits().into(), single.is_finite()),
             Self::Float16 => {
-                unless_overflowed(f16::from_f64(double).to_bits().into(), f16::from_f64(double).is_finite())
+                let half = nearest_half(double);
+                unless_overflowed(half.to_bits().into(), half.is_finite())
             }
             Self::Unsigned64 => whole.and_then(|whole| whole.try_into().ok()),
             Self::Signed64 => whole.and_then(|whole| whole.try_into().ok()).map(i64::cast_unsigned),
@@ -109,6 +111,14 @@ impl Number {
         };
         bits.ok_or_else(|| format!("the type `{}` cannot hold {value}", self.name()))
     }
+}
+
+/// `half` would round twice. Rounding first to an odd `f32` keeps all that the second rounding needs.
+fn nearest_half(double: f64) -> f16 {
+    let single = double as f32;
+    let is_inexact = f64::from(single) != double && single.is_finite();
+    let toward_zero = single.to_bits() - u32::from(is_inexact && f64::from(single).abs() > double.abs());
+    f16::from_f32(f32::from_bits(toward_zero | u32::from(is_inexact)))
 }
 
 impl Shape {

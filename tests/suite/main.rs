@@ -38,10 +38,12 @@ mod cpu {
 }
 
 mod files {
+    pub mod buffers;
     mod commands;
     mod fuzz;
     mod graphs;
     mod knapsacks;
+    mod named_graphs;
     mod numbers;
     #[cfg(target_os = "linux")]
     mod outputs;

@@ -161,7 +161,8 @@ fn doubles_have_their_whole_precision() {
         "floor(x * 1e6) % 64" => |x, _| (x * 1e6).floor() % 64.0,
         "min(x, y) - 2 * max(x, 0.1)" => |x, y| x.min(y) - 2.0 * x.max(0.1),
         "f64(x < y) + 2 * f64(x >= y) + 4 * f64(x == x) + 8 * f64(x != y)" => |x, y| if x < y { 13.0 } else { 14.0 },
-        "f64(f32(x))" => |x, _| f64::from(x as f32),
+        // A driver may skip a rounding that is undone at once, so this looks at the bits.
+        "f64(bitcast<u32>(f32(x))) + f64(f32(i32(y)))" => |x, y| f64::from((x as f32).to_bits()) + y.trunc(),
         "f64(i32(x)) + f64(u32(abs(y))) + f64(i64(x * 1e12))" => |x, y| x.trunc() + y.abs().trunc() + (x * 1e12).trunc(),
         "length(vec3(x, y, 1))" => |x, y| (x * x + y * y + 1.0).sqrt(),
         "(mat2x2(x, 0, 0, y) * vec2(y, 3)).y" => |_, y| 3.0 * y,

@@ -55,7 +55,7 @@ impl Edges {
 
     pub fn graph(&self, is_weighted: bool) -> Result<Graph> {
         let (arcs, weights): (Vec<_>, Vec<_>) = self.arcs().unzip();
-        Graph::new(self.vertices, &arcs, is_weighted.then_some(&weights))
+        Ok(Graph::new(self.vertices, &arcs, is_weighted.then_some(&weights))?)
     }
 
     pub fn vertices(&self) -> u32 {

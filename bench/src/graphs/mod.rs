@@ -38,7 +38,7 @@ impl Search {
     }
 
     fn new(edges: &Edges, is_weighted: bool) -> Result<Self> {
-        let paths = Paths::new(Arc::new(edges.graph(is_weighted)?), Some(edges.source.into()))?;
+        let paths = Paths::new(Arc::new(edges.graph(is_weighted)?), edges.source);
         let title = format!("{paths} in a {} with {} edges", edges.name, paths.graph().edges());
         Ok(Self { title, expected: paths.serially(&RunOptions::default())?.0, paths })
     }
@@ -99,8 +99,7 @@ pub fn report_gpu(gpu: &Gpu, allowed: Duration) -> Result<()> {
         let (mut entrants, mut resident) = (Vec::new(), 1);
         for ((name, options), most) in variants.into_iter().zip(&relaxed) {
             let program = taskfront_kernels::compile_for(gpu, search.paths.source(), options)?;
-            let empty =
-                Paths::new(Arc::new(Edges::grid(1).graph(search.paths.graph().is_weighted())?), None)?;
+            let empty = Paths::new(Arc::new(Edges::grid(1).graph(search.paths.graph().is_weighted())?), 0);
             resident = resident.max(empty.run(&program, limits)?.workgroups);
             let run = move || search.paths.run(&program, limits).map(|report| (report.elapsed, report.value));
             entrants.push(search.entrant(name, most, run));

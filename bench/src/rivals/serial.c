@@ -49,22 +49,24 @@ static void square(u32 *image, u32 x, u32 y, u32 side) {
 
 static const u32 *offsets, *targets;
 
-static int has_arc(u32 from, u32 to) {
+static u32 arc_to(u32 from, u32 to) {
     u32 low = offsets[from], high = offsets[from + 1];
     while (low < high) {
         u32 middle = (low + high) / 2;
         if (targets[middle] < to) low = middle + 1; else high = middle;
     }
-    return low < offsets[from + 1] && targets[low] == to;
+    return low;
 }
 
 static u32 cliques(u32 *members, u32 size, u32 vertex) {
-    for (u32 j = 0; j + 1 < size; j++)
-        if (!has_arc(members[j], vertex)) return 0;
+    for (u32 j = 0; j + 1 < size; j++) {
+        u32 arc = arc_to(members[j], vertex);
+        if (arc == offsets[members[j] + 1] || targets[arc] != vertex) return 0;
+    }
     if (size + 1 == 5) return 1;
     u32 count = 0;
     members[size] = vertex;
-    for (u32 arc = offsets[vertex]; arc < offsets[vertex + 1]; arc++) count += cliques(members, size + 1, targets[arc]);
+    for (u32 arc = arc_to(vertex, vertex); arc < offsets[vertex + 1]; arc++) count += cliques(members, size + 1, targets[arc]);
     return count;
 }
 

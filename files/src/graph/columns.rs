@@ -1,14 +1,16 @@
 //! Which of an edge list's columns is which.
 
 use super::attributes::Attributes;
-use super::{Metric, Reader, Sink, weight};
-use crate::text::{Cell, Lines, Name, Row};
+use super::first_row::{is_header, is_numeric};
+use super::weights::WeightReader;
+use super::{Metric, Reader, Sink};
+use crate::text::{Cell, Lines, Name, Row, Separator};
 use crate::{Error, Result};
 
 pub(super) const WEIGHT_WORDS: &[&str] = &["weight", "length", "cost", "dist", "distance", "value"];
 
 /// Each with the words that name it.
-const ROLES: [(&str, &[&str]); 3] = [
+pub(super) const ROLES: [(&str, &[&str]); 3] = [
     ("source", &["source", "src", "from", "tail"]),
     ("target", &["target", "dst", "dest", "destination", "to", "head"]),
     ("weight", WEIGHT_WORDS),
@@ -17,7 +19,7 @@ const ROLES: [(&str, &[&str]); 3] = [
 /// By role: its column, if it has one.
 type Places = [Option<usize>; 3];
 
-/// Where a row has each number that is wanted.
+/// Where a row has each cell that is wanted.
 pub(super) struct Columns {
     pub ends: [usize; 2],
     pub weight: Option<usize>,
@@ -26,7 +28,12 @@ pub(super) struct Columns {
     /// Every row has this many cells, as the one on this line has.
     pub count: usize,
     line: u64,
+    /// If the vertices have names, the separator that every row has.
+    pub named: Option<Separator>,
+    /// The last comment before the first arc, unless it is before the header or is the header, and its line.
+    pub comment: (Vec<u8>, u64),
     attributes: Attributes,
+    pub weights: WeightReader,
 }
 
 /// What `--columns` has said.
@@ -73,14 +80,22 @@ impl Columns {
     pub fn read(lines: &mut Lines, comment: &[u8], reader: Reader, sink: &mut impl Sink) -> Result<Self> {
         let (line, given) = (lines.number, Given::parse(reader.columns)?);
         let wanted = if reader.metric == Metric::Weights { 3 } else { 2 };
-        let starts_empty = lines.row.words().next().is_some_and(Cell::is_empty);
-        let is_header = starts_empty || !lines.row.cells().any(|cell| cell.words().all(Cell::is_number));
+        let is_header = is_header(lines, given.names.iter().any(Option::is_some), reader.is_named)?;
         let mut names = if is_header { Name::all(&lines.row) } else { Name::all(&Row::of_comment(comment)) };
-        if is_header && !lines.next_row()? {
-            return Err(lines.error("the file has a header row, but no arcs"));
+        let mut comment = (if is_header { Vec::new() } else { comment.to_vec() }, line - 1);
+        while is_header && (lines.number == line || !lines.has_cells()) {
+            if !lines.has_cells() && !lines.text().is_empty() {
+                comment = (lines.text().to_vec(), lines.number);
+            }
+            if !lines.advance()? {
+                return Err(lines.error("the file has a header row, but no arcs"));
+            }
         }
         let expected = given.order.map_or(is_header.then_some(names.len()), |(_, count)| Some(count));
-        let first = Vec::from_iter(lines.row.columns(expected.unwrap_or(0)));
+        let first = match lines.row.texts(0).take(2).all(is_numeric) {
+            true => Vec::from_iter(lines.row.columns(expected.unwrap_or(0))),
+            false => Vec::from_iter(lines.row.texts(expected.unwrap_or(0))),
+        };
         let has_attributes = first.last().is_some_and(|cell| cell.text.starts_with(b"{"));
         let is_known = |name: &Name| name.is_index() || ROLES.iter().any(|(_, words)| name.has(words));
         let has_names = is_header
@@ -111,8 +126,17 @@ impl Columns {
         let [source, target, weight] = found.map_err(|problem| Error(lines.at(line, problem)))?;
         let no_ends =
             "this header row has no columns for a source and a target; if it is a title, start it with `#`";
+        let ends: [usize; 2] = source.zip(target).ok_or_else(|| Error(lines.at(line, no_ends)))?.into();
+        // `Nan` and `Infinity` are names.
+        let is_name = |cell: &Cell| {
+            !(cell.is_empty() || (is_numeric(*cell) && cell.text.iter().any(u8::is_ascii_digit)))
+        };
+        let is_named = reader.is_named || ends.iter().filter_map(|&end| first.get(end)).any(is_name);
         Ok(Self {
-            ends: source.zip(target).ok_or_else(|| Error(lines.at(line, no_ends)))?.into(),
+            ends,
+            named: is_named.then_some(lines.row.separator),
+            comment: if has_names && !is_header { Default::default() } else { comment },
+            weights: WeightReader::default(),
             weight: weight.filter(|_| wanted == 3),
             are_in_order: !has_names && given.order.is_none(),
             count: if has_names && given.order.is_none() { names.len() } else { first.len() },
@@ -122,9 +146,9 @@ impl Columns {
     }
 
     /// The ids and the weight in the present row.
-    pub fn arc(&mut self, lines: &Lines, sink: &mut impl Sink) -> Result<([u64; 2], Option<u32>)> {
+    pub fn arc(&mut self, lines: &Lines, sink: &mut impl Sink) -> Result<([u64; 2], Option<f64>)> {
         let ([mut source, mut target, mut length], mut count) = ([Cell::default(); 3], 0);
-        for cell in lines.row.columns(self.count) {
+        let take = |cell| {
             match count {
                 place if place == self.ends[0] => source = cell,
                 place if place == self.ends[1] => target = cell,
@@ -132,8 +156,25 @@ impl Columns {
                 _ => {}
             }
             count += 1;
-        }
-        let ends = [lines.id(source, "the source's id")?, lines.id(target, "the target's id")?];
+        };
+        let ends = match self.named {
+            Some(separator) if separator != lines.row.separator => {
+                return Err(lines.error("this row's cells are not parted as the first arc's are; put names that have a separator in quotes"));
+            }
+            Some(_) => {
+                lines.row.texts(self.count).for_each(take);
+                [lines.name(source, "the source's name")?, lines.name(target, "the target's name")?]
+                    .map(|name| sink.name(name))
+            }
+            None => {
+                lines.row.columns(self.count).for_each(take);
+                let hinted = |Error(problem)| Error(problem + "; if the vertices have names, say --named");
+                [
+                    lines.id(source, "the source's id").map_err(hinted)?,
+                    lines.id(target, "the target's id").map_err(hinted)?,
+                ]
+            }
+        };
         if count != self.count {
             return Err(
                 lines.error(format!("this row has {count} cells, but line {} has {}", self.line, self.count))
@@ -142,7 +183,7 @@ impl Columns {
         if length.text.starts_with(b"{") {
             length = self.attributes.weight(length, lines, sink)?;
         }
-        Ok((ends, self.weight.map(|_| weight(lines, length)).transpose()?))
+        Ok((ends, self.weight.map(|_| self.weights.read(lines, length)).transpose()?))
     }
 }
 

@@ -1,6 +1,7 @@
 //! The two formats whose headers count their vertices and entries: Matrix Market, and DIMACS for shortest paths.
 
-use super::{HEAVIEST, MOST_ENTRIES, MOST_VERTICES, Metric, Sink, weight};
+use super::weights::WeightReader;
+use super::{HEAVIEST, MOST_ENTRIES, MOST_VERTICES, Metric, Sink};
 use crate::Result;
 use crate::text::{Cell, Lines, Row};
 
@@ -61,21 +62,30 @@ pub(super) fn matrix_market(mut lines: Lines, metric: Metric, sink: &mut impl Si
     read_entries(lines, &header, metric, sink)
 }
 
-/// An edge list's header row may start with the same letters, but has no numbers.
-pub(super) fn is_dimacs(lines: &Lines) -> bool {
-    let (first, has_numbers) =
-        (lines.row.words().next().unwrap_or_default(), lines.row.words().any(Cell::is_number));
-    let is_in_columns = lines.text().get(1).is_some_and(|byte| b",;".contains(byte));
-    (is_dimacs_comment(lines) && !is_in_columns)
-        || (["c", "p", "a"].iter().any(|letter| first.is(letter)) && has_numbers)
+/// An edge list's rows may start with the same letters, so it goes by the first line that is not a comment of DIMACS.
+pub(super) fn is_dimacs(lines: &mut Lines) -> Result<bool> {
+    let is_problem_or_arc =
+        |row: &Row| match Vec::from_iter(row.words().filter(|cell| !cell.is_empty()).take(4))[..] {
+            [p, sp, ..] if p.is("p") && sp.is("sp") => true,
+            [letter, first, second, third] => {
+                (letter.is("p") || (letter.is("a") && first.is_number()))
+                    && second.is_number()
+                    && third.is_number()
+            }
+            _ => false,
+        };
+    if !is_dimacs_comment(lines.text()) {
+        return Ok(is_problem_or_arc(&lines.row));
+    }
+    lines.peek(|text| !is_dimacs_comment(text)).map(|row| is_problem_or_arc(&row))
 }
 
-fn is_dimacs_comment(lines: &Lines) -> bool {
-    matches!(lines.text(), [b'c' | b'C'] | [b'c' | b'C', b' ' | b'\t' | b',' | b';', ..])
+fn is_dimacs_comment(text: &[u8]) -> bool {
+    matches!(text, [b'c' | b'C'] | [b'c' | b'C', b' ' | b'\t' | b',' | b';', ..])
 }
 
 pub(super) fn dimacs(mut lines: Lines, metric: Metric, sink: &mut impl Sink) -> Result<()> {
-    while is_dimacs_comment(&lines) && lines.next_row()? {}
+    while is_dimacs_comment(lines.text()) && lines.next_row()? {}
     let mut cells = lines.row.words();
     if !(cells.next().is_some_and(|cell| cell.is("p")) && cells.next().is_some_and(|cell| cell.is("sp"))) {
         return Err(
@@ -115,6 +125,7 @@ fn expect_end<'a>(lines: &Lines, mut cells: impl Iterator<Item = Cell<'a>>) -> R
 
 fn read_entries(mut lines: Lines, header: &Header, metric: Metric, sink: &mut impl Sink) -> Result<()> {
     let (Header { line, entries, .. }, mut read) = (header, 0);
+    let mut weights = WeightReader::default();
     sink.declare(header.vertices as u32);
     loop {
         // Whatever is wrong with a line is left for `entry` to say.
@@ -124,7 +135,7 @@ fn read_entries(mut lines: Lines, header: &Header, metric: Metric, sink: &mut im
                 && ends.iter().all(|end| (1..=header.vertices).contains(end))
                 && weight <= Some(if header.symmetry == Symmetry::Skew { 0 } else { HEAVIEST });
             if is_sound {
-                add(sink, header, line, ends, weight.map(|weight| weight as u32));
+                add(sink, header, line, ends, weight.map(|weight| (weight as u32).into()));
                 read += 1;
             }
             is_sound
@@ -137,14 +148,14 @@ fn read_entries(mut lines: Lines, header: &Header, metric: Metric, sink: &mut im
         }
         if !lines.next_row()? {
             break;
-        } else if header.is_dimacs && is_dimacs_comment(&lines) {
+        } else if header.is_dimacs && is_dimacs_comment(lines.text()) {
             continue;
         } else if read == *entries {
             return Err(
                 lines.error(format!("there are more entries than the {entries} that line {line} promises"))
             );
         }
-        let (ends, weight) = entry(&lines, header, metric)?;
+        let (ends, weight) = entry(&lines, header, metric, &mut weights)?;
         add(sink, header, lines.number, ends, weight);
         if !lines.has_ending() {
             sink.note(lines.at(
@@ -158,19 +169,24 @@ fn read_entries(mut lines: Lines, header: &Header, metric: Metric, sink: &mut im
         true => Err(lines.error(format!(
             "the file is truncated: it has {read} of the {entries} entries that line {line} promises"
         ))),
-        false => Ok(()),
+        false => weights.finish(&lines, sink),
     }
 }
 
 #[inline(always)]
-fn add(sink: &mut impl Sink, header: &Header, line: u64, [source, target]: [u64; 2], weight: Option<u32>) {
+fn add(sink: &mut impl Sink, header: &Header, line: u64, [source, target]: [u64; 2], weight: Option<f64>) {
     sink.add(line, [source, target], weight);
     if header.symmetry != Symmetry::General {
         sink.add(line, [target, source], weight);
     }
 }
 
-fn entry(lines: &Lines, header: &Header, metric: Metric) -> Result<([u64; 2], Option<u32>)> {
+fn entry(
+    lines: &Lines,
+    header: &Header,
+    metric: Metric,
+    weights: &mut WeightReader,
+) -> Result<([u64; 2], Option<f64>)> {
     let mut cells = lines.row.words();
     if let Some(letter) = header.is_dimacs.then(|| cells.next()).flatten().filter(|letter| !letter.is("a")) {
         return Err(lines.error(format!("an arc's line starts with `a`, not {letter}")));
@@ -188,11 +204,11 @@ fn entry(lines: &Lines, header: &Header, metric: Metric) -> Result<([u64; 2], Op
     let mut length = None;
     for _ in 0..header.values {
         let cell = cells.next().unwrap_or_default();
-        if metric == Metric::Weights || !cell.is_number() {
-            length = Some(weight(lines, cell)?);
+        if metric == Metric::Weights || cell.decimal().is_none() {
+            length = Some(weights.read(lines, cell)?);
         }
     }
-    if header.symmetry == Symmetry::Skew && length > Some(0) {
+    if header.symmetry == Symmetry::Skew && length > Some(0.0) {
         return Err(
             lines.error("the matrix is skew-symmetric, so the weight of this entry's mirror is negative")
         );

@@ -1,66 +1,84 @@
-//! Numbering an edge list's ids, which may be sparse and have 64 bits.
+//! What a graph's file calls its vertices.
 
-use std::collections::HashMap;
+use std::fmt;
 
-use foldhash::fast::RandomState;
+use crate::text::Cell;
+use crate::{Error, Result};
 
-/// An id below this is its own token, and is renumbered through a bitmap.
-const DENSE: u32 = 1 << 26;
-
-/// Gives each id a 32-bit token while the file is read.
-#[derive(Default)]
-pub(super) struct Interner {
-    /// One more than the greatest of the ids that are their own tokens.
-    dense_end: u32,
-    sparse: HashMap<u64, u32, RandomState>,
+/// The id of each of a graph's vertices, in rising order. Names are in the order of their bytes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Ids {
+    /// These, with none left out.
+    Counted(std::ops::Range<u64>),
+    /// Numbers with gaps.
+    Listed(Vec<u64>),
+    /// Names.
+    Named(Vec<Box<str>>),
 }
 
-impl Interner {
-    #[inline(always)]
-    pub fn token(&mut self, id: u64) -> u32 {
-        if id < DENSE.into() {
-            self.dense_end = self.dense_end.max(id as u32 + 1);
-            return id as u32;
+/// What the file calls one vertex.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Id<'a> {
+    /// A number.
+    Number(u64),
+    /// A name.
+    Name(&'a str),
+}
+
+/// For a message: a name is quoted, short, and has no control characters.
+impl fmt::Display for Id<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Number(number) => number.fmt(f),
+            Self::Name(name) => Cell::new(name.as_bytes()).fmt(f),
         }
-        self.sparse_token(id)
+    }
+}
+
+impl Ids {
+    /// How many vertices there are.
+    pub fn count(&self) -> u32 {
+        let count = match self {
+            Self::Counted(ids) => ids.end - ids.start,
+            Self::Listed(ids) => ids.len() as u64,
+            Self::Named(names) => names.len() as u64,
+        };
+        count.try_into().unwrap_or(u32::MAX)
     }
 
-    #[inline(never)]
-    fn sparse_token(&mut self, id: u64) -> u32 {
-        // A file with that many ids is refused once it has been read.
-        let next = DENSE.saturating_add(self.sparse.len() as u32);
-        *self.sparse.entry(id).or_insert(next)
+    /// The id of `vertex`.
+    pub fn of(&self, vertex: u32) -> Id<'_> {
+        match self {
+            Self::Counted(ids) => Id::Number(ids.start + u64::from(vertex)),
+            Self::Listed(ids) => Id::Number(ids[vertex as usize]),
+            Self::Named(names) => Id::Name(&names[vertex as usize]),
+        }
     }
 
-    /// Turns each of `tokens` into its id's rank. Returns the ids in order.
-    pub fn renumber(self, tokens: &mut [u32]) -> Vec<u64> {
-        // A word of bits for the dense ids, and the count of those before it, stay in cache where a table would not.
-        let mut present = vec![[0_u32; 2]; self.dense_end.div_ceil(32) as usize];
-        for &token in tokens.iter().filter(|&&token| token < DENSE) {
-            present[token as usize / 32][0] |= 1 << (token % 32);
-        }
-        let mut ids = Vec::new();
-        for (first, [bits, before]) in (0..).step_by(32).zip(&mut present) {
-            *before = ids.len() as u32;
-            let sets = std::iter::successors(Some(*bits), |bits| Some(bits & bits.wrapping_sub(1)));
-            ids.extend(
-                sets.take_while(|&bits| bits != 0).map(|bits| first + u64::from(bits.trailing_zeros())),
-            );
-        }
-
-        let mut sparse: Vec<_> = self.sparse.into_iter().collect();
-        sparse.sort_unstable();
-        let mut ranks = vec![0; sparse.len()];
-        for (id, token) in sparse {
-            ranks[(token - DENSE) as usize] = ids.len() as u32;
-            ids.push(id);
-        }
-        for token in tokens {
-            *token = match present.get(*token as usize / 32) {
-                Some([bits, before]) => before + (bits & ((1 << (*token % 32)) - 1)).count_ones(),
-                None => ranks[(*token - DENSE) as usize],
+    /// The vertex whose id is spelt as `text` is.
+    pub fn find(&self, text: &str) -> Result<u32> {
+        let number = text.parse::<u64>().ok();
+        let found = match self {
+            Self::Counted(ids) => number.filter(|id| ids.contains(id)).map(|id| (id - ids.start) as usize),
+            Self::Listed(ids) => number.and_then(|id| ids.binary_search(&id).ok()),
+            Self::Named(names) => names.binary_search_by(|name| (**name).cmp(text)).ok(),
+        };
+        found.map(|vertex| vertex as u32).ok_or_else(|| {
+            let (wanted, [first, last]) =
+                (Id::Name(text), [0, self.count() - 1].map(|vertex| self.of(vertex)));
+            let Self::Named(names) = self else {
+                let wanted = number.map_or(wanted, Id::Number);
+                return Error(format!(
+                    "no vertex has the id {wanted}; the least is {first} and the greatest {last}"
+                ));
             };
-        }
-        ids
+            let folded = text.trim().to_lowercase();
+            Error(match names.iter().find(|name| name.to_lowercase() == folded) {
+                Some(similar) => {
+                    format!("no vertex is named {wanted}, but one is named {}", Id::Name(similar))
+                }
+                None => format!("no vertex is named {wanted}; the names go from {first} to {last}"),
+            })
+        })
     }
 }

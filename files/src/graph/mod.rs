@@ -1,15 +1,28 @@
-//! Graph files. Each format's reader gives its arcs with the file's own ids.
+//! Graphs and their files. Each format's reader gives its arcs with the file's own ids.
 
+mod adjacency;
 mod attributes;
 mod columns;
 mod counted;
 mod edge_list;
+mod first_row;
 mod ids;
+mod interner;
+mod load;
+mod rows;
+#[cfg(feature = "formats")]
+pub mod table;
+mod weights;
 
 use std::io::Read;
 
-use self::ids::Interner;
-use crate::text::{Cell, LONGEST_LINE, Lines};
+pub use adjacency::{AnyGraph, Graph};
+pub use ids::{Id, Ids};
+pub use load::{GraphBuffers, LoadGraph};
+pub use weights::{HEAVIEST, HEAVIEST_FRACTIONAL, Weight, Weights};
+
+use self::interner::Interner;
+use crate::text::{LONGEST_LINE, Lines};
 use crate::{Error, Result};
 
 /// The most vertices in a graph.
@@ -20,14 +33,12 @@ pub const MOST_ENTRIES: u32 = i32::MAX as u32;
 /// A graph as its file has it, with any self-loops and parallel arcs.
 #[derive(Debug)]
 pub struct Arcs {
-    /// How many vertices there are. They are numbered from 0, in the order of their ids.
-    pub vertices: u32,
-    /// The file's id of each vertex, if those are not 1 to `vertices`.
-    pub ids: Option<Vec<u64>>,
+    /// The ids of its vertices, which are numbered from 0 in that order.
+    pub ids: Ids,
     /// Each arc's source and target.
     pub ends: Vec<[u32; 2]>,
     /// Each arc's weight, if the file has weights and they were wanted.
-    pub weights: Option<Vec<u32>>,
+    pub weights: Option<Weights>,
     /// What was guessed, and what may not be as the file's author meant.
     pub notes: Vec<String>,
 }
@@ -41,6 +52,8 @@ pub struct Reader<'a> {
     pub metric: Metric,
     /// What the user has said of an edge list's columns, if anything: the role of each in order, or some `ROLE=NAME`.
     pub columns: &'a [String],
+    /// Whether an edge list's vertices have names, even if its first arc is between two numbers.
+    pub is_named: bool,
 }
 
 /// What a path's length counts.
@@ -48,7 +61,7 @@ pub struct Reader<'a> {
 pub enum Metric {
     /// A path's length is the number of its arcs. A file's weights may be anything.
     Hops,
-    /// A path's length is the sum of its weights, which must be whole, from 0 to 2³² − 2. In a file with none, each is 1.
+    /// A path's length is the sum of its weights, none of which may be negative. In a file with none, each is 1.
     Weights,
 }
 
@@ -56,21 +69,27 @@ trait Sink {
     /// The header says that the ids are 1 to `vertices`. Without one they are whatever the arcs name.
     fn declare(&mut self, vertices: u32);
 
-    fn add(&mut self, line: u64, ends: [u64; 2], weight: Option<u32>);
+    fn add(&mut self, line: u64, ends: [u64; 2], weight: Option<f64>);
+
+    /// The id that is to stand for a vertex's `name`.
+    fn name(&mut self, name: &str) -> u64;
 
     /// Something has been guessed, or may not be what the user meant.
     fn note(&mut self, _: String) {}
 }
 
 fn scan(reader: Reader, input: impl Read, sink: &mut impl Sink) -> Result<()> {
-    let (Reader { name, metric, columns }, mut lines) =
+    let (Reader { name, metric, columns, is_named }, mut lines) =
         (reader, Lines::new(reader.name, input, LONGEST_LINE)?);
     let has_fixed_columns = || match columns {
-        [] => Ok(()),
-        _ => Err(Error(format!("--columns is for edge lists, and {name} is not one"))),
+        [] if !is_named => Ok(()),
+        _ => Err(Error(format!(
+            "{} is for edge lists, and {name} is not one",
+            if is_named { "--named" } else { "--columns" }
+        ))),
     };
-    let is_named = |extension| name.to_lowercase().trim_end_matches(".gz").ends_with(extension);
-    let (mut preamble, mut is_matrix) = (edge_list::Preamble::default(), is_named(".mtx"));
+    let is_called = |extension| name.to_lowercase().trim_end_matches(".gz").ends_with(extension);
+    let (mut preamble, mut is_matrix) = (edge_list::Preamble::default(), is_called(".mtx"));
     while !lines.has_cells() {
         preamble.add(&lines);
         is_matrix |= lines.text().to_ascii_lowercase().starts_with(b"%%matrix");
@@ -84,17 +103,10 @@ fn scan(reader: Reader, input: impl Read, sink: &mut impl Sink) -> Result<()> {
     if is_matrix {
         return Err(lines.error("a Matrix Market file starts with `%%MatrixMarket matrix coordinate …`"));
     }
-    match is_named(".gr") || counted::is_dimacs(&lines) {
+    match is_called(".gr") || counted::is_dimacs(&mut lines)? {
         true => has_fixed_columns().and_then(|()| counted::dimacs(lines, metric, sink)),
         false => edge_list::read(lines, &preamble, reader, sink),
     }
-}
-
-/// One more is the distance that stands for no path.
-const HEAVIEST: u64 = u32::MAX as u64 - 1;
-
-fn weight(lines: &Lines, cell: Cell) -> Result<u32> {
-    Ok(lines.whole(cell, "the weight", HEAVIEST)? as u32)
 }
 
 #[derive(Default)]
@@ -102,7 +114,7 @@ struct Builder {
     declared: Option<u32>,
     interner: Interner,
     arcs: Vec<[u32; 2]>,
-    weights: Vec<u32>,
+    weights: Option<Weights>,
     notes: Vec<String>,
 }
 
@@ -111,33 +123,44 @@ impl Sink for Builder {
         self.declared = Some(vertices);
     }
 
+    fn name(&mut self, name: &str) -> u64 {
+        self.interner.name(name)
+    }
+
     fn note(&mut self, note: String) {
         self.notes.push(note);
     }
 
     #[inline(always)]
-    fn add(&mut self, _: u64, [source, target]: [u64; 2], weight: Option<u32>) {
+    fn add(&mut self, _: u64, [source, target]: [u64; 2], weight: Option<f64>) {
         self.arcs.push(match self.declared {
             Some(_) => [source as u32 - 1, target as u32 - 1],
             None => [self.interner.token(source), self.interner.token(target)],
         });
         if let Some(weight) = weight {
-            self.weights.push(weight);
+            self.weights.get_or_insert(Weights::Whole(Vec::new())).push(weight);
         }
     }
 }
 
-/// Keeps the weight and the line of the lightest arc between two ids.
-struct Finder {
-    ends: [u64; 2],
-    lightest: Option<(Option<u32>, u64)>,
+/// Keeps the weight and the line of the lightest arc between two vertices.
+struct Finder<'a> {
+    ends: [Id<'a>; 2],
+    lightest: Option<(Option<f64>, u64)>,
 }
 
-impl Sink for Finder {
+impl Sink for Finder<'_> {
     fn declare(&mut self, _: u32) {}
 
-    fn add(&mut self, line: u64, ends: [u64; 2], weight: Option<u32>) {
-        if ends == self.ends && self.lightest.is_none_or(|(lightest, _)| weight < lightest) {
+    /// A name's id is its place among the ends.
+    fn name(&mut self, name: &str) -> u64 {
+        self.ends.iter().take_while(|&&end| end != Id::Name(name)).count() as u64
+    }
+
+    fn add(&mut self, line: u64, ends: [u64; 2], weight: Option<f64>) {
+        let wanted =
+            if let [Id::Number(source), Id::Number(target)] = self.ends { [source, target] } else { [0, 1] };
+        if ends == wanted && self.lightest.is_none_or(|(lightest, _)| weight < lightest) {
             self.lightest = Some((weight, line));
         }
     }
@@ -149,14 +172,15 @@ impl Reader<'_> {
         let mut builder = Builder::default();
         scan(self, input, &mut builder)?;
         let Builder { declared, interner, arcs: mut ends, weights, notes } = builder;
-        let ids = declared.is_none().then(|| interner.renumber(ends.as_flattened_mut()));
-        let counted = ids.as_ref().and_then(|ids| ids.len().try_into().ok());
-        let vertices = declared.or(counted).unwrap_or(u32::MAX);
-        Ok(Arcs { vertices, ids, ends, weights: (!weights.is_empty()).then_some(weights), notes })
+        let ids = match declared {
+            Some(vertices) => Ids::Counted(1..u64::from(vertices) + 1),
+            None => interner.renumber(ends.as_flattened_mut()),
+        };
+        Ok(Arcs { ids, ends, weights, notes })
     }
 
-    /// The line of the lightest arc between these two ids, in a file that [`Self::read`] has read.
-    pub fn find_arc(self, input: impl Read, ends: [u64; 2]) -> Option<u64> {
+    /// The line of the lightest arc between these two vertices, in a file that [`Self::read`] has read.
+    pub fn find_arc(self, input: impl Read, ends: [Id; 2]) -> Option<u64> {
         let mut finder = Finder { ends, lightest: None };
         scan(self, input, &mut finder).ok()?;
         finder.lightest.map(|(_, line)| line)

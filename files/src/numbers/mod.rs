@@ -4,5 +4,8 @@ mod columns;
 mod read;
 mod write;
 
+pub(crate) use columns::Columns;
+#[cfg(feature = "formats")]
+pub(crate) use columns::header;
 pub use read::{Numbers, Reader, parse};
 pub use write::{Typed, json_float};

@@ -29,8 +29,9 @@ pub struct Reader<'a> {
 
 /// What a buffer's file holds.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct Numbers {
-    /// The value, which ends with its last number or with its list's last element.
+    /// The bytes of the value, as WGSL lays it out.
     pub bytes: Vec<u8>,
     /// What may not be as the file's author meant.
     pub notes: Vec<String>,
@@ -174,7 +175,8 @@ impl Reader<'_> {
                 return Err(lines.error("the file has no numbers"));
             }
         }
-        let columns = self.columns(&mut lines, comment)?;
+        let mut notes = Vec::new();
+        let columns = self.columns(&mut lines, comment, &mut notes)?;
         let (mut value, mut commas, mut margins) =
             (Value::new(self.shape, self.most_bytes), Commas::default(), None);
         let element = if let Shape::List(element, ..) = self.shape { Some(&**element) } else { None };
@@ -192,7 +194,6 @@ impl Reader<'_> {
                 break;
             }
         }
-        let mut notes = Vec::new();
         if let Some(line) = commas.line.filter(|_| !commas.are_separators) {
             let doubt = "could be decimal commas, or part the thousands";
             if commas.is_ragged || commas.has_leading_zero {
@@ -207,11 +208,16 @@ impl Reader<'_> {
     }
 
     /// The columns, if the user, a header row or the last `comment` names them. Goes past a header row.
-    fn columns(&self, lines: &mut Lines, (comment_line, comment): (u64, Vec<u8>)) -> Result<Option<Columns>> {
+    fn columns(
+        &self,
+        lines: &mut Lines,
+        (comment_line, comment): (u64, Vec<u8>),
+        notes: &mut Vec<String>,
+    ) -> Result<Option<Columns>> {
         let (Self { buffer, .. }, line) = (*self, lines.number);
         let element = if let Shape::List(element, ..) = self.shape { element } else { self.shape };
-        let is_name =
-            |cell: Cell| cell.is_empty() || (cell.text[0].is_ascii_alphabetic() && !cell.is_number());
+        let starts_a_name = |byte: u8| byte.is_ascii_alphabetic() || byte == b'_' || !byte.is_ascii();
+        let is_name = |cell: Cell| cell.is_empty() || (starts_a_name(cell.text[0]) && !cell.is_number());
         let is_missing_value =
             |cell: Cell| ["NA", "N/A", "null", "None", "true", "false"].iter().any(|word| cell.is(word));
         let is_header = lines.row.cells().all(is_name) && !lines.row.cells().any(is_missing_value);
@@ -224,17 +230,32 @@ impl Reader<'_> {
             let given = Vec::from_iter(self.columns.iter().map(|name| Name::new(name.as_bytes())));
             let problem =
                 format!("--columns takes each column's member, or `_` for one to skip, as in {example}");
-            return Columns::named(&given, buffer, element).map(Some).ok_or(Error(problem));
+            let is_whole = |columns: &Columns| columns.unread(&given).next().is_none();
+            return Columns::named(&given, buffer, element).filter(is_whole).map(Some).ok_or(Error(problem));
         }
         let width = lines.row.words().count();
-        match Columns::named(&names, buffer, element).filter(|found| is_header || found.count == width) {
+        let fits =
+            |found: &Columns| is_header || (found.count == width && found.unread(&names).next().is_none());
+        match Columns::named(&names, buffer, element).filter(fits) {
             None if is_header || Columns::are_out_of_order(&names, buffer, element) => {
                 let problem = format!(
                     "this header does not match the members of `{buffer}`; name the columns in order, as in {example}"
                 );
                 Err(Error(lines.at(if is_header { line } else { comment_line }, problem)))
             }
-            columns => Ok(columns),
+            columns => {
+                let unread = Vec::from_iter(
+                    columns.iter().flat_map(|found| found.unread(&names)).take(8).map(Name::to_string),
+                );
+                let note = || {
+                    lines.at(
+                        line,
+                        format!("`{buffer}` has no member for {}, which is not read", unread.join(" or ")),
+                    )
+                };
+                notes.extend((!unread.is_empty()).then(note));
+                Ok(columns)
+            }
         }
     }
 }

@@ -61,6 +61,14 @@ impl<'a> Typed<'a> {
         }
     }
 
+    /// Writes a line for each element of a list. Any other value is one line.
+    pub fn write_rows(self, out: &mut dyn Write) -> io::Result<()> {
+        match self.shape {
+            Shape::List(..) => self.write_text(out),
+            _ => self.write_row(out, &mut "").and_then(|()| writeln!(out)),
+        }
+    }
+
     fn write_row(self, out: &mut dyn Write, separator: &mut &str) -> io::Result<()> {
         let Shape::Number(ty) = self.shape else {
             return self.parts().try_for_each(|part| part.write_row(out, separator));

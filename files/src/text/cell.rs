@@ -33,6 +33,12 @@ impl<'a> Cell<'a> {
         self.parse::<f64>().is_some()
     }
 
+    /// The cell's number, which may have a decimal comma.
+    pub fn decimal(self) -> Option<f64> {
+        let with_point = || std::str::from_utf8(self.text).ok()?.replacen(',', ".", 1).parse().ok();
+        self.parse().or_else(with_point)
+    }
+
     /// The cell's parts between blanks. An empty cell has one, which is empty.
     pub fn words(self) -> impl Iterator<Item = Self> + Clone {
         let words =

@@ -19,6 +19,7 @@ use crate::{Error, Result};
 
 /// Enough for the largest knapsack on one line.
 pub(crate) const LONGEST_LINE: usize = 32 << 20;
+const LONGEST_NAME: usize = 4096;
 /// A row that goes on for more lines has a stray quote.
 const MOST_INNER_BREAKS: u64 = 10_000;
 const READ_BYTES: u64 = 1 << 16;
@@ -149,6 +150,19 @@ impl<'a> Lines<'a> {
         Ok(false)
     }
 
+    /// The next row that has a cell and that `is_wanted` by its text, without going there. It is blank if there is none in the next 64 KiB.
+    pub fn peek(&mut self, is_wanted: impl Fn(&[u8]) -> bool) -> Result<Row> {
+        while self.buffer.len() - self.line.end < READ_BYTES as usize && self.read_more()? {}
+        let (mut row, mut later) =
+            (Row::new(), self.buffer[self.line.end..].split_inclusive(|&byte| byte == b'\n'));
+        // This gives it the present row's separator.
+        row.split(&self.buffer[self.line.clone()]);
+        if !later.any(|line| is_wanted(line.trim_ascii()) && row.split(line) && !row.is_blank()) {
+            row.split(b"");
+        }
+        Ok(row)
+    }
+
     /// Passes over the lines that follow for as long as each is `lead` and then `N` plain numbers, and `take` takes
     /// those and the line's number. It may stop sooner.
     #[inline(always)]
@@ -190,6 +204,20 @@ impl<'a> Lines<'a> {
             return Err(self.error(format!("{what} {cell} could be in thousands; write it with no point")));
         }
         cell.whole(most).map_err(|problem| self.error(format!("{what} {problem}")))
+    }
+
+    /// Reads a `cell` as a name.
+    pub fn name<'c>(&self, cell: Cell<'c>, what: &str) -> Result<&'c str> {
+        let problem = match std::str::from_utf8(cell.text) {
+            Ok("") => "is missing".into(),
+            Ok(name) if name.len() > LONGEST_NAME => {
+                format!("{cell} is past the limit of {LONGEST_NAME} bytes")
+            }
+            Ok(name) if row::SPREADSHEET_ERRORS.contains(&name) => format!("{cell} is a spreadsheet's error"),
+            Ok(name) if !name.contains('\0') => return Ok(name),
+            _ => format!("{cell} is not UTF-8 text; save the file as that"),
+        };
+        Err(self.error(format!("{what} {problem}")))
     }
 
     /// Reads a `cell` as an id, which must have all its digits. Excel saves a long one as `1.23457E+11`.

@@ -2,15 +2,28 @@
 
 use super::{Cell, Row, Separator};
 
-/// A column's name, as words in lower case.
-#[derive(PartialEq, Eq)]
-pub(crate) struct Name(Vec<String>);
+/// A column's name. Two are equal if they have the same words, in any case.
+pub(crate) struct Name {
+    text: String,
+    /// In lower case.
+    words: Vec<String>,
+}
+
+impl PartialEq for Name {
+    fn eq(&self, other: &Self) -> bool {
+        self.words == other.words
+    }
+}
 
 impl Name {
     pub fn new(text: &[u8]) -> Self {
-        let text = String::from_utf8_lossy(text).to_lowercase();
+        let text = String::from_utf8_lossy(text).into_owned();
         let words = text.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty());
-        Self(words.map(String::from).collect())
+        Self { words: words.map(str::to_lowercase).collect(), text }
+    }
+
+    pub fn is_spelt_as(&self, other: &Self) -> bool {
+        self.text == other.text
     }
 
     /// The names in a header `row`. Tabs may only align it, so between tabs an empty cell is no name.
@@ -20,7 +33,7 @@ impl Name {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.words.is_empty()
     }
 
     /// Whether it is how `--columns` marks a column that is not to be read.
@@ -33,17 +46,18 @@ impl Name {
         let is_stem = |word: &String, stem| {
             matches!(word.strip_prefix(stem), Some("" | "s" | "id" | "nid" | "node" | "nodeid"))
         };
-        self.0.iter().any(|word| stems.iter().any(|&stem| is_stem(word, stem)))
+        self.words.iter().any(|word| stems.iter().any(|&stem| is_stem(word, stem)))
     }
 
     /// Whether it is what a spreadsheet or a data frame calls its rows' own numbers.
     pub fn is_index(&self) -> bool {
-        self.has(&["unnamed"]) || self.0.iter().all(|word| ["id", "index", "edge", "row"].contains(&&**word))
+        self.has(&["unnamed"])
+            || self.words.iter().all(|word| ["id", "index", "edge", "row"].contains(&&**word))
     }
 }
 
 impl std::fmt::Display for Name {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "`{:.40}`", self.0.join(" "))
+        write!(f, "`{:.40}`", self.words.join(" "))
     }
 }

@@ -5,7 +5,8 @@ use csv_core::{ReadFieldResult, Reader, ReaderBuilder, Terminator};
 use super::Cell;
 
 /// These stand where a number should, and are no comments.
-const SPREADSHEET_ERRORS: [&str; 7] = ["#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"];
+pub(super) const SPREADSHEET_ERRORS: [&str; 7] =
+    ["#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"];
 
 /// What parts a row's cells.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -81,11 +82,26 @@ impl Separator {
             {
                 after_second
             }
+            // A name may have a comma, as in `Smith, J.;Jones, A.`.
+            Self::Comma if !Cell::new(first).is_number() && !line.windows(2).any(|pair| pair == b",\t") => {
+                [Self::Tab, Self::Semicolon]
+                    .into_iter()
+                    .find(|&other| line.trim_ascii().contains(&(other as u8)))
+                    .or(next)
+            }
+            // Nor is the comma of `a b 1,5`.
+            Self::Spaces
+                if after_second == next
+                    && rest.contains(&b',')
+                    && Cell::new(rest.trim_ascii()).decimal().is_some() =>
+            {
+                next
+            }
             // A name may have blanks, and so may a matrix's row, as in `1 2; 3 4`.
             Self::Spaces if !Cell::new(first).is_number() || line.windows(2).any(|pair| pair == b", ") => {
                 [Self::Tab, Self::Semicolon, Self::Comma]
                     .into_iter()
-                    .find(|&candidate| has(candidate))
+                    .find(|&candidate| line.trim_ascii().contains(&(candidate as u8)))
                     .or(next)
             }
             Self::Spaces => {
@@ -222,6 +238,12 @@ impl Row {
             .into_iter()
             .flatten()
             .chain((!is_exact).then(|| self.words()).into_iter().flatten())
+    }
+
+    /// The cells of a row that should have `count`, where a cell may be a name with blanks in it.
+    pub fn texts(&self, count: usize) -> impl Iterator<Item = Cell<'_>> {
+        let is_aligned = self.separator == Separator::Tab && self.ends.len() != count;
+        self.cells().filter(move |cell| !is_aligned || cell.is_quoted || !cell.is_empty())
     }
 
     pub fn is_blank(&self) -> bool {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use foldhash::fast::RandomState;
 
-use super::Graph;
+use super::{Graph, Length};
 
 /// The arcs that are followed from the source to see how fast the frontier grows, and those that are sampled.
 const PROBED_ARCS: usize = 1 << 16;
@@ -12,31 +12,26 @@ const SAMPLED_ARCS: usize = 1 << 12;
 /// A long tail says nothing about what it leads to.
 const MOST_LEVELS: u32 = 1 << 10;
 
-/// As `bucket` in `sssp.wgsl`.
-#[inline]
-pub(super) fn of(distance: u32, bits: u32) -> u32 {
-    let doublings = (distance >> bits | 512).ilog2() - 9;
-    512 * doublings + (distance >> bits >> doublings)
-}
-
 /// The first buckets span 2 to this power of distances.
 ///
 /// A bucket must hold enough work to be worth a dispatch, so it is wider the more levels that takes. But within it tasks
 /// go on from distances that will shrink. How often goes with the degree of the vertex that an arc leads to, which in a
 /// skewed graph is far above the mean, and is much less often if every arc weighs 1. A few huge weights do not move a median.
-pub(super) fn bits(graph: &Graph, source: u32) -> u32 {
-    let sample = (0..graph.targets.len()).step_by(graph.targets.len() / SAMPLED_ARCS + 1);
-    let degrees: usize = sample.clone().map(|arc| graph.row(graph.targets[arc]).len()).sum();
+pub(super) fn bits<W: Length>(graph: &Graph<W>, source: u32) -> i32 {
+    let sample = (0..graph.targets().len()).step_by(graph.targets().len() / SAMPLED_ARCS + 1);
+    let degrees: usize = sample.clone().map(|arc| graph.row(graph.targets()[arc]).len()).sum();
     let degree = (degrees as f64 / sample.len() as f64).max(1.0);
-    let scale = graph.weights.as_ref().map_or(2.0, |weights| {
-        let mut weights: Vec<_> = sample.map(|arc| weights[arc]).collect();
-        weights.sort_unstable();
-        f64::from(weights.get(weights.len() / 2).copied().unwrap_or(0)) / 4.0
+    let scale = graph.weights().map_or(2.0, |weights| {
+        let mut weights: Vec<_> = sample.map(|arc| weights[arc].into()).collect();
+        weights.sort_unstable_by(f64::total_cmp);
+        // Where most arcs weigh nothing, the lightest of the others sets the scale.
+        weights[weights.len() / 2..].iter().find(|&&weight| weight > 0.0).map_or(0.0, |median| median / 4.0)
     });
-    ((scale * f64::from(probed_levels(graph, source)) / degree) as u32).max(1).ilog2()
+    let width = scale * f64::from(probed_levels(graph, source)) / degree;
+    (width.log2().floor() as i32).clamp(*W::BUCKET_BITS.start(), *W::BUCKET_BITS.end())
 }
 
-fn probed_levels(graph: &Graph, source: u32) -> u32 {
+fn probed_levels<W: Length>(graph: &Graph<W>, source: u32) -> u32 {
     let (mut seen, mut frontier, mut arcs) =
         (HashSet::<_, RandomState>::from_iter([source]), vec![source], 0);
     for level in 1..MOST_LEVELS {
@@ -44,7 +39,7 @@ fn probed_levels(graph: &Graph, source: u32) -> u32 {
         if arcs > PROBED_ARCS || frontier.is_empty() {
             return level;
         }
-        let neighbours = frontier.iter().flat_map(|&vertex| &graph.targets[graph.row(vertex)]);
+        let neighbours = frontier.iter().flat_map(|&vertex| &graph.targets()[graph.row(vertex)]);
         frontier = neighbours.copied().filter(|&vertex| seen.insert(vertex)).collect();
     }
     MOST_LEVELS

@@ -62,7 +62,7 @@ impl Components {
         let sources = vertices.clone().flat_map(|vertex| self.0.row(vertex).map(move |_| vertex));
         [
             ("sources", sources.chain([0]).collect()),
-            ("targets", crate::bindable(&self.0.targets).into()),
+            ("targets", crate::bindable(self.0.targets()).into()),
             ("parents", vertices.collect()),
         ]
     }
@@ -97,7 +97,7 @@ impl Problem<Labels> for Components {
             if vertex % (1 << 16) == 0 {
                 watch.check(self.0.row(vertex).start as u64)?;
             }
-            for &target in &self.0.targets[self.0.row(vertex)] {
+            for &target in &self.0.targets()[self.0.row(vertex)] {
                 let [a, b] = [vertex, target].map(|mut root| {
                     while parents[root as usize] != root {
                         parents[root as usize] = parents[parents[root as usize] as usize];
@@ -144,7 +144,7 @@ impl TaskTree for Forest<'_> {
     type Value = ();
 
     fn task(&self, (): (), piece: u32, _: &mut Spawner<Self>) {
-        let (Graph { offsets, targets, .. }, first) = (self.graph, piece * PIECE);
+        let (offsets, targets, first) = (self.graph.offsets(), self.graph.targets(), piece * PIECE);
         let mut source = offsets.partition_point(|&offset| offset <= first) - 1;
         for arc in first..self.graph.edges().min(first.saturating_add(PIECE)) {
             while offsets[source + 1] <= arc {

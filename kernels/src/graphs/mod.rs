@@ -4,12 +4,11 @@
 
 mod buckets;
 mod components;
-mod graph;
+mod length;
 mod paths;
 mod paths_cpu;
-mod rows;
 
 pub use components::{Components, Labels};
-pub use graph::Graph;
+pub use length::Length;
 pub use paths::{Distances, Paths, UNREACHED};
-pub use taskfront_files::graph::Metric;
+pub use taskfront_files::graph::{Graph, Metric};

@@ -1,12 +1,13 @@
 // Shortest paths by Meyer and Sanders's delta-stepping. Whoever shortens a vertex's distance defers that vertex's arcs
 // to the bucket of the new distance. Any order gives the right answer; this one keeps the work near Dijkstra's.
+// It uses `Length`, `along` and `bucket` of `whole.wgsl`, or of `fractional.wgsl`.
 
 // The first buckets span 2 to this power of distances.
-@group(0) @binding(0) var<uniform> bucket_bits: u32;
+@group(0) @binding(0) var<uniform> bucket_bits: i32;
 @group(0) @binding(1) var<storage> offsets: array<u32>;
 @group(0) @binding(2) var<storage> targets: array<u32>;
-@group(0) @binding(3) var<storage> weights: array<u32>;
-@group(0) @binding(4) var<storage, read_write> distances: array<atomic<u32>>;
+@group(0) @binding(3) var<storage> weights: array<Length>;
+@group(0) @binding(4) var<storage, read_write> distances: array<atomic<Length>>;
 
 // The arcs that one task tries.
 const PIECE = 8u;
@@ -17,7 +18,7 @@ fn relaxed(arcs: u32) {}
 /// @range
 /// @oldest_first
 /// @spawns 8
-fn relax(vertex: u32, distance: u32, piece: u32) {
+fn relax(vertex: u32, distance: Length, piece: u32) {
     if atomicLoad(&distances[vertex]) < distance { return; }
     let first = offsets[vertex] + piece * PIECE;
     let count = min(offsets[vertex + 1] - first, PIECE);
@@ -35,16 +36,4 @@ fn relax(vertex: u32, distance: u32, piece: u32) {
         let pieces = (offsets[next + 1] - offsets[next] + PIECE - 1) / PIECE;
         if further < atomicMin(&distances[next], further) { defer_relax(bucket(further), next, further, pieces); }
     }
-}
-
-// It saturates at the mark of no path, which shortens nothing.
-fn along(arc: u32, distance: u32) -> u32 {
-    return distance + min(weights[arc], ~distance);
-}
-
-// After the first 1,024, buckets double in width every 512. So no weights can make more than 12,288 of them.
-fn bucket(distance: u32) -> u32 {
-    let narrow = distance >> bucket_bits;
-    let doublings = firstLeadingBit(narrow | 512) - 9;
-    return 512 * doublings + (narrow >> doublings);
 }

@@ -33,15 +33,9 @@ fn sudoku_counts_its_solutions() {
 
 #[test]
 fn the_cliques_of_a_complete_graph_are_all_its_subsets() {
-    let offsets =
-        Vec::from_iter((0..=40_u32).map(|vertex| (0..vertex).map(|earlier| 39 - earlier).sum::<u32>()));
-    let targets = Vec::from_iter((0..40_u32).flat_map(|vertex| vertex + 1..40));
-    let folder = folder_with([
-        ("off.bin", bytemuck::cast_slice(&offsets)),
-        ("adj.bin", bytemuck::cast_slice(&targets)),
-    ]);
-    let arguments =
-        "members=0,0,0,0,0,0,0 size=0 --count 40 --load off=off.bin --load adj=adj.bin --override K=5";
+    let edges = String::from_iter((0..40).flat_map(|a| (0..a).map(move |b| format!("v{a},v{b}\n"))));
+    let folder = folder_with([("complete.csv", edges.as_bytes())]);
+    let arguments = "--graph complete.csv --undirected --override K=5";
     assert_eq!(example(&folder, "clique.wgsl", arguments)["results"]["cliques"], 658_008);
 }
 
@@ -51,7 +45,7 @@ fn the_picture_of_mandelbrots_set_is_nearly_that_of_every_pixel() {
     example(
         &folder,
         "mandelbrot.wgsl",
-        "parent=0,0 side=512 --count 4 --zero image=4MiB --fuel 2000000 --save image=image.bin",
+        "parent=0,0 side=512 --count 4 --zero image=4MiB --fuel 2000000 --save image=image.bin --save image=image.png --width 1024",
     );
     let dwell = |pixel: usize| {
         let c = [(pixel % 1024) as f32 * (3.0 / 1024.0) - 2.25, (pixel / 1024) as f32 * (3.0 / 1024.0) - 1.5];
@@ -61,6 +55,14 @@ fn the_picture_of_mandelbrots_set_is_nearly_that_of_every_pixel() {
     // The method fills a square whose border is of one colour, and so misses a few specks.
     let image = words::<u32>(&folder, "image.bin");
     assert!((0..1 << 20).step_by(7).filter(|&pixel| image[pixel] != dwell(pixel)).count() < 10);
+    let (size, _, greys) = crate::files::buffers::picture(&folder.path().join("image.png"));
+    assert_eq!(size, [1024; 2]);
+    assert!(
+        greys
+            .iter()
+            .zip(image)
+            .all(|(&grey, dwell)| f32::from(grey) == (dwell as f32 / 512.0 * 255.0).round())
+    );
 }
 
 #[test]

@@ -119,8 +119,7 @@ fn seeded_graphs_agree_with_plain_methods() {
         let (arcs, executor) =
             (Arcs::random(seed, if seed < 6 { 2 } else { 6000 }), executor(1 + seed as u32 % 4));
         for is_weighted in [false, true] {
-            let (paths, expected) =
-                (Paths::new(arcs.graph(is_weighted), None).unwrap(), arcs.distances(is_weighted));
+            let (paths, expected) = (Paths::new(arcs.graph(is_weighted), 0), arcs.distances(is_weighted));
             assert!(paths.in_rust(&executor, &options).unwrap().unwrap().value.of == expected, "{seed}");
             assert!(paths.serially(&options).unwrap().0.of == expected, "{seed}");
         }

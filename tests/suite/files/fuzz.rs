@@ -62,17 +62,17 @@ fn taken<T>(result: Result<T, Error>) -> Option<T> {
 #[test]
 fn graphs() {
     let headed = graphs::LIST.replace("# four vertices", "to from weight");
-    let seeds: Vec<_> = [graphs::MATRIX, graphs::DIMACS, graphs::LIST, &headed]
+    let seeds: Vec<_> = [graphs::MATRIX, graphs::DIMACS, graphs::LIST, &headed, "ann bob 2\nbob cy 3\n"]
         .into_iter()
         .flat_map(graphs::as_people_save)
         .collect();
     fuzz(&seeds, |bytes| {
-        let [hops, weights] =
-            [Metric::Hops, Metric::Weights].map(|metric| taken(Graph::read("file.txt", bytes, metric)));
+        let [hops, weights] = [Metric::Hops, Metric::Weights]
+            .map(|metric| taken(Graph::read("file.txt", bytes, metric).map_err(Error::from)));
         let Some(graph) = weights.map(Arc::new) else { return false };
         let hops = hops.expect("hops ask less of a file than weights do");
         assert_eq!((hops.vertices(), hops.edges()), (graph.vertices(), graph.edges()));
-        let distances = Paths::new(graph.clone(), None).unwrap().serially(&RunOptions::default());
+        let distances = Paths::new(graph.clone(), 0).serially(&RunOptions::default());
         assert!(matches!(distances, Ok(_) | Err(Error::DistanceOverflow { .. })));
         Components::new(graph).serially(&RunOptions::default()).is_ok()
     });

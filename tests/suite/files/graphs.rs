@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use taskfront_files::graph::Reader;
+use taskfront_files::graph::{Ids, Reader, Weights};
 use taskfront_kernels::graphs::{Graph, Metric};
 
 pub const MATRIX: &str = "%%MatrixMarket matrix coordinate integer general\n% four vertices\n4 4 6\n1 2 7\n2 3 0\n1 2 5\n3 3 1\n4 1 12\n3 1 9\n";
@@ -19,9 +19,8 @@ pub fn gzip(text: &str) -> Vec<u8> {
 
 fn read(bytes: impl AsRef<[u8]>, metric: Metric) -> Result<Vec<(u64, u64, u32)>, String> {
     let graph = &Graph::read("g", bytes.as_ref(), metric).map_err(|error| error.to_string())?;
-    let arcs = |source| {
-        graph.arcs_from(source).map(move |(target, weight)| (graph.id(source), graph.id(target), weight))
-    };
+    let id = |vertex| graph.id(vertex).to_string().parse().unwrap();
+    let arcs = |source| graph.arcs_from(source).map(move |(target, weight)| (id(source), id(target), weight));
     Ok((0..graph.vertices()).flat_map(arcs).collect())
 }
 
@@ -131,7 +130,7 @@ fn an_edge_list_keeps_its_own_ids() {
 }
 
 #[test]
-fn a_symmetric_matrix_is_mirrored_and_only_distances_need_whole_weights() {
+fn a_symmetric_matrix_is_mirrored_and_only_distances_need_sound_weights() {
     for (field, symmetry, value) in [
         ("pattern", "symmetric", ""),
         ("real", "skew-symmetric", " -0.5"),
@@ -154,7 +153,6 @@ fn a_bad_file_is_refused_with_its_cause_and_line() {
         (MATRIX, "4 1 12", "5 1 12", "g:8: the id 5 is out of range: line 3 allows 1 to 4"),
         (MATRIX, "4 1 12", "4 0 12", "g:8: the id 0 is out of range"),
         (MATRIX, " 12", " -12", "g:8: the weight `-12` is negative"),
-        (MATRIX, " 12", " 1.5", "g:8: the weight `1.5` is not a whole number"),
         (MATRIX, " 12", " nan", "g:8: the weight `nan` is not a number"),
         (MATRIX, " 12", " 4294967295", "g:8: the weight `4294967295` is past the limit of 4294967294"),
         (MATRIX, " 12", " 1 2", "g:8: `2` is one cell more"),
@@ -175,14 +173,14 @@ fn a_bad_file_is_refused_with_its_cause_and_line() {
         (DIMACS, "a 4 1", "4 1", "g:8: an arc's line starts with `a`, not `4`"),
         (DIMACS, "4 6", "4 2000000000", "it has 6 of the 2000000000 entries"),
         (LIST, "3 1 9\n", "3 1", "g:7: this row has 2 cells, but line 2 has 3"),
-        (LIST, "4 1 12", "4;1;1,5", "g:6: the weight `1,5` is not a number"),
+        (LIST, "4 1 12", "4;1;1,5,5", "g:6: the weight `1,5,5` is not a number"),
         (LIST, "4 1 12", "4 1 99999999999", "g:6: the weight `99999999999` is past the limit"),
         (LIST, "4 1 12", "-4 1 12", "g:6: the source's id `-4` is negative"),
         (LIST, "4 1 12", "4 1e17 12", "g:6: the target's id `1e17` is too large to be exact"),
         (LIST, "4 1 12", "4 \u{1b}[2J 12", "g:6: the target's id `\\u{1b}[2J` is not a number"),
         (LIST, "4 1 12", "#N/A,1,12", "g:6: the source's id `#N/A` is not a number"),
         (LIST, "4 1 12", "4 1 12%", "g:6: the weight `12%` is not a number"),
-        (LIST, "4 1 12", "4;1;1.000", "g:6: the weight `1.000` could be in thousands"),
+        (&LIST.replace(' ', ";"), "4;1;12", "4;1;1.000", "g:6: the weight `1.000` could be in thousands"),
         (LIST, "4 1 12", "1.23457E+11 1 1", "g:6: the source's id `1.23457E+11` has lost digits"),
         (LIST, "1 2 7", "1,2,", "g:2: the weight is missing"),
         (LIST, "four vertices", "Nodes: 4 Edges: 7", "it has 6 of the 7 edges that line 1 promises"),
@@ -198,7 +196,7 @@ fn a_bad_file_is_refused_with_its_cause_and_line() {
         ("1 2 {'km': 5, 'lanes': 2}", "", "", "g:1: both `km` and `lanes` could be the weight"),
         ("1 2 {'km': 5}\n2 3 {'weight': 2}", "", "", "g:2: both `km` and `weight` could be the weight"),
         ("1 2\n2 3 {'weight': 2}", "", "", "g:2: this row has 3 cells"),
-        ("a,b\n", "", "", "a header row, but no arcs"),
+        ("from,to\n", "", "", "a header row, but no arcs"),
         ("# nothing\n", "", "", "only comments"),
     ] {
         for text in [text.replace(old, new), text.replace(old, new) + &padding] {
@@ -248,7 +246,8 @@ fn a_guess_or_a_likely_mistake_is_noted() {
 fn the_user_can_say_which_column_is_which() {
     let read = |text: &str, columns: &str| {
         let columns = &Vec::from_iter(columns.split(',').map(String::from));
-        let arcs = Reader { name: "g", metric: Metric::Weights, columns }.read(text.as_bytes());
+        let arcs =
+            Reader { name: "g", metric: Metric::Weights, columns, is_named: false }.read(text.as_bytes());
         arcs.map(|arcs| (arcs.ids, arcs.ends, arcs.weights, arcs.notes)).map_err(|error| error.to_string())
     };
     for (text, columns) in [
@@ -260,7 +259,7 @@ fn the_user_can_say_which_column_is_which() {
     ] {
         assert_eq!(
             read(text, columns),
-            Ok((Some(vec![1, 2]), vec![[0, 1]], Some(vec![7]), vec![])),
+            Ok((Ids::Listed(vec![1, 2]), vec![[0, 1]], Some(Weights::Whole(vec![7])), vec![])),
             "{text}"
         );
     }

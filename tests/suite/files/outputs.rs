@@ -78,9 +78,9 @@ fn an_output_that_is_an_input_or_another_output_is_refused_before_the_run() {
 fn text_is_not_written_under_the_name_of_another_format() {
     let folder = folder();
     for (arguments, format) in [
-        (&*format!("{RUN} x=1,2,3 --save x=out.png"), ".png"),
-        (&format!("{RUN} x=1,2,3 --save x=out.NPY"), ".npy"),
-        ("bfs g.txt --output out.npy", ".npy"),
+        (&*format!("{RUN} x=1,2,3 --save x=out.jpg"), ".jpg"),
+        (&format!("{RUN} x=1,2,3 --save x=out.NPZ"), ".npz"),
+        ("bfs g.txt --output out.png", ".png"),
         ("bfs g.txt --output out.json", ".json"),
         ("fib 3 --trace out.png", ".png"),
         ("compare fib 3 --svg out.pdf", ".pdf"),

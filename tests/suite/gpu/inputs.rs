@@ -24,6 +24,9 @@ fn assert_gives(arguments: &str, expected: &Value) {
 fn graphs_and_knapsacks_give_their_right_answers_on_each_device() {
     for (arguments, expected) in [
         ("components graphs/towns.csv", json!({ "vertices": 4, "components": 1 })),
+        ("components graphs/names.csv", json!({ "vertices": 3, "components": 1 })),
+        ("bfs graphs/names.csv --source bob", json!({ "reached": 2 })),
+        ("sssp graphs/fractions.csv", json!({ "max": 1.75, "sum": 2.25 })),
         ("sssp graphs/pd_noidx.csv", json!({ "max": 12, "sum": 17 })),
         ("sssp graphs/nx_len.txt", json!({ "max": 12, "sum": 17 })),
         ("sssp graphs/nx_np.txt", json!({ "max": 12, "sum": 17 })),
@@ -56,11 +59,8 @@ fn programs_give_their_right_answers() {
 fn what_cannot_be_read_rightly_is_refused_with_its_cause() {
     for (arguments, cause) in [
         ("sssp graphs/pandas-no-header.csv", "row index"),
-        ("sssp graphs/fractions.csv", "fractions.csv:1: the weight `0.5` is not a whole number"),
-        ("components graphs/names.csv", "names.csv:2: the source's id `alice` is not a number"),
         ("run load/load_f32.wgsl --load x=load/empty-cell.tsv", "empty-cell.tsv:2: a cell is empty"),
         ("run load/load_f32.wgsl --load x=load/decimal-comma.tsv", "decimal comma"),
-        ("run load/load_f32.wgsl --load x=x.npy", "cannot read a .npy file"),
     ] {
         run(&mut command(arguments)).assert_failed(2, cause);
     }

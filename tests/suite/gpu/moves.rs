@@ -197,8 +197,8 @@ fn graph_searches_move_with_their_buffers() {
     let line = |_| format!("{} {} {}\n", random.u32(..60_000), random.u32(..60_000), random.u32(1..99));
     let text: String = (0..200_000).map(line).collect();
     let graph = |metric| Arc::new(Graph::read("g", text.as_bytes(), metric).unwrap().undirected().unwrap());
-    moved(&Paths::new(graph(Metric::Hops), None).unwrap());
-    moved(&Paths::new(graph(Metric::Weights), None).unwrap());
+    moved(&Paths::new(graph(Metric::Hops), 0));
+    moved(&Paths::new(graph(Metric::Weights), 0));
     moved(&Components::new(graph(Metric::Hops)));
 }
 

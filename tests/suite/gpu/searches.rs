@@ -15,7 +15,7 @@ use crate::support::{GPU, executor, variants, variants_that_write};
 /// For each variant: those of `bfs`, `sssp` and `components`.
 static PROGRAMS: LazyLock<Vec<[Program; 3]>> = LazyLock::new(|| {
     let [plain, weighted] = [false, true].map(|is_weighted| Arcs::random(0, 2).graph(is_weighted));
-    let paths = |graph| Paths::new(graph, None).unwrap().source();
+    let paths = |graph| Paths::new(graph, 0).source();
     let sources = [paths(plain.clone()), paths(weighted), Components::new(plain).source()];
     variants_that_write()
         .into_iter()
@@ -24,7 +24,7 @@ static PROGRAMS: LazyLock<Vec<[Program; 3]>> = LazyLock::new(|| {
 });
 
 fn distances(graph: Arc<Graph>, options: &RunOptions) -> impl Iterator<Item = Distances> {
-    let (place, paths) = (usize::from(graph.is_weighted()), Paths::new(graph, None).unwrap());
+    let (place, paths) = (usize::from(graph.is_weighted()), Paths::new(graph, 0));
     let on_cpu = paths.in_rust(&executor(2), options).unwrap().unwrap().value;
     PROGRAMS.iter().map(move |programs| paths.run(&programs[place], options).unwrap().value).chain([on_cpu])
 }
@@ -59,8 +59,8 @@ fn seeded_graphs_agree_with_plain_methods() {
         assert!(labels(arcs.graph(false), &options).all(|found| found.0 == expected), "{number}");
     }
     let far = Graph::new(3, &[[0, 1], [1, 2]], Some(&[u32::MAX - 1, 2])).unwrap();
-    let overflow = Paths::new(Arc::new(far), None).unwrap().run(&PROGRAMS[0][1], &RunOptions::default());
-    assert!(matches!(overflow, Err(Error::DistanceOverflow { arc: [1, 2] })));
+    let overflow = Paths::new(Arc::new(far), 0).run(&PROGRAMS[0][1], &RunOptions::default());
+    assert!(matches!(overflow, Err(Error::DistanceOverflow { arc: [1, 2], .. })));
 }
 
 mod corpus {
@@ -85,7 +85,8 @@ mod corpus {
             };
             let graph = read(Metric::Hops);
             assert_eq!(
-                [graph.vertices().into(), graph.edges().into(), graph.id(0)].map(Some),
+                [graph.vertices().into(), graph.edges().into(), graph.id(0).to_string().parse().unwrap()]
+                    .map(Some),
                 ["vertices", "edges", "source"].map(known)
             );
             for sizes in labels(graph, &options).map(|labels| labels.sizes()) {
