@@ -57,11 +57,11 @@ def queens(down: np.uint32, left: np.uint32, right: np.uint32) -> np.uint64:
 def queens_in_parallel(board: int) -> int:
     """Each trip has one placing of the first two queens. By symmetry, the threads' halves are equal."""
     count, outside = 0, (0xFFFFFFFF << board) & 0xFFFFFFFF
-    for pair in numba.prange(board * board):  # type: ignore[no-untyped-call, attr-defined]
+    for pair in numba.prange(board * board):
         first, second = 1 << (pair // board), 1 << (pair % board)
         if not second & (first | first << 1 | first >> 1):
             left, right = (first << 1 | second) << 1, (first >> 1 | second) >> 1
-            count += int(queens(outside | first | second, left, right))
+            count += int(queens(np.uint32(outside | first | second), np.uint32(left), np.uint32(right)))
     return count
 
 
@@ -83,7 +83,7 @@ def shortest_paths(weights: str) -> None:
         f"sssp on a 1000 × 1000 grid with {weights} weights, from the matrix to the distances",
         {
             "taskfront": lambda: taskfront.sssp(matrix, 0, threads=THREADS),
-            "scipy": lambda: csgraph.dijkstra(matrix, indices=0),
+            "scipy": lambda: csgraph.dijkstra(matrix, indices=[0])[0],
         },
     )
 
@@ -120,7 +120,7 @@ def interruption(device: str) -> None:
 
 
 def main() -> None:
-    numba.set_num_threads(THREADS)  # type: ignore[no-untyped-call]
+    numba.set_num_threads(THREADS)
     further_runs()
     program = taskfront.compile(ROOT / "kernels/src/nqueens/nqueens.wgsl", threads=THREADS)
     outside = (0xFFFFFFFF << 14) & 0xFFFFFFFF

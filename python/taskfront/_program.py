@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any, get_args
 
-from taskfront import _native
 from taskfront._devices import Device, Devices, Policy, choose
 from taskfront._errors import ArgumentError, CompileError, choice, real, whole
 from taskfront._native import Buffer
+from taskfront._native import Program as _NativeProgram
 from taskfront._results import Fault, Findings, Result
 
 _MOST_ROOTS = 2**32 - 1
@@ -17,14 +18,18 @@ _MOST_ROOTS = 2**32 - 1
 class Program:
     """A program that `compile` has made. Any number of threads can run it at once.
 
-    It can be pickled, and is then compiled again where it is loaded.
+    It can be pickled, and is then compiled again where it is first used.
     """
 
     def __init__(
         self, name: str, text: str, overrides: dict[str, float], modes: tuple[bool, bool], devices: Devices
     ) -> None:
         self._recipe = (name, text, overrides, modes, devices)
-        self._native = _native.Program(*self._recipe)
+
+    # Loading a pickle must not fail, since a pool of processes would then wait for its task for ever.
+    @cached_property
+    def _native(self) -> _NativeProgram:
+        return _NativeProgram(*self._recipe)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Program, self._recipe
@@ -157,6 +162,8 @@ def compile(
     if checked and device == "auto":
         device = "cpu"
     numbers = {key: real(key, value) for key, value in (overrides or {}).items()}
-    return Program(
+    program = Program(
         name, source, numbers, (bool(checked), bool(profile)), choose(device, policy, threads, adapter)
     )
+    _ = program._native
+    return program

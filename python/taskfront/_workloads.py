@@ -70,9 +70,11 @@ def _rows(matrix: Any, is_weighted: bool) -> Rows:
     rows = matrix.tocsr()
 
     def words(indices: NDArray[Any]) -> NDArray[np.uint32]:
-        return np.require(indices.view(np.uint32) if indices.dtype == np.int32 else indices, np.uint32, "CAE")
+        return np.require(
+            indices.view(np.uint32) if indices.dtype == np.int32 else indices, np.uint32, ["C", "A", "E"]
+        )
 
-    weights = np.require(rows.data[: rows.nnz], np.float64, "CAE") if is_weighted else None
+    weights = np.require(rows.data[: rows.nnz], np.float64, ["C", "A", "E"]) if is_weighted else None
     return words(rows.indptr), words(rows.indices[: rows.nnz]), weights
 
 

@@ -104,7 +104,7 @@ def test_npy_and_csv_go_there_and_back(device, element, dtype, command, tmp_path
     assert np.array_equal(saved, array[::-1])
 
     # pandas writes the table back with an index, and with its columns in another order.
-    frame = pd.read_csv(tmp_path / "b.csv", float_precision="round_trip")
+    frame = pd.read_csv(tmp_path / "b.csv")
     frame = frame[frame.columns[::-1]].rename(columns=lambda name: name.replace("copy", "given"))
     frame.to_csv(tmp_path / "c.csv")
     command(*run, "--load", "given=c.csv", "--load", "copy=b.npy", "--save", "copy=d.npy")

@@ -73,7 +73,7 @@ def test_the_command_gives_scipys_distances_by_name(device, command, tmp_path):
         command("sssp", "g.csv", "--source", names[matrix.row[0]], "--output", file, "--device", device)
     for table in [
         pd.DataFrame(np.load(tmp_path / "d.npy")),
-        pd.read_csv(tmp_path / "d.csv", float_precision="round_trip"),
+        pd.read_csv(tmp_path / "d.csv"),
     ]:
         assert len(table) > 700
         assert np.array_equal(table["distance"], expected[table["vertex"]])
