@@ -9,6 +9,9 @@ use pyo3::types::{PyByteArray, PyList, PyType};
 use taskfront::dynamic::Shape;
 use taskfront_files::array::{self, Axis, Element, Field, Layout, Scalar};
 
+/// What is easier to ask of numpy and pandas in Python.
+pub const MODULE: &str = "taskfront._arrays";
+
 pub fn ndarray(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
     static NDARRAY: PyOnceLock<Py<PyType>> = PyOnceLock::new();
     NDARRAY.import(py, "numpy", "ndarray")

@@ -4,17 +4,16 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 
 use pyo3::prelude::*;
-use taskfront::dynamic::{Shape, VariableInfo};
+use taskfront::dynamic::{Number, Shape, VariableInfo};
 use taskfront::gpu::wgpu;
 use taskfront::run::{BorrowingRun, Results};
-use taskfront_files::array::Mapping;
+use taskfront_files::array::{self, Layout, Mapping, Scalar};
 
-use crate::arrays::{Array, Memory, ndarray};
+use crate::arrays::{Array, MODULE, Memory, ndarray};
 use crate::buffer::{Buffer, Storage, on_gpu};
 use crate::devices::Devices;
 use crate::{background, errors, values};
 
-const MODULE: &str = "taskfront._arrays";
 /// The library's limit for the CPU. That of a GPU may be lower.
 const MOST_BYTES: u64 = u32::MAX as u64;
 
@@ -43,14 +42,15 @@ enum Data {
 }
 
 impl<'py> Given<'py> {
-    fn of(object: &Bound<'py, PyAny>, name: &str, is_written: bool) -> PyResult<Self> {
-        let py = object.py();
+    fn of(object: &Bound<'py, PyAny>, variable: &VariableInfo, is_written: bool) -> PyResult<Self> {
+        let (py, is_struct) = (object.py(), matches!(variable.shape, Some(Shape::Fields(_))));
         if let Ok(buffer) = object.cast::<Buffer>() {
             return Ok(Self::Kept(buffer.clone()));
         } else if object.get_type().is(ndarray(py)?) {
             return Array::of(object).map(Self::Array);
         }
-        let array = py.import(MODULE)?.call_method1("as_array", (name, object, is_written))?;
+        let array =
+            py.import(MODULE)?.call_method1("as_array", (&variable.name, object, is_written, is_struct))?;
         if array.is_none() { Ok(Self::Plain(object.clone())) } else { Array::of(&array).map(Self::Array) }
     }
 
@@ -76,11 +76,8 @@ impl<'py> Given<'py> {
             Self::Array(array) => return fill(py, mapping(&array, variable)?.into(), array.memory, variable),
             Self::Plain(object) => values::from_python(&object, shape).and_then(|value| shape.encode(&value)),
         };
-        let bytes = bytes.map_err(|problem| errors::about(name, problem))?;
-        if shape.open_end().is_some_and(|(start, ..)| bytes.len() as u64 <= start) {
-            return Err(errors::about(name, "it is empty, and a buffer has at least one element"));
-        }
-        padded(bytes, variable)
+        let bytes = bytes.and_then(|bytes| array::check_length(variable, bytes.len() as u64).map(|()| bytes));
+        padded(bytes.map_err(|problem| errors::about(name, problem))?, variable)
     }
 }
 
@@ -99,7 +96,7 @@ fn check_type(buffer: &Buffer, variable: &VariableInfo) -> PyResult<()> {
 fn mapping(array: &Array, variable: &VariableInfo) -> PyResult<Mapping> {
     let checked = Mapping::new(&array.layout, &variable.name, shape_of(variable)?).and_then(|mapping| {
         match mapping.bytes {
-            ..=MOST_BYTES => mapping.check_not_empty().map(|()| mapping),
+            ..=MOST_BYTES => mapping.check_length(variable).map(|()| mapping),
             bytes => Err(format!("it would have {bytes} bytes, and a buffer has less than 4 GiB")),
         }
     });
@@ -122,7 +119,7 @@ fn padded(mut bytes: Vec<u8>, variable: &VariableInfo) -> PyResult<Vec<u8>> {
 
 /// The bytes of a `variable` that has the contents of `object`, which stays as it is.
 pub fn copy(object: &Bound<PyAny>, variable: &VariableInfo) -> PyResult<Vec<u8>> {
-    Given::of(object, &variable.name, false)?.copy(object.py(), variable)
+    Given::of(object, variable, false)?.copy(object.py(), variable)
 }
 
 /// Binds each variable to its object. Unless tasks may write `in_place`, an array stays as it is until the run has finished.
@@ -134,7 +131,7 @@ pub fn bind(
 ) -> PyResult<Vec<Binding>> {
     let mut all = Vec::<(&VariableInfo, Given)>::new();
     for (variable, object) in objects {
-        let given = Given::of(object, &variable.name, variable.is_writable)?;
+        let given = Given::of(object, variable, variable.is_writable)?;
         for (other, earlier) in all.iter().filter(|(other, _)| other.is_writable || variable.is_writable) {
             if given.shares_memory(earlier, py)? {
                 let (first, second, written) =
@@ -180,6 +177,19 @@ impl Binding {
                         let (address, bytes) = (cells.as_ptr().expose_provenance(), size_of_val(&cells[..]));
                         let memory =
                             Memory { owner: buffer.clone().into_any().unbind().into(), address, bytes };
+                        if *is_writable && !in_place {
+                            let words =
+                                Layout::scalar(Scalar::of(Number::Unsigned)).repeated(cells.len() as u64);
+                            let mapping = Mapping::new(
+                                &words,
+                                name,
+                                &Shape::List(Shape::Number(Number::Unsigned).into(), 4, None),
+                            );
+                            return binding(
+                                Data::Copied(buffer.get().bytes(py)?),
+                                Some((memory, mapping.expect("both are words").into())),
+                            );
+                        }
                         if *is_writable { Data::Written(memory) } else { Data::Read(memory) }
                     }
                 };

@@ -138,10 +138,13 @@ impl Program {
 fn wait<'a, T>(
     run: BorrowingRun<'a, T>,
     bindings: &'a [Binding],
-    options: &RunOptions,
+    (options, is_saved): (&RunOptions, bool),
 ) -> taskfront::Result<Report<T>> {
     let mut report = bindings.iter().fold(run, |run, binding| binding.add_to(run)).options(options).wait()?;
-    bindings.iter().for_each(|binding| binding.write_back(&mut report));
+    // A run that is to be resumed needs the arrays that it started with.
+    if !(is_saved && report.interruption().is_some()) {
+        bindings.iter().for_each(|binding| binding.write_back(&mut report));
+    }
     Ok(report)
 }
 
@@ -200,12 +203,15 @@ impl Program {
         // A checkpoint is resumed with the buffers that its run started with.
         let bindings = Arc::new(bindings::bind(py, &buffers, &compiled.0, !options.is_saved)?);
         let (name, result, bound) = (task.name.clone(), task.result.clone(), bindings.clone());
+        let is_saved = options.is_saved;
         let ended = options.run(py, move |options| {
             let (program, arguments) = (&compiled.1, by_name(&arguments));
             Ok(match count {
-                Some(count) => wait(program.call_range(&name, &arguments, count), &bound, options)?
-                    .map(|values| result.map(|_| (values.bytes().to_vec(), values.shape()))),
-                None => wait(program.call(&name, &arguments), &bound, options)?.map(|value| {
+                Some(count) => {
+                    wait(program.call_range(&name, &arguments, count), &bound, (options, is_saved))?
+                        .map(|values| result.map(|_| (values.bytes().to_vec(), values.shape())))
+                }
+                None => wait(program.call(&name, &arguments), &bound, (options, is_saved))?.map(|value| {
                     result.map(|shape| (shape.encode(&value).expect("it has this type"), shape))
                 }),
             })

@@ -2,13 +2,27 @@
 
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict, PyFrozenSet, PyMapping, PySet, PyString};
+use pyo3::types::{PyBytes, PyDict, PyFloat, PyFrozenSet, PyInt, PyMapping, PySet, PyString, PyTuple};
 use taskfront::dynamic::{Number, Shape, Value};
 
 use crate::arrays;
 
 /// `object` as a value that is meant to have the type `shape`. The library then checks its ranges and lengths.
 pub fn from_python(object: &Bound<PyAny>, shape: &Shape) -> Result<Value, String> {
+    let is_plain = object.is_exact_instance_of::<PyInt>()
+        || object.is_exact_instance_of::<PyFloat>()
+        || object.is_exact_instance_of::<PyTuple>();
+    let simplify = || {
+        object
+            .py()
+            .import(arrays::MODULE)?
+            .call_method1("as_plain", (object, matches!(shape, Shape::Fields(_))))
+    };
+    let object = &if is_plain {
+        object.clone()
+    } else {
+        simplify().map_err(|error| error.value(object.py()).to_string())?
+    };
     let mismatch = |expected: &str| {
         let given = object.get_type().name().map_or(String::new(), |name| name.to_string());
         format!("expected {expected}, but got a value of type {given}")
@@ -21,8 +35,8 @@ pub fn from_python(object: &Bound<PyAny>, shape: &Shape) -> Result<Value, String
             let value = object.extract().map(Value::Integer).or_else(|_| object.extract().map(Value::Float));
             value.map_err(|_| mismatch(&format!("a number for the type `{}`", number.name())))
         }
-        Shape::List(element, _, count) => {
-            let elements = sequence(object, *count).ok_or_else(|| mismatch("a sequence"))?;
+        Shape::List(element, ..) => {
+            let elements = sequence(object).ok_or_else(|| mismatch("a sequence"))?;
             let value = |(index, object)| {
                 from_python(object, element).map_err(|problem| format!("element {index}: {problem}"))
             };
@@ -45,19 +59,17 @@ pub fn from_python(object: &Bound<PyAny>, shape: &Shape) -> Result<Value, String
     }
 }
 
-/// The elements of anything that has them in order. It stops at twice any `count`, since an iterator may have no end.
-fn sequence<'py>(object: &Bound<'py, PyAny>, count: Option<u32>) -> Option<Vec<Bound<'py, PyAny>>> {
+/// The elements of anything that has a length, and has them in order.
+fn sequence<'py>(object: &Bound<'py, PyAny>) -> Option<Vec<Bound<'py, PyAny>>> {
     let is_text = object.is_instance_of::<PyString>() || object.is_instance_of::<PyBytes>();
     let is_unordered = object.is_instance_of::<PySet>()
         || object.is_instance_of::<PyFrozenSet>()
         || object.cast::<PyMapping>().is_ok();
-    let most = count
-        .map_or_else(|| object.len().ok(), |count| Some(2 * count as usize))
-        .filter(|_| !is_text && !is_unordered)?;
+    let most = object.len().ok().filter(|_| !is_text && !is_unordered)?;
     object.try_iter().ok()?.take(most).collect::<PyResult<_>>().ok()
 }
 
-/// What a mapping, a named tuple or a numpy record has by name, or else what a sequence has for each of the `members`.
+/// What a mapping or a named tuple has by name, or else what a sequence has for each of the `members`.
 fn members_of<'py>(
     object: &Bound<'py, PyAny>,
     members: &[(String, u32, Shape)],
@@ -65,12 +77,9 @@ fn members_of<'py>(
     if let Ok(mapping) = object.cast::<PyMapping>() {
         return mapping.items().and_then(|items| items.extract()).ok();
     }
-    let names = object
-        .getattr("_fields")
-        .or_else(|_| object.getattr("dtype")?.getattr("names"))
-        .and_then(|names| names.extract());
+    let names = object.getattr("_fields").and_then(|names| names.extract());
     let names = names.unwrap_or_else(|_| Vec::from_iter(members.iter().map(|(name, ..)| name.clone())));
-    let values = sequence(object, Some(names.len() as u32)).filter(|values| values.len() == names.len())?;
+    let values = sequence(object).filter(|values| values.len() == names.len())?;
     Some(names.into_iter().zip(values).collect())
 }
 

@@ -158,6 +158,8 @@ pub fn paths<'py>(
         );
         match solve(py, (name, Paths::new(graph, source)), &wanted, &options)? {
             Err(Error::DistanceOverflow { .. }) => {}
+            // The checkpoint may be that of a run which has overflowed, and gone on as below.
+            Err(Error::Runtime(taskfront::Error::BadCheckpoint { .. })) if matrix.values.is_some() => {}
             solved => return to_doubles(py, &solved.map_err(errors::of_workload)?.of),
         }
     }

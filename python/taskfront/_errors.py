@@ -63,6 +63,13 @@ def real(name: str, value: Any) -> float:
     return float(value)
 
 
+def text(name: str, value: object) -> str:
+    """`value`, which must be a string."""
+    if not isinstance(value, str):
+        raise ArgumentError(f"`{name}`: expected a name, but got {value!r}")
+    return value
+
+
 def choice(name: str, value: object, choices: Sequence[str]) -> int:
     """The place of `value` among the `choices`."""
     if not isinstance(value, str) or value not in choices:

@@ -7,12 +7,20 @@ from pathlib import Path
 from typing import Any, get_args
 
 from taskfront._devices import Device, Devices, Policy, choose
-from taskfront._errors import ArgumentError, CompileError, choice, real, whole
+from taskfront._errors import ArgumentError, CompileError, choice, real, text, whole
 from taskfront._native import Buffer
 from taskfront._native import Program as _NativeProgram
 from taskfront._results import Fault, Findings, Result
 
 _MOST_ROOTS = 2**32 - 1
+
+
+def _by_name(values: Mapping[str, Any] | None) -> dict[str, Any]:
+    if values is not None and not isinstance(values, Mapping):
+        raise ArgumentError(
+            f"arguments and buffers go by name, as in `n=3`, but got a {type(values).__name__}"
+        )
+    return dict(values or ())
 
 
 class Program:
@@ -22,9 +30,9 @@ class Program:
     """
 
     def __init__(
-        self, name: str, text: str, overrides: dict[str, float], modes: tuple[bool, bool], devices: Devices
+        self, name: str, source: str, overrides: dict[str, float], modes: tuple[bool, bool], devices: Devices
     ) -> None:
-        self._recipe = (name, text, overrides, modes, devices)
+        self._recipe = (name, source, overrides, modes, devices)
 
     # Loading a pickle must not fail, since a pool of processes would then wait for its task for ever.
     @cached_property
@@ -75,18 +83,18 @@ class Program:
             resume: A checkpoint to go on from. The arguments and buffers must be those that it started with.
             trace: A file for a timeline of the run, which Perfetto opens.
         """
-        return Result(**self._native.run(task, None, dict(values or ()), keywords))
+        return Result(**self._native.run(text("task", task), None, _by_name(values), keywords))
 
     def run_range(
         self, task: str, count: int, values: Mapping[str, Any] | None = None, /, **keywords: Any
     ) -> Result:
         """Runs a `@range` task for each index below `count`. The rest is as for `run`."""
         count = whole("count", count, 0, _MOST_ROOTS)
-        return Result(**self._native.run(task, count, dict(values or ()), keywords))
+        return Result(**self._native.run(text("task", task), count, _by_name(values), keywords))
 
     def buffer(self, name: str, contents: Any) -> Buffer:
         """A copy of `contents` on the program's device, with the type of its buffer of this `name`."""
-        return self._native.buffer(name, contents)
+        return self._native.buffer(text("name", name), contents)
 
     def check(
         self,
@@ -119,7 +127,7 @@ class Program:
             whole("first_seed", first_seed, 0, 2**63),
             model,
         )
-        found = self._native.check(task, count, dict(values or ()), keywords, settings)
+        found = self._native.check(text("task", task), count, _by_name(values), keywords, settings)
         return Findings(found["verdict"], found["schedules"], [Fault(*fault) for fault in found["faults"]])
 
 
@@ -161,7 +169,7 @@ def compile(
         raise ArgumentError(f"`source`: expected text or a path, but got a {type(source).__name__}")
     if checked and device == "auto":
         device = "cpu"
-    numbers = {key: real(key, value) for key, value in (overrides or {}).items()}
+    numbers = {text("overrides", key): real(key, value) for key, value in (overrides or {}).items()}
     program = Program(
         name, source, numbers, (bool(checked), bool(profile)), choose(device, policy, threads, adapter)
     )

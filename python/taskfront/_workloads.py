@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from taskfront import _native
 from taskfront._devices import Device, Devices, Policy, choose
-from taskfront._errors import ArgumentError, choice, real, whole
+from taskfront._errors import ArgumentError, choice, real, text, whole
 from taskfront._results import Result
 
 Kind = Literal["binomial", "geometric", "hybrid", "balanced"]
@@ -54,7 +54,8 @@ def uts(
         "children": None if children is None else whole("children", children, 0, 2**31 - 1),
         "shift": None if shift is None else real("shift", shift),
     }
-    return Result(**_native.uts(tree, changes, _devices(device, policy, keywords), keywords))
+    name = None if tree is None else text("tree", tree)
+    return Result(**_native.uts(name, changes, _devices(device, policy, keywords), keywords))
 
 
 def _rows(matrix: Any, is_weighted: bool) -> Rows:

@@ -177,6 +177,14 @@ def test_a_run_times_out_and_is_resumed_on_another_device(tmp_path):
         program.run_range("split", 2, depth=10**9, leaves=leaves, memory_limit=1 << 20)
 
 
+def test_an_interrupted_run_leaves_its_buffers_as_they_must_be_to_resume_it(tmp_path):
+    program, file = taskfront.compile(TREE, threads=1), tmp_path / "run.ck"
+    leaves = program.buffer("leaves", [0, 0])
+    for keywords in [{"timeout": 0.02}, {"resume": file}]:
+        program.run_range("split", 2, depth=23, leaves=leaves, checkpoint=file, partial=True, **keywords)
+    assert leaves.numpy().tolist() == [2**23] * 2
+
+
 def test_a_run_has_a_trace_a_profile_and_checked_indices(tmp_path):
     program, b = taskfront.compile(ADD, checked=True, profile=True), np.zeros(3, np.uint32)
     result = program.run_range("add", 3, a=[1, 2, 3], b=b, trace=tmp_path / "t.json")

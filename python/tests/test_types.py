@@ -1,5 +1,7 @@
 """Every type goes through tasks on each device and comes back the same, as an array and as a file."""
 
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,8 @@ import taskfront
 STRUCTS = """enable f16;
 struct Body { id: u32, place: vec3f, mass: f64 }
 struct Nest { flag: i32, bodies: array<Body, 2>, turn: mat2x3f }
+struct Span { low: u64, high: u64 }
+struct Tail { head: vec4f, rest: array<f32> }
 struct Bag { total: u32, items: array<vec3i> }
 """
 BODY = np.dtype([("id", "u4"), ("place", "f4", 3), ("mass", "f8")])
@@ -148,6 +152,8 @@ def test_other_forms_of_data_fill_a_buffer():
     assert held("array<vec2f>", np.array([1 + 2j])).tolist() == [[1, 2]]
     assert held("array<vec3f>", np.ones((2, 2, 3))).shape == (4, 3)
     assert held("f32", 2.5) == 2.5
+    for span in [pd.Series({"high": 2**53 + 1, "low": 1}), (np.int8(1), Decimal(2**53 + 1))]:
+        assert held("Span", span).tolist() == (1, 2**53 + 1)
     bag = held("Bag", {"total": 2, "items": [[1, 2, 3], [4, 5, 6]]})
     assert held("Bag", bag)["items"].tolist() == [[1, 2, 3], [4, 5, 6]]
 
@@ -172,6 +178,10 @@ def test_other_forms_of_data_fill_a_buffer():
         ("array<u32, 4>", np.zeros(5), r"needs \(4,\)"),
         ("array<u32>", np.zeros(0), "empty"),
         ("array<u32>", [], "empty"),
+        ("Tail", {"head": [0] * 4, "rest": [1, 1]}, "at least 4 elements"),
+        ("Tail", np.zeros((), [("head", "4f4"), ("rest", "2f4")]), "at least 4 elements"),
+        ("array<vec2f>", [pd.DataFrame([[7, 8]])], "a data frame can fill only a buffer"),
+        ("array<f32>", [np.complex64(1j)], "expected a number"),
         ("array<u32>", np.array(["1"]), "has text"),
         ("array<u32>", np.array([1], object), "has Python objects"),
         ("array<u32>", "123", "expected a sequence"),

@@ -34,6 +34,12 @@ def test_distances_have_the_bits_of_scipys(device, weights):
         assert 400 < np.isfinite(found).sum() < 800
 
 
+def test_distances_that_outgrow_32_bits_are_resumed(tmp_path):
+    matrix = sparse.csr_array([[0, 4e9, 0], [0, 0, 4e9], [0, 0, 0]])
+    for option in ["checkpoint", "resume"]:
+        assert taskfront.sssp(matrix, **{option: tmp_path / "run.ck"}).tolist() == [0, 4e9, 8e9]
+
+
 def test_hops_and_components_are_scipys(device):
     matrix = random_graph(2, lambda random, size: -random.random(size)).tocsr()
     assert np.array_equal(

@@ -3,7 +3,7 @@
 //! The array's last axes are the type's inner lists, and any before those are flattened into its outermost. A struct takes
 //! its members from fields of their names. A struct or a vector can also take its numbers from a row of a table.
 
-use taskfront_shaders::Shape;
+use taskfront_shaders::{Shape, VariableInfo};
 
 use super::transfer::{Loop, Step, Transfer};
 use super::{Axis, Element, Field, Layout};
@@ -157,15 +157,11 @@ impl Mapping {
         })
     }
 
-    /// Fails if the array leaves one of the type's lists with no element, which a buffer must have.
-    pub fn check_not_empty(&self) -> Result<(), String> {
+    /// Fails unless the value is long enough to be bound to this `variable`.
+    pub fn check_length(&self, variable: &VariableInfo) -> Result<(), String> {
         let is_empty =
             self.transfers.iter().flat_map(|transfer| &transfer.loops).any(|each| each.axis.length == 0);
-        if is_empty {
-            Err("the array is empty, and a buffer has at least one element".into())
-        } else {
-            Ok(())
-        }
+        super::check_length(variable, if is_empty { 0 } else { self.bytes })
     }
 
     /// Whether the array starts with the value, byte for byte.

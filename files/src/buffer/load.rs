@@ -61,7 +61,7 @@ impl<'a> Load<'a> {
             }
             Format::Text => {
                 let read = Reader { name, buffer: &variable.name, shape, columns, most_bytes }.read(file);
-                let others = "UTF-8 text, or under a name that ends in .npy or .bin if it is one of those";
+                let others = "UTF-8 text, or as bytes under a name that ends in .bin, or as a .npy file";
                 numbers = read.map_err(|Error(message)| Error(message.replace("UTF-8 text", others)))?;
             }
         }
@@ -83,7 +83,7 @@ impl<'a> Load<'a> {
         let header = npy::Header::read(&mut file).map_err(faulty)?;
         let data_bytes = header.data_bytes(length).map_err(faulty)?;
         let mapping = Mapping::new(&header.layout, &self.variable.name, shape).map_err(misfit)?;
-        mapping.check_not_empty().map_err(misfit)?;
+        mapping.check_length(self.variable).map_err(misfit)?;
         self.check_size(name, mapping.bytes)?;
         let data = header.read_data(file).map_err(faulty)?;
         if mapping.is_identity()

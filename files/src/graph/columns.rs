@@ -80,7 +80,11 @@ impl Columns {
     pub fn read(lines: &mut Lines, comment: &[u8], reader: Reader, sink: &mut impl Sink) -> Result<Self> {
         let (line, given) = (lines.number, Given::parse(reader.columns)?);
         let wanted = if reader.metric == Metric::Weights { 3 } else { 2 };
-        let is_header = is_header(lines, given.names.iter().any(Option::is_some), reader.is_named)?;
+        let is_header = is_header(
+            lines,
+            [&given.names[..2], &given.names[2..]].map(|names| names.iter().any(Option::is_some)),
+            reader.is_named,
+        )?;
         let mut names = if is_header { Name::all(&lines.row) } else { Name::all(&Row::of_comment(comment)) };
         let mut comment = (if is_header { Vec::new() } else { comment.to_vec() }, line - 1);
         while is_header && (lines.number == line || !lines.has_cells()) {
@@ -131,7 +135,9 @@ impl Columns {
         let is_name = |cell: &Cell| {
             !(cell.is_empty() || (is_numeric(*cell) && cell.text.iter().any(u8::is_ascii_digit)))
         };
-        let is_named = reader.is_named || ends.iter().filter_map(|&end| first.get(end)).any(is_name);
+        let of_ends = || ends.iter().filter_map(|&end| first.get(end));
+        let has_gap = of_ends().any(|cell| cell.is_missing_value()) && !of_ends().all(is_name);
+        let is_named = reader.is_named || (!has_gap && of_ends().any(is_name));
         Ok(Self {
             ends,
             named: is_named.then_some(lines.row.separator),
@@ -189,12 +195,15 @@ impl Columns {
 
 /// The places in a file with no header row, whose last comment has these `names`.
 fn in_order(names: &[Name], first: &[Cell], wanted: usize, note: &mut impl FnMut(String)) -> Places {
+    let is_word = |&cell: &Cell| {
+        !(cell.is_empty() || is_numeric(cell) || cell.is_missing_value() || cell.text.starts_with(b"{"))
+    };
     let is_elsewhere = |(place, name): (usize, &Name)| {
         ROLES.iter().enumerate().any(|(usual, (_, words))| name.has(words) && usual != place)
     };
     if names.len() == first.len() && names.iter().enumerate().any(is_elsewhere) {
         note("the comment above may name the columns, but they are taken in order (see --columns)".into());
-    } else if first.iter().skip(3).any(|cell| !cell.is_empty()) {
+    } else if first.iter().skip(3).any(|cell| !cell.is_empty()) || first.get(2).is_some_and(is_word) {
         let roles = ["the source and the target", "the source, the target and the weight"][wanted - 2];
         note(format!("of the {} columns, the first are taken for {roles} (see --columns)", first.len()));
     }

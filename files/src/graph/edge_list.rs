@@ -55,7 +55,7 @@ pub(super) fn read(
         note_hidden_arc(&lines, (&columns.comment.0, columns.comment.1), &columns, sink);
     }
     // As pandas heads columns that have no names, and as R starts a row. After a header they are neither.
-    let is_numbered = first_line == top && matches!(lines.text(), b"0,1" | b"0,1,2" | b"0,1,2,3");
+    let is_numbered = first_line == top && lines.row.is_column_numbers();
     let is_named = lines.text().starts_with(b"\"1\"") && !lines.text().ends_with(b"\"");
     let (Rows { rows, numbered, has_first_again }, (first, _)) =
         (read_rows(&mut lines, &mut columns, first, sink)?, first);
@@ -108,14 +108,12 @@ fn note_hidden_arc(
     columns: &Columns,
     sink: &mut impl Sink,
 ) -> bool {
-    let is_arc = comment.get(1).is_some_and(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii()) && {
-        let row = Row::of_comment(comment);
-        Some(row.separator) == columns.named && row.texts(columns.count).count() == columns.count
-    };
+    let is_arc = columns.named.is_some_and(|separator| Row::is_hidden_in(comment, separator, columns.count));
     if is_arc {
-        sink.note(
-            lines.at(line, "this line is taken for a comment; if it is an arc, put its first name in quotes"),
-        );
+        sink.note(lines.at(
+            line,
+            "this line is taken for a comment, as are any like it; if it is an arc, put its names in quotes",
+        ));
     }
     is_arc
 }

@@ -1,6 +1,10 @@
 //! What a graph's file calls its vertices.
 
+use std::collections::HashMap;
 use std::fmt;
+
+use foldhash::fast::RandomState;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::text::Cell;
 use crate::{Error, Result};
@@ -55,6 +59,13 @@ impl Ids {
         }
     }
 
+    /// Two names that may be meant for one vertex, if there are any.
+    pub(super) fn look_alikes(&self) -> Option<[Id<'_>; 2]> {
+        let Self::Named(names) = self else { return None };
+        let mut seen = HashMap::with_capacity_and_hasher(names.len(), RandomState::default());
+        names.iter().find_map(|name| Some([seen.insert(key(name), name)?, name].map(|name| Id::Name(name))))
+    }
+
     /// The vertex whose id is spelt as `text` is.
     pub fn find(&self, text: &str) -> Result<u32> {
         let number = text.parse::<u64>().ok();
@@ -72,8 +83,8 @@ impl Ids {
                     "no vertex has the id {wanted}; the least is {first} and the greatest {last}"
                 ));
             };
-            let folded = text.trim().to_lowercase();
-            Error(match names.iter().find(|name| name.to_lowercase() == folded) {
+            let wanted_key = key(text);
+            Error(match names.iter().find(|name| key(name) == wanted_key) {
                 Some(similar) => {
                     format!("no vertex is named {wanted}, but one is named {}", Id::Name(similar))
                 }
@@ -81,4 +92,10 @@ impl Ids {
             })
         })
     }
+}
+
+/// What two names have in common if they differ only in case, blanks, a last point, or how their letters are encoded.
+fn key(name: &str) -> String {
+    let plain = name.nfkc().filter(|letter| !letter.is_whitespace()).flat_map(char::to_lowercase);
+    String::from_iter(plain).trim_end_matches('.').into()
 }

@@ -171,11 +171,16 @@ impl Reader<'_> {
     pub fn read(self, input: impl Read) -> Result<Arcs> {
         let mut builder = Builder::default();
         scan(self, input, &mut builder)?;
-        let Builder { declared, interner, arcs: mut ends, weights, notes } = builder;
+        let Builder { declared, interner, arcs: mut ends, weights, mut notes } = builder;
         let ids = match declared {
             Some(vertices) => Ids::Counted(1..u64::from(vertices) + 1),
             None => interner.renumber(ends.as_flattened_mut()),
         };
+        notes.extend(
+            ids.look_alikes().map(|[a, b]| {
+                format!("{}: {a} and {b} look alike, but are taken for two vertices", self.name)
+            }),
+        );
         Ok(Arcs { ids, ends, weights, notes })
     }
 

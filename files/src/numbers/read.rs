@@ -175,7 +175,7 @@ impl Reader<'_> {
                 return Err(lines.error("the file has no numbers"));
             }
         }
-        let mut notes = Vec::new();
+        let (mut notes, mut has_noted_comment) = (Vec::new(), false);
         let columns = self.columns(&mut lines, comment, &mut notes)?;
         let (mut value, mut commas, mut margins) =
             (Value::new(self.shape, self.most_bytes), Commas::default(), None);
@@ -186,6 +186,14 @@ impl Reader<'_> {
                 commas.add(&lines, matches!(element, Some(Shape::Number(number)) if number.is_float()));
             }
             match &columns {
+                Some(columns)
+                    if !has_noted_comment
+                        && !lines.has_cells()
+                        && Row::is_hidden_in(lines.text(), lines.row.separator, columns.count) =>
+                {
+                    notes.push(lines.at(lines.number, "this line is taken for a comment, as are any like it; if it is a row, put its first cell in quotes"));
+                    has_noted_comment = true;
+                }
                 _ if !lines.has_cells() => check_not_missing(&lines)?,
                 Some(columns) => add_element(&lines, columns, &mut value)?,
                 None => add_numbers(&lines, &mut margins, &mut value)?,
@@ -218,12 +226,16 @@ impl Reader<'_> {
         let element = if let Shape::List(element, ..) = self.shape { element } else { self.shape };
         let starts_a_name = |byte: u8| byte.is_ascii_alphabetic() || byte == b'_' || !byte.is_ascii();
         let is_name = |cell: Cell| cell.is_empty() || (starts_a_name(cell.text[0]) && !cell.is_number());
-        let is_missing_value =
-            |cell: Cell| ["NA", "N/A", "null", "None", "true", "false"].iter().any(|word| cell.is(word));
+        let is_missing_value = |cell: Cell| cell.is_missing_value() || cell.is("true") || cell.is("false");
         let is_header = lines.row.cells().all(is_name) && !lines.row.cells().any(is_missing_value);
         let names = if is_header { Name::all(&lines.row) } else { Name::all(&Row::of_comment(&comment)) };
-        if is_header && !lines.next_row()? {
+        let next = lines.peek(|_| true)?;
+        let counts_columns = lines.row.is_column_numbers()
+            || (lines.text() == b"0" && next.cells().any(|cell| cell.text.contains(&b'.')));
+        if is_header && (next.is_blank() || !lines.advance()?) {
             return Err(lines.error("the file has a header row, but no numbers"));
+        } else if !is_header && counts_columns && next.cells().len() == lines.row.cells().len() {
+            notes.push(lines.at(line, "this row is read as numbers, though it looks like pandas' names for columns; `header=False` leaves those out"));
         }
         let example = Columns::example(buffer, element);
         if !self.columns.is_empty() {
@@ -290,7 +302,9 @@ fn add_numbers(lines: &Lines, margins: &mut Option<[usize; 2]>, value: &mut Valu
         [cells.clone().take_while(is_empty).count(), cells.clone().rev().take_while(is_empty).count()];
     let count = cells.len() - empty[0] - empty[1];
     if *margins.get_or_insert(empty) != empty {
-        return Err(lines.error("a cell is empty, in this row or in those before it"));
+        return Err(lines.error(
+            "a cell is empty, in this row or in those before it; from pandas, save with `index=False`",
+        ));
     }
     for cell in cells.skip(empty[0]).take(count) {
         let whole_part = Cell::new(cell.text.split(|&byte| byte == b'.').next().unwrap_or_default());

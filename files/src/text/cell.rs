@@ -33,6 +33,11 @@ impl<'a> Cell<'a> {
         self.parse::<f64>().is_some()
     }
 
+    /// Whether it is how R, pandas or a database spells a missing value.
+    pub fn is_missing_value(self) -> bool {
+        ["NA", "N/A", "null", "None"].iter().any(|word| self.is(word))
+    }
+
     /// The cell's number, which may have a decimal comma.
     pub fn decimal(self) -> Option<f64> {
         let with_point = || std::str::from_utf8(self.text).ok()?.replacen(',', ".", 1).parse().ok();

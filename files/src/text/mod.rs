@@ -214,6 +214,9 @@ impl<'a> Lines<'a> {
                 format!("{cell} is past the limit of {LONGEST_NAME} bytes")
             }
             Ok(name) if row::SPREADSHEET_ERRORS.contains(&name) => format!("{cell} is a spreadsheet's error"),
+            Ok(name) if name.contains("\\\"") => {
+                format!("{cell} has a backslash before a quote; double the quote in its place")
+            }
             Ok(name) if !name.contains('\0') => return Ok(name),
             _ => format!("{cell} is not UTF-8 text; save the file as that"),
         };

@@ -70,6 +70,7 @@ impl Separator {
         let end = find_comment(line).unwrap_or(line.len());
         let line = &line[..memchr::memchr(b'{', &line[..end]).unwrap_or(end)];
         let has = |separator: Self| line.contains(&(separator as u8));
+        let has_pair = |wanted: &[u8; 2]| line.windows(2).any(|pair| pair == wanted);
         let (first, next, rest) = Self::after_a_word(line.trim_ascii_start());
         let is_digits = |word: &[u8]| !word.is_empty() && word.iter().all(u8::is_ascii_digit);
         let (second, after_second, rest) = Self::after_a_word(rest);
@@ -83,7 +84,11 @@ impl Separator {
                 after_second
             }
             // A name may have a comma, as in `Smith, J.;Jones, A.`.
-            Self::Comma if !Cell::new(first).is_number() && !line.windows(2).any(|pair| pair == b",\t") => {
+            Self::Comma
+                if !Cell::new(first).is_number()
+                    && !has_pair(b",\t")
+                    && (has_pair(b", ") || !has_pair(b"; ")) =>
+            {
                 [Self::Tab, Self::Semicolon]
                     .into_iter()
                     .find(|&other| line.trim_ascii().contains(&(other as u8)))
@@ -98,7 +103,7 @@ impl Separator {
                 next
             }
             // A name may have blanks, and so may a matrix's row, as in `1 2; 3 4`.
-            Self::Spaces if !Cell::new(first).is_number() || line.windows(2).any(|pair| pair == b", ") => {
+            Self::Spaces if !Cell::new(first).is_number() || has_pair(b", ") => {
                 [Self::Tab, Self::Semicolon, Self::Comma]
                     .into_iter()
                     .find(|&candidate| line.trim_ascii().contains(&(candidate as u8)))
@@ -137,6 +142,22 @@ impl Row {
         let marks = comment.iter().take_while(|byte| matches!(byte, b'#' | b'%')).count();
         row.split(comment[marks..].trim_ascii());
         row
+    }
+
+    /// Whether a `comment` would be a row of `count` cells that this `separator` parts, if its first cell could start as it does.
+    pub fn is_hidden_in(comment: &[u8], separator: Separator, count: usize) -> bool {
+        let mut row = Self::new();
+        let unmarked =
+            Vec::from_iter(comment.iter().map(|&byte| if matches!(byte, b'#' | b'%') { b'_' } else { byte }));
+        comment.get(1).is_some_and(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii())
+            && row.split(&unmarked)
+            && (row.separator, row.texts(count).count()) == (separator, count)
+    }
+
+    /// Whether its cells count from 0, as pandas heads columns that have no names.
+    pub fn is_column_numbers(&self) -> bool {
+        self.separator == Separator::Comma
+            && (0..).zip(self.cells()).all(|(number, cell)| cell.is(&u32::to_string(&number)))
     }
 
     /// Takes the cells of `line`. Returns `false` if it ends inside quotes, so that the row goes on in the next line.

@@ -48,6 +48,8 @@ fn names_and_fractions_are_read_as_people_save_them() {
         ("New York\tOslo\t0,5\nOslo\tSão Paulo\t2", "", ["New York", "Oslo", "São Paulo"]),
         ("Doe, J.;Roe, R.;0,5\nRoe, R.;Zoe;2", "", ["Doe, J.", "Roe, R.", "Zoe"]),
         ("c d 0.5\nd e 2", "", ["c", "d", "e"]),
+        ("Bonn,Kiel; DE,0.5\nKiel; DE,Ulm,2", "", ["Bonn", "Kiel; DE", "Ulm"]),
+        ("0,1,2\na,b,0.5\nb,c,2", "source=0,target=1,weight=2", ["a", "b", "c"]),
         ("a b 0,5\nb c 2", "", ["a", "b", "c"]),
         ("\"a, 1\",\"b \"\"2\"\"\",\"0,5\"\n\"b \"\"2\"\"\",c,2", "", ["a, 1", "b \"2\"", "c"]),
         ("Nan,inf,0.5\ninf,sink,2", "", ["Nan", "inf", "sink"]),
@@ -76,6 +78,10 @@ fn names_and_fractions_are_read_as_people_save_them() {
 fn what_could_be_misread_is_noted_or_refused_with_its_line() {
     for (text, expected) in [
         ("who,whom\na,b\nb,c", "g:1: this row is read as an arc, though no other has its names"),
+        ("Zoë,b\nb,zoe\u{308}", "`Zoë` and `zoe"),
+        ("A b,c\nc,A\u{a0}b.", "look alike, but are taken for two vertices"),
+        ("a b 1\n#c #d 2\nb d 1", "g:2: this line is taken for a comment"),
+        ("0,1,2\na,b,1.5\nb,c,2", "g:1: no column is named `source`, so `0` is taken for it"),
         ("a,b\n#rust,b\nb,c", "g:2: this line is taken for a comment"),
         ("from,to\n#rust,b\nb,c", "g:2: this line is taken for a comment"),
         ("1;2;1,250\n2;3;7", "g:1: the weight `1,250` is taken to have a decimal comma"),
@@ -83,6 +89,8 @@ fn what_could_be_misread_is_noted_or_refused_with_its_line() {
         let (_, notes) = read(text, "").unwrap();
         assert!(notes.contains(expected), "{text}\n{notes}");
     }
+    let in_three_words = Graph::read("g", &b"0,a,b\n1,b,c"[..], Metric::Hops).unwrap();
+    assert!(in_three_words.notes().concat().contains("g:1: of the 3 columns, the first are taken"));
     for (text, expected) in [
         (&b"a,b,1\nb,c,-0.5"[..], "g:2: the weight `-0.5` is negative"),
         (b"a;b;1\nb;c;-0,5", "g:2: the weight `-0,5` is negative"),
@@ -90,6 +98,9 @@ fn what_could_be_misread_is_noted_or_refused_with_its_line() {
         (b"a,b,1\nb,c,0,5", "g:2: this row has 4 cells"),
         (b"a\tb\t7\nb\tc\t1,250", "g:2: the weight `1,250` could be in thousands"),
         (b"a\tb\t0,5\nb\tc\t1.250", "g:2: the weight `1.250` could be in thousands"),
+        (b"from,to\n1,NA\n2,3", "g:2: the target's id `NA` is not a number"),
+        (b"a,b,NA\nb,c,2", "g:1: the weight `NA` is not a number"),
+        (br#""a \"x\"" "b" 1"#, "has a backslash before a quote"),
         (b"a,b\n,c", "g:2: the source's name is missing"),
         (b"a,b\nb,#N/A", "g:2: the target's name `#N/A` is a spreadsheet's error"),
         (b"a,b\nb,Z\xfcrich", "g:2: the target's name `Z\u{fffd}rich` is not UTF-8"),

@@ -98,5 +98,12 @@ fn a_file_that_could_be_misread_is_refused_with_its_line() {
     }
     assert!(load("array<Point>", "1 2", "x,z").unwrap_err().contains("--columns takes"));
     assert!(load("array<f32>", "1,5\n2,5", "").unwrap().notes.concat().contains("could be decimal commas"));
+    for (ty, file, note) in [
+        ("vec2f", "0,1\n2.5,3", "f:1: this row is read as numbers"),
+        ("f32", "0\n2.5", "f:1: this row is read as numbers"),
+        ("Point", "colour,x,y\n#ff0000,1,2\nred,3,4", "f:2: this line is taken for a comment"),
+    ] {
+        assert!(load(&format!("array<{ty}>"), file, "").unwrap().notes.concat().contains(note), "{file}");
+    }
     assert!(load("array<vec2f>", "1,5\n2,5", "").unwrap().notes.is_empty());
 }
