@@ -58,15 +58,18 @@ static u32 arc_to(u32 from, u32 to) {
     return low;
 }
 
-static u32 cliques(u32 *members, u32 size, u32 vertex) {
-    for (u32 j = 0; j + 1 < size; j++) {
-        u32 arc = arc_to(members[j], vertex);
-        if (arc == offsets[members[j] + 1] || targets[arc] != vertex) return 0;
-    }
-    if (size + 1 == 5) return 1;
+static u32 cliques(u32 *others, u32 size, u32 first, u32 end) {
     u32 count = 0;
-    members[size] = vertex;
-    for (u32 arc = arc_to(vertex, vertex); arc < offsets[vertex + 1]; arc++) count += cliques(members, size + 1, targets[arc]);
+    for (; first < end; first++) {
+        u32 vertex = targets[first], j = 0;
+        for (; j < size; j++) {
+            u32 arc = arc_to(others[j], vertex);
+            if (arc == offsets[others[j] + 1] || targets[arc] != vertex) break;
+        }
+        if (j < size) continue;
+        others[size] = vertex;
+        count += size + 2 == 5 ? 1 : cliques(others, size + 1, first + 1, end);
+    }
     return count;
 }
 
@@ -199,9 +202,9 @@ static size_t work(const char *name, size_t words) {
         return WIDTH * WIDTH;
     }
     if (!strcmp(name, "clique")) {
-        u32 members[5];
+        u32 others[4];
         offsets = input + 1, targets = offsets + input[0] + 1;
-        for (u32 vertex = 0; vertex < input[0]; vertex++) answer[0] += cliques(members, 0, vertex);
+        for (u32 vertex = 0; vertex < input[0]; vertex++) answer[0] += cliques(others, 0, arc_to(vertex, vertex), offsets[vertex + 1]);
         return 1;
     }
     if (!strcmp(name, "barnes_hut")) {
