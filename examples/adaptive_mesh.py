@@ -42,6 +42,6 @@ density = np.maximum(cells["count"], 0.5) / cells["side"] ** 2
 mesh = PolyCollection(list(squares), array=density, norm=LogNorm(), edgecolors="white", linewidths=0.15)
 figure, axes = plt.subplots(figsize=(7, 6), layout="constrained")
 axes.add_collection(mesh)
-axes.set(xlim=(-1, 1), ylim=(-1, 1), aspect="equal", title="A mesh that is finest where the points are densest")
+axes.set(xlim=(-1, 1), ylim=(-1, 1), aspect="equal", title="A mesh that follows the points")
 figure.colorbar(mesh, label="points in a unit of area")
 figure.savefig("adaptive_mesh.png", dpi=130)
