@@ -7,14 +7,16 @@ use png::ColorType;
 use serde_json::json;
 use tempfile::TempDir;
 
-use crate::support::{Ran, run, taskfront, with_limit};
+use crate::support::{Ran, run, taskfront};
 
-/// Runs a task that does nothing, in a program that has these `declarations`. It has too little memory to believe a lie.
+/// Runs a task that does nothing, in a program that has these `declarations`. On Linux it has too little memory to believe a lie.
 fn command(folder: &TempDir, declarations: &str, arguments: &str) -> Ran {
     let text = format!("{declarations}\n/// @task\nfn idle() {{}}");
     fs::write(folder.path().join("p.wgsl"), text).unwrap();
     let mut command = taskfront(&format!("run p.wgsl --device cpu --threads 1 --json {arguments}"));
-    run(with_limit(command.current_dir(folder), libc::RLIMIT_DATA, 512 << 20))
+    #[cfg(target_os = "linux")]
+    crate::support::with_limit(&mut command, libc::RLIMIT_DATA, 512 << 20);
+    run(command.current_dir(folder))
 }
 
 fn buffer(ty: &str) -> String {
