@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::time::Duration;
 
 use plotters::prelude::*;
-use taskfront::run::{Event, Trace};
+use taskfront::run::{Event, Trace, Track};
 
 use crate::failure::Failure;
 use crate::svg::{Area, Drawn, font};
@@ -36,6 +37,8 @@ pub fn write(trace: &Trace, path: &Path) -> Result<(), Failure> {
 struct Timeline<'a> {
     /// A row for each track's spans, and then one for each counter.
     rows: Vec<(String, Vec<&'a Event>)>,
+    /// By rank, the row of its network.
+    networks: BTreeMap<u32, i32>,
     names: Vec<&'a str>,
     /// In seconds.
     first: f64,
@@ -51,17 +54,24 @@ impl<'a> Timeline<'a> {
         let mut rows = BTreeMap::<_, Vec<_>>::new();
         for event in events {
             let counter = event.duration.is_none().then(|| event.title().into_owned());
-            rows.entry((counter, event.track)).or_default().push(event);
+            rows.entry((event.rank, counter, event.track)).or_default().push(event);
         }
-        let rows = rows
-            .into_iter()
-            .map(|((counter, track), events)| (counter.unwrap_or_else(|| track.to_string()), events));
+        for victim in events.iter().filter_map(|event| Some(event.victim?.0)) {
+            rows.entry((victim, None, Track::Network)).or_default();
+        }
+        let networks = rows.keys().zip(0..).filter(|((.., track), _)| *track == Track::Network);
+        let networks = BTreeMap::from_iter(networks.map(|((rank, ..), row)| (*rank, row)));
+        let has_ranks = rows.keys().any(|(rank, ..)| *rank > 0);
+        let rows = rows.into_iter().map(|((rank, counter, track), events)| {
+            let label = counter.unwrap_or_else(|| track.to_string());
+            (if has_ranks { format!("rank {rank}: {label}") } else { label }, events)
+        });
         let names = BTreeSet::from_iter(
             events.iter().filter(|event| event.duration.is_some()).map(|event| &*event.name),
         );
         let first = events.first().map_or(0.0, |event| event.start.as_secs_f64());
         let length = (events.iter().map(end).fold(first, f64::max) - first).max(1e-6);
-        Self { rows: rows.collect(), names: names.into_iter().collect(), first, length }
+        Self { rows: rows.collect(), networks, names: names.into_iter().collect(), first, length }
     }
 
     fn height(&self) -> u32 {
@@ -105,9 +115,22 @@ impl<'a> Timeline<'a> {
                 }
                 left += run.len() as i32;
             }
-            if events[0].duration.is_none() {
+            if events.first().is_some_and(|event| event.duration.is_none()) {
                 area.draw_text(&format!("≤ {most}"), &font(12), (LABELS + width + 4, top + 6))?;
             }
+        }
+        // Steals that fall on the same pixels are one arrow.
+        let point = |rank: u32, at: Duration| {
+            (LABELS + x(at.as_secs_f64()) as i32, ROW * self.networks[&rank] + ROW / 2)
+        };
+        let steals = self.rows.iter().flat_map(|(_, events)| events);
+        let steals = steals.filter_map(|event| {
+            event.victim.map(|(victim, sent)| [point(victim, sent), point(event.rank, event.start)])
+        });
+        for [from, (x, y)] in BTreeSet::from_iter(steals) {
+            let back = if y > from.1 { y - 7 } else { y + 7 };
+            area.draw(&PathElement::new([from, (x, y)], BLACK.mix(0.6)))?;
+            area.draw(&Polygon::new([(x, y), (x - 3, back), (x + 3, back)], BLACK.mix(0.6)))?;
         }
         let below = ROW * self.rows.len() as i32;
         for quarter in 0..=4 {
@@ -131,7 +154,7 @@ mod tests {
     #[test]
     fn a_name_stays_text_in_the_picture() {
         let (trace, folder) = (Trace::new(), tempfile::tempdir().unwrap());
-        trace.span(taskfront::run::Track::Cpu(0), "</text><script>&\u{1}", std::time::Instant::now(), 0);
+        trace.span(Track::Cpu(0), "</text><script>&\u{1}", std::time::Instant::now(), 0);
         write(&trace, &folder.path().join("t.svg")).unwrap();
         let svg = std::fs::read_to_string(folder.path().join("t.svg")).unwrap();
         assert!(svg.contains("&lt;/text&gt;&lt;script&gt;&amp; ") && !svg.contains('\u{1}'), "{svg}");

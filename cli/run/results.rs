@@ -50,6 +50,10 @@ impl Results {
         self.report.records(&output.name).expect("the program declares it")
     }
 
+    fn unused_indices(&self, output: &OutputInfo) -> Vec<u32> {
+        self.report.unused_indices(&output.name).expect("the program declares it")
+    }
+
     /// Of an interrupted run only the best records so far mean anything.
     fn is_whole(&self) -> bool {
         self.report.interruption().is_none()
@@ -86,7 +90,13 @@ impl Results {
         lines.extend(self.best_records().map(|(name, best)| format!("{name} = {best}{standing}\n")));
         lines.extend(self.outputs().map(|output| {
             let records = self.records(output);
-            first_of_list(&output.name, records.bytes(), &records.shape())
+            let unused = match self.unused_indices(output).len() {
+                0 => String::new(),
+                count => format!(
+                    "{count} of those are zeros, at indices that no device has used: --json lists them\n"
+                ),
+            };
+            first_of_list(&output.name, records.bytes(), &records.shape()) + &unused
         }));
         lines.extend(self.profile().map(|profile| format!("\n{}\n", profile.text())));
         lines
@@ -102,6 +112,9 @@ impl Results {
 struct Records<'a> {
     count: usize,
     records: Option<Typed<'a>>,
+    /// The places among the records that hold none. They are not counted.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    unused_indices: Vec<u32>,
 }
 
 /// Names and values, which serialise as an object.
@@ -122,7 +135,11 @@ impl Serialize for Results {
         let outputs = self.outputs().zip(&lists).map(|(output, (records, shape))| {
             let all = Typed { bytes: records.bytes(), shape };
             let records = (!self.saved.contains(&output.name)).then_some(all);
-            (output.name.clone(), Records { count: all.parts().len(), records })
+            let unused_indices = self.unused_indices(output);
+            (
+                output.name.clone(),
+                Records { count: all.parts().len() - unused_indices.len(), records, unused_indices },
+            )
         });
 
         let mut fields = serializer.serialize_map(None)?;

@@ -127,11 +127,31 @@ impl Program {
         }
     }
 
+    /// Where an entry in the ring of strays has its index, if `task` is a range that can stray. Its `next` would pass for a bucket.
+    pub(crate) fn stray_index_word(&self, task: usize) -> Option<usize> {
+        self.tasks[task]
+            .pinned()
+            .filter(|_| self.tasks[task].is_range)
+            .map(|_| if self.is_large(task as u32) { 2 } else { self.tasks[task].arguments.words() })
+    }
+
+    /// Makes an `entry` of the ring of strays that of its one task again.
+    pub fn restore_stray(&self, entry: &mut [u32]) {
+        let (next, task) = (self.next_word(), entry[self.next_word() + 2] >> layout::RING_BITS);
+        let index = self.stray_index_word(task as usize).map_or(0, |word| entry[word]);
+        entry[next..next + 3].copy_from_slice(&[index, index + 1, self.kind_word(task)]);
+        if self.halves_itself(task as usize) {
+            entry[3] = 1;
+        }
+    }
+
     pub(crate) fn argument_words(&self) -> usize {
         let tasks = (0..self.tasks.len()).map(|task| self.queued_argument_words(task));
         let splitters = self.forked_ranges.iter().map(|&task| self.queued_splitter_word(task) + 2);
+        let strays = (0..self.tasks.len()).filter_map(|task| Some(self.stray_index_word(task)? + 1));
         tasks
             .chain(splitters)
+            .chain(strays)
             .chain(self.outputs.iter().map(|output| output.record.words()))
             .max()
             .unwrap_or(0)

@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::diagnostics::line_of;
-use crate::layout::MOST_QUEUED_WORDS;
 use crate::split::CallSite;
-use crate::{CompileError, Program, Shape, Source, WideType};
+use crate::{Binding, BindingKind, CompileError, Program, Shape, Sharing, Source, WideType};
 
 /// A program's tasks, variables, outputs and reductions, each in the order of its text.
 #[derive(Clone, Debug)]
@@ -167,22 +166,21 @@ impl Program {
 
     /// Why several devices cannot share a run of it, if they cannot.
     pub fn sharing_obstacle(&self) -> Option<String> {
-        let reason = match self.indexed.first() {
-            _ if self.has_blocks() => format!(
-                "its tasks take or keep more than {} bytes, which ties them to their device",
-                4 * MOST_QUEUED_WORDS
-            ),
-            _ if self.has_frames() => {
-                "its tasks join or return values, which ties them to their device".into()
+        let reason = |binding: &Binding| match binding.kind {
+            BindingKind::Writable if binding.has_atomics && binding.sharing == Sharing::Replicated => {
+                Some(format!(
+                    "`{}` has atomics, which cannot be merged: tag it `/// @partition blocks`, or `/// @cache` if each device may have its own",
+                    binding.name
+                ))
             }
-            Some(output) => {
-                format!("the records of `{}` have indices, which no other device would know", output.name)
-            }
-            None => {
-                let written = self.bindings.iter().find(|binding| binding.kind.is_written())?;
-                format!("its tasks write to `{}`, which no other device would see", written.name)
-            }
+            BindingKind::Texture { .. } if binding.kind.is_written() => Some(format!(
+                "its tasks write to the texture `{}`, which no other device would see",
+                binding.name
+            )),
+            _ => None,
         };
-        Some(format!("devices cannot share this program: {reason}"))
+        self.declared_bindings()
+            .find_map(reason)
+            .map(|reason| format!("devices cannot share this program: {reason}"))
     }
 }

@@ -45,7 +45,15 @@ impl Kernel {
             let min_bytes = module.types[global.ty].inner.try_size(module.to_ctx()).unwrap_or(u32::MAX);
             bindings.push((
                 place.binding,
-                Binding { name, kind, min_bytes, shape: None, has_wide_atomics: false },
+                Binding {
+                    name,
+                    kind,
+                    min_bytes,
+                    shape: None,
+                    sharing: crate::Sharing::Replicated,
+                    has_atomics: false,
+                    has_wide_atomics: false,
+                },
             ));
         }
         bindings.sort_by_key(|&(number, _)| number);

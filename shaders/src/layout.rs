@@ -195,6 +195,8 @@ shared_constants! {
     FAULT_INDEX = 1 << 10;
     /// In a checked run, an integer was divided by zero.
     FAULT_DIVISION = 1 << 11;
+    /// A task touched an element of a partitioned buffer that its device does not own.
+    FAULT_OWNER = 1 << 12;
     /// A task's failure is one word: its line, and in this many low bits the number of its fault's bit.
     FAULT_BITS = 4;
 }

@@ -44,8 +44,8 @@ pub use kernel::Kernel;
 pub use number::Number;
 pub use policy::{Layer, Order, Policy, Queue, Scope};
 pub use program::{
-    Binding, BindingKind, CutOffRole, IndexedOutput, Operation, Output, Print, Program, Reduction, Task,
-    Values, WideType, Width,
+    Affinity, Binding, BindingKind, CutOffRole, IndexedOutput, Operation, Output, Print, Program, Reduction,
+    Scheme, Sharing, Task, Values, WideType, Width,
 };
 pub use quirks::Quirks;
 pub use reach::Reach;

@@ -24,7 +24,8 @@ impl Program {
     }
 
     pub(crate) fn assign_rings(&self) -> Vec<u32> {
-        let (is_crowded, mut holders) = (self.kinds() + self.outputs.len() as u32 >= MAX_RINGS, Vec::new());
+        let (is_crowded, mut holders) =
+            (self.kinds() + self.output_rings().len() as u32 >= MAX_RINGS, Vec::new());
         let ring = |kind: usize| {
             let task = self.tasks.get(kind);
             let holder = match task {
@@ -49,9 +50,9 @@ impl Program {
         self.rings_of_kinds.iter().max().map_or(0, |last| last + 1)
     }
 
-    /// Whether any ring holds several kinds.
+    /// Whether any ring holds several kinds, as the ring of strays does.
     pub(crate) fn shares_rings(&self) -> bool {
-        self.task_rings() < self.kinds()
+        self.task_rings() < self.kinds() || self.has_pinned_tasks()
     }
 
     /// The kinds that this `ring` holds.
@@ -80,9 +81,19 @@ impl Program {
         self.output_rings().end + u32::from(self.has_frames() || self.has_buckets)
     }
 
-    /// The rings of its outputs.
+    /// The rings of its outputs, and then any [ring of strays](Self::stray_ring). Each is emptied to the host.
     pub fn output_rings(&self) -> std::ops::Range<u32> {
-        self.task_rings()..self.task_rings() + self.outputs.len() as u32
+        self.task_rings()..self.task_rings() + self.outputs.len() as u32 + u32::from(self.has_pinned_tasks())
+    }
+
+    /// The ring for *strays*: tasks that have come up to run on a device which does not own their element.
+    pub fn stray_ring(&self) -> Option<u32> {
+        self.has_pinned_tasks().then(|| self.output_rings().end - 1)
+    }
+
+    /// Whether the tasks of this `ring` may all run on any device.
+    pub fn is_movable(&self, ring: u32) -> bool {
+        self.kinds_in(ring).all(|kind| self.affinity(kind as u32).is_none_or(|affinity| !affinity.is_hard))
     }
 
     /// Whether spawns go to the bottom of this ring.
@@ -115,7 +126,7 @@ impl Program {
             (self.has_buckets, ring(later, true)),
         ];
         let last = last.into_iter().filter_map(|(is_there, ring)| is_there.then_some(ring));
-        of_tasks.chain(of_outputs).chain(last).collect()
+        of_tasks.chain(of_outputs).chain(self.stray_ring().map(|_| ring(1, false))).chain(last).collect()
     }
 
     /// The most entries of `task`, or of its splitter, that any one task stages. Besides its spawns, a task stages either

@@ -123,6 +123,15 @@ impl Shape {
         self.numbers().map(|(_, number)| number.words()).sum()
     }
 
+    /// Whether it has numbers of less than a word.
+    pub fn has_halves(&self) -> bool {
+        match self {
+            Self::Number(number) => number.bytes() < 4,
+            Self::List(element, ..) => element.has_halves(),
+            Self::Fields(fields) => fields.iter().any(|(.., shape)| shape.has_halves()),
+        }
+    }
+
     /// How many numbers it has, leaving out a list with no count.
     pub fn count(&self) -> u64 {
         match self {

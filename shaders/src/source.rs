@@ -34,6 +34,8 @@ pub struct Source {
     pub(crate) overrides: BTreeMap<String, f64>,
     pub(crate) is_checked: bool,
     pub(crate) is_profiled: bool,
+    /// Whether each device is to hold only its part of a partitioned buffer.
+    pub(crate) is_partitioned: bool,
 }
 
 impl Source {
@@ -50,6 +52,7 @@ impl Source {
             overrides: BTreeMap::new(),
             is_checked: false,
             is_profiled: false,
+            is_partitioned: false,
         }
     }
 

@@ -58,7 +58,9 @@ impl<'a> Unrolling<'a> {
         let own = Some(cost.operations.outside_loops.max(1)).filter(|_| cost.is_pure)?;
         self.callees(task).try_fold(own, |all, (_, callee)| {
             let Task { is_range, result, .. } = &self.program.tasks[callee];
-            let more = self.operations(callee, below).filter(|_| !is_range && result.words() > 0)?;
+            let more = self.operations(callee, below).filter(|_| {
+                !is_range && result.words() > 0 && self.program.tasks[callee].pinned().is_none()
+            })?;
             Some(all + more).filter(|&all| all <= MOST_OPERATIONS)
         })
     }

@@ -10,7 +10,7 @@ var<private> first_code: u32;
 // The greatest code that any task has given.
 var<private> failure_code: u32;
 
-// A task calls the next three.
+// A task calls the next four.
 
 fn blame_loop(line: u32) {
     blame(FAULT_FUEL, line);
@@ -25,6 +25,12 @@ fn fail(line: u32, code: u32) {
 
 fn assert(line: u32, condition: bool) {
     if !condition { blame(FAULT_ASSERTION, line); }
+}
+
+fn check_owner(line: u32, is_owned: bool, index: u32) {
+    if is_owned { return; }
+    first_code = select(first_code, index, failure == 0u);
+    blame(FAULT_OWNER, line);
 }
 
 // A `line` of 0 stands for that of the task.

@@ -77,6 +77,7 @@ mod gpu {
     pub mod recording;
     mod resources;
     mod searches;
+    pub mod shared;
     mod sharing;
     mod tasks;
     mod tiles;

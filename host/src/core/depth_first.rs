@@ -2,24 +2,43 @@
 
 use std::cmp::Reverse;
 
+use smallvec::SmallVec;
 use taskfront_shaders::layout::{INSIDE_SCOPE, SCOPE_CURSOR};
 use taskfront_shaders::{CutOffRole, Program};
 
 use super::pending::{Destination, Pending, TaskRange};
 use crate::{Error, Result};
 
+/// A tree whose scope stays behind has a stand-in for that among the values, in so many words before its slot.
+pub(crate) const OUTER_SCOPE_WORDS: u32 = SCOPE_CURSOR + 1;
+
+/// Where a scope is.
+#[derive(Clone, Copy)]
+pub(crate) enum Scope {
+    /// In the closer that is the join of this number.
+    Join(usize),
+    /// Among the values, from this word on.
+    Outer(u32),
+}
+
 /// One of a snapshot's joins or ready ranges.
 pub(crate) struct Stacked<'a> {
     pub tasks: &'a TaskRange,
     /// Its number, if it is a join.
     pub join: Option<usize>,
-    /// The nearest join above it that closes a cut-off. A snapshot's links have no addresses, since this gives them.
-    pub scope: Option<usize>,
+    /// The nearest scope above it. A snapshot's links have no addresses, since this gives them.
+    pub scope: Option<Scope>,
 }
 
 impl TaskRange {
     pub(crate) fn closes_scope(&self, program: &Program) -> bool {
         program.tasks[self.task as usize].cut_off == Some(CutOffRole::Closer)
+    }
+
+    /// The first word of the stand-in for its scope, if it is the top of a tree that has one.
+    pub(crate) fn outer_scope(&self, program: &Program) -> Option<u32> {
+        let Destination::Slot(word) = self.destination else { return None };
+        word.checked_sub(OUTER_SCOPE_WORDS).filter(|_| program.has_cut_offs() && self.arguments[0] != 0)
     }
 
     /// Without the addresses that a device has given to scopes.
@@ -35,11 +54,11 @@ impl TaskRange {
 }
 
 impl Stacked<'_> {
-    /// Its arguments on a device, on which the scope of each join has this `address`.
-    pub fn arguments(&self, program: &Program, address: impl Fn(usize) -> u32) -> Vec<u32> {
-        let mut words = self.tasks.clone().without_addresses(program).arguments.into_vec();
+    /// Its arguments on a device, on which each scope has this `address`.
+    pub fn arguments(&self, program: &Program, address: impl Fn(Scope) -> u32) -> SmallVec<[u32; 4]> {
+        let mut words = self.tasks.clone().without_addresses(program).arguments;
         if program.has_cut_offs() && words[0] != 0 {
-            words[0] = self.scope.map_or(0, |join| address(join) | words[0]);
+            words[0] = self.scope.map_or(0, |scope| address(scope) | words[0]);
         }
         words
     }
@@ -59,17 +78,24 @@ impl Pending {
             Destination::Join { number, word } => Some((number, Reverse(word))),
             _ => None,
         });
-        let below = |join: Option<usize>, scope| {
+        let tops = all.partition_point(|(tasks, _)| tasks.destination.join().is_none());
+        all[..tops]
+            .sort_by_key(|(tasks, _)| if let Destination::Slot(word) = tasks.destination { word } else { 0 });
+        let below = |join: Option<usize>, scope: Option<Scope>| {
             let first = all.partition_point(|(tasks, _)| tasks.destination.join() < join);
             let count = all[first..].partition_point(|(tasks, _)| tasks.destination.join() == join);
-            all[first..][..count].iter().rev().map(move |&(tasks, join)| Stacked { tasks, join, scope })
+            all[first..][..count].iter().rev().map(move |&(tasks, join)| Stacked {
+                tasks,
+                join,
+                scope: scope.or(tasks.outer_scope(program).map(Scope::Outer)),
+            })
         };
         let (mut open, mut order) = (Vec::from_iter(below(None, None)), Vec::new());
         while let Some(next) = open.pop() {
             if next.join.is_some() {
                 open.extend(below(
                     next.join,
-                    if next.tasks.closes_scope(program) { next.join } else { next.scope },
+                    if next.tasks.closes_scope(program) { next.join.map(Scope::Join) } else { next.scope },
                 ));
             }
             order.push(next);

@@ -3,6 +3,7 @@
 use std::pin::Pin;
 use std::sync::Arc;
 
+use super::memory::{Replica, Share};
 use super::pending::Pending;
 use super::results::Results;
 use super::signals::Signals;
@@ -56,6 +57,10 @@ pub struct Setup {
     pub results: Results,
     /// Whether no other device or rank takes part in the run.
     pub is_alone: bool,
+    /// By binding: what the device owns of each buffer that has owners.
+    pub(crate) shares: Vec<Option<Share>>,
+    /// Its twins, if it shares buffers that are merged.
+    pub(crate) replica: Option<Replica>,
 }
 
 /// What the run loop must know of a [`Device`] to share tasks well. The default suits a simple device.

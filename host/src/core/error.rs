@@ -88,7 +88,7 @@ pub enum Error {
     },
 
     /// A task of a WGSL program has failed. This says which, where and why. Its [cause](Self::cause) is [`Self::MemoryLimit`],
-    /// [`Self::Task`], [`Self::OutOfFuel`], [`Self::TooManySpawns`], or one of the next three.
+    /// [`Self::Task`], [`Self::OutOfFuel`], [`Self::TooManySpawns`], or one of the next four.
     ///
     /// The [first release's entry points](crate::released), and recorded runs, give the first four by themselves.
     #[error(transparent)]
@@ -110,6 +110,15 @@ pub enum Error {
     /// In a checked program, an integer was divided by zero.
     #[error("an integer was divided by zero")]
     DivisionByZero,
+
+    /// A task touched an element of a partitioned buffer that its device does not own.
+    #[error(
+        "the element {index} of a partitioned buffer is not this device's: only a task with `@affinity` for its owner can touch it"
+    )]
+    NotOwned {
+        /// The element's index in the whole buffer.
+        index: u32,
+    },
 
     /// A task called a `@fail` function, or [`Spawner::fail`](crate::cpu::Spawner::fail). If several did,
     /// this has one of their codes: on a GPU, the greatest.

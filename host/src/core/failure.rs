@@ -2,7 +2,7 @@
 
 use taskfront_shaders::Program;
 use taskfront_shaders::layout::{
-    FAULT_ASSERTION, FAULT_BITS, FAULT_DIVISION, FAULT_FUEL, FAULT_INDEX, FAULT_SPAWNS,
+    FAULT_ASSERTION, FAULT_BITS, FAULT_DIVISION, FAULT_FUEL, FAULT_INDEX, FAULT_OWNER, FAULT_SPAWNS,
 };
 
 use super::error::TaskFailure;
@@ -27,6 +27,7 @@ impl Culprit<'_> {
             FAULT_SPAWNS => Error::TooManySpawns { bound: program.declared_spawns },
             FAULT_ASSERTION => Error::Assertion,
             FAULT_INDEX => Error::IndexOutOfRange { index: details[0], length: details[1] },
+            FAULT_OWNER => Error::NotOwned { index: details[0] },
             FAULT_DIVISION => Error::DivisionByZero,
             _ => Error::Task { code: details[0] },
         };

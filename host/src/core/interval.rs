@@ -10,12 +10,14 @@ use super::cluster::thief::LocalQueue;
 use super::cluster::{Fault, Link, RankResult, Trouble};
 use super::device::{Reply, Request, Setup};
 use super::driver::Driver;
+use super::memory::Share;
 use super::panics::guarded;
 use super::pending::Pending;
-use super::pool::{Member, Pool};
+use super::pool::{Held, Member, Pool};
 use super::report::Rank;
 use super::results::{Buffers, Results};
 use super::run_loop::{Role, RunLoop};
+use super::sharing::queues::Queues;
 use super::signals;
 use super::signals::Signals;
 use super::snapshot::Snapshot;
@@ -30,7 +32,9 @@ const MOST_REOPENINGS: u32 = 2;
 /// An interval that is under way.
 struct Interval<'s> {
     from: &'s Snapshot,
-    pool: Pool,
+    pool: Pool<'s>,
+    /// For each device that takes part, and by binding: what it owns of each buffer that has owners.
+    shares: Vec<Vec<Option<Share>>>,
     /// What the devices have run and found.
     part: Snapshot,
     /// Why the run must stop, though nothing is lost.
@@ -39,25 +43,41 @@ struct Interval<'s> {
     failure: Option<(usize, Error)>,
 }
 
-impl<D: Driver> RunLoop<'_, D> {
+impl<'a, D: Driver> RunLoop<'a, D> {
     /// Runs `tasks` until none is left, a limit is reached, or it is time for a snapshot. They are this rank's part of
-    /// what is pending in `from`, and the writable `buffers` are as they were then.
+    /// what is pending in `from`. Unless the run is shared, the writable `buffers` are as they were then.
     pub(super) async fn interval(
         &mut self,
         from: &Snapshot,
         tasks: Pending,
         buffers: Buffers,
     ) -> Result<RankResult> {
+        let signals = Arc::new(Signals::new(
+            Bounds::new(&from.results, self.options)?,
+            self.rank().0,
+            self.driver.waker(),
+        ));
+        let (active, owners) = (self.active().count(), self.owners());
+        let shares = (0..active)
+            .map(|device| owners.iter().map(|owners| Some(owners.as_ref()?.share(device))).collect())
+            .collect();
+        let mut members = Vec::from_iter(self.devices.iter().map(|_| Member::default()));
+        self.active().enumerate().for_each(|(place, device)| members[device].place = place);
         let pool = Pool {
-            pending: tasks,
-            members: self.devices.iter().map(|_| Member::default()).collect(),
-            signals: Arc::new(Signals::new(Bounds::new(&from.results, self.options)?, self.driver.waker())),
+            held: match &self.shared {
+                Some(shared) => Held::Shared(
+                    Queues::new(shared.program, signals.lender.clone(), active, owners, tasks).into(),
+                ),
+                None => Held::Alone(tasks),
+            },
+            members,
+            signals,
             has_peers: self.link.is_some(),
             is_throttled: false,
             migrated_tasks: 0,
         };
         let part = Snapshot { results: from.results.blank(), ..Snapshot::default() };
-        let mut interval = Interval { from, pool, part, interruption: None, failure: None };
+        let mut interval = Interval { from, pool, shares, part, interruption: None, failure: None };
 
         self.start_devices(&mut interval, buffers).await?;
         self.work_started = Instant::now();
@@ -77,20 +97,22 @@ impl<D: Driver> RunLoop<'_, D> {
             return self.replace(device, error).await.map(|remedy| Trouble::RolledBack(remedy).into());
         }
         part.results.was_stopped |= pool.signals.has(signals::STOP);
-        part.pending = pool.pending;
+        let migrated_tasks = pool.migrated_tasks;
+        part.pending = pool.into_pending();
         let trouble = interruption.map(|error| Trouble::Interrupted(Fault(error)));
-        Ok(RankResult { part, tasks, migrated_tasks: pool.migrated_tasks, trouble })
+        Ok(RankResult { part, tasks, migrated_tasks, trouble, ..RankResult::default() })
     }
 
     async fn start_devices(&mut self, interval: &mut Interval<'_>, mut buffers: Buffers) -> Result<()> {
         let (from, count, limit) = (interval.from, self.active().count(), self.options.memory_limit);
         let memory = limit.checked_sub(from.results.bytes()).ok_or(Error::MemoryLimit { limit })?;
-        for device in Vec::from_iter(self.active()) {
+        for (place, device) in Vec::from_iter(self.active().enumerate()) {
             let mut options = RunOptions {
                 memory_limit: memory / count as u64,
                 device_number: device as u32,
                 earlier_tasks: from.tasks,
                 printed: self.printed.clone(),
+                trace: self.trace.clone(),
                 ..self
                     .watch
                     .as_ref()
@@ -104,11 +126,17 @@ impl<D: Driver> RunLoop<'_, D> {
                 options = RunOptions { timeout: None, cancel: None, earlier_tasks: 0, ..options }
                     .progress(move |tasks| live.store(tasks, Relaxed));
             }
-            // A program that has writable buffers is on one device.
-            let results = Results { buffers: std::mem::take(&mut buffers), ..from.results.blank() };
-            let (signals, is_alone) = (interval.pool.signals.clone(), count == 1 && self.link.is_none());
-            self.driver
-                .submit(device, Request::Start(Box::new(Setup { options, signals, results, is_alone })));
+            let (shares, rank) = (interval.shares[place].clone(), self.rank().0);
+            let (buffers, replica) = match &mut self.shared {
+                Some(shared) => shared.home.equip(device, &shares, shared.terms.turn(rank, device)),
+                None => (std::mem::take(&mut buffers), None),
+            };
+            let results = Results { buffers, ..from.results.blank() };
+            let (signals, is_alone) = (interval.pool.signals.clone(), self.shared.is_none());
+            self.driver.submit(
+                device,
+                Request::Start(Box::new(Setup { options, signals, results, is_alone, shares, replica })),
+            );
         }
         for _ in 0..count {
             let (device, reply) = self.next_reply().await;
@@ -122,34 +150,36 @@ impl<D: Driver> RunLoop<'_, D> {
         let pool = &mut interval.pool;
         self.hear_warnings(&pool.signals);
         pool.collect_offers();
-        // On several ranks, each bucket is an interval of its own.
         let has_drained = match &mut self.link {
             Some(link) => link.visit(pool),
             None if pool.is_idle() => {
-                pool.pending.open_next_bucket();
-                pool.pending.is_empty()
+                pool.next_bucket().inspect(|&bucket| pool.open_bucket(bucket)).is_none()
             }
             None => false,
         };
-        if has_drained || pool.signals.must_return() {
+        if has_drained || pool.signals.is_ending() {
             return true;
         } else if pool.is_draining() || (pool.has_calls() && self.checked.elapsed() < TICK) {
             return false;
         }
         interval.interruption = guarded(|| self.check_limits(interval.from, pool), || None).flatten().err();
-        interval.interruption.is_some() || (pool.tasks_run() > 0 && self.is_snapshot_due())
+        let is_full = self
+            .shared
+            .as_ref()
+            .is_some_and(|shared| shared.home.is_log_full() || pool.signals.lender.is_running_out());
+        interval.interruption.is_some() || is_full || (pool.tasks_run() > 0 && self.is_snapshot_due())
     }
 
     fn check_limits(&mut self, from: &Snapshot, pool: &mut Pool) -> Result<()> {
         let last = std::mem::replace(&mut self.checked, Instant::now());
         let tasks = pool.tasks_run();
-        if let Some(trace) = self.options.trace.as_ref().filter(|_| D::IS_CONCURRENT) {
-            trace.reading(Track::Cpu(0), "tasks in the host store", pool.pending.tasks());
+        if let Some(trace) = self.trace.as_ref().filter(|_| D::IS_CONCURRENT) {
+            trace.reading(Track::Cpu(0), "tasks in the host store", pool.tasks());
         }
         // Set-up does not count, so the clock starts here.
         let watch = self.watch.get_or_insert_with(|| self.options.watch());
         // The tasks that an interval starts with are counted by the devices that take them.
-        watch.check_memory(from.results.bytes() + if tasks > 0 { pool.pending.bytes() } else { 0 })?;
+        watch.check_memory(from.results.bytes() + if tasks > 0 { pool.bytes() } else { 0 })?;
         watch.check(from.tasks + self.link.as_mut().map_or(tasks, |link| link.progress(tasks)))?;
         let passed = self.checked - last.max(self.work_started);
         pool.is_throttled = self.throttle.advance(passed, pool.has_submission())?;
@@ -195,6 +225,10 @@ impl<D: Driver> RunLoop<'_, D> {
         reports.retain(|_| interval.has_results());
         for (device, mut report) in reports {
             interval.part.tasks += report.tasks;
+            if let Some(shared) = &mut self.shared {
+                let shares = &interval.shares[interval.pool.members[device].place];
+                shared.home.collect(device, shares, std::mem::take(&mut report.buffers));
+            }
             interval.part.results.merge(std::mem::take(&mut report.results))?;
             self.devices[device].report.add(&report);
             match tasks.tasks_by_gpu.get_mut(device) {

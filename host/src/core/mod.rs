@@ -5,6 +5,8 @@
 //! | What a device must implement | `device.rs` |
 //! | A run from its start to its report | `run_loop.rs`, and then `interval.rs` |
 //! | Which device gets which tasks | `pool.rs` |
+//! | How tasks and results cross devices | `sharing/` |
+//! | How buffers do | `memory/` |
 //! | Where a run blocks, and its threads | `driver.rs` |
 //! | Stealing between processes | `cluster/` |
 
@@ -21,6 +23,7 @@ pub(crate) mod failure;
 pub mod governor;
 pub(crate) mod indexed;
 mod interval;
+pub mod memory;
 pub mod options;
 pub mod panics;
 pub mod pending;
@@ -30,6 +33,8 @@ pub mod report;
 pub mod results;
 pub mod roots;
 pub mod run_loop;
+mod shared_run;
+pub mod sharing;
 pub mod signals;
 pub mod snapshot;
 pub mod trace;

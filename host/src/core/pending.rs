@@ -1,6 +1,8 @@
 //! The one form of a task that has yet to run: between devices, between ranks, and in a snapshot.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
@@ -20,6 +22,41 @@ pub enum Destination {
         /// The first word of its arguments that the result fills.
         word: u32,
     },
+    /// To [`Pending::values`], from this word on. The results of a range are combined into one. No checkpoint has this.
+    Slot(u32),
+    /// To a join that the task has left behind. No device is given this, and no checkpoint has it.
+    #[doc(hidden)]
+    Loan(Loan),
+}
+
+/// Names a task that has left its join, in one interval: by the rank that has the join, and a number of that rank's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Loan {
+    pub(crate) rank: u32,
+    pub(crate) number: u32,
+}
+
+/// Numbers the loans of one rank, for all its devices.
+#[derive(Debug)]
+pub struct Lender {
+    pub(crate) rank: u32,
+    next: AtomicU32,
+}
+
+/// What a task that has been lent leaves behind: where its result goes, and its link to its scope.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Hole {
+    pub(crate) loan: Loan,
+    pub(crate) destination: Destination,
+    pub(crate) link: u32,
+}
+
+/// A result on its way, with the flags of the scope that its task was in.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Returned {
+    pub destination: Destination,
+    pub flags: u32,
+    pub words: SmallVec<[u32; 4]>,
 }
 
 /// Tasks of one kind that share their arguments, and differ in their index. Checkpoints store this type as it is.
@@ -50,11 +87,53 @@ pub struct Pending {
     pub values: Vec<u32>,
     deferred: BTreeMap<u32, Vec<TaskRange>>,
     deferred_bytes: u64,
+    /// The rest is empty unless the run is shared. It has the holes of tasks that have been lent, results that are on their way, and the
+    /// flags that the scopes of lent tasks have gained.
+    #[doc(hidden)]
+    pub holes: Vec<Hole>,
+    pub(crate) results: Vec<Returned>,
+    pub(crate) cut_offs: Vec<(Loan, u32)>,
+}
+
+impl Lender {
+    /// Starts an interval's loans of this `rank`.
+    pub fn new(rank: u32) -> Self {
+        Self { rank, next: 0.into() }
+    }
+
+    /// A new loan.
+    pub fn lend(&self) -> Loan {
+        self.lend_many(1)
+    }
+
+    /// The first of so many new loans.
+    pub(crate) fn lend_many(&self, count: u32) -> Loan {
+        Loan { rank: self.rank, number: self.next.fetch_add(count, Relaxed) }
+    }
+
+    /// Whether the interval should end, long before the numbers could wrap.
+    pub(crate) fn is_running_out(&self) -> bool {
+        self.next.load(Relaxed) > u32::MAX / 2
+    }
+}
+
+impl Loan {
+    /// The loan that is so many `places` after it.
+    pub(crate) fn after(self, places: usize) -> Self {
+        Self { number: self.number + places as u32, ..self }
+    }
 }
 
 impl Destination {
     pub(crate) fn join(self) -> Option<usize> {
         if let Self::Join { number, .. } = self { Some(number as usize) } else { None }
+    }
+
+    /// If it is a join, gives that its `new` number.
+    pub(crate) fn renumber(&mut self, new: impl FnOnce(usize) -> u32) {
+        if let Self::Join { number, .. } = self {
+            *number = new(*number as usize);
+        }
     }
 }
 
@@ -96,7 +175,7 @@ impl TaskRange {
         (0..if is_range { 1 } else { self.count }).map(part)
     }
 
-    fn bytes(&self) -> u64 {
+    pub(crate) fn bytes(&self) -> u64 {
         (size_of::<Self>() + if self.arguments.spilled() { 4 * self.arguments.len() } else { 0 }) as u64
     }
 }
@@ -123,6 +202,17 @@ impl Pending {
         [(self.bucket, &self.ready[..])].into_iter().chain(deferred)
     }
 
+    /// The same, by value.
+    pub(crate) fn into_buckets(self) -> impl Iterator<Item = (u32, Vec<TaskRange>)> {
+        [(self.bucket, self.ready)].into_iter().chain(self.deferred)
+    }
+
+    /// The destination of each ready task, join and hole.
+    pub(crate) fn destinations(&mut self) -> impl Iterator<Item = &mut Destination> {
+        let holes = self.holes.iter_mut().map(|hole| &mut hole.destination);
+        self.ready.iter_mut().chain(&mut self.joins).map(|tasks| &mut tasks.destination).chain(holes)
+    }
+
     /// Whether no task is ready or deferred.
     pub fn is_empty(&self) -> bool {
         self.ready.is_empty() && self.deferred.is_empty()
@@ -136,12 +226,20 @@ impl Pending {
     /// About how much memory it takes. The first range of a list stands for the rest.
     pub(crate) fn bytes(&self) -> u64 {
         let of = |ranges: &[TaskRange]| ranges.len() as u64 * ranges.first().map_or(0, TaskRange::bytes);
-        of(&self.ready) + of(&self.joins) + 4 * self.values.len() as u64 + self.deferred_bytes
+        let others = 4 * self.values.len() + size_of_val(&*self.results);
+        of(&self.ready) + of(&self.joins) + others as u64 + self.deferred_bytes
     }
 
-    /// Adds the work of `other`. At most one of the two has joins or values.
-    pub(crate) fn append(&mut self, mut other: Self) {
+    /// Adds the work of `other`. At most one of the two has values.
+    #[doc(hidden)]
+    pub fn append(&mut self, mut other: Self) {
         self.bucket = self.bucket.max(other.bucket);
+        if let first @ 1.. = self.joins.len() {
+            other.destinations().for_each(|destination| destination.renumber(|join| (first + join) as u32));
+        }
+        self.holes.append(&mut other.holes);
+        self.results.append(&mut other.results);
+        self.cut_offs.append(&mut other.cut_offs);
         self.ready.append(&mut other.ready);
         self.joins.append(&mut other.joins);
         self.values.append(&mut other.values);
@@ -153,7 +251,7 @@ impl Pending {
     }
 
     /// Removes one in every so many `parts` of the ready ranges, which keeps the parts alike in age. Any joins and
-    /// values go with them, since a program that has those is on one device.
+    /// values go with them, so it must be in one part if it has those.
     pub(crate) fn take_part(&mut self, parts: usize) -> Self {
         let mut places = 0..;
         let is_taken = |_: &mut _| places.next().is_some_and(|place| place % parts == 0);
@@ -171,19 +269,33 @@ impl Pending {
 
     /// If no task is ready, makes the earliest bucket that has any the current one.
     pub(crate) fn open_next_bucket(&mut self) {
-        if self.ready.is_empty()
-            && let Some(next) = self.deferred.pop_first()
-        {
-            (self.bucket, self.ready) = next;
-            self.deferred_bytes -= self.ready.iter().map(TaskRange::bytes).sum::<u64>();
+        if let Some(next) = self.next_bucket().filter(|_| self.ready.is_empty()) {
+            self.open_bucket(next);
         }
     }
 
+    /// The earliest bucket that tasks have been deferred to.
+    pub(crate) fn next_bucket(&self) -> Option<u32> {
+        self.deferred.keys().next().copied()
+    }
+
+    /// Makes `bucket` the current one. No earlier one has tasks.
+    pub(crate) fn open_bucket(&mut self, bucket: u32) {
+        let due = self.deferred.remove(&bucket).unwrap_or_default();
+        self.deferred_bytes -= due.iter().map(TaskRange::bytes).sum::<u64>();
+        self.bucket = bucket;
+        if self.ready.is_empty() { self.ready = due } else { self.ready.extend(due) }
+    }
+
     /// Writes a task's `result` to its `destination`.
-    pub(crate) fn fill(&mut self, destination: Destination, result: &[u32]) {
+    #[doc(hidden)]
+    pub fn fill(&mut self, destination: Destination, result: &[u32]) {
         let words = match destination {
             Destination::Nowhere => return,
-            Destination::Root(word) => &mut self.values[word as usize..],
+            Destination::Loan(_) => {
+                return self.results.push(Returned { destination, flags: 0, words: result.into() });
+            }
+            Destination::Root(word) | Destination::Slot(word) => &mut self.values[word as usize..],
             Destination::Join { number, word } => &mut self.joins[number as usize].arguments[word as usize..],
         };
         words[..result.len()].copy_from_slice(result);
@@ -193,12 +305,15 @@ impl Pending {
     pub(crate) fn awaited(&self) -> Vec<u32> {
         let mut awaited = vec![0; self.joins.len()];
         let live = self.ready.iter().chain(&self.joins).filter(|range| range.count > 0);
-        live.filter_map(|range| range.destination.join()).for_each(|join| awaited[join] += 1);
+        let destinations =
+            live.map(|range| range.destination).chain(self.holes.iter().map(|hole| hole.destination));
+        destinations.filter_map(Destination::join).for_each(|join| awaited[join] += 1);
         awaited
     }
 
     /// Drops the joins that are not in use, and makes ready tasks of those that wait for nothing.
-    pub(crate) fn compacted(mut self) -> Self {
+    #[doc(hidden)]
+    pub fn compacted(mut self) -> Self {
         let (awaited, mut numbers) = (self.awaited(), Vec::new());
         for (join, awaited) in std::mem::take(&mut self.joins).into_iter().zip(awaited) {
             numbers.push(self.joins.len() as u32);
@@ -208,11 +323,7 @@ impl Pending {
                 _ => self.joins.push(join),
             }
         }
-        for range in self.ready.iter_mut().chain(&mut self.joins) {
-            if let Destination::Join { number, .. } = &mut range.destination {
-                *number = numbers[*number as usize];
-            }
-        }
+        self.destinations().for_each(|destination| destination.renumber(|join| numbers[join]));
         self
     }
 
@@ -224,6 +335,8 @@ impl Pending {
             let has_room = match range.destination {
                 Destination::Nowhere => true,
                 Destination::Root(word) => word as usize + range.count as usize * words <= self.values.len(),
+                Destination::Slot(word) => word as usize + words <= self.values.len(),
+                Destination::Loan(_) => false,
                 Destination::Join { number, word } => {
                     word as usize + words <= self.joins.get(number as usize)?.arguments.len()
                         && (range.count == 1 || program.splitter_of(range.task).is_some())

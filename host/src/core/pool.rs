@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 use super::cluster::thief::LocalQueue;
 use super::device::{DeviceInfo, Progress, Request};
 use super::pending::Pending;
+use super::sharing::queues::Queues;
 use super::signals;
 use super::signals::Signals;
 
@@ -22,6 +23,10 @@ const TASKS_IN_A_ROUND: u64 = 64;
 const SOFTWARE_RATIO: u64 = 18;
 const SHORTEST_REST: Duration = Duration::from_micros(100);
 const LONGEST_REST: Duration = Duration::from_millis(200);
+/// A device that others wait for works for this long before it gives its work up, and this much longer for each task that it was given.
+const SLICE: [Duration; 2] = [Duration::from_millis(1), Duration::from_micros(2)];
+/// The CPU hands back all that it holds when a fork is for another owner, so each thread is given only this many pinned tasks with results.
+const PINNED_FOR_A_THREAD: usize = 2048;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Status {
@@ -52,6 +57,11 @@ pub(super) struct Member {
     /// How long it last went without tasks because it had too few, and until when it does so now.
     rest: Duration,
     rests_until: Option<Instant>,
+    /// If others wait for it, when it is to give its work up. Then how much longer it gets, since doing that is slow for it.
+    deadline: Option<Instant>,
+    grace: Duration,
+    /// Its place among the devices that take part in the interval.
+    pub place: usize,
 }
 
 impl Member {
@@ -64,8 +74,15 @@ impl Member {
     }
 }
 
-pub(super) struct Pool {
-    pub pending: Pending,
+/// The work that no device holds.
+pub(super) enum Held<'a> {
+    /// That of a run on one device.
+    Alone(Pending),
+    Shared(Box<Queues<'a>>),
+}
+
+pub(super) struct Pool<'a> {
+    pub held: Held<'a>,
     pub members: Vec<Member>,
     pub signals: Arc<Signals>,
     /// Whether other ranks may steal from it.
@@ -75,13 +92,14 @@ pub(super) struct Pool {
     pub migrated_tasks: u64,
 }
 
-impl Pool {
+impl Pool<'_> {
     /// The next call to make, if there is one. This is the policy, in order of preference.
     pub fn next_request(&mut self) -> Option<(usize, Request)> {
         if let Some(device) = self.find(Status::Unloading) {
-            self.members[device].status = Status::GivingUp;
+            let member = &mut self.members[device];
+            (member.status, member.since) = (Status::GivingUp, member.deadline.map(|_| Instant::now()));
             return Some((device, Request::GiveUp));
-        } else if self.is_throttled || self.signals.must_return() {
+        } else if self.is_throttled || self.signals.is_ending() {
             return None;
         }
         let (device, tasks) = match self.find(Status::Loaded) {
@@ -92,19 +110,46 @@ impl Pool {
         member.status = Status::Working;
         member.held = tasks.as_ref().map_or(member.held, Pending::tasks);
         member.since = (member.info.lanes > 0).then(Instant::now);
+        if let (Held::Shared(queues), Some(tasks)) = (&self.held, &tasks) {
+            let slice = SLICE[0] + SLICE[1] * (tasks.ready.len() + tasks.joins.len()) as u32 + member.grace;
+            member.deadline = queues.is_awaited(member.place).then(|| Instant::now() + slice);
+        }
         Some((device, Request::Work(tasks)))
     }
 
-    /// A hungry device, and its part of the ready tasks. The CPU is first, since it is quickest on a narrow tree.
+    /// An idle device, and tasks for it: those that are pinned to it, those that prefer it, or its part of the rest. The CPU is first for the
+    /// rest, since it is quickest on a narrow tree.
     fn next_share(&mut self) -> Option<(usize, Pending)> {
-        let device = self.hungry().max_by_key(|&device| self.members[device].info.threads);
-        let device = device.filter(|_| !self.pending.ready.is_empty())?;
-        let is_alone = !self.has_peers
-            && self.members.iter().filter(|member| member.status != Status::Absent).count() == 1;
-        Some(match is_alone && self.members[device].info.orders_buckets {
-            true => (device, std::mem::take(&mut self.pending)),
-            false => (device, self.pending.take_part(self.hungry().count().max(1))),
-        })
+        let (hungry, members) = (Vec::from_iter(self.hungry()), &self.members);
+        let quickest = hungry.iter().copied().max_by_key(|&device| members[device].info.threads);
+        let queues = match &mut self.held {
+            Held::Shared(queues) => queues,
+            Held::Alone(pending) => {
+                let device = quickest.filter(|_| !pending.ready.is_empty())?;
+                return Some((
+                    device,
+                    if members[device].info.orders_buckets {
+                        std::mem::take(pending)
+                    } else {
+                        pending.take_part(1)
+                    },
+                ));
+            }
+        };
+        let with_own = |queues: &Queues| {
+            hungry.iter().copied().find(|&device| queues.has_own(members[device].place).contains(&true))
+        };
+        if quickest.is_some() && with_own(queues).is_none() {
+            queues.cut_more();
+        }
+        let device = with_own(queues).or(quickest.filter(|_| queues.has_movable()))?;
+        let Member { place, info, .. } = members[device];
+        let most = if info.threads > 0 && queues.program().has_frames() {
+            PINNED_FOR_A_THREAD * info.threads as usize
+        } else {
+            usize::MAX
+        };
+        Some((device, queues.take(place, hungry.len(), most)))
     }
 
     /// Decides whether a `device` goes on with its tasks, now that it has made this `progress`.
@@ -118,13 +163,24 @@ impl Pool {
         member.rest = if is_thin { (2 * member.rest).max(least).min(LONGEST_REST) } else { Duration::ZERO };
         member.rests_until = is_thin.then(|| Instant::now() + member.rest);
         member.held = pending;
-        let goes_on = pending > 0 && !is_thin && !self.has_had_its_turn(device);
+        let is_due = member.deadline.is_some_and(|deadline| deadline <= Instant::now());
+        // A slice that ends before any task has run was too short.
+        member.grace = if is_due && ran == 0 { 2 * member.grace + SLICE[0] } else { Duration::ZERO };
+        let goes_on = pending > 0 && !is_thin && !is_due && !self.has_had_its_turn(device);
         self.members[device].status = if goes_on { Status::Loaded } else { Status::Unloading };
     }
 
     pub fn gave_up(&mut self, device: usize, tasks: Pending) {
-        self.members[device].status = Status::Idle;
-        self.add(tasks);
+        self.count_migrants(&tasks);
+        let member = &mut self.members[device];
+        member.status = Status::Idle;
+        member.grace += member.since.take().map_or(Duration::ZERO, |since| 8 * since.elapsed());
+        // Its offers name slots that are about to be closed.
+        self.collect_offers();
+        match &mut self.held {
+            Held::Alone(pending) => pending.append(tasks),
+            Held::Shared(queues) => queues.gave_up(self.members[device].place, tasks),
+        }
     }
 
     /// Takes a `device` that has failed out of the interval.
@@ -133,17 +189,65 @@ impl Pool {
     }
 
     pub fn collect_offers(&mut self) {
-        self.signals.take_offers().into_iter().for_each(|tasks| self.add(tasks));
+        for (device, tasks) in self.signals.take_offers() {
+            self.count_migrants(&tasks);
+            match &mut self.held {
+                Held::Alone(pending) => pending.append(tasks),
+                Held::Shared(queues) => {
+                    queues.offered(device.map(|device| self.members[device].place), tasks)
+                }
+            }
+        }
     }
 
-    fn add(&mut self, tasks: Pending) {
-        self.migrated_tasks += if self.signals.must_return() { 0 } else { tasks.tasks() };
-        self.pending.append(tasks);
+    fn count_migrants(&mut self, tasks: &Pending) {
+        self.migrated_tasks += if self.signals.is_ending() { 0 } else { tasks.tasks() };
+    }
+
+    /// About how many tasks it holds.
+    pub fn tasks(&self) -> u64 {
+        match &self.held {
+            Held::Alone(pending) => pending.tasks(),
+            Held::Shared(queues) => queues.tasks(),
+        }
+    }
+
+    /// About how much memory it takes.
+    pub fn bytes(&self) -> u64 {
+        match &self.held {
+            Held::Alone(pending) => pending.bytes(),
+            Held::Shared(queues) => queues.bytes(),
+        }
+    }
+
+    pub fn into_pending(self) -> Pending {
+        match self.held {
+            Held::Alone(pending) => pending,
+            Held::Shared(queues) => queues.into_pending(),
+        }
+    }
+
+    fn has_movable(&self) -> bool {
+        match &self.held {
+            Held::Alone(pending) => !pending.ready.is_empty(),
+            Held::Shared(queues) => queues.has_movable(),
+        }
+    }
+
+    /// Whether some tasks can run only with their owners. A device then never rests, and takes no turns.
+    fn has_pinned_tasks(&self) -> bool {
+        matches!(&self.held, Held::Shared(queues) if queues.program().has_pinned_tasks())
     }
 
     /// Tells the working devices what the others need.
     pub fn update_signals(&self) {
-        let has_tasks = !self.pending.ready.is_empty();
+        let has_tasks = self.has_movable();
+        let is_due = |member: &Member| {
+            member.status == Status::Working
+                && member.info.threads > 0
+                && member.deadline.is_some_and(|deadline| deadline <= Instant::now())
+        };
+        self.signals.set(signals::YIELD, self.members.iter().any(is_due));
         let takes_cores = |(device, member): (usize, &Member)| {
             member.status == Status::Working
                 && member.info.uses_cpu_cores
@@ -203,6 +307,7 @@ impl Pool {
     /// With fewer tasks than this, the CPU is quicker than `device`.
     fn fewest_tasks(&self, device: usize) -> u64 {
         self.cpu()
+            .filter(|_| !self.has_pinned_tasks())
             .map_or(0, |cpu| u64::from(cpu.info.threads) * TASKS_IN_A_ROUND)
             .min(self.members[device].info.lanes)
     }
@@ -211,6 +316,7 @@ impl Pool {
     fn has_had_its_turn(&self, device: usize) -> bool {
         let member = &self.members[device];
         member.info.uses_cpu_cores
+            && !self.has_pinned_tasks()
             && self.cpu().is_some_and(|cpu| cpu.tasks() < SOFTWARE_RATIO * member.tasks)
     }
 
@@ -219,25 +325,51 @@ impl Pool {
     }
 }
 
-impl LocalQueue for Pool {
+impl LocalQueue for Pool<'_> {
     type Tasks = Pending;
 
     fn is_hungry(&self) -> bool {
-        self.pending.ready.is_empty() && self.hungry().next().is_some()
+        let has_own = |device: usize| matches!(&self.held, Held::Shared(queues) if queues.has_own(self.members[device].place)[0]);
+        !self.has_movable() && self.hungry().any(|device| !has_own(device))
     }
 
     fn is_idle(&self) -> bool {
-        self.pending.ready.is_empty() && !self.is_any_busy()
+        !self.is_any_busy()
+            && match &self.held {
+                Held::Alone(pending) => pending.ready.is_empty(),
+                Held::Shared(queues) => queues.is_idle(),
+            }
     }
 
     /// This rank's devices come first, so stolen tasks are never passed on before some of them have run.
-    fn spare(&mut self, thieves: usize) -> Option<Pending> {
-        let can_spare =
-            !self.pending.ready.is_empty() && self.is_any_busy() && self.hungry().next().is_none();
-        can_spare.then(|| self.pending.take_part(thieves))
+    fn spare(&mut self, thief: u32, thieves: usize) -> Option<Pending> {
+        let can_spare = self.has_movable() && self.is_any_busy() && self.hungry().next().is_none();
+        let Held::Shared(queues) = &mut self.held else { return None };
+        can_spare.then(|| queues.spare(thief, thieves))
     }
 
-    fn put(&mut self, tasks: Pending) {
-        self.pending.append(tasks);
+    fn put(&mut self, tasks: Pending, is_stolen: bool) {
+        match &mut self.held {
+            Held::Alone(pending) => pending.append(tasks),
+            Held::Shared(queues) => queues.received(tasks, is_stolen),
+        }
+    }
+
+    fn next_post(&mut self) -> Option<(u32, Pending)> {
+        if let Held::Shared(queues) = &mut self.held { queues.next_post() } else { None }
+    }
+
+    fn next_bucket(&self) -> Option<u32> {
+        match &self.held {
+            Held::Alone(pending) => pending.next_bucket(),
+            Held::Shared(queues) => queues.next_bucket(),
+        }
+    }
+
+    fn open_bucket(&mut self, bucket: u32) {
+        match &mut self.held {
+            Held::Alone(pending) => pending.open_bucket(bucket),
+            Held::Shared(queues) => queues.open_bucket(bucket),
+        }
     }
 }

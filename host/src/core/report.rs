@@ -63,7 +63,7 @@ pub struct Report<T = ()> {
 
 impl Report {
     /// Adds the statistics of `more` work on the same device.
-    pub(super) fn add(&mut self, more: &Self) {
+    pub(crate) fn add(&mut self, more: &Self) {
         let lanes = |report: &Self| {
             if report.tasks == 0 { 0.0 } else { report.tasks as f64 / report.lane_utilization }
         };

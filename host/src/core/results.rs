@@ -7,6 +7,7 @@ use std::mem::discriminant;
 use bytemuck::Pod;
 use taskfront_shaders::{Array, Goal, Operation, Program, Shape, Width};
 
+use super::indexed::Gap;
 use crate::{Error, Result};
 
 /// The name and the contents of each writable buffer that was given as data on the host.
@@ -18,6 +19,8 @@ pub struct Results {
     pub(crate) reductions: Vec<Reduction>,
     pub(crate) outputs: Vec<Output>,
     pub(crate) buffers: Buffers,
+    /// The unused indices of the outputs that are still among the buffers.
+    pub(crate) gaps: Vec<Gap>,
     pub(crate) was_stopped: bool,
     pub(crate) interruption: Option<Error>,
 }
@@ -54,6 +57,7 @@ pub(crate) struct Output {
     pub shape: Option<Shape>,
     pub goal: Option<Goal>,
     pub bytes: Vec<u8>,
+    pub gaps: Vec<Gap>,
 }
 
 impl Total {
@@ -158,6 +162,7 @@ impl Results {
         if !other.buffers.is_empty() {
             self.buffers = other.buffers;
         }
+        self.gaps.extend(other.gaps);
         self.was_stopped |= other.was_stopped;
         Ok(())
     }
@@ -293,7 +298,7 @@ impl Results {
 
 impl Output {
     pub fn new(name: Cow<'static, str>, record_bytes: usize, goal: Option<Goal>) -> Self {
-        Self { name, record_bytes, shape: None, goal, bytes: Vec::new() }
+        Self { name, record_bytes, shape: None, goal, bytes: Vec::new(), gaps: Vec::new() }
     }
 
     /// If it has a goal, drops every record but the best.
@@ -306,8 +311,11 @@ impl Output {
     /// The part of each record that is the same in every run. Ties for the best may fall either way.
     pub fn sorted(&self) -> Vec<&[u8]> {
         let fixed = self.goal.map_or(self.record_bytes, |_| 4);
-        let mut records: Vec<_> =
-            self.bytes.chunks(self.record_bytes).map(|record| &record[..fixed]).collect();
+        let unused = self.unused_indices();
+        let used = (0..)
+            .zip(self.bytes.chunks(self.record_bytes))
+            .filter(|(index, _)| unused.binary_search(index).is_err());
+        let mut records = Vec::from_iter(used.map(|(_, record)| &record[..fixed]));
         records.sort_unstable();
         records
     }
@@ -332,18 +340,18 @@ impl Debug for Results {
 pub mod sent {
     use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-    use super::{Operation, Output, Reduction, Results, Total};
+    use super::{Gap, Operation, Output, Reduction, Results, Total};
 
     pub fn serialize<S: Serializer>(results: &Results, serializer: S) -> Result<S::Ok, S::Error> {
         let totals =
             Vec::from_iter(results.reductions.iter().map(|reduction| (&reduction.name, reduction.total)));
         let records = Vec::from_iter(results.outputs.iter().map(|output| &output.bytes));
-        (totals, records, results.was_stopped).serialize(serializer)
+        (totals, records, &results.gaps, results.was_stopped).serialize(serializer)
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Results, D::Error> {
-        let (totals, records, was_stopped) =
-            <(Vec<(String, Total)>, Vec<Vec<u8>>, bool)>::deserialize(deserializer)?;
+        let (totals, records, gaps, was_stopped) =
+            <(Vec<(String, Total)>, Vec<Vec<u8>>, Vec<Gap>, bool)>::deserialize(deserializer)?;
         let reductions = totals.into_iter().map(|(name, total)| Reduction {
             name: name.into(),
             operation: Operation::Sum,
@@ -353,6 +361,7 @@ pub mod sent {
         Ok(Results {
             reductions: reductions.collect(),
             outputs: outputs.collect(),
+            gaps,
             was_stopped,
             ..Results::default()
         })

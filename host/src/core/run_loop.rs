@@ -14,16 +14,18 @@ use taskfront_shaders::Program;
 
 use super::checkpoint;
 use super::checkpoint::Identity;
-use super::cluster::{Command, Fault, Link, RankResult, Summary, Trouble};
+use super::cluster::{Link, RankResult, Summary, Trouble};
 use super::device::{AnyDevice, Reply};
 use super::driver::{Completion, Driver, Inline, Threaded};
 use super::governor::Throttle;
-use super::pending::Pending;
+use super::memory::Partition;
 use super::report::Rank;
 use super::results::Results;
 use super::roots::Roots;
+use super::shared_run::Shared;
 use super::signals::Signals;
 use super::snapshot::Snapshot;
+use super::trace::Trace;
 use super::watch::Watch;
 use crate::{Error, Report, Result, RunOptions};
 
@@ -34,20 +36,24 @@ pub struct Plan<'a> {
     pub first: Snapshot,
     /// Whether the roots return values.
     pub has_values: bool,
-    /// What checkpoints and other ranks know the run by, if it has either, and its program.
-    pub identity: Option<(Identity, &'a Program)>,
+    /// It is `None` for a task tree with no program.
+    pub program: Option<&'a Program>,
+    /// The buffers that have owners.
+    pub(crate) partitions: &'a [Partition<'a>],
+    /// What checkpoints and other ranks know the run by, if it has either, and the digest of this rank's parts of those buffers.
+    pub identity: Option<(Identity, u64)>,
 }
 
-impl Plan<'_> {
+impl<'a> Plan<'a> {
     /// The plan for a run of `program` from these `roots`, with no writable buffers and no identity yet.
-    pub fn new(program: &Program, roots: Roots, options: &RunOptions) -> Result<Self> {
+    pub fn new(program: &'a Program, roots: Roots, options: &RunOptions) -> Result<Self> {
         let has_values = program.tasks[roots.task].result.words() > 0;
         let first = Snapshot {
             tasks: 0,
             pending: roots.into_pending(program, options)?,
             results: Results::of(program),
         };
-        Ok(Self { first, has_values, identity: None })
+        Ok(Self { first, has_values, program: Some(program), partitions: &[], identity: None })
     }
 }
 
@@ -86,6 +92,11 @@ pub(super) struct RunLoop<'a, D> {
     pub gpus: usize,
     pub can_roll_back: bool,
     pub link: Option<Link<'a>>,
+    /// What it needs if several devices or ranks share it.
+    pub shared: Option<Shared<'a>>,
+    pub partitions: &'a [Partition<'a>],
+    /// The trace that this rank's events go to.
+    pub trace: Option<Trace>,
     pub watch: Option<Watch<'a>>,
     pub throttle: Throttle<'a>,
     /// How many lines its tasks have printed.
@@ -170,6 +181,9 @@ impl<'a, D: Driver> RunLoop<'a, D> {
             gpus,
             can_roll_back: devices.can_roll_back,
             link: options.peers().map(Link::new),
+            shared: None,
+            partitions: &[],
+            trace: options.trace.clone(),
             watch: None,
             throttle: Throttle::new(&options.governor),
             printed: Arc::default(),
@@ -183,20 +197,17 @@ impl<'a, D: Driver> RunLoop<'a, D> {
         }
     }
 
-    async fn run(mut self, plan: Result<Plan<'_>>) -> Result<Report<Vec<u32>>> {
-        let rank = self.options.peers().map_or(0, |cluster| cluster.rank());
-        let has_values = plan.as_ref().is_ok_and(|plan| plan.has_values);
+    async fn run(mut self, mut plan: Result<Plan<'a>>) -> Result<Report<Vec<u32>>> {
+        let (rank, has_values) = (self.rank().0, plan.as_ref().is_ok_and(|plan| plan.has_values));
+        plan.iter_mut().for_each(|plan| self.prepare_to_share(plan));
         let summary = if rank > 0 {
             self.follow(plan).await
         } else {
-            let identity = plan.as_ref().ok().and_then(|plan| Some(&plan.identity.as_ref()?.0));
-            let handshake = self.until(|link| link.poll_handshake(identity)).await.unwrap_or(Ok(()));
-            let summary = match plan.and_then(|plan| handshake.map(|()| plan)) {
+            let summary = match self.greet(plan).await {
                 Ok(plan) => self.lead(plan).await,
                 Err(error) => Err(error),
             };
-            self.link.iter_mut().for_each(|link| link.end(&summary));
-            summary
+            self.dismiss(summary)
         };
         self.until(|link| link.is_flushed().then_some(())).await;
         let reports = self
@@ -208,28 +219,31 @@ impl<'a, D: Driver> RunLoop<'a, D> {
     }
 
     /// The whole run on rank 0, or in the only process.
-    async fn lead(&mut self, Plan { first, identity, .. }: Plan<'_>) -> Result<Summary> {
-        let mut snapshot = Arc::new(match self.options.resume.as_deref().zip(identity.as_ref()) {
-            Some((path, (identity, program))) => checkpoint::resume(path, identity, program, &first)?,
+    async fn lead(&mut self, Plan { first, program, identity, .. }: Plan<'_>) -> Result<Summary> {
+        let identity = identity.as_ref().map(|(identity, _)| identity);
+        let mut snapshot = Arc::new(match self.options.resume.as_deref().zip(identity.zip(program)) {
+            Some((path, (identity, program))) => {
+                checkpoint::resume(path, identity, (program, self.partitions), &first)?
+            }
             None => first,
         });
-        let identity = identity.as_ref().map(|(identity, _)| identity);
         let mut summary = Summary { resumed_tasks: snapshot.tasks, ..Summary::default() };
         // A path that will not do is found now, and not hours on.
         self.start_writing(identity, &snapshot);
         self.written().await.transpose()?;
 
-        let (mut started, mut paused, mut is_retry) = (None, None, false);
+        let (mut started, mut paused) = (None, None);
         while !snapshot.pending.is_empty() || started.is_none() {
-            self.link.iter_mut().for_each(|link| link.start(snapshot.pending.bucket, is_retry));
-            let (tasks, buffers) = if self.can_roll_back || self.saves_state() {
+            self.announce(&snapshot, started.is_none() && self.options.resume.is_some());
+            let (tasks, buffers) = if self.shared.is_some() {
+                (snapshot.pending.clone(), Vec::new())
+            } else if self.can_roll_back || self.saves_state() {
                 (snapshot.pending.clone(), snapshot.results.buffers.clone())
             } else {
                 let Snapshot { pending, results, .. } = Arc::make_mut(&mut snapshot);
                 (std::mem::take(pending), std::mem::take(&mut results.buffers))
             };
-            let mut results =
-                vec![self.interval(&snapshot, tasks, buffers).await.unwrap_or_else(RankResult::failed)];
+            let mut results = vec![self.take_part(&snapshot, tasks, buffers).await];
             self.link.iter_mut().for_each(Link::recall);
             self.until(|link| link.poll_results(&mut results)).await;
             let written = self.written().await;
@@ -238,7 +252,7 @@ impl<'a, D: Driver> RunLoop<'a, D> {
             summary.elapsed = self.work_ended - *started.get_or_insert(self.work_started);
             let pause = paused.take().map_or(Duration::ZERO, |at| self.work_started - at);
             summary.longest_pause = summary.longest_pause.max(pause);
-            is_retry = !self.add_up(results, Arc::make_mut(&mut snapshot), &mut summary)?;
+            let is_retry = !self.add_up(results, Arc::make_mut(&mut snapshot), &mut summary)?;
             self.unsaved =
                 if is_retry { Duration::ZERO } else { self.unsaved + (self.work_ended - self.work_started) };
             if summary.interruption.is_some() {
@@ -269,34 +283,6 @@ impl<'a, D: Driver> RunLoop<'a, D> {
         })
     }
 
-    /// The whole run on any other rank: an interval for each command of rank 0.
-    async fn follow(&mut self, plan: Result<Plan<'_>>) -> Result<Summary> {
-        let identity = plan.as_ref().map(|plan| plan.identity.clone().expect("a cluster needs one").0);
-        self.link.iter_mut().for_each(|link| link.enlist(identity.clone().map_err(Error::clone)));
-        let from = Snapshot {
-            results: plan.map(|plan| plan.first.results).unwrap_or_default(),
-            ..Snapshot::default()
-        };
-        loop {
-            match self.until(Link::poll_command).await.expect("it is not rank 0") {
-                Command::Start { bucket, is_retry } => {
-                    if !is_retry {
-                        self.reset_retries();
-                    }
-                    let result = self.interval(&from, Pending::at(bucket), Vec::new()).await;
-                    self.link
-                        .as_mut()
-                        .expect("it is not rank 0")
-                        .hand_in(result.unwrap_or_else(RankResult::failed));
-                }
-                Command::End(summary) => {
-                    let (summary, mut results) = (*summary.map_err(|Fault(error)| error)?, from.results);
-                    return results.merge(summary.results).map(|()| Summary { results, ..summary });
-                }
-            }
-        }
-    }
-
     /// Takes in each rank's result of an interval. Returns false if the interval must be run again.
     fn add_up(
         &mut self,
@@ -306,6 +292,10 @@ impl<'a, D: Driver> RunLoop<'a, D> {
     ) -> Result<bool> {
         let mut is_lost = false;
         for (rank, result) in (0..).zip(&mut results) {
+            self.trace
+                .iter()
+                .zip(result.trace.take())
+                .for_each(|(trace, events)| trace.add_rank(rank, events));
             match result.trouble.take() {
                 None => {}
                 Some(Trouble::Failed(fault)) => return Err(fault.of_rank(rank).0),
@@ -320,20 +310,36 @@ impl<'a, D: Driver> RunLoop<'a, D> {
         }
         summary.ranks.resize_with(results.len(), Rank::default);
         summary.rollbacks += u64::from(is_lost);
+        self.shared.iter_mut().for_each(|shared| shared.is_lost = is_lost);
         if !is_lost {
             for (total, result) in summary.ranks.iter_mut().zip(&results) {
                 total.add(&result.tasks);
                 summary.migrated_tasks += result.migrated_tasks;
             }
-            snapshot.advance(results.into_iter().map(|result| result.part))?;
+            let (parts, written): (Vec<_>, _) =
+                results.into_iter().map(|result| (result.part, result.written)).unzip();
+            // The devices of a run that is abandoned keep their tasks.
+            let is_whole = summary.interruption.is_none() || self.saves_state();
+            snapshot.advance(
+                parts.into_iter(),
+                self.shared.as_ref().filter(|_| is_whole).map(|shared| shared.program),
+            )?;
+            if let Some(Shared { home, terms, .. }) = &self.shared {
+                home.advance(&mut snapshot.results, written, terms.devices.iter().sum());
+            }
             self.reset_retries();
         }
         Ok(!is_lost)
     }
 
     /// Clears each device's count of failures, once a snapshot has succeeded.
-    fn reset_retries(&mut self) {
+    pub(super) fn reset_retries(&mut self) {
         self.devices.iter_mut().for_each(|device| device.failures = 0);
+    }
+
+    /// This rank's number, and how many there are.
+    pub(super) fn rank(&self) -> (u32, u32) {
+        self.options.peers().map_or((0, 1), |cluster| (cluster.rank(), cluster.ranks()))
     }
 
     pub(super) fn active(&self) -> impl Iterator<Item = usize> {
@@ -348,7 +354,7 @@ impl<'a, D: Driver> RunLoop<'a, D> {
     /// Only rank 0 decides that, and not while it is still writing the last one.
     pub(super) fn is_snapshot_due(&self) -> bool {
         (self.can_roll_back || self.saves_state())
-            && self.options.peers().is_none_or(|cluster| cluster.rank() == 0)
+            && self.rank().0 == 0
             && !self.is_writing
             && self.unsaved + self.work_started.elapsed() >= self.options.snapshot_period
     }
@@ -391,7 +397,7 @@ impl<'a, D: Driver> RunLoop<'a, D> {
 
     /// Passes on each warning of rank 0's devices, the first time that it is given.
     pub(super) fn hear_warnings(&mut self, signals: &Signals) {
-        let is_first_rank = self.options.peers().is_none_or(|cluster| cluster.rank() == 0);
+        let is_first_rank = self.rank().0 == 0;
         for warning in signals.take_warnings() {
             if is_first_rank && !self.warnings.contains(&warning) && self.warnings.len() < MOST_WARNINGS {
                 self.warn(warning);
@@ -417,7 +423,7 @@ impl<'a, D: Driver> RunLoop<'a, D> {
     }
 
     /// Polls the link to the other ranks until that gives something. It is `None` if there are no other ranks.
-    async fn until<T>(&mut self, mut poll: impl FnMut(&mut Link<'a>) -> Option<T>) -> Option<T> {
+    pub(super) async fn until<T>(&mut self, mut poll: impl FnMut(&mut Link<'a>) -> Option<T>) -> Option<T> {
         loop {
             let link = self.link.as_mut()?;
             match (poll(link), link.patience()) {

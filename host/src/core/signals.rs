@@ -1,13 +1,13 @@
 //! How the run loop and a working device reach each other.
 
-use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::{Arc, Mutex};
 use std::task::Waker;
 
 use super::bounds::Bounds;
 use super::panics::lock;
-use super::pending::Pending;
+use super::pending::{Lender, Pending};
 
 /// A task has stopped the run, or a device has failed. Drop every task.
 pub(crate) const STOP: u32 = 1;
@@ -17,6 +17,10 @@ pub(crate) const RETURN: u32 = 2;
 pub(crate) const SHARE: u32 = 4;
 /// Leave the cores to others.
 pub(crate) const PAUSE: u32 = 8;
+/// Others wait for what the CPU has found. Keep every task, and return, though the interval goes on.
+pub(crate) const YIELD: u32 = 16;
+/// Each of the flags at which a device returns with its tasks.
+pub(crate) const HAND_BACK: u32 = RETURN | YIELD;
 
 /// How the run loop and a [`Device`](super::device::Device) reach each other while the device works.
 #[derive(Debug)]
@@ -26,19 +30,34 @@ pub struct Signals {
     /// Whether the pool has ready tasks. A device that answers `SHARE` slowly offers some while it has none.
     pub(crate) pool_has_tasks: AtomicBool,
     pub(crate) bounds: Bounds,
-    offers: Mutex<Vec<Pending>>,
+    pub(crate) lender: Arc<Lender>,
+    /// Each with the number of its device, if it may have results.
+    offers: Mutex<Vec<(Option<usize>, Pending)>>,
     warnings: Mutex<Vec<String>>,
     run_loop: Waker,
 }
 
 impl Signals {
-    pub(super) fn new(bounds: Bounds, run_loop: Waker) -> Self {
+    pub(super) fn new(bounds: Bounds, rank: u32, run_loop: Waker) -> Self {
         let (offers, warnings) = (Mutex::default(), Mutex::default());
-        Self { flags: 0.into(), pool_has_tasks: false.into(), bounds, offers, warnings, run_loop }
+        Self {
+            flags: 0.into(),
+            pool_has_tasks: false.into(),
+            bounds,
+            lender: Lender::new(rank).into(),
+            offers,
+            warnings,
+            run_loop,
+        }
     }
 
     /// Whether the device should return from its work soon.
     pub fn must_return(&self) -> bool {
+        self.has(STOP | HAND_BACK)
+    }
+
+    /// Whether the interval is over.
+    pub(super) fn is_ending(&self) -> bool {
         self.has(STOP | RETURN)
     }
 
@@ -47,14 +66,19 @@ impl Signals {
         self.has(SHARE)
     }
 
-    /// Hands `tasks` to the other devices. They must have no joins.
+    /// Hands `tasks` to the other devices. Nothing may be waiting for their results.
     pub fn offer(&self, tasks: Pending) {
+        self.offer_from(None, tasks);
+    }
+
+    /// The same, for `tasks` that a `device` has lent, or that are its roots.
+    pub(crate) fn offer_from(&self, device: Option<usize>, tasks: Pending) {
         if !tasks.ready.is_empty() {
             self.set(SHARE, false);
             self.pool_has_tasks.store(true, Relaxed);
         }
-        if !tasks.is_empty() {
-            lock(&self.offers).push(tasks);
+        if !(tasks.is_empty() && tasks.results.is_empty()) {
+            lock(&self.offers).push((device, tasks));
             self.run_loop.wake_by_ref();
         }
     }
@@ -98,7 +122,7 @@ impl Signals {
         std::mem::take(&mut lock(&self.warnings))
     }
 
-    pub(super) fn take_offers(&self) -> Vec<Pending> {
+    pub(super) fn take_offers(&self) -> Vec<(Option<usize>, Pending)> {
         std::mem::take(&mut lock(&self.offers))
     }
 }

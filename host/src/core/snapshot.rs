@@ -1,6 +1,7 @@
 //! The whole state of a run between two intervals, in a form that belongs to no device, launch size or policy.
 
 use serde::{Deserialize, Serialize};
+use taskfront_shaders::Program;
 
 use super::pending::Pending;
 use super::results::Results;
@@ -17,8 +18,9 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    /// Moves on by an interval. Each rank's part of it has what that rank ran and found, and what it had left.
-    pub fn advance(&mut self, parts: impl Iterator<Item = Self>) -> Result<()> {
+    /// Moves on by an interval. Each rank's part of it has what that rank ran and found, and what it had left. Tasks of the `lent` program
+    /// may have left their joins.
+    pub fn advance(&mut self, parts: impl Iterator<Item = Self>, lent: Option<&Program>) -> Result<()> {
         self.pending = Pending::at(self.pending.bucket);
         for part in parts {
             self.tasks += part.tasks;
@@ -27,6 +29,8 @@ impl Snapshot {
         }
         if self.results.was_stopped {
             self.pending = Pending::default();
+        } else if let Some(program) = lent {
+            self.pending = std::mem::take(&mut self.pending).reunited(program)?;
         }
         self.pending.open_next_bucket();
         Ok(())

@@ -3,25 +3,30 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 use std::{fmt, io};
 
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::panics::lock;
 
 /// Collects the events of the runs that are [given](crate::RunOptions::trace) it. Clones share them.
+///
+/// On a cluster, the trace of rank 0 gets the events of every rank, which are lined up by their machines' clocks.
 #[derive(Clone)]
 pub struct Trace(Arc<Log>);
 
 struct Log {
     started: Instant,
+    /// The same moment, by the machine's clock.
+    date: SystemTime,
     /// And how many more there was no room for.
     events: Mutex<(Vec<Event>, u64)>,
 }
 
 /// A row of a timeline. Threads and GPUs count from 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Track {
     /// One of an executor's threads.
@@ -30,12 +35,16 @@ pub enum Track {
     Gpu(u32),
     /// What moves between the host and that GPU.
     Transfers(u32),
+    /// What arrives from other ranks.
+    Network,
 }
 
 /// A stretch of work, or a reading of a counter.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Event {
+    /// The rank on which it happened. Without a cluster that is 0.
+    pub rank: u32,
     /// Where it happened.
     pub track: Track,
     /// The work's name, or the counter's.
@@ -46,6 +55,16 @@ pub struct Event {
     pub duration: Option<Duration>,
     /// The reading, or how much work it was: tasks or bytes. 0 if there is nothing to count.
     pub amount: u64,
+    /// For a steal: the rank that gave the tasks, and when it did.
+    pub victim: Option<(u32, Duration)>,
+}
+
+/// The events of another rank, on their way to rank 0's trace.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Recording {
+    date: SystemTime,
+    events: Vec<Event>,
+    dropped: u64,
 }
 
 impl Trace {
@@ -54,7 +73,7 @@ impl Trace {
 
     /// An empty trace, whose clock starts now.
     pub fn new() -> Self {
-        Self(Arc::new(Log { started: Instant::now(), events: Mutex::default() }))
+        Self(Arc::new(Log { started: Instant::now(), date: SystemTime::now(), events: Mutex::default() }))
     }
 
     /// Adds work that has run from `start` until now.
@@ -74,10 +93,60 @@ impl Trace {
         duration: Option<Duration>,
         amount: u64,
     ) {
+        self.push(Event {
+            rank: 0,
+            track,
+            name,
+            start: start - self.0.started,
+            duration,
+            amount,
+            victim: None,
+        });
+    }
+
+    /// Adds that so much has just come from another rank, unless that is nothing. A steal has its `victim`, and when that sent it.
+    pub(crate) fn arrival(&self, name: &'static str, amount: u64, victim: Option<(u32, SystemTime)>) {
+        let start = self.0.started.elapsed();
+        let victim = victim
+            .map(|(rank, sent)| (rank, sent.duration_since(self.0.date).unwrap_or_default().min(start)));
+        if amount > 0 {
+            self.push(Event {
+                rank: 0,
+                track: Track::Network,
+                name: name.into(),
+                start,
+                duration: Some(Duration::ZERO),
+                amount,
+                victim,
+            });
+        }
+    }
+
+    fn push(&self, event: Event) {
         let (events, dropped) = &mut *lock(&self.0.events);
         match events.len() < Self::MOST_EVENTS {
-            true => events.push(Event { track, name, start: start - self.0.started, duration, amount }),
+            true => events.push(event),
             false => *dropped += 1,
+        }
+    }
+
+    /// Removes the events so far.
+    pub(crate) fn take(&self) -> Recording {
+        let (events, dropped) = std::mem::take(&mut *lock(&self.0.events));
+        Recording { date: self.0.date, events, dropped }
+    }
+
+    /// Adds those that a `rank` has recorded.
+    pub(crate) fn add_rank(&self, rank: u32, Recording { date, events, dropped }: Recording) {
+        let own = |time: Duration| (date + time).duration_since(self.0.date).unwrap_or_default();
+        lock(&self.0.events).1 += dropped;
+        for event in events {
+            self.push(Event {
+                rank,
+                start: own(event.start),
+                victim: event.victim.map(|(victim, sent)| (victim, own(sent))),
+                ..event
+            });
         }
     }
 
@@ -93,32 +162,54 @@ impl Trace {
         lock(&self.0.events).1
     }
 
-    /// Writes it in Chrome's Trace Event Format, which Perfetto opens.
+    /// Writes it in Chrome's Trace Event Format, which Perfetto opens. Each rank is a process, and each steal a flow.
     pub fn write_json(&self, mut to: impl io::Write) -> io::Result<()> {
         let events = self.events();
-        let tracks = Vec::from_iter(events.iter().map(|event| event.track).collect::<BTreeSet<_>>());
+        let victims = events.iter().filter_map(|event| Some((event.victim?.0, Track::Network)));
+        let tracks = Vec::from_iter(BTreeSet::from_iter(
+            events.iter().map(|event| (event.rank, event.track)).chain(victims),
+        ));
+        let ranks = BTreeSet::from_iter(tracks.iter().map(|&(rank, _)| rank).chain([0]));
         let micros = |time: Duration| time.as_nanos() as f64 / 1e3;
-        let process = json!({ "ph": "M", "pid": 1, "name": "process_name", "args": { "name": "taskfront" } });
-        write!(to, "{{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n{process}")?;
-        for (thread, track) in (1..).zip(&tracks) {
+        let fields = |phase: &str, place: (u32, Track), name: &str, at: Duration| {
+            let thread = 1 + tracks.partition_point(|other| *other < place);
+            json!({ "ph": phase, "pid": 1 + place.0, "tid": thread, "name": name, "ts": micros(at) })
+        };
+        write!(to, "{{\"displayTimeUnit\":\"ms\",\"traceEvents\":[")?;
+        for &rank in &ranks {
+            let name = if ranks.len() > 1 { format!("rank {rank}") } else { "taskfront".into() };
+            let process =
+                json!({ "ph": "M", "pid": 1 + rank, "name": "process_name", "args": { "name": name } });
+            write!(to, "{}\n{process}", if rank > 0 { "," } else { "" })?;
+        }
+        for (thread, (rank, track)) in (1..).zip(&tracks) {
             let args = json!({ "name": track.to_string() });
             write!(
                 to,
                 ",\n{}",
-                json!({ "ph": "M", "pid": 1, "tid": thread, "name": "thread_name", "args": args })
+                json!({ "ph": "M", "pid": 1 + rank, "tid": thread, "name": "thread_name", "args": args })
             )?;
         }
-        for event @ Event { track, start, duration, amount, .. } in &events {
-            let (name, thread) = (event.title(), 1 + tracks.partition_point(|other| other < track));
-            let mut fields =
-                json!({ "ph": "C", "pid": 1, "tid": thread, "name": name, "ts": micros(*start) });
+        for (number, event @ Event { rank, track, start, duration, amount, .. }) in events.iter().enumerate()
+        {
+            let mut own = fields("C", (*rank, *track), &event.title(), *start);
             if let Some(duration) = duration {
-                (fields["ph"], fields["dur"]) = ("X".into(), micros(*duration).into());
+                (own["ph"], own["dur"]) = ("X".into(), micros(*duration).into());
             }
             if duration.is_none() || *amount > 0 {
-                fields["args"] = json!({ "amount": amount });
+                own["args"] = json!({ "amount": amount });
             }
-            write!(to, ",\n{fields}")?;
+            write!(to, ",\n{own}")?;
+            // Each end of a flow must lie in a slice.
+            let Some((victim, sent)) = event.victim else { continue };
+            let mut given = fields("X", (victim, Track::Network), "tasks given", sent);
+            given["dur"] = 0.into();
+            write!(to, ",\n{given}")?;
+            for (phase, rank, at) in [("s", victim, sent), ("f", *rank, *start)] {
+                let mut end = fields(phase, (rank, Track::Network), "steal", at);
+                (end["cat"], end["id"], end["bp"]) = ("steal".into(), number.into(), "e".into());
+                write!(to, ",\n{end}")?;
+            }
         }
         writeln!(to, "\n]}}")?;
         to.flush()
@@ -154,6 +245,7 @@ impl fmt::Display for Track {
             Self::Cpu(thread) => write!(f, "CPU worker {thread}"),
             Self::Gpu(gpu) => write!(f, "GPU {gpu}"),
             Self::Transfers(gpu) => write!(f, "GPU {gpu} transfers"),
+            Self::Network => write!(f, "network"),
         }
     }
 }

@@ -28,6 +28,7 @@ mod batches;
 mod continuation;
 pub(crate) mod counter;
 mod device;
+mod exchange;
 mod executor;
 mod idle;
 pub(crate) mod job;

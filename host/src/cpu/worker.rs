@@ -13,7 +13,7 @@ use super::registry::{Registry, WorkerSlot};
 use super::sync::Arc;
 use crate::Error;
 use crate::core::panics::{drop_quietly, guarded};
-use crate::core::signals::{PAUSE, RETURN, STOP, Signals};
+use crate::core::signals::{HAND_BACK, PAUSE, STOP, Signals};
 use crate::core::trace::Track;
 use crate::core::watch::Cancel;
 
@@ -224,7 +224,7 @@ impl Worker {
     #[cold]
     pub(crate) fn pause(&self, signals: &Signals, unless: u32) {
         let mut started = None;
-        while signals.has(PAUSE) && !signals.has(STOP | RETURN | unless) && !self.is_stopped() {
+        while signals.has(PAUSE) && !signals.has(STOP | HAND_BACK | unless) && !self.is_stopped() {
             started = started.or_else(|| self.start_of_span());
             std::thread::sleep(Duration::from_micros(500));
         }

@@ -9,6 +9,7 @@ use super::epochs::Epochs;
 use super::queues::BoundQueues;
 use super::{Bindable, Gpu, GpuProgram};
 use crate::core::device::{Device, DeviceInfo, Progress, Setup};
+use crate::core::memory::Share;
 use crate::core::options::Tuning;
 use crate::core::pending::Pending;
 use crate::core::results::Results;
@@ -17,8 +18,8 @@ use crate::{Report, Result};
 /// Other devices wait up to one submission for work, so a GPU that shares keeps them shorter than one that does not.
 const SHARED_EPOCH: Duration = Duration::from_millis(10);
 
-/// Makes what each of the program's variables has on a GPU, given the writable buffers. It says whether it has uploaded any.
-type Bind<'a> = dyn Fn(&Gpu, &Results) -> Result<(Vec<Bindable>, bool)> + Sync + 'a;
+/// Makes what each of the program's variables has on a GPU, given the writable buffers and what it owns. It says whether it has uploaded any.
+type Bind<'a> = dyn Fn(&Gpu, &Results, &[Option<Share>]) -> Result<(Vec<Bindable>, bool)> + Sync + 'a;
 
 pub(crate) struct GpuDevice<'a> {
     compiled: GpuProgram,
@@ -50,7 +51,7 @@ impl Device for GpuDevice<'_> {
         if !setup.is_alone {
             setup.options.tuning.get_or_insert(Tuning { epoch: SHARED_EPOCH, ..compiled.tuning() });
         }
-        let (resources, has_uploads) = (self.bind)(gpu, &setup.results)?;
+        let (resources, has_uploads) = (self.bind)(gpu, &setup.results, &setup.shares)?;
         self.written = setup.results.buffers.drain(..).map(|(name, _)| name).collect();
         if has_uploads {
             // Uploads are set-up, and are not to be timed with the run.
@@ -84,10 +85,16 @@ impl Device for GpuDevice<'_> {
 
     async fn finish(&mut self) -> Result<Report> {
         let mut report = self.epochs().finish().await?;
-        let Epochs { backend: queues, options, .. } = self.epochs.take().expect("an interval has started");
+        let Epochs { backend: queues, options, replica, .. } =
+            self.epochs.take().expect("an interval has started");
         let indexed = std::mem::take(&mut report.buffers);
-        for (binding, resource) in self.program.declared_bindings().zip(&queues.resources) {
-            if let Some(buffer) = resource.buffer().filter(|_| self.written.contains(&binding.name)) {
+        for (place, (binding, resource)) in
+            self.program.declared_bindings().zip(&queues.resources).enumerate()
+        {
+            let is_released = replica.as_ref().is_some_and(|replica| replica.merges(place));
+            if let Some(buffer) =
+                resource.buffer().filter(|_| self.written.contains(&binding.name) && !is_released)
+            {
                 report.buffers.push((binding.name.clone(), self.compiled.gpu().read(buffer)?));
             }
         }

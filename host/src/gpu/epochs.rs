@@ -12,10 +12,12 @@ use super::flows::Flows;
 use super::frames::Frames;
 use super::geometry::Geometry;
 use super::pacing::Pacer;
+use super::saved_joins::Lent;
 use super::store::Store;
 use super::submissions::InFlight;
 use super::summary::Summary;
 use crate::core::device::{Device, DeviceInfo, Progress, Setup};
+use crate::core::memory::Replica;
 use crate::core::pending::Pending;
 use crate::core::report::TaskProfile;
 use crate::core::signals::Signals;
@@ -44,6 +46,16 @@ pub(crate) struct Epochs<'a, B> {
     pub(super) few_results: Vec<u32>,
     pub(super) flows: Flows<'a>,
     pub(super) frames: Frames,
+    /// The forks that it has lent, and whether all that is left waits for those.
+    pub(super) lent: Vec<Lent>,
+    is_blocked: bool,
+    /// The empty ranges that the host has settled for it.
+    pub(super) settled: u64,
+    /// What it had run and found when its queues were last reset.
+    earlier: Option<Report>,
+    /// Its twins, and its count of epochs at its last release.
+    pub(super) replica: Option<Replica>,
+    pub(super) released_after: u64,
     /// The tasks that came from outside, less those that were handed over. It wraps.
     pub(super) admitted: u64,
     pub(super) pending: u64,
@@ -69,6 +81,7 @@ impl<B: Backend> Device for Epochs<'_, B> {
 
     async fn start(&mut self, setup: Setup) -> Result<DeviceInfo> {
         (self.options, self.signals, self.is_alone) = (setup.options, Some(setup.signals), setup.is_alone);
+        self.replica = setup.replica;
         if self.runs_ahead {
             self.pacer.halve_period();
         }
@@ -78,6 +91,10 @@ impl<B: Backend> Device for Epochs<'_, B> {
 
     async fn take(&mut self, tasks: Pending) -> Result<()> {
         self.bucket = tasks.bucket;
+        self.acquire()?;
+        if self.program.has_frames() && self.dispatches > 0 {
+            self.reset()?;
+        }
         let entries = if self.program.has_frames() {
             self.import(&tasks)?
         } else {
@@ -108,7 +125,8 @@ impl<B: Backend> Device for Epochs<'_, B> {
             trace.reading(Track::Gpu(self.options.device_number), "pending tasks", self.pending);
         }
         self.elapsed += started.elapsed();
-        Ok(Progress { tasks: self.summary.tasks(), pending: self.pending })
+        let tasks = self.tasks_since_reset() + self.earlier.as_ref().map_or(0, |earlier| earlier.tasks);
+        Ok(Progress { tasks, pending: if self.is_blocked { 0 } else { self.pending } })
     }
 
     async fn give_up(&mut self) -> Result<Pending> {
@@ -118,20 +136,25 @@ impl<B: Backend> Device for Epochs<'_, B> {
         }
         // The counts can be checked only while the device still has its tasks.
         self.pack(self.program.output_rings(), layout::PACK_ALL)?;
-        match self.pending {
-            _ if self.program.has_frames() => self.export(),
-            0 => Ok(Pending::default()),
-            _ => Ok(self.take_all()?.into_pending(self.bucket)),
+        self.release()?;
+        if self.program.has_frames() {
+            return self.export();
         }
+        let mut tasks = self.take_strays();
+        if self.pending > 0 {
+            tasks.append(self.take_all()?);
+        }
+        Ok(tasks.into_pending(self.bucket))
     }
 
     async fn finish(&mut self) -> Result<Report> {
         self.settle().map_err(|error| self.explain(error))?;
         self.show_printed()?;
         self.pack(self.program.output_rings(), layout::PACK_ALL)?;
-        let mut report = self.summary.report(self.program, &self.geometry);
+        self.release()?;
+        let mut report = self.report()?;
         report.results.outputs = std::mem::take(&mut self.flows.outputs);
-        (report.results.buffers, report.profile) = (self.read_indexed()?, self.read_profile()?);
+        report.results.buffers = self.read_indexed()?;
         let Self { elapsed, device_time, epochs, spilled_tasks, .. } = *self;
         Ok(Report { elapsed, device_time, epochs, spilled_tasks, ..report })
     }
@@ -155,6 +178,12 @@ impl<'a, B: Backend> Epochs<'a, B> {
             last_received: Instant::now(),
             summary: Summary::blank(program),
             few_results: Vec::new(),
+            lent: Vec::new(),
+            is_blocked: false,
+            settled: 0,
+            earlier: None,
+            replica: None,
+            released_after: 0,
             admitted: 0,
             pending: 0,
             bucket: 0,
@@ -179,6 +208,35 @@ impl<'a, B: Backend> Epochs<'a, B> {
         }
     }
 
+    fn tasks_since_reset(&self) -> u64 {
+        self.summary.tasks() + self.settled - self.flows.strayed(&self.summary)
+    }
+
+    /// The statistics, the reductions and the profile of the whole interval so far.
+    fn report(&mut self) -> Result<Report> {
+        let mut report = self.summary.report(self.program, &self.geometry);
+        (report.tasks, report.profile) = (self.tasks_since_reset(), self.read_profile()?);
+        if let Some(earlier) = self.earlier.take() {
+            report.add(&earlier);
+            report.merge(earlier.results)?;
+        }
+        Ok(report)
+    }
+
+    /// Makes the queues and the frames as they were at the start. The GPU has given all its work up.
+    fn reset(&mut self) -> Result<()> {
+        self.show_printed()?;
+        self.earlier = Some(self.report()?);
+        self.backend.write(Memory::Control, 0, &vec![0; self.geometry.buffer_words()[0]])?;
+        self.backend.write(Memory::Entries, 0, &vec![0; self.geometry.first_ring()])?;
+        let outputs = std::mem::take(&mut self.flows.outputs);
+        self.flows = Flows::new(self.program, self.geometry.clone());
+        self.flows.outputs = outputs;
+        self.summary = Summary::blank(self.program);
+        (self.dispatches, self.lines_shown, self.settled, self.is_blocked) = (0, 0, 0, false);
+        Ok(())
+    }
+
     fn read_profile(&mut self) -> Result<Vec<TaskProfile>> {
         let mut profile = TaskProfile::blank(self.program);
         if !profile.is_empty() {
@@ -186,9 +244,11 @@ impl<'a, B: Backend> Epochs<'a, B> {
                 &self.backend.read(&[(Memory::Control, self.geometry.extras()[0].clone())])?,
             );
             let operations = counts.iter().map(|[.., operations]| operations).sum::<u64>().max(1);
+            let timed = self.earlier.iter().flat_map(|earlier| &earlier.profile).map(|task| task.time).sum();
+            let elapsed = self.elapsed.saturating_sub(timed);
             for (task, [count, used, lanes, own]) in profile.iter_mut().zip(counts) {
                 (task.count, task.lanes, task.time) =
-                    (count, [used, lanes], self.elapsed.mul_f64(own as f64 / operations as f64));
+                    (count, [used, lanes], elapsed.mul_f64(own as f64 / operations as f64));
             }
         }
         Ok(profile)
@@ -208,7 +268,7 @@ impl<'a, B: Backend> Epochs<'a, B> {
         if self.has_failed {
             return Ok(());
         }
-        let Self { program, summary, flows, .. } = &*self;
+        let (program, summary, flows) = (self.program, &self.summary, &self.flows);
         let (records, waiting) = (flows.records(summary), self.frames.in_use(summary));
         let pending = summary.pending(self.admitted, records);
         if !flows.has_tasks_in_transit(summary) {
@@ -218,7 +278,8 @@ impl<'a, B: Backend> Epochs<'a, B> {
             let has_messages = flows.store.entries(outbox) > 0
                 || summary.entries_in(outbox) > 0
                 || summary.audited(layout::AUDIT_MESSAGES) > 0;
-            if waiting > 0 && pending == waiting && !has_messages {
+            self.is_blocked = waiting > 0 && pending == waiting && !has_messages;
+            if self.is_blocked && self.lent.is_empty() && flows.strayed(summary) == 0 {
                 return Err(Error::SelfCheck(format!("{waiting} joins wait for results that were lost")));
             }
         } else if pending.cast_signed() <= 0 {

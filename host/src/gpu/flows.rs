@@ -16,6 +16,8 @@ pub(super) struct Flows<'a> {
     geometry: Geometry,
     pub store: Store<'a>,
     pub outputs: Vec<Output>,
+    /// The entries of tasks that belong with another device.
+    pub strays: Vec<u32>,
     /// By ring: how many entries of its outflow the host has asked for, and how many of those have come.
     requested: [u64; MAX_RINGS as usize],
     arrived: [u64; MAX_RINGS as usize],
@@ -37,6 +39,7 @@ impl<'a> Flows<'a> {
             geometry,
             store,
             outputs,
+            strays: Vec::new(),
             requested: none,
             arrived: none,
             sent: <_>::default(),
@@ -59,14 +62,21 @@ impl<'a> Flows<'a> {
         self.sent[ring as usize].wrapping_sub(summary.flow_head(INFLOWS + ring))
     }
 
-    /// The records that had been emitted, wherever they are.
+    /// The entries that had been put in a `ring` that is emptied to the host, wherever they are.
+    fn emitted(&self, summary: &Summary, ring: u32) -> u64 {
+        self.requested[ring as usize]
+            + u64::from(self.unread(summary, ring))
+            + u64::from(summary.entries_in(ring))
+    }
+
+    /// The records that had been emitted, and the strays.
     pub fn records(&self, summary: &Summary) -> u64 {
-        let of_ring = |ring| {
-            self.requested[ring as usize]
-                + u64::from(self.unread(summary, ring))
-                + u64::from(summary.entries_in(ring))
-        };
-        self.program.output_rings().map(of_ring).sum()
+        self.program.output_rings().map(|ring| self.emitted(summary, ring)).sum()
+    }
+
+    /// The strays alone. The device has counted each as a task that has run.
+    pub fn strayed(&self, summary: &Summary) -> u64 {
+        self.program.stray_ring().map_or(0, |ring| self.emitted(summary, ring))
     }
 
     /// Whether an inflow holds anything.
@@ -110,6 +120,10 @@ impl<'a> Flows<'a> {
                         .chunks_exact(entry_words)
                         .for_each(|entry| record.unpack(entry, &mut output.bytes));
                     output.keep_best();
+                }
+                Some(_) if program.stray_ring() == Some(ring) => {
+                    entries.chunks_exact_mut(entry_words).for_each(|entry| program.restore_stray(entry));
+                    self.strays.extend_from_slice(entries);
                 }
                 Some(_) if program.has_buckets => tasks += self.store.defer(entries),
                 _ => tasks += self.store.push(ring, entries)?,

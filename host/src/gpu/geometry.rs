@@ -200,7 +200,7 @@ impl Geometry {
     /// is used, and an outflow for each output. One of those takes all that a dispatch's workers could queue.
     fn with_recorded_flows(mut self, program: &Program, spare: u64) -> Self {
         let deep = (self.workers() * self.capacity(0)).next_power_of_two();
-        let room = spare / (4 * u64::from(self.entry_words)) / (1 + program.outputs.len() as u64);
+        let room = spare / (4 * u64::from(self.entry_words)) / (1 + program.output_rings().len() as u64);
         let capacity = deep.min(1 << room.clamp(1, u32::MAX.into()).ilog2());
         let inflow = (capacity / 2).max(1);
         (0..program.task_rings()).for_each(|kind| self.flows[(INFLOWS + kind) as usize] = (0, inflow));

@@ -27,7 +27,8 @@ impl<B: Backend> Epochs<'_, B> {
             * u64::from(self.program.most_appended());
         for output in &self.program.indexed {
             let memory = Memory::Variable(output.binding);
-            let size = (self.backend.words(memory), self.backend.read(&[(memory, 0..1)])?[0]);
+            let header = self.backend.read(&[(memory, 0..indexed::HEADER)])?;
+            let size = (self.backend.words(memory), [header[0], header[1]]);
             if let Some(words) =
                 indexed::longer(output, size, more, [self.spare_bytes()?, self.options.memory_limit])?
             {

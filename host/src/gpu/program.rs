@@ -120,6 +120,11 @@ impl GpuProgram {
         Self::new(&Gpu::open(self.gpu().adapter().clone())?, &self.0.parsed, self.0.options)
     }
 
+    /// Another program, compiled for the same GPU with the same options.
+    pub(crate) fn for_program(&self, parsed: &Arc<Program>) -> Result<Self> {
+        Self::new(self.gpu(), parsed, self.0.options)
+    }
+
     pub(crate) fn parsed(&self) -> &Program {
         &self.0.parsed
     }
@@ -251,7 +256,7 @@ mod tests {
             compiled.pipelines = Pipelines::new(&gpu, &compiled.parsed, &compiled.target).unwrap().into();
             let parsed = program.parsed();
             let roots = Roots::new(parsed, 0, [&11_u32.to_ne_bytes()[..]].into_iter(), None).unwrap();
-            let mut device = GpuDevice::new(&program, parsed, &|_, _| Ok((Vec::new(), false)));
+            let mut device = GpuDevice::new(&program, parsed, &|_, _, _| Ok((Vec::new(), false)));
             // The levels' sizes are the Catalan numbers 1, 2, 5, 14, … 208,012.
             assert_eq!(
                 run_loop::wait_alone(parsed, roots, &RunOptions::default(), &mut device).unwrap().tasks,

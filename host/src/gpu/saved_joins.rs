@@ -3,15 +3,53 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
-use taskfront_shaders::layout::{AWAITED, BLOCK_HEADER, UNUSED};
+use taskfront_shaders::layout::{AWAITED, BLOCK_HEADER, INSIDE_SCOPE, SCOPE_FLAGS, UNUSED};
 use taskfront_shaders::{Program, layout};
 
 use super::backend::{Backend, Memory};
 use super::epochs::Epochs;
 use super::frames::Frames;
 use super::store::Store;
-use crate::core::pending::{Destination, Pending, TaskRange};
+use crate::core::depth_first::Scope;
+use crate::core::pending::{Destination, Hole, Loan, Pending, TaskRange};
+use crate::core::signals::Signals;
 use crate::{Error, Result};
+
+/// A fork that has gone to another device: its loan, its frame, port and place, and its link to its scope.
+pub(super) struct Lent {
+    loan: Loan,
+    origin: [u32; 3],
+    link: u32,
+}
+
+/// The frame, the port and any place of an `entry`.
+fn origin(program: &Program, entry: &[u32]) -> [u32; 3] {
+    let next = program.next_word();
+    [entry[next + 3], entry[next + 4], if program.has_blocks() { entry[next + 5] } else { 0 }]
+}
+
+/// Adds the tasks of an `entry` to `pending`, given the `words` of the buffer of frames. If it is a range of none, its result goes to the
+/// `destination` instead, and this is false.
+fn add_tasks(
+    program: &Program,
+    pending: &mut Pending,
+    (entry, words): (&[u32], &[u32]),
+    destination: Destination,
+) -> Option<bool> {
+    let (task, indices, arguments) = program.tasks_of(entry, words)?;
+    let destination = match destination {
+        Destination::Root(word) if program.split_by(program.kind_of(entry)?).is_some() => {
+            Destination::Slot(word)
+        }
+        other => other,
+    };
+    let whole = TaskRange::single(program, task, arguments, destination).without_addresses(program);
+    match indices.len() as u32 {
+        0 => pending.fill(destination, &arguments[..program.tasks[task as usize].result.words()]),
+        count => pending.ready.push(whole.part(program, indices.start, count)),
+    }
+    Some(!indices.is_empty())
+}
 
 /// Makes pending work of a GPU's words.
 struct Exporter<'a> {
@@ -20,6 +58,8 @@ struct Exporter<'a> {
     /// Each frame's number, by its address, and the other way round.
     numbers: HashMap<u32, u32>,
     addresses: Vec<u32>,
+    /// The ranges of no tasks that it has found.
+    settled: u64,
 }
 
 impl Exporter<'_> {
@@ -73,20 +113,12 @@ impl Exporter<'_> {
     }
 
     fn export_entry(&mut self, entry: &[u32], words: &[u32]) -> Option<()> {
-        let (program, next) = (self.program, self.program.next_word());
-        let destination =
-            self.destination([entry[next + 3], entry[next + 4], self.place(entry, next + 5)], words)?;
+        let destination = self.destination(origin(self.program, entry), words)?;
         self.export_frames(words)?;
         // A message's result is already in its frame.
-        if program.kind_of(entry).is_some() {
-            let (task, indices, arguments) = program.tasks_of(entry, words)?;
-            let whole = TaskRange::single(program, task, arguments, destination).without_addresses(program);
-            match indices.len() as u32 {
-                0 => {
-                    self.pending.fill(destination, &arguments[..program.tasks[task as usize].result.words()])
-                }
-                count => self.pending.ready.push(whole.part(program, indices.start, count)),
-            }
+        if self.program.kind_of(entry).is_some() {
+            self.settled +=
+                u64::from(!add_tasks(self.program, &mut self.pending, (entry, words), destination)?);
         }
         Some(())
     }
@@ -110,7 +142,9 @@ impl Importer<'_> {
         let program = self.program;
         let link = match tasks.destination {
             Destination::Nowhere => [0; 3],
-            Destination::Root(word) => {
+            Destination::Loan(_) => unreachable!("no device is given one"),
+            Destination::Slot(word) if tasks.count > 1 => [1 + word, layout::PORT_ROOT, 0],
+            Destination::Root(word) | Destination::Slot(word) => {
                 let skipped =
                     tasks.first.wrapping_mul(program.tasks[tasks.task as usize].result.words() as u32);
                 [(1 + word).wrapping_sub(skipped), layout::PORT_ROOT, 0]
@@ -160,9 +194,9 @@ impl Importer<'_> {
 
     fn entry(&mut self, tasks: &TaskRange, arguments: &[u32], link: &[u32]) -> Vec<u32> {
         let (program, queued) = (self.program, self.queued(tasks.task, arguments));
-        let splitter = program
-            .splitter_entry(tasks.task, &queued, tasks.first, tasks.count)
-            .filter(|_| tasks.count > 1 && tasks.destination.join().is_some());
+        let splitter = program.splitter_entry(tasks.task, &queued, tasks.first, tasks.count).filter(|_| {
+            tasks.count > 1 && matches!(tasks.destination, Destination::Join { .. } | Destination::Slot(_))
+        });
         let mut entry =
             splitter.unwrap_or_else(|| program.entry(tasks.task, &queued, tasks.first, tasks.count));
         entry[program.next_word() + 3..][..link.len()].copy_from_slice(link);
@@ -171,29 +205,34 @@ impl Importer<'_> {
 }
 
 impl Pending {
-    /// The work in these `entries`, with the frames at the addresses in `stamped`, given the `words` of the buffer of
-    /// frames. Also returns how many frames it has found.
+    /// The work in these `entries`, with the frames at the addresses in `stamped` and those of the forks that are `lent`, given the `words`
+    /// of the buffer of frames. Also returns how many frames it has found, and how many empty ranges.
     fn exported(
         program: &Program,
-        (entries, stamped): (&[u32], &[u32]),
+        (entries, stamped, lent): (&[u32], &[u32], &[Lent]),
         words: &[u32],
         result_words: usize,
-    ) -> Option<(Self, u64)> {
+    ) -> Option<(Self, [u64; 2])> {
         let mut pending = Self::default();
         pending.values = words.get(1..1 + result_words)?.to_vec();
-        let mut exporter = Exporter { program, pending, numbers: HashMap::new(), addresses: Vec::new() };
+        let mut exporter =
+            Exporter { program, pending, numbers: HashMap::new(), addresses: Vec::new(), settled: 0 };
         let entries = entries.chunks_exact(program.entry_words() as usize);
         for entry in entries.filter(|entry| entry[program.next_word()] != entry[program.next_word() + 1]) {
             exporter.export_entry(entry, words)?;
         }
         stamped.iter().for_each(|&address| _ = exporter.number_of(address));
+        for &Lent { loan, origin, link } in lent {
+            let destination = exporter.destination(origin, words)?;
+            exporter.pending.holes.push(Hole { loan, destination, link });
+        }
         exporter.export_frames(words)?;
-        Some((exporter.pending.compacted(), exporter.addresses.len() as u64))
+        Some((exporter.pending.compacted(), [exporter.addresses.len() as u64, exporter.settled]))
     }
 }
 
 impl<'a, B: Backend> Epochs<'a, B> {
-    /// Writes the joins and values of `work` to a GPU that has had no tasks, and returns the entries for the ready tasks.
+    /// Writes the joins and values of `work` to a GPU whose queues are as new, and returns the entries for the ready tasks.
     pub(super) fn import(&mut self, work: &Pending) -> Result<Store<'a>> {
         let (program, Pending { joins: frames, values, .. }) = (self.program, work);
         self.frames = Frames::new(program, &self.geometry, self.pacer.popped_fronts(), values.len() as u64);
@@ -210,7 +249,10 @@ impl<'a, B: Backend> Epochs<'a, B> {
         };
         let (mut store, watch) = (Store::new(program), self.options.watch());
         for stacked in work.depth_first(program)? {
-            let arguments = stacked.arguments(program, |join| importer.arguments[join]);
+            let arguments = stacked.arguments(program, |scope| match scope {
+                Scope::Join(join) => importer.arguments[join],
+                Scope::Outer(word) => 1 + word,
+            });
             for tasks in stacked.tasks.queued(program) {
                 let link = importer.link(&tasks, frames);
                 match stacked.join {
@@ -236,10 +278,48 @@ impl<'a, B: Backend> Epochs<'a, B> {
         Ok(store)
     }
 
-    /// All that is left of the run, once the submissions have settled. The interval can then only be finished.
+    /// Makes pending work of `tasks` that have been taken out of the queues. The joins of any forks stay, and wait for ever.
+    pub(super) fn lend(&mut self, tasks: Store<'a>, signals: &Signals) -> Result<Pending> {
+        let (program, mut offered) = (self.program, Pending::at(self.bucket));
+        if !program.has_frames() || tasks.tasks() == 0 {
+            return Ok(tasks.into_pending(self.bucket));
+        }
+        let words = match program.has_blocks() || program.has_cut_offs() {
+            true => self.backend.read(&[self.frames.used(&self.summary)])?,
+            false => Vec::new(),
+        };
+        let mut lend = |entry: &[u32]| {
+            let (origin @ [frame, port, _], (_, indices, arguments)) =
+                (origin(program, entry), program.tasks_of(entry, &words)?);
+            let link = if program.has_cut_offs() && !indices.is_empty() { arguments[0] } else { 0 };
+            let destination = match port {
+                layout::PORT_ROOT => Destination::Root(frame.wrapping_sub(1)),
+                _ if port & layout::PORT_FORK == 0 => Destination::Nowhere,
+                _ => {
+                    let loan = signals.lender.lend();
+                    self.lent.push(Lent { loan, origin, link: link & INSIDE_SCOPE });
+                    Destination::Loan(loan)
+                }
+            };
+            self.settled += u64::from(!add_tasks(program, &mut offered, (entry, &words), destination)?);
+            if link > INSIDE_SCOPE {
+                offered
+                    .ready
+                    .last_mut()?
+                    .learn(program, *words.get(((link & !INSIDE_SCOPE) + SCOPE_FLAGS) as usize)?);
+            }
+            Some(())
+        };
+        let lent = tasks.into_due().chunks_exact(program.entry_words() as usize).try_for_each(&mut lend);
+        lent.map(|()| offered)
+            .ok_or_else(|| Error::SelfCheck("a task names words that the frames do not have".into()))
+    }
+
+    /// All that is left of the run, once the submissions have settled. The queues must then be reset before they take more.
     pub(super) fn export(&mut self) -> Result<Pending> {
         let (program, results) = (self.program, self.frames.results());
-        if self.pending == 0 {
+        let (mut tasks, lent) = (self.take_strays(), std::mem::take(&mut self.lent));
+        if self.pending == 0 && tasks.tasks() == 0 {
             let mut finished = Pending::default();
             finished.values = match self.few_results.len() == results.1.len() {
                 true => self.few_results.clone(),
@@ -247,7 +327,9 @@ impl<'a, B: Backend> Epochs<'a, B> {
             };
             return Ok(finished);
         }
-        let (waiting, entries) = (self.frames.in_use(&self.summary), self.take_all()?.into_due());
+        let waiting = self.frames.in_use(&self.summary);
+        tasks.append(self.take_all()?);
+        let entries = tasks.into_due();
         let inboxes = self.geometry.inboxes();
         let words =
             self.backend.read(&[(Memory::Control, inboxes.clone()), self.frames.used(&self.summary)])?;
@@ -255,8 +337,11 @@ impl<'a, B: Backend> Epochs<'a, B> {
         let stamped = Vec::from_iter(
             cells.iter().filter(|&&cell| cell != 0).filter_map(|&word| self.frames.stamped_by(word)),
         );
-        match Pending::exported(program, (&entries, &stamped), words, results.1.len()) {
-            Some((pending, found)) if found == waiting && pending.fits(program) => Ok(pending),
+        match Pending::exported(program, (&entries, &stamped, &lent), words, results.1.len()) {
+            Some((pending, [found, settled])) if found == waiting && pending.fits(program) => {
+                self.settled += settled;
+                Ok(pending)
+            }
             _ => Err(Error::SelfCheck(format!("the tasks do not lead to the {waiting} joins that wait"))),
         }
     }

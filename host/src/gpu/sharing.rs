@@ -1,4 +1,4 @@
-//! Taking tasks and bounds out of a GPU between submissions, for other devices or for a snapshot.
+//! Taking tasks, bounds and writes out of a GPU between submissions, for other devices or for a snapshot.
 
 use std::time::Instant;
 
@@ -8,6 +8,9 @@ use super::backend::{Backend, Memory};
 use super::epochs::Epochs;
 use super::store::Store;
 use crate::Result;
+use crate::core::indexed;
+use crate::core::memory::{Replica, Twin};
+use crate::core::pending::Pending;
 use crate::core::signals::Signals;
 
 impl<'a, B: Backend> Epochs<'a, B> {
@@ -25,16 +28,17 @@ impl<'a, B: Backend> Epochs<'a, B> {
         Ok(())
     }
 
-    /// Offers the tasks of later buckets. It also keeps some of its oldest tasks in the pool, so that a device that
+    /// Offers the strays, and the tasks of later buckets. It also keeps some of its oldest tasks in the pool, so that a device that
     /// runs dry need not wait for a submission to end.
     pub(super) fn share(&mut self, signals: &Signals) -> Result<()> {
+        let mut offered = Pending::at(self.bucket);
         if self.program.has_buckets {
             let started = Instant::now();
             self.settle()?;
             self.pack([self.program.rings() - 1].into_iter(), layout::PACK_ALL)?;
             self.flows.store.release(self.bucket);
             let deferred = self.flows.store.take_later();
-            signals.offer(self.removed(deferred, started).into_pending(self.bucket));
+            offered.append(self.removed(deferred, started).into_pending(self.bucket));
         }
         if self.pending > 0 && !signals.pool_has_tasks.load(std::sync::atomic::Ordering::Relaxed) {
             self.donation = if signals.wants_tasks() {
@@ -42,25 +46,88 @@ impl<'a, B: Backend> Epochs<'a, B> {
             } else {
                 (self.donation * 3 / 4).max(2)
             };
-            signals.offer(self.donate()?.into_pending(self.bucket));
+            let donated = self.donate()?;
+            offered.append(self.lend(donated, signals)?);
+        }
+        if let Some(ring) = self.program.stray_ring() {
+            self.settle()?;
+            self.pack([ring].into_iter(), layout::PACK_ALL)?;
+            let strays = self.take_strays();
+            offered.append(self.lend(strays, signals)?);
+        }
+        if !(offered.is_empty() && offered.results.is_empty()) {
+            self.release()?;
+            signals.offer_from(Some(self.options.device_number as usize), offered);
         }
         Ok(())
     }
 
-    /// Half of what no worker holds, or else the oldest entries in the rings of some workers.
+    /// Half of what no worker holds, or else the oldest entries in the rings of some workers. Pinned tasks stay.
     fn donate(&mut self) -> Result<Store<'a>> {
+        let program = self.program;
+        let rings = (0..program.task_rings()).filter(|&ring| program.is_movable(ring));
+        let has_due = |epochs: &Self| rings.clone().any(|ring| epochs.flows.store.entries(ring) > 0);
+        if rings.clone().next().is_none() {
+            return Ok(Store::new(program));
+        }
         self.settle()?;
         let started = Instant::now();
-        if !self.flows.store.has_due() {
+        if !has_due(self) {
             self.flows.recall(&mut self.backend, &self.summary)?;
         }
-        let tasks = if self.flows.store.has_due() {
-            self.flows.store.take_half()
-        } else {
-            self.pack(0..self.program.task_rings(), self.donation)?;
-            std::mem::replace(&mut self.flows.store, Store::new(self.program))
-        };
+        let parts = if has_due(self) { 2 } else { self.pack(rings.clone(), self.donation).map(|()| 1)? };
+        let tasks = self.flows.store.take_part(rings, parts);
         Ok(self.removed(tasks, started))
+    }
+
+    pub(super) fn take_strays(&mut self) -> Store<'a> {
+        let mut strays = Store::new(self.program);
+        strays.insert(None, &std::mem::take(&mut self.flows.strays));
+        strays
+    }
+
+    /// Publishes what the GPU has written to the buffers that are merged.
+    pub(super) fn release(&mut self) -> Result<()> {
+        if self.replica.is_some() {
+            self.settle()?;
+        }
+        let has_run = std::mem::replace(&mut self.released_after, self.epochs) < self.epochs;
+        let (program, backend, started, mut bytes) = (self.program, &mut self.backend, Instant::now(), 0);
+        let read = |twin: &Twin| {
+            let (memory, output) = (
+                Memory::Variable(twin.binding),
+                program.indexed.iter().find(|output| output.binding == twin.binding),
+            );
+            let used = match output {
+                Some(output) => {
+                    indexed::words_for(output, backend.read(&[(memory, 0..1)])?[0].into()) as usize
+                }
+                None => twin.words.len(),
+            };
+            let words = backend.read(&[(memory, 0..used.min(backend.words(memory)))])?;
+            bytes += 4 * words.len() as u64;
+            Ok(words.into_iter())
+        };
+        self.replica.as_mut().filter(|_| has_run).map_or(Ok(()), |replica| replica.release(read))?;
+        self.trace_transfer("release", started, bytes);
+        Ok(())
+    }
+
+    /// Gives the GPU what the other devices have published. It holds no tasks.
+    pub(super) fn acquire(&mut self) -> Result<()> {
+        let (started, mut bytes) = (Instant::now(), 0);
+        for (twin, changed) in self.replica.iter_mut().flat_map(Replica::acquire) {
+            let memory = Memory::Variable(twin.binding);
+            if self.backend.words(memory) < twin.words.len() {
+                self.backend.grow(memory, twin.words.len())?;
+            }
+            if !changed.is_empty() {
+                bytes += 4 * changed.len() as u64;
+                self.backend.write(memory, changed.start, &twin.words[changed])?;
+            }
+        }
+        self.trace_transfer("acquire", started, bytes);
+        Ok(())
     }
 
     /// Empties every queue but the outputs'. The submissions have settled.

@@ -143,13 +143,15 @@ impl<'a> Store<'a> {
         (self.words, self.tasks) = (self.words + other.words, self.tasks + other.tasks);
     }
 
-    /// Removes every other entry that is due, which keeps the halves alike in age.
-    pub fn take_half(&mut self) -> Self {
-        let (due, mut part) =
-            (Vec::from_iter(self.due.iter_mut().flat_map(std::mem::take)), Self::new(self.program));
+    /// Removes one in every so many `parts` of the entries that are due in some `rings`, which keeps the parts alike in age.
+    pub fn take_part(&mut self, rings: impl Iterator<Item = u32>, parts: usize) -> Self {
+        let (due, mut part) = (
+            Vec::from_iter(rings.flat_map(|ring| std::mem::take(&mut self.due[ring as usize]))),
+            Self::new(self.program),
+        );
         (self.tasks, self.words) = (self.tasks - self.tasks_in(&due), self.words - due.len() as u64);
         for (number, entry) in due.chunks_exact(self.entry_words).enumerate() {
-            if number % 2 == 0 { part.insert(None, entry) } else { self.insert(None, entry) }
+            if number % parts == 0 { part.insert(None, entry) } else { self.insert(None, entry) }
         }
         part
     }

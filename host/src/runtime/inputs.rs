@@ -1,5 +1,6 @@
 //! What a run binds to its program's variables.
 
+use std::borrow::Cow;
 use std::marker::PhantomData;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
@@ -7,6 +8,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use bytemuck::Pod;
 use taskfront_shaders::{Binding, BindingKind, Program};
 
+use crate::core::memory::{Partition, Share};
 use crate::core::results::Results;
 use crate::core::{bindings, indexed};
 use crate::cpu::HostBuffer;
@@ -21,6 +23,8 @@ pub(super) enum Input<'a> {
     Resource(Bindable),
     /// If the variable is writable, the report has what became of it.
     Data(Box<dyn AsRef<[u8]> + Send + Sync + 'a>),
+    /// This rank's part of a partitioned buffer that has so many elements.
+    Part(u32, Box<dyn AsRef<[u8]> + Send + Sync + 'a>),
     ReadOnly(&'a [u8]),
     /// Data that tasks only read, and that is no part of the run's identity.
     Auxiliary(&'a [u8]),
@@ -28,6 +32,8 @@ pub(super) enum Input<'a> {
     Made(Box<Maker<'a>>),
     /// The runtime's own buffer for an output that returns an index.
     Records,
+    /// Its uniform that says what a device owns.
+    Parts,
 }
 
 /// Gives the bytes of a `D` that holds elements of type `E`.
@@ -42,7 +48,7 @@ impl<D: AsRef<[E]>, E: Pod> AsRef<[u8]> for Bytes<D, E> {
 impl Input<'_> {
     fn bytes(&self) -> Option<&[u8]> {
         match self {
-            Self::Data(data) => Some((**data).as_ref()),
+            Self::Data(data) | Self::Part(_, data) => Some((**data).as_ref()),
             Self::ReadOnly(bytes) | Self::Auxiliary(bytes) => Some(bytes),
             Self::Records => Some(bytemuck::cast_slice(&indexed::EMPTY)),
             _ => None,
@@ -51,16 +57,32 @@ impl Input<'_> {
 }
 
 /// An input for each of a program's variables, in their order.
-pub(super) struct Inputs<'a>(Vec<(&'a Binding, &'a Input<'a>)>);
+pub(super) struct Inputs<'a>(Vec<(&'a Binding, &'a Input<'a>)>, &'a Program);
+
+/// `bytes` as words. They are not copied if they are whole and aligned.
+fn words(bytes: &[u8]) -> Cow<'_, [u32]> {
+    bytemuck::try_cast_slice(bytes).map_or_else(|_| bytemuck::pod_collect_to_vec(bytes).into(), Into::into)
+}
 
 impl<'a> Inputs<'a> {
     pub fn new(program: &'a Program, bound: &'a [(String, Input<'a>)]) -> Result<Self> {
         let given = bindings::in_order(program, bound)?
             .into_iter()
+            .chain(program.is_partitioned().then_some(const { &Input::Parts }))
             .chain(std::iter::repeat(const { &Input::Records }));
         let inputs = Vec::from_iter(program.bindings.iter().zip(given));
-        for (Binding { name, kind, min_bytes, has_wide_atomics, .. }, input) in &inputs {
+        for (binding @ Binding { name, kind, min_bytes, has_wide_atomics, .. }, input) in &inputs {
             let problem = match (input, kind) {
+                (Input::Part(..), _) if !binding.is_partitioned() => {
+                    format!("`{name}` has no `@partition`, so it must be bound whole")
+                }
+                (Input::Made(_) | Input::Resource(_), _)
+                    if binding.is_partitioned() && program.is_partitioned() =>
+                {
+                    format!(
+                        "`{name}` is partitioned, so it must be on the host: use `bind_data` or `bind_part`"
+                    )
+                }
                 (Input::ReadOnly(_) | Input::Auxiliary(_) | Input::Made(_), BindingKind::Writable) => {
                     format!("`{name}` is writable: use `bind_writable`")
                 }
@@ -80,6 +102,9 @@ impl<'a> Inputs<'a> {
                 _ => {
                     let bytes = match input {
                         Input::Cells(cells) => size_of_val(*cells) as u64,
+                        Input::Part(length, _) => {
+                            u64::from(*length) * u64::from(binding.stride().unwrap_or(0))
+                        }
                         _ => input.bytes().map_or(u64::MAX, |bytes| bytes.len().next_multiple_of(4) as u64),
                     };
                     bindings::check_size(format_args!("the buffer bound to `{name}`"), bytes, *min_bytes)?;
@@ -88,7 +113,92 @@ impl<'a> Inputs<'a> {
             };
             return Err(Error::Invalid(problem));
         }
-        Ok(Self(inputs))
+        Ok(Self(inputs, program))
+    }
+
+    /// The words that are bound to the variable at this `place`, if they are on the host.
+    fn words_of(&self, place: usize) -> Option<Cow<'a, [u32]>> {
+        match self.0[place].1 {
+            Input::Cells(cells) => Some(cells.iter().map(|cell| cell.load(Relaxed)).collect()),
+            other => other.bytes().map(words),
+        }
+    }
+
+    /// The buffers that have owners, if the run `needs` those. Fails unless each part that is bound is that of this `rank`.
+    pub fn partitions(&self, needs: bool, (rank, ranks): (u32, u32)) -> Result<Vec<Partition<'a>>> {
+        let is_preferred = |place| {
+            self.1.tasks.iter().any(|task| task.affinity.is_some_and(|affinity| affinity.binding == place))
+        };
+        let offsets = |name: &str| {
+            let found = self
+                .0
+                .iter()
+                .position(|(binding, _)| binding.name == name)
+                .and_then(|place| self.words_of(place));
+            found.ok_or_else(|| {
+                Error::Invalid(format!(
+                    "`{name}` has the offsets of a partitioned buffer, so it must be on the host"
+                ))
+            })
+        };
+        let mut partitions = Vec::new();
+        for (place, &(binding, input)) in self.0.iter().enumerate() {
+            let (stride, bytes) =
+                (binding.stride().unwrap_or(1) as usize, input.bytes().map_or(0, <[u8]>::len));
+            let size = match input {
+                Input::Part(length, _) => (*length, false),
+                _ if !(needs && (binding.is_partitioned() || is_preferred(place))) => continue,
+                Input::Cells(cells) => ((size_of_val(*cells) / stride) as u32, true),
+                _ => (
+                    u32::try_from(bytes / stride).map_err(|_| {
+                        Error::Unsupported(format!("`{}` has too many elements", binding.name))
+                    })?,
+                    true,
+                ),
+            };
+            let partition = Partition::new((place, binding), size, offsets)?;
+            let owned = partition.part_of(rank, ranks).count();
+            if !partition.is_whole && bytes != owned * stride {
+                let name = &binding.name;
+                return Err(Error::Invalid(format!(
+                    "this rank owns {owned} elements of `{name}`, which take {} bytes, but it has bound {bytes}",
+                    owned * stride
+                )));
+            }
+            partitions.push(partition);
+        }
+        Ok(partitions)
+    }
+
+    /// The sum of the digests of this `rank`'s parts, where those belong to the run's identity.
+    pub fn digest_of_parts(&self, partitions: &[Partition], (rank, ranks): (u32, u32)) -> u64 {
+        let is_counted = |partition: &&Partition| matches!(self.0[partition.binding], (binding, input) if binding.is_partitioned() && !matches!(input, Input::Auxiliary(_)));
+        let digests = partitions
+            .iter()
+            .filter(is_counted)
+            .filter_map(|partition| Some(partition.digest(&self.words_of(partition.binding)?, rank, ranks)));
+        digests.fold(0, u64::wrapping_add)
+    }
+
+    /// What a device with these `shares` has of the variable at this `place`, if that is not all that is bound to it. Tasks only read it.
+    fn own_words(&self, place: usize, shares: &[Option<Share>]) -> Option<Cow<'a, [u32]>> {
+        let (binding, input) = self.0[place];
+        if let Input::Parts = input {
+            let parts = self.1.partitions().filter_map(|(place, _)| shares[place]);
+            return Some(parts.flat_map(|share| share.of_whole.words()).collect());
+        }
+        let share = (*shares.get(place)?)
+            .filter(|_| self.1.is_partitioned() && binding.is_partitioned() && !binding.kind.is_written())?;
+        let (part, element) = (
+            if let Input::Part(..) = input { share.of_rank } else { share.of_whole },
+            binding.stride()? as usize / 4,
+        );
+        // Nothing can be bound to less than one element.
+        Some(if part.count() == 0 {
+            vec![0; element].into()
+        } else {
+            part.select(self.words_of(place)?, element)
+        })
     }
 
     /// A variable whose input belongs to one GPU.
@@ -103,7 +213,11 @@ impl<'a> Inputs<'a> {
     pub fn constants(&self) -> Vec<&[u8]> {
         self.0
             .iter()
-            .filter(|(binding, input)| !binding.kind.is_written() && !matches!(input, Input::Auxiliary(_)))
+            .filter(|(binding, input)| {
+                !(binding.kind.is_written()
+                    || binding.is_partitioned()
+                    || matches!(input, Input::Auxiliary(_)))
+            })
             .filter_map(|(_, input)| input.bytes())
             .collect()
     }
@@ -127,11 +241,20 @@ impl<'a> Inputs<'a> {
         self.0.iter().filter_map(cells).collect()
     }
 
+    /// Those that the CPU works on in place. It has only a part of a partitioned one.
+    pub fn cells_in_place(&self) -> Vec<(&'a str, &'a [AtomicU32])> {
+        let is_split = |name: &str| {
+            self.1.is_partitioned() && self.1.partitions().any(|(_, binding)| binding.name == name)
+        };
+        self.cells().into_iter().filter(|(name, _)| !is_split(name)).collect()
+    }
+
     /// Fails unless the CPU can have every input.
     pub fn check_for_cpu(&self) -> Result<()> {
         for (Binding { name, .. }, input) in &self.0 {
             let bytes = match input {
                 Input::Cells(cells) => size_of_val(*cells),
+                Input::Parts => 0,
                 _ => input.bytes().map(<[u8]>::len).ok_or_else(|| {
                     Error::Invalid(format!(
                         "`{name}` is bound to a GPU's resource, which the CPU cannot have: use `bind_data`"
@@ -147,25 +270,37 @@ impl<'a> Inputs<'a> {
         Ok(())
     }
 
-    /// What the CPU has for each variable. Data that it only reads is not copied, if it is made of whole, aligned words.
-    pub fn on_cpu(&self) -> Vec<HostBuffer<'a>> {
-        let buffer =
-            |&(binding, input): &(&Binding, &'a Input)| match (input, input.bytes().unwrap_or_default()) {
-                (Input::Cells(cells), _) => HostBuffer::Cells(cells),
-                _ if binding.kind == BindingKind::Writable => HostBuffer::Saved,
-                (_, bytes) => HostBuffer::ReadOnly(
-                    bytemuck::try_cast_slice(bytes)
-                        .map_or_else(|_| bytemuck::pod_collect_to_vec(bytes).into(), Into::into),
-                ),
-            };
-        self.0.iter().map(buffer).collect()
+    /// What the CPU has for each variable, if it has these `shares`.
+    pub fn on_cpu(&self, shares: &[Option<Share>]) -> Vec<HostBuffer<'a>> {
+        let buffer = |(place, &(binding, input)): (usize, &(&Binding, &'a Input))| match input {
+            Input::Cells(cells) if !(self.1.is_partitioned() && binding.is_partitioned()) => {
+                HostBuffer::Cells(cells)
+            }
+            _ if binding.kind == BindingKind::Writable => HostBuffer::Saved,
+            _ => HostBuffer::ReadOnly(
+                self.own_words(place, shares).or_else(|| self.words_of(place)).unwrap_or_default(),
+            ),
+        };
+        self.0.iter().enumerate().map(buffer).collect()
     }
 
-    /// What to bind on `gpu`, where the writable buffers start as in `results`. Also says whether anything was uploaded.
-    pub fn on_gpu(&self, gpu: &Gpu, results: &Results) -> Result<(Vec<Bindable>, bool)> {
-        let make = |&(binding, input): &(&Binding, &Input)| {
-            let saved = results.buffers.iter().find(|(name, _)| *name == binding.name);
-            let bytes = saved.map(|(_, words)| bytemuck::cast_slice(words)).or(input.bytes());
+    /// What to bind on `gpu`, which has these `shares`, where the writable buffers start as in `results`. Also says whether anything was uploaded.
+    pub fn on_gpu(
+        &self,
+        gpu: &Gpu,
+        results: &Results,
+        shares: &[Option<Share>],
+    ) -> Result<(Vec<Bindable>, bool)> {
+        let make = |(place, &(binding, input)): (usize, &(&Binding, &Input))| {
+            let (own, saved) = (
+                self.own_words(place, shares),
+                results.buffers.iter().find(|(name, _)| *name == binding.name),
+            );
+            let bytes = own
+                .as_deref()
+                .or(saved.map(|(_, words)| &words[..]))
+                .map(bytemuck::cast_slice)
+                .or(input.bytes());
             let resource = match input {
                 Input::Resource(resource) => Ok(resource.clone()),
                 Input::Made(make) => make(gpu),
@@ -178,6 +313,6 @@ impl<'a> Inputs<'a> {
             resource.check(gpu, binding).map(|()| resource)
         };
         let has_uploads = self.0.iter().any(|(_, input)| !matches!(input, Input::Resource(_)));
-        Ok((self.0.iter().map(make).collect::<Result<_>>()?, has_uploads))
+        Ok((self.0.iter().enumerate().map(make).collect::<Result<_>>()?, has_uploads))
     }
 }

@@ -22,6 +22,8 @@ struct Compiled {
     runtime: Runtime,
     gpus: OnceLock<Result<Vec<GpuProgram>>>,
     cpu: OnceLock<Result<Executable>>,
+    /// Its form for devices that each hold a part of a partitioned buffer, if it has one of those.
+    partitioned: OnceLock<Option<Result<Program>>>,
 }
 
 impl Program {
@@ -30,7 +32,7 @@ impl Program {
         runtime: Runtime,
         gpus: OnceLock<Result<Vec<GpuProgram>>>,
     ) -> Self {
-        Self(Arc::new(Compiled { parsed, runtime, gpus, cpu: OnceLock::new() }))
+        Self(Arc::new(Compiled { parsed, runtime, gpus, cpu: OnceLock::new(), partitioned: OnceLock::new() }))
     }
 
     /// This program on another `runtime`, for whose `gpus` it has been compiled already.
@@ -91,6 +93,28 @@ impl Program {
             Refusal::Unsupported(reason) => Error::Unsupported(reason),
         };
         self.0.cpu.get_or_init(|| compiled().map_err(explained)).as_ref().map_err(Error::clone)
+    }
+
+    /// The form of it that shares a run, or that a checkpoint is of. That is itself unless it has a partitioned buffer.
+    pub(super) fn shareable(&self) -> Result<Self> {
+        let compile = |parsed: Result<_, _>| {
+            let parsed = Arc::new(parsed?);
+            let gpus = self
+                .gpus()
+                .iter()
+                .map(|compiled| compiled.for_program(&parsed))
+                .collect::<Result<Vec<_>>>()?;
+            Ok(Self::new(
+                parsed,
+                self.runtime().clone(),
+                if gpus.is_empty() { OnceLock::new() } else { Ok(gpus).into() },
+            ))
+        };
+        self.0
+            .partitioned
+            .get_or_init(|| self.parsed().partitioned().map(compile))
+            .clone()
+            .unwrap_or_else(|| Ok(self.clone()))
     }
 
     pub(super) fn compiled_gpus(&self) -> Result<&[GpuProgram]> {

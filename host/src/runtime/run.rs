@@ -6,12 +6,13 @@ use std::ops::Deref;
 use std::sync::atomic::AtomicU32;
 
 use bytemuck::Pod;
-use taskfront_shaders::{Binding, Values};
+use taskfront_shaders::{Binding, Sharing, Values};
 
 use super::Program;
 use super::inputs::{Bytes, Input, Inputs};
 use crate::core::checkpoint::Identity;
 use crate::core::device::{AnyDevice, Device};
+use crate::core::memory::{Partition, Share};
 use crate::core::results::Results;
 use crate::core::roots::Roots;
 use crate::core::run_loop;
@@ -50,6 +51,15 @@ pub struct BorrowingRun<'a, T = ()> {
     pub(crate) is_on_cpu: Option<bool>,
 }
 
+/// What a run that can start has.
+struct Checked<'a> {
+    roots: Roots,
+    inputs: Inputs<'a>,
+    partitions: Vec<Partition<'a>>,
+    /// The part that the CPU takes in it.
+    cpu_role: Option<Role>,
+}
+
 impl<'a, T> BorrowingRun<'a, T> {
     pub(super) fn new(
         program: &Program,
@@ -79,6 +89,18 @@ impl<'a, T> BorrowingRun<'a, T> {
     /// of the `bind` methods. If tasks write to the buffer, [the report](crate::run::Results::buffer) has the outcome.
     pub fn bind_data<E: Pod>(self, name: &str, data: impl AsRef<[E]> + Send + Sync + 'a) -> Self {
         self.with_input(name, Input::Data(Box::new(Bytes(data, PhantomData))))
+    }
+
+    /// Gives a partitioned buffer, which has so many `elements` in all, only those that this rank owns, in their order.
+    /// [`Cluster::block`](crate::run::Cluster::block) and [`Cluster::rows`](crate::run::Cluster::rows) say which those are. If tasks write to the
+    /// buffer, the report has the same part.
+    pub fn bind_part<E: Pod>(
+        self,
+        name: &str,
+        elements: u32,
+        data: impl AsRef<[E]> + Send + Sync + 'a,
+    ) -> Self {
+        self.with_input(name, Input::Part(elements, Box::new(Bytes(data, PhantomData))))
     }
 
     /// Gives a buffer that tasks only read some contents that are no part of the run's identity in a checkpoint. That suits
@@ -140,20 +162,24 @@ impl<'a, T> BorrowingRun<'a, T> {
     pub fn wait(mut self) -> Result<Report<T>> {
         let (start, mut added) =
             (std::mem::replace(&mut self.start, Err(Error::Cancelled)), std::mem::take(&mut self.devices));
+        let start = start.and_then(|start| self.choose_form(added.len()).map(|()| start));
         let (parsed, runtime) = (&**self.program.parsed(), self.program.runtime());
         let checked = start.and_then(|start| self.check(start, added.len()));
-        let (roots, inputs, cpu_role) = checked.map_err(|error| run_loop::abandon(error, &self.options))?;
+        let Checked { roots, inputs, partitions, cpu_role } =
+            checked.map_err(|error| run_loop::abandon(error, &self.options))?;
 
         let (result, count) = (&parsed.tasks[roots.task].result, roots.count() as usize);
-        let (bind, executor) =
-            (|gpu: &Gpu, results: &Results| inputs.on_gpu(gpu, results), || runtime.executor());
+        let bind =
+            |gpu: &Gpu, results: &Results, shares: &[Option<Share>]| inputs.on_gpu(gpu, results, shares);
+        let (bind_on_cpu, executor) =
+            (|shares: &[Option<Share>]| inputs.on_cpu(shares), || runtime.executor());
         let compiled =
             if self.leaves_gpus_out(cpu_role == Some(Role::Active)) { &[] } else { self.program.gpus() };
         let mut gpus = Vec::from_iter(compiled.iter().map(|gpu| GpuDevice::new(gpu, parsed, &bind)));
         let executable = || self.program.executable();
         let form =
-            || self.cpu_form.as_deref().map_or_else(|| Form::Wgsl(&executable, inputs.on_cpu()), Form::Tree);
-        let mut cpu = cpu_role.map(|_| CpuDevice::new(parsed, form(), &executor, inputs.cells()));
+            || self.cpu_form.as_deref().map_or_else(|| Form::Wgsl(&executable, &bind_on_cpu), Form::Tree);
+        let mut cpu = cpu_role.map(|_| CpuDevice::new(parsed, form(), &executor, inputs.cells_in_place()));
         let can_roll_back =
             runtime.rolls_back && inputs.tied_to_a_gpu().is_none() && gpus.len() + added.len() > 0;
         let all = gpus.iter_mut().map(|gpu| gpu as &mut (dyn AnyDevice + Send));
@@ -163,7 +189,8 @@ impl<'a, T> BorrowingRun<'a, T> {
 
         let devices = Devices { all: all.collect(), cpu: cpu_role, can_roll_back };
         let is_on_cpu_alone = devices.all.len() == 1 && cpu_role.is_some();
-        let ended = run_loop::wait(self.plan(roots, &inputs, is_on_cpu_alone), &self.options, devices);
+        let ended =
+            run_loop::wait(self.plan(roots, (&inputs, &partitions), is_on_cpu_alone), &self.options, devices);
         let mut report = ended.map_err(|mut error| {
             if let Error::InTask(failure) = &mut error {
                 failure.results.collect_indexed(parsed);
@@ -171,14 +198,42 @@ impl<'a, T> BorrowingRun<'a, T> {
             if runtime.names_tasks { error } else { error.into_released() }
         })?;
         report.collect_indexed(parsed);
+        let is_cache = |name: &str| {
+            parsed.bindings.iter().any(|binding| binding.name == name && binding.sharing == Sharing::Cache)
+        };
+        report.buffers.retain(|(name, _)| !is_cache(name));
         let cells = inputs.cells();
         cpu::store_cells(&cells, &report);
         report.buffers.retain(|(name, _)| cells.iter().all(|(other, _)| other != name));
         Ok(report.map(|words| (self.value)(result.unpack_all(&words), count, result)))
     }
 
-    /// Fails unless the run can start, with this many devices `added`. Also says what part the CPU takes in it.
-    fn check(&self, start: Start, added: usize) -> Result<(Roots, Inputs<'_>, Option<Role>)> {
+    /// Whether a checkpoint or another rank must know the run.
+    fn is_known_elsewhere(&self) -> bool {
+        self.options.checkpoint.is_some() || self.options.resume.is_some() || self.options.peers().is_some()
+    }
+
+    /// This rank's number, and how many there are.
+    fn rank(&self) -> (u32, u32) {
+        self.options.peers().map_or((0, 1), |cluster| (cluster.rank(), cluster.ranks()))
+    }
+
+    /// Turns to the program's shareable form, unless the run is for one device from start to end. It has this many devices `added`.
+    fn choose_form(&mut self, added: usize) -> Result<()> {
+        let runtime = self.program.runtime();
+        let own = if self.is_on_cpu.is_some() || runtime.picks_devices {
+            1
+        } else {
+            self.program.gpus().len() + usize::from(runtime.executor.is_some())
+        };
+        if own + added > 1 || self.is_known_elsewhere() {
+            self.program = self.program.shareable()?;
+        }
+        Ok(())
+    }
+
+    /// Fails unless the run can start, with this many devices `added`.
+    fn check(&self, start: Start, added: usize) -> Result<Checked<'_>> {
         let (program, invalid) = (&self.program, |problem: String| Err(Error::Invalid(problem)));
         let (runtime, inputs) = (program.runtime(), Inputs::new(program.parsed(), &self.inputs)?);
         let tied = inputs.tied_to_a_gpu();
@@ -204,6 +259,19 @@ impl<'a, T> BorrowingRun<'a, T> {
         } else if is_shared {
             program.can_share()?;
         }
+        let is_private = |binding: &&Binding| {
+            binding.is_partitioned() || (binding.kind.is_written() && binding.sharing != Sharing::Cache)
+        };
+        if let Some(binding) =
+            program.parsed().bindings.iter().find(is_private).filter(|_| is_shared && added > 0)
+        {
+            let what = if program.parsed().indexed.is_empty() {
+                format!("`{}`", binding.name)
+            } else {
+                "buffers or indexed records".into()
+            };
+            return invalid(format!("a device that a run adds cannot share {what} with others"));
+        }
         let is_saved = self.options.checkpoint.is_some() || self.options.resume.is_some();
         if let Some(name) = tied.filter(|_| is_shared || is_saved || gpus == 0) {
             return invalid(format!(
@@ -215,23 +283,28 @@ impl<'a, T> BorrowingRun<'a, T> {
             true => compile_for_cpu().and(fits_cpu).map(|()| Some(Role::Active))?,
             false => fits_cpu.ok().map(|()| Role::Standby),
         };
-        Ok((start.into_host(|| program.first_gpu())?, inputs, role))
+        let partitions = inputs.partitions(is_shared || program.parsed().is_partitioned(), self.rank())?;
+        Ok(Checked { roots: start.into_host(|| program.first_gpu())?, inputs, partitions, cpu_role: role })
     }
 
     fn leaves_gpus_out(&self, has_cpu: bool) -> bool {
         has_cpu && (self.program.runtime().picks_devices || self.is_on_cpu.is_some())
     }
 
-    fn plan(&self, roots: Roots, inputs: &Inputs, is_on_cpu_alone: bool) -> Result<Plan<'_>> {
+    fn plan<'p>(
+        &'p self,
+        roots: Roots,
+        (inputs, partitions): (&Inputs, &'p [Partition<'p>]),
+        is_on_cpu_alone: bool,
+    ) -> Result<Plan<'p>> {
         let (parsed, options) = (&**self.program.parsed(), &self.options);
-        let mut plan = Plan::new(parsed, roots, options)?;
-        let is_known_elsewhere =
-            options.checkpoint.is_some() || options.resume.is_some() || options.peers().is_some();
+        let (mut plan, is_known_elsewhere) =
+            (Plan { partitions, ..Plan::new(parsed, roots, options)? }, self.is_known_elsewhere());
         plan.first.results.buffers = inputs.writable_buffers(is_on_cpu_alone && !is_known_elsewhere);
         if is_known_elsewhere {
             plan.identity = Some((
                 Identity::new(parsed, self.name.as_deref(), &plan.first, &inputs.constants(), options),
-                parsed,
+                inputs.digest_of_parts(partitions, self.rank()),
             ));
         }
         Ok(plan)
@@ -245,7 +318,7 @@ impl<'a, T> BorrowingRun<'a, T> {
                 "nothing would read `{name}` back in this run: bind a wgpu buffer to it"
             )));
         }
-        Ok(inputs.on_gpu(gpu, &Results::default())?.0)
+        Ok(inputs.on_gpu(gpu, &Results::default(), &[])?.0)
     }
 
     /// The variables that are bound to wgpu buffers, with those.

@@ -4,7 +4,8 @@ use std::fmt::Write;
 
 use super::{CANCELLED, FUEL_PARAMETER, Layout, Table, entry_point};
 use crate::layout::{
-    FAULT_ASSERTION, FAULT_BITS, FAULT_DIVISION, FAULT_FUEL, FAULT_INDEX, FAULT_SPAWNS, FAULT_TASK,
+    FAULT_ASSERTION, FAULT_BITS, FAULT_DIVISION, FAULT_FUEL, FAULT_INDEX, FAULT_OWNER, FAULT_SPAWNS,
+    FAULT_TASK,
 };
 use crate::program::supplied::{
     bound_function, emit_name, ending, fork_name, join_name, list, parameters, print_signature, queued_words,
@@ -69,6 +70,14 @@ impl Writer<'_> {
         );
         let code = self.push(Table::Failures, ["code".into(), "0u".into()]);
         self.function("tf_fail(line: u32, code: u32)", code + &trap(FAULT_TASK, "line", "~0u"));
+        if self.program.is_partitioned() {
+            let stray =
+                self.push(Table::Failures, ["index".into(), "0u".into()]) + &trap(FAULT_OWNER, "line", "~0u");
+            self.function(
+                "tf_check_owner(line: u32, is_owned: bool, index: u32)",
+                format!("if !is_owned {{ {stray} }}"),
+            );
+        }
         if self.program.is_checked() {
             let stray = self.push(Table::Failures, ["index".into(), "length".into()])
                 + &trap(FAULT_INDEX, "line", "~0u");

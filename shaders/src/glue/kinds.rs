@@ -5,6 +5,7 @@ use std::fmt::Write;
 use super::arguments::{filled, given, new_entry};
 use super::calls::{forking, joining};
 use crate::layout::RING_BITS;
+use crate::program::owns_name;
 use crate::program::supplied::{list, unpacked, words};
 use crate::unroll::Unrolling;
 use crate::{CutOffRole, Program};
@@ -78,6 +79,7 @@ fn run(program: &Program, kind: usize, unrolling: &Unrolling) -> String {
     }
     body += &unpacked(&task.arguments, ty, given.iter().cloned());
     body += &beginning(program, &format!("tf_index * {}u", task.result.words()));
+    body += &straying(program, kind, &given);
     let arguments = (0..task.arguments.types.len()).map(|number| format!("tf_a{number}"));
     let arguments = list(arguments.chain(task.is_range.then(|| "tf_index".into())));
     let may_run = program.has_cut_offs().then(|| entering(program, task.cut_off, &given));
@@ -86,6 +88,30 @@ fn run(program: &Program, kind: usize, unrolling: &Unrolling) -> String {
         body += &stores(&words(&task.result, 'r'));
     }
     format!("fn tf_run{kind}(tf_given: tf_Entry, tf_index: u32) {{\n{body}}}\n\n")
+}
+
+/// Sends a task of this `kind`, which has these `words`, to the host if another device owns its element. Its result is still to come.
+fn straying(program: &Program, kind: usize, words: &[String]) -> String {
+    let Some((affinity, ring)) = program.tasks[kind].pinned().zip(program.stray_ring()) else {
+        return String::new();
+    };
+    let index = program.stray_index_word(kind).map(|word| format!("tf_entry.w{word} = tf_index; "));
+    let waiting = program.has_frames().then_some("tf_has_joined = true; ");
+    let block = program.is_large(kind as u32).then_some("tf_own_block = vec2u(); ");
+    format!(
+        "    if !{}({}) {{
+        var tf_entry = tf_given;
+        tf_entry.next = 0u; tf_entry.end = 1u; tf_entry.kind = {}u; {}{}{}
+        tf_stage(tf_entry);
+        return;
+    }}\n",
+        owns_name(&program.bindings[affinity.binding].name),
+        affinity.word.map_or("tf_index", |word| &words[word]),
+        ring | (kind as u32) << RING_BITS,
+        index.unwrap_or_default(),
+        waiting.unwrap_or_default(),
+        block.unwrap_or_default(),
+    )
 }
 
 /// Gives `tf_entry` a block of its own, with these `words`.

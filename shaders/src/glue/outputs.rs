@@ -30,7 +30,7 @@ pub(super) fn generate(program: &Program) -> String {
 /// Only a read-modify-write is sure to see the newest count.
 fn room_for_records(program: &Program) -> String {
     let fits = |buffer: String| {
-        format!(" & (atomicAdd(&{buffer}.count, 0u) + more <= arrayLength(&{buffer}.words))")
+        format!(" & (atomicAdd(&{buffer}.count, 0u) + more * {buffer}.step <= arrayLength(&{buffer}.words))")
     };
     let all: String = (0..program.indexed.len()).map(buffer_name).map(fits).collect();
     format!("fn tf_have_room_for(more: u32) -> bool {{\n    return true{all};\n}}\n\n")

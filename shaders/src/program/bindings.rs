@@ -3,6 +3,7 @@
 use naga::valid::ModuleInfo;
 use naga::{AddressSpace, ImageClass, ImageDimension, Module, StorageAccess, TypeInner};
 
+use super::Sharing;
 use crate::ir::offset;
 use crate::{CompileError, Shape, Source};
 
@@ -17,6 +18,10 @@ pub struct Binding {
     pub min_bytes: u32,
     /// Of a buffer.
     pub shape: Option<Shape>,
+    /// How the devices that share a run hold it.
+    pub sharing: Sharing,
+    /// Whether it has atomics.
+    pub has_atomics: bool,
     /// Whether it has atomics of 64 bits, for which the CPU needs it aligned.
     pub has_wide_atomics: bool,
 }
@@ -63,12 +68,13 @@ impl BindingKind {
     }
 }
 
-fn has_wide_atomics(module: &Module, ty: &TypeInner) -> bool {
-    let within = |ty: naga::Handle<naga::Type>| has_wide_atomics(module, &module.types[ty].inner);
+/// Whether `ty` has atomics of at least so many `bytes`.
+fn has_atomics(module: &Module, ty: &TypeInner, bytes: u8) -> bool {
+    let within = |ty: naga::Handle<naga::Type>| has_atomics(module, &module.types[ty].inner, bytes);
     match ty {
         TypeInner::Array { base, .. } => within(*base),
         TypeInner::Struct { members, .. } => members.iter().any(|member| within(member.ty)),
-        other => matches!(other, TypeInner::Atomic(scalar) if scalar.width == 8),
+        other => matches!(other, TypeInner::Atomic(scalar) if scalar.width >= bytes),
     }
 }
 
@@ -120,13 +126,16 @@ pub(super) fn read(
             kind,
             min_bytes: ty.try_size(module.to_ctx()).unwrap_or(u32::MAX),
             shape: Shape::of(module, global.ty),
-            has_wide_atomics: has_wide_atomics(module, ty),
+            sharing: Sharing::Replicated,
+            has_atomics: has_atomics(module, ty, 4),
+            has_wide_atomics: has_atomics(module, ty, 8),
         })
     };
     let mut all = module.global_variables.iter().map(binding).collect::<Result<Vec<_>, _>>()?;
     // The runtime's own come last, in the order of their numbers.
     all.sort_by_key(|binding| {
-        binding.name.strip_prefix("tf_records").and_then(|number| number.parse::<usize>().ok())
+        let records = binding.name.strip_prefix("tf_records").and_then(|number| number.parse::<usize>().ok());
+        (binding.name.starts_with(super::supplied::PREFIX), records)
     });
     Ok(all)
 }

@@ -1,4 +1,4 @@
-//! Finds the calls that cannot be inlined: those of a task that reaches recursion, a fork or a join.
+//! Finds the calls that cannot be inlined: those of a task that reaches recursion, a fork or a join, or that may run on another device.
 //!
 //! naga refuses recursion as it parses, so each such call goes to a stand-in. That has a name of the same length as its task's,
 //! which leaves every offset in the text as it was.
@@ -59,6 +59,7 @@ impl Calls {
         source: &Source,
         declarations: &[Declaration],
         tasks: &[Task],
+        is_pinned: impl Fn(&str) -> bool,
     ) -> Result<Self, CompileError> {
         let [has_wait_forks, has_assert] =
             [WAIT_FORKS, ASSERT].map(|name| declarations.iter().all(|declared| declared.name.text != name));
@@ -74,7 +75,9 @@ impl Calls {
             let task = name.text.strip_prefix("fork_").or(name.text.strip_prefix("join_"));
             task.and_then(task_named).is_some() || (has_wait_forks && name.text == WAIT_FORKS)
         };
-        let waits = graph.peeled(|function| !called_by(functions[function]).any(forks));
+        let waits = graph.peeled(|function| {
+            !(called_by(functions[function]).any(forks) || is_pinned(functions[function].name.text))
+        });
         let is_queued =
             |function: usize| waits[function] && task_named(functions[function].name.text).is_some();
 
@@ -100,6 +103,7 @@ impl Calls {
         // A share of a cut-off has its range's own code in it, unless that has a join.
         let is_inlined = |caller: &Declaration, name: Token| {
             cut_offs::role_of(caller.name.text) == Some((CutOffRole::Share, name.text))
+                && !is_pinned(name.text)
                 && !called_by(functions[numbers[name.text]])
                     .any(|called| called.text.strip_prefix("join_").and_then(task_named).is_some())
         };

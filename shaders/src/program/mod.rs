@@ -4,6 +4,7 @@ mod bindings;
 mod calls;
 mod costs;
 mod joins;
+mod locality;
 mod names;
 mod parts;
 mod read;
@@ -20,10 +21,12 @@ pub(crate) mod wide_types;
 pub use bindings::{Binding, BindingKind};
 pub(crate) use costs::{Cost, Operations};
 pub(crate) use joins::Join;
+pub use locality::{Affinity, Scheme, Sharing};
 pub use rewrite::cut_offs::CutOffRole;
 pub(crate) use rewrite::cut_offs::SHARE_START;
 pub use rewrite::indexed::IndexedOutput;
 pub(crate) use rewrite::indexed::buffer_name;
+pub(crate) use rewrite::partitions::owns_name;
 pub use rewrite::prints::Print;
 pub use roles::{Operation, Output, Reduction, Task, Width};
 pub use values::Values;
@@ -135,6 +138,7 @@ impl Program {
             task.most_spawns
                 + forks.unwrap_or(0).max(self.can_be_awaited(number).into())
                 + 2 * u32::from(self.halves_itself(number))
+                + u32::from(self.halves_itself(number) && task.pinned().is_some())
         };
         let most = self
             .tasks
@@ -208,7 +212,7 @@ impl Program {
             Err(self
                 .source
                 .error("a program that defers tasks to buckets cannot have results, joins or waits"))
-        } else if self.declared_tasks().len() + self.forked_ranges.len() + self.outputs.len()
+        } else if self.declared_tasks().len() + self.forked_ranges.len() + self.output_rings().len()
             >= MAX_RINGS as usize
         {
             Err(self.source.error(format!(

@@ -41,6 +41,7 @@ impl Program {
         let mut module = ir::legalised(self.source.parse_as_written(&text)?);
         let is_guarded = |(task, cost): (&Task, &Cost)| {
             task.cut_off.is_none()
+                && task.pinned().is_none()
                 && !self.source.is_checked
                 && !(cost.is_pure && cost.operations.outside_loops <= MOST_UNROLLED_OPERATIONS)
         };
@@ -96,13 +97,11 @@ impl Program {
             function: self.hidden.renamed(&task.name),
             is_range: task.is_range,
             is_guarded,
+            keeps_arguments: self.source.is_checked || task.pinned().is_some(),
             has_few_arguments: task.arguments.offsets.len() <= MOST_QUEUED_WORDS,
         };
         let tasks = self.unsplit_tasks().iter().zip(is_guarded).map(declared).collect();
-        split::split(
-            module,
-            &Input { tasks, joins: written_joins, verb_of: &verb_of, is_checked: self.source.is_checked },
-        )
+        split::split(module, &Input { tasks, joins: written_joins, verb_of: &verb_of })
     }
 
     fn adopt(&mut self, Plan { parts, waits, calls }: Plan, module: &Module) -> Result<(), CompileError> {
@@ -176,6 +175,7 @@ impl Program {
             arguments: Values { scope_words: origin_task.arguments.scope_words, ..arguments },
             result,
             arguments_at,
+            affinity: origin_task.pinned().zip(arguments_at).map(|(own, at)| own.of_part(&origin_task, at)),
             cut_off: None,
             is_range: false,
             combine: None,

@@ -4,13 +4,13 @@ use std::ops::Range;
 
 use super::calls::Calls;
 use super::names::Hidden;
-use super::rewrite::{self, cut_offs, indexed, prints};
+use super::rewrite::{self, cut_offs, indexed, partitions, prints};
 use super::signature::Signatures;
 use super::sites::Lines;
 use super::tags::{Role, Tagged};
 use super::{
-    CutOffRole, IndexedOutput, Output, Program, Reduction, Task, bindings, costs, joins, rules, sites,
-    supplied, tags, wide_types,
+    CutOffRole, IndexedOutput, Output, Program, Reduction, Task, bindings, costs, joins, locality, rules,
+    sites, supplied, tags, wide_types,
 };
 use crate::tokens::Declaration;
 use crate::{CompileError, Source, tokens};
@@ -27,7 +27,14 @@ struct Outline<'a> {
 
 pub(super) fn read(source: Source) -> Result<Program, CompileError> {
     let hidden = Hidden::find(&source, &tokens::declarations(&source.text))?;
-    let source = rewrite::with_extensions(source);
+    let mut source = rewrite::with_extensions(source);
+    let declarations = tokens::declarations(&source.text);
+    if declarations.iter().any(|declared| declared.body.is_empty() && !declared.tags.is_empty()) {
+        // Its mistakes are found on any number of devices.
+        let free_group = Outline::new(&source, &declarations)?.signatures.free_group();
+        let partitioned = partitions::rewritten(&source, &declarations, free_group)?;
+        source.text = if source.is_partitioned { partitioned.into() } else { source.text.clone() };
+    }
     let declarations = tokens::declarations(&source.text);
     let outline = Outline::new(&source, &declarations)?;
     match rewrite::without_shorthand(&source, &declarations, &outline.tagged, &outline.signatures)? {
@@ -50,7 +57,11 @@ impl<'a> Outline<'a> {
         self.check_supplied_names()?;
         let (mut tasks, (outputs, reductions, mut edits)) = (self.tasks(&lines)?, self.supplied(&hidden)?);
 
-        let calls = Calls::find(source, declarations, &tasks)?;
+        let is_pinned = |name: &str| {
+            let is_hard = |tag: &Tagged| tag.affinity.is_some_and(|affinity| affinity.is_hard);
+            source.is_partitioned && tagged.iter().any(|tag| tag.function.name.text == name && is_hard(tag))
+        };
+        let calls = Calls::find(source, declarations, &tasks, is_pinned)?;
         let redirected = tokens::edit(text, calls.edits.clone());
         let checked = format!("{redirected}\n{}", supplied::stand_ins_of_text(&tasks, &outputs, &calls));
         let module = source.parse(&checked)?;
@@ -58,8 +69,12 @@ impl<'a> Outline<'a> {
         bindings::read(source, &module, None)?;
         let info = source.validate(&checked, &module, wide_types::capabilities())?;
         source.check_overrides(&module)?;
-        let (bindings, joins) =
+        let (mut bindings, joins) =
             (bindings::read(source, &module, Some(&info))?, joins::find(source, &module, &info, &tasks)?);
+        locality::tag_bindings(source, declarations, &mut bindings)?;
+        for (task, tag) in tasks.iter_mut().zip(tagged.iter().filter(|tag| tag.is_task())) {
+            task.affinity = locality::affinity_of(source, (tag, task), &bindings)?;
+        }
         tasks
             .iter_mut()
             .zip(rules::spawn_bounds(source, &module, tagged)?)
@@ -69,7 +84,7 @@ impl<'a> Outline<'a> {
             (sites::fuel_checks(declarations, &lines), sites::failures(declarations, tagged, &lines));
         let (loops, can_fail, (prints, printing)) = (
             fuel_checks.len() as u32,
-            !failures.is_empty(),
+            !failures.is_empty() || source.is_partitioned,
             prints::read(source, declarations, (&module, &info))?,
         );
         let renamed = hidden

@@ -1,6 +1,6 @@
 //! What a program's tagged functions are.
 
-use super::CutOffRole;
+use super::{Affinity, CutOffRole};
 use crate::{Goal, Number, Shape, Values};
 
 /// A function tagged `@task` or `@range`, or a part of one that waits.
@@ -16,6 +16,8 @@ pub struct Task {
     pub result: Values,
     /// Whether it is tagged `@oldest_first`.
     pub is_oldest_first: bool,
+    /// Where it is to run when devices share the run.
+    pub affinity: Option<Affinity>,
     /// The task that reduces a forked range's results.
     pub(crate) combine: Option<usize>,
     /// The most that it spawns and emits.

@@ -142,6 +142,7 @@ impl<'a> Signatures<'a> {
             arguments: self.queued(tagged, "arguments", &parameters)?,
             result: self.queued(tagged, "result", result.as_slice())?,
             is_oldest_first: tagged.is_oldest_first,
+            affinity: None,
             combine: None,
             most_spawns: 0,
             origin: None,

@@ -30,6 +30,7 @@ pub(super) fn has_effect(name: &str) -> bool {
         "tf_stop",
         "tf_fail",
         "tf_assert",
+        "tf_check_owner",
         "tf_print",
         "tf_cut_off",
         "tf_scope_cursor",
@@ -126,7 +127,7 @@ pub(super) fn stand_ins_of_text(tasks: &[Task], outputs: &[Output], calls: &Call
 }
 
 /// The functions of a device's glue that the [rewritten](super::rewrite) text calls, with no effect.
-const OF_SHORTHAND: &str = "fn tf_cut_off() {}\nfn tf_scope_cursor() -> u32 { return 0u; }\nfn tf_count_record() {}\nfn tf_check_index(line: u32, index: u32, length: u32) {}\n";
+const OF_SHORTHAND: &str = "fn tf_cut_off() {}\nfn tf_scope_cursor() -> u32 { return 0u; }\nfn tf_count_record() {}\nfn tf_check_index(line: u32, index: u32, length: u32) {}\nfn tf_check_owner(line: u32, is_owned: bool, index: u32) {}\n";
 
 /// The signature of the function that prints, if the `program` does.
 pub(crate) fn print_signature(program: &Program) -> Option<String> {

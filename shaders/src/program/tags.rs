@@ -1,6 +1,7 @@
 //! The `/// @tag` comments that give a program's functions their roles.
 
 use super::Operation;
+use super::locality::{self, AffinityTag};
 use crate::diagnostics::nearest;
 use crate::tokens::Declaration;
 use crate::{CompileError, Source, tokens};
@@ -47,6 +48,7 @@ pub(super) struct Tagged<'a> {
     pub combine: Option<&'a str>,
     pub until: Option<&'a str>,
     pub is_oldest_first: bool,
+    pub affinity: Option<AffinityTag<'a>>,
 }
 
 impl Tagged<'_> {
@@ -64,7 +66,12 @@ pub(super) fn read<'a>(
     declarations: &'a [Declaration<'a>],
 ) -> Result<Vec<Tagged<'a>>, CompileError> {
     check_near_misses(source, declarations)?;
-    let with_tags = declarations.iter().filter(|declaration| !declaration.tags.is_empty());
+    let is_a_buffers = |declared: &Declaration| {
+        declared.body.is_empty()
+            && declared.tags.iter().filter_map(|tag| tag.tag()).all(locality::is_for_a_buffer)
+    };
+    let with_tags =
+        declarations.iter().filter(|declared| !declared.tags.is_empty() && !is_a_buffers(declared));
     let all = with_tags.map(|function| {
         let mut tagged = read_one(function).map_err(|(at, problem)| source.error_at(at, problem))?;
         let signature = tokens::tokenize(&source.text[function.name.end()..function.body[0].start]);
@@ -108,7 +115,7 @@ fn check_near_misses(source: &Source, declarations: &[Declaration]) -> Result<()
 
 fn read_one<'a>(function: &'a Declaration<'a>) -> Result<Tagged<'a>, (usize, String)> {
     let (mut roles, mut spawns, mut combine, mut is_oldest_first) = (Vec::new(), None, None, false);
-    let mut until = None;
+    let (mut until, mut affinity) = (None, None);
     for tag in &function.tags {
         let words: Vec<_> = tag.tag().unwrap_or_default().split_whitespace().collect();
         match (words.as_slice(), ROLES.iter().find(|(name, _)| words == [*name])) {
@@ -116,6 +123,15 @@ fn read_one<'a>(function: &'a Declaration<'a>) -> Result<Tagged<'a>, (usize, Str
             (["combine", task], _) => combine = Some(*task),
             (["until", function], _) => until = Some(*function),
             (["oldest_first"], _) => is_oldest_first = true,
+            (["affinity" | "prefer", ..], _) if affinity.is_some() => {
+                return Err((tag.start, "a task has at most one of `@affinity` and `@prefer`".into()));
+            }
+            ([verb @ ("affinity" | "prefer"), ..], _) => {
+                affinity = Some(AffinityTag::read(tag.start, verb, tag.tag().unwrap_or_default())?);
+            }
+            ([verb @ ("partition" | "cache"), ..], _) => {
+                return Err((tag.start, format!("`@{verb}` belongs on a buffer, which has no other tag")));
+            }
             (["spawns", count @ ..], _) => {
                 spawns = count.join(" ").parse().ok().filter(|count| (1..=MAX_SPAWNS).contains(count));
                 spawns.ok_or((tag.start, format!("`@spawns` takes a number from 1 to {MAX_SPAWNS}")))?;
@@ -126,6 +142,10 @@ fn read_one<'a>(function: &'a Declaration<'a>) -> Result<Tagged<'a>, (usize, Str
                     "spawns N",
                     "combine TASK",
                     "until FUNCTION",
+                    "affinity BUFFER[PARAMETER]",
+                    "prefer BUFFER[PARAMETER]",
+                    "partition blocks",
+                    "cache",
                 ]);
                 let (first, stem) = (words.first().copied().unwrap_or_default(), |tag: &'static str| {
                     tag.split(' ').next().unwrap_or(tag)
@@ -145,7 +165,7 @@ fn read_one<'a>(function: &'a Declaration<'a>) -> Result<Tagged<'a>, (usize, Str
         }
     }
     let problem = match roles[..] {
-        _ if function.body.is_empty() => "only a function can be tagged",
+        _ if function.body.is_empty() => "only a function can be tagged in this way",
         [role] if combine.is_some() && role != Role::Range => "`@combine` belongs on a `@range` task",
         [role] if until.is_some() && role != Role::Range => "`@until` belongs on a `@range` task",
         [role] if spawns.is_some() && !matches!(role, Role::Task | Role::Range) => {
@@ -154,7 +174,10 @@ fn read_one<'a>(function: &'a Declaration<'a>) -> Result<Tagged<'a>, (usize, Str
         [role] if is_oldest_first && !matches!(role, Role::Task | Role::Range) => {
             "`@oldest_first` belongs on a task"
         }
-        [role] => return Ok(Tagged { function, role, spawns, combine, until, is_oldest_first }),
+        [role] if affinity.is_some() && !matches!(role, Role::Task | Role::Range) => {
+            "`@affinity` and `@prefer` belong on a task"
+        }
+        [role] => return Ok(Tagged { function, role, spawns, combine, until, is_oldest_first, affinity }),
         [] => "this function has no role: write one with three slashes, as in `/// @task`",
         _ => "a function can have only one role",
     };

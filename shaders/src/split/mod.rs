@@ -74,6 +74,8 @@ pub(crate) struct Declared {
     pub is_range: bool,
     /// Whether its callers may take its base case.
     pub is_guarded: bool,
+    /// Whether each of its parts keeps its arguments: for a failure to name, or to say where the part runs.
+    pub keeps_arguments: bool,
     /// Whether its arguments are few enough to keep only so that a loop that runs out of fuel can name them.
     pub has_few_arguments: bool,
 }
@@ -139,8 +141,6 @@ pub(crate) struct Input<'a> {
     /// How many joins the text has.
     pub joins: usize,
     pub verb_of: &'a dyn Fn(&str) -> Option<Verb>,
-    /// Whether any statement may fail.
-    pub is_checked: bool,
 }
 
 /// The name of the function of the part that is this `task`.
@@ -206,7 +206,7 @@ pub(crate) fn split(module: &mut Module, input: &Input) -> Plan {
             let arguments = Arguments {
                 variables,
                 are_few: input.tasks[task].has_few_arguments,
-                are_always_kept: input.is_checked,
+                are_always_kept: input.tasks[task].keeps_arguments,
             };
             pass.outline_loops(&mut editor, task, &arguments);
             pass.queue.push_back((task, editor.function, arguments));

@@ -22,7 +22,7 @@ use crate::support::{GPU, compile, executor, on_cpu, on_devices, run, taskfront}
 type Map = [u32; 2];
 
 #[derive(Clone, Copy)]
-enum Call {
+pub enum Call {
     Compose([Map; 2]),
     Grow([u32; 2]),
 }
@@ -43,7 +43,7 @@ impl Migrant for Call {
     }
 }
 
-struct Braid;
+pub struct Braid;
 
 impl TaskTree for Braid {
     type Arguments = Call;

@@ -86,19 +86,10 @@ fn queens_and_a_knapsack_have_their_serial_answers() {
 }
 
 #[test]
-fn a_program_that_cannot_be_shared_is_refused_with_the_reason() {
-    run(&mut taskfront("fib 9 --device hybrid")).assert_failed(2, "its tasks join or return values");
-
-    let executor = executor(1);
-    let refusal = |wgsl: &'static str| {
-        let program = on_devices(Source::new("t", wgsl), &[&GPU], Some(&executor));
-        let task = program.task::<[u32; 3], ()>("climb").unwrap();
-        let run = task.run([0; 3]);
-        let run = if wgsl.contains("x: u32") { run.bind_data("x", [0]) } else { run.cpu_form(&Ladder) };
-        run.wait().unwrap_err().to_string()
-    };
-    let writes = "@group(0) @binding(0) var<storage, read_write> x: u32;\n/// @task\nfn climb(a: array<u32, 3>) { x = 1; }";
-    assert!(refusal(writes).contains("its tasks write to `x`"));
+fn a_cpu_form_that_does_not_match_is_refused_with_the_reason() {
     let bare = "/// @task\nfn climb(a: array<u32, 3>) {}\n/// @range\nfn fan(a: array<u32, 2>, i: u32) {}";
-    assert!(refusal(bare).contains("its reductions must be []"));
+    let program = on_devices(Source::new("t", bare), &[&GPU], Some(&executor(1)));
+    let error =
+        program.task::<[u32; 3], ()>("climb").unwrap().run([0; 3]).cpu_form(&Ladder).wait().unwrap_err();
+    assert!(error.to_string().contains("its reductions must be []"), "{error}");
 }

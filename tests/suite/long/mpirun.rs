@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
-use std::process::Command;
+use std::process::{Child, Command};
 
 use taskfront::RunOptions;
 use taskfront::run::Cluster;
@@ -12,7 +12,8 @@ use taskfront_kernels::nqueens::Queens;
 use tempfile::TempDir;
 
 use super::start_until_checkpoint;
-use crate::support::{Ran, cases, on_cpu, published, run, table};
+use crate::recursion::cut_offs::{SEED, score};
+use crate::support::{Ran, cases, on_cpu, published, run, sized, table};
 
 const NOBODY: u32 = 65_534;
 
@@ -69,12 +70,72 @@ fn one_two_three_and_eight_ranks_are_exact() {
             assert_eq!((ran.counts(), &ran.json()["ranks"]), (case.counts, &ranks.into()), "{}", case.flags);
         }
     }
-    let refused = run(&mut job.mpirun(2, "fib 9 --device cpu"));
+}
+
+#[test]
+fn recursive_programs_are_exact_and_one_with_an_atomic_buffer_is_refused_once() {
+    let job = Job::new();
+    fs::write(job.0.path().join("game.wgsl"), include_str!("../recursion/game.wgsl")).unwrap();
+    for ranks in [2, 3, 8] {
+        assert_eq!(run(&mut job.mpirun(ranks, "fib 36 --device cpu --json")).json()["answer"], 14_930_352);
+        assert_eq!(run(&mut job.mpirun(ranks, "sort 300000 --device cpu --json")).json()["ranks"], ranks);
+        let json = run(&mut job.mpirun(
+            ranks,
+            &format!(
+                "run game.wgsl --task play depth=9 seed={SEED} --device cpu --json --trace t{ranks}.svg"
+            ),
+        ))
+        .json();
+        assert_eq!(json["value"], score(9, SEED, -999, 999));
+        assert!(fs::read_to_string(job.0.path().join(format!("t{ranks}.svg"))).unwrap().contains("rank 1: "));
+    }
+    let counting = "@group(0) @binding(0) var<storage, read_write> n: atomic<u32>;\n/// @task\nfn t() { atomicAdd(&n, 1); }";
+    fs::write(job.0.path().join("t.wgsl"), counting).unwrap();
+    let refused = run(&mut job.mpirun(2, "run t.wgsl --zero n=4 --device cpu"));
     assert!(
-        refused.code == Some(2) && refused.stderr.matches("its tasks join").count() == 1,
+        refused.code == Some(2) && refused.stderr.matches("`n` has atomics").count() == 1,
         "{}",
         refused.stderr
     );
+}
+
+/// Each time one rank is killed at a random moment, which ends the job, and another number of ranks goes on.
+#[test]
+fn joins_and_partitioned_runs_outlive_many_kills() {
+    let (job, mut random) = (Job::new(), fastrand::Rng::with_seed(1));
+    let links = Vec::from_iter((0..20_000).map(|_| random.u32(..20_000)));
+    fs::write(job.0.path().join("links.bin"), bytemuck::cast_slice(&links)).unwrap();
+    fs::write(job.0.path().join("hops.wgsl"), include_str!("../gpu/shared/hops.wgsl")).unwrap();
+    let hops = "run hops.wgsl --task all steps=100 --load links=links.bin --zero visits=80000 --zero ends=80000 --save visits=visits.bin";
+    for (workload, field, file) in [("fib 45", "answer", "fib"), (hops, "value", "hops")] {
+        let (visits, path) = (job.0.path().join("visits.bin"), job.0.path().join(file));
+        for turn in 0..sized(4, 20) {
+            let flag = if turn == 0 { "--checkpoint" } else { "--resume" };
+            let arguments =
+                format!("{workload} --device cpu --share 10% --checkpoint-every 10ms {flag} {file}");
+            let child = start_until_checkpoint(&mut job.mpirun([3, 2, 8, 1][turn % 4], &arguments), &path);
+            std::thread::sleep(std::time::Duration::from_micros(random.u64(..40_000)));
+            assert_ne!(kill_a_rank(child, turn).code, Some(0));
+        }
+        let resumed =
+            run(&mut job.mpirun(2, &format!("{workload} --device cpu --json --resume {file}"))).json();
+        let resumed_visits = fs::read(&visits).ok();
+        let straight = run(&mut job.mpirun(1, &format!("{workload} --device cpu --json"))).json();
+        assert!(
+            !straight[field].is_null() && resumed[field] == straight[field] && resumed["resumed_tasks"] != 0,
+            "{resumed}"
+        );
+        assert!(resumed_visits == fs::read(&visits).ok());
+    }
+}
+
+/// Kills the rank of this `number`, counting round, of the job that `mpirun` has started.
+fn kill_a_rank(mpirun: Child, number: usize) -> Ran {
+    let ranks = fs::read_to_string(format!("/proc/{0}/task/{0}/children", mpirun.id())).unwrap();
+    let rank = ranks.split_whitespace().cycle().nth(number).unwrap();
+    // SAFETY: `kill` has no preconditions, and the number is that of a rank of this job.
+    unsafe { libc::kill(rank.parse().unwrap(), libc::SIGKILL) };
+    Ran::from(mpirun.wait_with_output().unwrap())
 }
 
 #[test]
@@ -83,10 +144,7 @@ fn a_killed_rank_ends_the_job_and_fewer_ranks_resume_it() {
     let mut command =
         job.mpirun(3, "uts T1L --device cpu --json --share 10% --checkpoint run --checkpoint-every 50ms");
     let child = start_until_checkpoint(&mut command, &job.0.path().join("run"));
-    let ranks = fs::read_to_string(format!("/proc/{0}/task/{0}/children", child.id())).unwrap();
-    // SAFETY: `kill` has no preconditions, and the number is that of a rank of this job.
-    unsafe { libc::kill(ranks.split_whitespace().nth(1).unwrap().parse().unwrap(), libc::SIGKILL) };
-    let ended = Ran::from(child.wait_with_output().unwrap());
+    let ended = kill_a_rank(child, 1);
     assert!(ended.code != Some(0) && ended.stdout.is_empty(), "{}{}", ended.stdout, ended.stderr);
 
     let json = run(&mut job.mpirun(2, "uts T1L --device cpu --json --resume run")).json();

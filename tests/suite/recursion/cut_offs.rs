@@ -10,7 +10,7 @@ use crate::support::{
 };
 
 /// What `game.wgsl` finds, by serial alpha-beta.
-fn score(depth: u32, seed: u32, alpha: i32, beta: i32) -> i32 {
+pub fn score(depth: u32, seed: u32, alpha: i32, beta: i32) -> i32 {
     if depth == 0 {
         return (seed >> 22) as i32 - 512;
     }
@@ -21,9 +21,9 @@ fn score(depth: u32, seed: u32, alpha: i32, beta: i32) -> i32 {
 }
 
 /// A root with many moves.
-const SEED: u32 = 11 << 16;
+pub const SEED: u32 = 11 << 16;
 
-fn game() -> Source {
+pub fn game() -> Source {
     include_wgsl!("game.wgsl")
 }
 
@@ -50,7 +50,7 @@ fn cut_offs_have_no_races() {
 }
 
 /// Each search but the first of a round would take years.
-const FIND: &str = "
+pub const FIND: &str = "
     /// @sum\nfn bystanders(count: u32) {}
     /// @task
     fn leaves(depth: u32) -> u32 { if depth == 0 { return 1; } return leaves(depth - 1) + leaves(depth - 1); }

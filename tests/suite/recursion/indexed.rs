@@ -7,7 +7,7 @@ use crate::gpu::moves::relay;
 use crate::support::{on_both, sized};
 
 /// Builds a tree over some numbers, and then walks it.
-fn source() -> Source {
+pub fn source() -> Source {
     let text = "
         /// @emit\nfn node(size: u32, left: u32, right: u32) -> u32 {}
         /// @task
@@ -28,7 +28,7 @@ fn source() -> Source {
     Source::new("tree.wgsl", text)
 }
 
-fn assert_tree(report: &Report<[u32; 2]>, count: u32) {
+pub fn assert_tree(report: &Report<[u32; 2]>, count: u32) {
     fn leaves(nodes: &[[u32; 3]], index: u32) -> Vec<u32> {
         match nodes[index as usize] {
             [1, number, _] => vec![number],
@@ -36,7 +36,9 @@ fn assert_tree(report: &Report<[u32; 2]>, count: u32) {
         }
     }
     let (nodes, [top, sum]) = (report.output::<[u32; 3]>("node").unwrap(), report.value);
-    assert_eq!((nodes.len() as u32, nodes[top as usize][0]), (2 * count - 1, count));
+    let unused = report.unused_indices("node").unwrap();
+    assert!(unused.iter().all(|&index| nodes[index as usize] == [0; 3]));
+    assert_eq!(((nodes.len() - unused.len()) as u32, nodes[top as usize][0]), (2 * count - 1, count));
     assert_eq!(sum, (0..count).fold(0, u32::wrapping_add));
     assert!(leaves(&nodes, top).into_iter().eq(0..count));
 }

@@ -7,7 +7,7 @@ use crate::gpu::moves::relay;
 use crate::support::{on_both, on_each_path, sized};
 
 /// Each way for a row of `words` words to go from one task to another.
-fn source(words: usize) -> Source {
+pub fn source(words: usize) -> Source {
     let text = "
         alias Row = array<u32, WORDS>;
         /// @sum\nfn total(word: u32) {}

@@ -1,12 +1,12 @@
 //! Plain calls of tasks, forks, cut-offs, large state, and finding mistakes in them.
 
-mod cut_offs;
+pub mod cut_offs;
 mod forms;
 mod generator;
 mod in_order;
-mod indexed;
-mod large;
+pub mod indexed;
+pub mod large;
 mod mistakes;
 mod oracle;
-mod random;
+pub mod random;
 mod text;

@@ -1,13 +1,13 @@
 //! Seeded recursive programs against a direct evaluation, on every device and under the race checker.
 
-use taskfront::{Program, Source};
+use taskfront::{Program, RunOptions, Source};
 use taskfront_check::{Check, Verdict};
 
 use super::generator::{self, CELLS};
 use super::oracle::{Oracle, Outcome};
 use crate::support::{GPU, on_each_path, sized, variants_that_write};
 
-struct Case {
+pub struct Case {
     text: String,
     /// The arguments of some runs of the first task, with their outcomes.
     runs: Vec<([u32; 2], Outcome)>,
@@ -24,23 +24,32 @@ impl Case {
         Self { text: program.to_string(), runs: [0, 1, 2, 7, 12].map(run).into() }
     }
 
-    fn all(seeds: u64, calls: u32) -> impl Iterator<Item = (u64, Self)> {
+    pub fn all(seeds: u64, calls: u32) -> impl Iterator<Item = (u64, Self)> {
         (0..seeds).map(move |seed| (seed, Self::new(seed, calls)))
     }
 
-    fn source(&self) -> Source {
+    pub fn source(&self) -> Source {
         Source::new("random.wgsl", self.text.clone())
     }
 
     fn assert_exact(&self, program: &Program, context: &str) {
+        self.assert_exact_with(program, &RunOptions::default(), context);
+    }
+
+    /// Returns how many tasks have run on other devices than this rank's last.
+    pub fn assert_exact_with(&self, program: &Program, options: &RunOptions, context: &str) -> u64 {
+        let mut elsewhere = 0;
         for (arguments, expected) in &self.runs {
             let task = program.task::<[u32; 2], u32>("t0").unwrap();
-            let report = task.run(*arguments).bind_data("cells", [0_u32; CELLS as usize]).wait();
+            let report =
+                task.run(*arguments).bind_data("cells", [0_u32; CELLS as usize]).options(options).wait();
             let report = report.unwrap_or_else(|error| panic!("{context}: {error}\n{}", self.text));
             let cells = report.buffer::<u32>("cells").unwrap().try_into().unwrap();
             let found = Outcome { value: report.value, count: report.reduction("count").unwrap(), cells };
             assert_eq!(found, *expected, "{context}, {arguments:?}\n{}", self.text);
+            elsewhere += report.tasks - report.devices.last().unwrap().tasks;
         }
+        elsewhere
     }
 }
 

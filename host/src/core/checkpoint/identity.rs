@@ -1,7 +1,7 @@
 //! What tells one run from another: a checkpoint resumes only its own, and a cluster's ranks must have the same.
 
 use serde::{Deserialize, Serialize};
-use taskfront_shaders::{Program, SPLIT_VERSION};
+use taskfront_shaders::{Binding, Program, SPLIT_VERSION, Sharing};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::format1::Body;
@@ -23,6 +23,11 @@ pub struct Identity {
     /// If the program's tasks wait, the version of the split that has made their parts. A checkpoint has it before the rest.
     #[serde(skip)]
     pub(super) split: Option<u32>,
+    /// Whether a checkpoint needs format 2, and the names of the caches, which it leaves out.
+    #[serde(skip)]
+    pub(super) needs_format_2: bool,
+    #[serde(skip)]
+    pub(super) caches: Vec<String>,
 }
 
 fn digest<'a>(parts: impl Iterator<Item = &'a [u8]>) -> u128 {
@@ -39,7 +44,8 @@ pub fn encode(value: &impl Serialize) -> Vec<u8> {
 }
 
 impl Identity {
-    /// A `name` stands for the program's text. `constants` has the contents of the buffers that tasks only read.
+    /// A `name` stands for the program's text. `constants` has the contents of the buffers that tasks only read. It leaves out
+    /// those that are partitioned, which are [added](Self::add_parts).
     pub fn new(
         program: &Program,
         name: Option<&str>,
@@ -54,7 +60,7 @@ impl Identity {
         } else {
             0
         };
-        let (title, program) = match name {
+        let (title, digested) = match name {
             Some(name) => {
                 let overrides = (!overrides.is_empty()).then(|| encode(overrides));
                 (name.into(), digest([name.as_bytes()].into_iter().chain(overrides.as_deref())))
@@ -63,12 +69,31 @@ impl Identity {
             None => (file.into(), digest(text.lines().map(str::as_bytes).chain([&*encode(overrides)]))),
         };
         // A checked or profiled program keeps other variables across its waits.
-        let program = program ^ mode;
+        let digested = digested ^ mode;
         let mut seeds = options.bounds.clone();
         seeds.sort_by(|a, b| a.0.cmp(&b.0));
-        let rest = encode(&(Body::new(first, has_frames), seeds));
+        let named = |is_meant: fn(&Binding) -> bool| {
+            Vec::from_iter(
+                program
+                    .bindings
+                    .iter()
+                    .filter(|binding| is_meant(binding))
+                    .map(|binding| binding.name.clone()),
+            )
+        };
+        let (tagged, caches) = (
+            named(|binding| binding.sharing != Sharing::Replicated),
+            named(|binding| binding.sharing == Sharing::Cache),
+        );
+        let rest = encode(&(Body::new(first, has_frames, &tagged), seeds));
         let inputs = digest(constants.iter().copied().chain([&*rest]));
-        Self { title, program, inputs, has_frames, split }
+        let needs_format_2 = split.is_some() || !tagged.is_empty() || !program.indexed.is_empty();
+        Self { title, program: digested, inputs, has_frames, split, needs_format_2, caches }
+    }
+
+    /// Adds the sum of every rank's `digests` of its parts of the partitioned buffers.
+    pub fn add_parts(&mut self, digests: u64) {
+        self.inputs ^= u128::from(digests);
     }
 
     /// If a checkpoint of `other` is not one of this run, the end of a sentence that starts "it is of".

@@ -13,11 +13,14 @@ use taskfront_shaders::Program;
 use xxhash_rust::xxh3::xxh3_128;
 
 use self::format1::Body;
+use super::indexed::Gap;
+use super::memory::Partition;
 use super::snapshot::Snapshot;
 use crate::{Error, Result};
 
 const MAGIC: &[u8] = b"taskfront checkpoint\n";
-/// A program whose tasks wait needs format 2, which is format 1 after the version of the split. Any other gets format 1.
+/// Format 2 is format 1 between any version of the split and the unused indices. Only a program that waits, has an indexed output or has a
+/// tagged buffer needs it.
 const NEWEST_VERSION: u32 = 2;
 
 fn refusal(path: &Path, problem: impl Display) -> Error {
@@ -28,14 +31,23 @@ fn refusal(path: &Path, problem: impl Display) -> Error {
 pub(super) fn resume(
     path: &Path,
     identity: &Identity,
-    program: &Program,
+    (program, partitions): (&Program, &[Partition]),
     first: &Snapshot,
 ) -> Result<Snapshot> {
-    let (found, body) = read(path)?;
+    let (found, body, gaps) = read(path)?;
     if let Some(other) = identity.saved_difference(&found) {
         return Err(refusal(path, format!("is of {other}")));
     }
-    body.into_snapshot(program, first)
+    let with_gaps = |mut snapshot: Snapshot| {
+        let counts = Vec::from_iter(snapshot.results.indexed(program).map(|(_, words)| words[0]));
+        let fit = gaps
+            .iter()
+            .all(|gap| gap.step > 0 && counts.get(gap.output).is_some_and(|&count| gap.end <= count));
+        snapshot.results.gaps = gaps;
+        fit.then_some(snapshot)
+    };
+    body.into_snapshot(program, partitions, first)
+        .and_then(with_gaps)
         .ok_or_else(|| refusal(path, "has tasks or results that this program cannot have"))
 }
 
@@ -46,7 +58,7 @@ pub fn has_format_1(path: &Path) -> bool {
         && start[..] == [MAGIC, &1_u32.to_le_bytes()].concat()
 }
 
-fn read(path: &Path) -> Result<(Identity, Body)> {
+fn read(path: &Path) -> Result<(Identity, Body, Vec<Gap>)> {
     let unreadable = |error| refusal(path, format!("cannot be read: {error}"));
     let file = File::open(path).map_err(unreadable)?;
     let next = |count: u64| {
@@ -78,13 +90,13 @@ fn read(path: &Path) -> Result<(Identity, Body)> {
         return Err(refusal(path, "has been altered: its checksum does not match"));
     }
     let parsed = match version {
-        1 => postcard::from_bytes(&body).map(|(identity, body)| (None, identity, body)),
-        _ => postcard::from_bytes(&body).map(|(split, identity, body)| (Some(split), identity, body)),
+        1 => postcard::from_bytes(&body).map(|(identity, body)| (None, identity, body, Vec::new())),
+        _ => postcard::from_bytes(&body),
     };
-    let (split, mut identity, body): (_, Identity, _) =
+    let (split, mut identity, body, gaps): (_, Identity, _, _) =
         parsed.map_err(|error| refusal(path, format!("is malformed: {error}")))?;
     identity.split = split;
-    Ok((identity, body))
+    Ok((identity, body, gaps))
 }
 
 /// Fails if writing `snapshot` at `path` would lose anything.
@@ -94,8 +106,8 @@ pub(super) fn check_replaceable(path: &Path, identity: &Identity, snapshot: &Sna
         _ if !metadata.is_file() => "is not a regular file".into(),
         0 => return Ok(()),
         _ => match read(path) {
-            Ok((_, old)) if old.is_finished() => return Ok(()),
-            Ok((of, old)) => match identity.saved_difference(&of) {
+            Ok((_, old, _)) if old.is_finished() => return Ok(()),
+            Ok((of, old, _)) => match identity.saved_difference(&of) {
                 None if old.tasks <= snapshot.tasks => return Ok(()),
                 None => format!(
                     "is {} tasks further on in this run: resume it, or delete it",
@@ -112,10 +124,10 @@ pub(super) fn check_replaceable(path: &Path, identity: &Identity, snapshot: &Sna
 
 /// Whatever happens, `path` then holds either all of this or what it held before.
 pub(super) fn write(path: &Path, identity: &Identity, snapshot: &Snapshot) -> Result<()> {
-    let body = Body::new(snapshot, identity.has_frames);
-    let (version, body) = match identity.split {
-        None => (1, encode(&(identity, body))),
-        Some(split) => (NEWEST_VERSION, encode(&(split, identity, body))),
+    let body = Body::new(snapshot, identity.has_frames, &identity.caches);
+    let (version, body) = match identity.needs_format_2 {
+        false => (1, encode(&(identity, body))),
+        true => (NEWEST_VERSION, encode(&(identity.split, identity, body, &snapshot.results.gaps))),
     };
     let (length, checksum) = ((body.len() as u64).to_le_bytes(), xxh3_128(&body).to_le_bytes());
     let parts: [&[u8]; 5] = [MAGIC, &version.to_le_bytes(), &length, &checksum, &body];

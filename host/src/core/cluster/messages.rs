@@ -1,6 +1,6 @@
 //! What ranks say to each other. All of them are one build, so none of this is a stored format.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
@@ -8,10 +8,12 @@ use super::thief::StealMessage;
 use crate::Error;
 use crate::core::checkpoint::Identity;
 use crate::core::error::TaskFailure;
+use crate::core::memory::{Changes, Update, Written};
 use crate::core::pending::Pending;
 use crate::core::report::Rank;
 use crate::core::results::Results;
 use crate::core::snapshot::Snapshot;
+use crate::core::trace::Recording;
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Message {
@@ -27,16 +29,17 @@ pub(super) enum Message {
     Recall,
 
     // To rank 0.
-    Ready(Result<Identity, Fault>),
-    /// A rank's result, and how many more `Peer` messages the rank had sent than received.
-    Result(Box<RankResult>, i64),
+    Ready(Result<Arrival, Fault>),
+    /// A rank's result, and how many more `Peer` messages the rank had sent than received. Then the rest of its log.
+    Result(Box<RankResult>, i64, Option<Changes>),
     /// The tasks in one `Peer` message that came after that.
     Late(Pending),
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Peer {
-    Stealing(StealMessage<Pending>),
+    /// With what the receiver must know of memory, and in a traced run when it was sent.
+    Stealing(StealMessage<Pending>, Option<Changes>, Option<SystemTime>),
     /// The best key of each output.
     Bounds(Vec<Option<u32>>),
     /// The tasks that the sender has run in this interval.
@@ -45,24 +48,52 @@ pub(super) enum Peer {
 
 impl Peer {
     pub fn into_tasks(self) -> Pending {
-        if let Self::Stealing(StealMessage::Stolen { tasks, .. }) = self { tasks } else { Pending::default() }
+        match self {
+            Self::Stealing(StealMessage::Stolen { tasks, .. } | StealMessage::Posted(tasks), ..) => tasks,
+            _ => Pending::default(),
+        }
     }
 }
 
+/// What a rank says as it comes to a run.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Arrival {
+    pub identity: Identity,
+    /// The digest of its parts of the partitioned buffers.
+    pub parts: u64,
+    pub devices: u32,
+    /// Whether it expects those buffers whole at the end.
+    pub wants_whole_buffers: bool,
+}
+
+/// What every rank must agree on, for all of a run.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Terms {
+    /// By rank, the devices that it has started with.
+    pub devices: Vec<u32>,
+    /// Whether rank 0 gathers the partitioned buffers for each snapshot, and whether it then gives them whole to all.
+    pub gathers: bool,
+    pub shares_whole_buffers: bool,
+    pub is_traced: bool,
+}
+
+/// Each has what has become of the buffers in the last interval, unless that `is_lost`.
 #[derive(Serialize, Deserialize)]
-pub enum Command {
-    Start { bucket: u32, is_retry: bool },
-    End(Result<Box<Summary>, Fault>),
+pub(crate) enum Command {
+    Start { bucket: u32, is_lost: bool, terms: Terms, update: Update },
+    End { summary: Result<Box<Summary>, Fault>, is_lost: bool, update: Update },
 }
 
 /// What a rank has at the end of an interval.
 #[derive(Default, Serialize, Deserialize)]
-pub struct RankResult {
+pub(crate) struct RankResult {
     /// What it ran and found in this interval, and what it had left.
     pub part: Snapshot,
     pub tasks: Rank,
     pub migrated_tasks: u64,
     pub trouble: Option<Trouble>,
+    pub written: Written,
+    pub trace: Option<Recording>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -115,6 +146,7 @@ enum Sent {
     TimedOut(Duration),
     Cancelled,
     MemoryLimit(u64),
+    NotOwned(u32),
     Other(u32, String),
     /// Its cause, file, line, task and arguments.
     InTask(Box<Fault>, String, u32, String, String),
@@ -139,6 +171,7 @@ impl From<Fault> for Sent {
             Error::Task { code } => Self::Task(code),
             Error::TimedOut(timeout) => Self::TimedOut(timeout),
             Error::Cancelled => Self::Cancelled,
+            Error::NotOwned { index } => Self::NotOwned(index),
             Error::MemoryLimit { limit } => Self::MemoryLimit(limit),
             Error::InTask(failure) => {
                 let TaskFailure { cause, file, line, task, arguments, .. } = *failure;
@@ -156,6 +189,7 @@ impl From<Sent> for Fault {
             Sent::Task(code) => Error::Task { code },
             Sent::TimedOut(timeout) => Error::TimedOut(timeout),
             Sent::Cancelled => Error::Cancelled,
+            Sent::NotOwned(index) => Error::NotOwned { index },
             Sent::MemoryLimit(limit) => Error::MemoryLimit { limit },
             Sent::InTask(cause, file, line, task, arguments) => {
                 TaskFailure::new(cause.0, file, line, task, arguments).into()

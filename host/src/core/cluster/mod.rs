@@ -6,15 +6,17 @@ mod messages;
 mod mpi;
 pub mod thief;
 
+use std::ops::Range;
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 use std::{fmt, thread};
 
 pub(super) use link::Link;
-pub(super) use messages::{Command, Fault, RankResult, Summary, Trouble};
+pub(super) use messages::{Arrival, Command, Fault, RankResult, Summary, Terms, Trouble};
 
 use self::messages::Message;
 use super::checkpoint::encode;
+use super::memory::rows_of;
 
 /// Carries whole messages, in order between each pair of ranks.
 trait Network: Send {
@@ -109,6 +111,20 @@ impl Cluster {
     /// How many of the job's processes are on this machine.
     pub fn local_ranks(&self) -> u32 {
         self.on_machine[1]
+    }
+
+    /// The elements that this rank owns of a buffer with `@partition blocks`, which has this `length`.
+    pub fn block(&self, length: u32) -> Range<u32> {
+        rows_of(&[], length, self.rank(), self.ranks())
+    }
+
+    /// The rows that this rank owns of the buffers with `@partition rows` or `@partition entries`, which have these `offsets`.
+    ///
+    /// # Panics
+    ///
+    /// It may if the offsets fall.
+    pub fn rows(&self, offsets: &[u32]) -> Range<u32> {
+        rows_of(offsets, offsets.len().saturating_sub(1) as u32, self.rank(), self.ranks())
     }
 
     /// This many `ranks` that are threads of one process, to test a program's distributed form without MPI.

@@ -3,9 +3,13 @@
 //! A hungry rank asks a few others at random. Then it casts its *lifelines*, and is silent until one of those ranks
 //! has tasks to spare (Saraswat and others, 2011).
 //!
-//! The end is found by Dijkstra and Scholten's method. Every batch of stolen tasks is a *loan*. A rank that is in debt already settles a
-//! new loan at once. It settles its first only when it is idle and its own loans are settled. So each rank that has
-//! tasks, or has some on their way to it, hangs from rank 0 by a chain of open loans, in whatever order messages arrive.
+//! The end is found by Dijkstra and Scholten's method. Every message that may give a rank work is acknowledged: stolen tasks, tasks
+//! for their owner, results, and the start of a bucket. A rank that owes an acknowledgement already gives the next at once. It gives its first
+//! only when it is idle and its own messages are acknowledged. So each rank that has work, or has some on its way to it, hangs from
+//! rank 0 by a chain of open messages, in whatever order they arrive.
+//!
+//! That last acknowledgement also says the earliest bucket that the rank, or any that hung from it, has deferred tasks to. Rank 0 starts each
+//! bucket with a message to every rank, so it has heard from all when the bucket ends.
 
 #![allow(missing_docs, reason = "it is public only for the benchmark's simulation")]
 
@@ -23,11 +27,16 @@ pub trait LocalQueue {
 
     /// Whether the rank could use more tasks.
     fn is_hungry(&self) -> bool;
-    /// Whether the rank has no task. Only [`Self::put`] ends that.
+    /// Whether the rank has no task. Only [`Self::put`] and [`Self::open_bucket`] end that.
     fn is_idle(&self) -> bool;
-    /// The tasks that the rank can spare for one of this many `thieves`.
-    fn spare(&mut self, thieves: usize) -> Option<Self::Tasks>;
-    fn put(&mut self, tasks: Self::Tasks);
+    /// The tasks that the rank can spare for a `thief`, which is one of this many `thieves`.
+    fn spare(&mut self, thief: u32, thieves: usize) -> Option<Self::Tasks>;
+    fn put(&mut self, tasks: Self::Tasks, is_stolen: bool);
+    /// What another rank is to be sent unasked, with that rank.
+    fn next_post(&mut self) -> Option<(u32, Self::Tasks)>;
+    /// The earliest bucket that it has deferred tasks to.
+    fn next_bucket(&self) -> Option<u32>;
+    fn open_bucket(&mut self, bucket: u32);
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -41,7 +50,12 @@ pub enum StealMessage<Tasks> {
         tasks: Tasks,
         is_for_lifeline: bool,
     },
-    Settled,
+    /// Tasks for their owner, or results.
+    Posted(Tasks),
+    /// This bucket starts.
+    Open(u32),
+    /// Acknowledges one of the last three, with any earliest bucket.
+    Done(Option<u32>),
 }
 
 #[derive(Debug)]
@@ -55,8 +69,11 @@ pub struct Thief {
     lifelines: Vec<(u32, bool)>,
     /// The ranks that have cast one to this.
     waiting: VecDeque<u32>,
-    creditor: Option<u32>,
-    open_loans: u64,
+    /// The rank that it owes an acknowledgement, and how many it is owed.
+    parent: Option<u32>,
+    unacknowledged: u64,
+    /// The earliest bucket that it has heard of, and has yet to pass on.
+    earliest: Option<u32>,
 }
 
 /// In each dimension, the next rank round the ring. A cube that is not full has shorter rings.
@@ -81,8 +98,9 @@ impl Thief {
             is_asking: false,
             lifelines: lifelines(rank, ranks).map(|rank| (rank, false)).collect(),
             waiting: VecDeque::new(),
-            creditor: None,
-            open_loans: 0,
+            parent: None,
+            unacknowledged: 0,
+            earliest: None,
         }
     }
 
@@ -95,24 +113,39 @@ impl Thief {
     ) {
         match message {
             StealMessage::Steal => {
-                let stolen = queue.spare(1 + self.waiting.len()).map(|tasks| self.lend(tasks, false));
+                let stolen = queue.spare(from, 1 + self.waiting.len()).map(|tasks| self.lend(tasks, false));
                 send(from, stolen.unwrap_or(StealMessage::Refusal));
             }
             StealMessage::Refusal => self.is_asking = false,
             StealMessage::Lifeline => self.waiting.push_back(from),
             StealMessage::Stolen { tasks, is_for_lifeline } => {
-                queue.put(tasks);
+                queue.put(tasks, true);
                 self.tries = RANDOM_TRIES;
                 self.is_asking &= is_for_lifeline;
                 self.lifelines
                     .iter_mut()
                     .for_each(|(to, is_cast)| *is_cast &= !(is_for_lifeline && *to == from));
-                match self.creditor {
-                    None if self.rank > 0 => self.creditor = Some(from),
-                    _ => send(from, StealMessage::Settled),
-                }
+                self.engage(from, send);
             }
-            StealMessage::Settled => self.open_loans -= 1,
+            StealMessage::Posted(tasks) => {
+                queue.put(tasks, false);
+                self.engage(from, send);
+            }
+            StealMessage::Open(bucket) => {
+                queue.open_bucket(bucket);
+                self.engage(from, send);
+            }
+            StealMessage::Done(bucket) => {
+                self.unacknowledged -= 1;
+                self.earliest = self.earliest.into_iter().chain(bucket).min();
+            }
+        }
+    }
+
+    fn engage<Tasks>(&mut self, from: u32, mut send: impl FnMut(u32, StealMessage<Tasks>)) {
+        match self.parent {
+            None if self.rank > 0 => self.parent = Some(from),
+            _ => send(from, StealMessage::Done(None)),
         }
     }
 
@@ -123,16 +156,24 @@ impl Thief {
         mut send: impl FnMut(u32, StealMessage<Q::Tasks>),
     ) -> bool {
         while let Some(&thief) = self.waiting.front()
-            && let Some(tasks) = queue.spare(self.waiting.len())
+            && let Some(tasks) = queue.spare(thief, self.waiting.len())
         {
             self.waiting.pop_front();
             send(thief, self.lend(tasks, true));
         }
-        if queue.is_idle() && self.open_loans == 0 {
-            match self.creditor.take() {
-                Some(creditor) => send(creditor, StealMessage::Settled),
-                None if self.rank == 0 => return true,
-                None => {}
+        while let Some((to, tasks)) = queue.next_post() {
+            self.unacknowledged += 1;
+            send(to, StealMessage::Posted(tasks));
+        }
+        if queue.is_idle() && self.unacknowledged == 0 && (self.parent.is_some() || self.rank == 0) {
+            match (self.parent.take(), self.earliest.take().into_iter().chain(queue.next_bucket()).min()) {
+                (Some(parent), earliest) => send(parent, StealMessage::Done(earliest)),
+                (None, None) => return true,
+                (None, Some(bucket)) => {
+                    queue.open_bucket(bucket);
+                    self.unacknowledged += u64::from(self.ranks - 1);
+                    (1..self.ranks).for_each(|to| send(to, StealMessage::Open(bucket)));
+                }
             }
         }
         if queue.is_hungry() && !self.is_asking {
@@ -142,7 +183,7 @@ impl Thief {
     }
 
     fn lend<Tasks>(&mut self, tasks: Tasks, is_for_lifeline: bool) -> StealMessage<Tasks> {
-        self.open_loans += 1;
+        self.unacknowledged += 1;
         StealMessage::Stolen { tasks, is_for_lifeline }
     }
 

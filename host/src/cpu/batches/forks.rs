@@ -88,6 +88,11 @@ pub enum Next {
 }
 
 impl Segment {
+    /// How many of its tasks could run now.
+    pub fn ready(&self) -> u32 {
+        if self.awaits.is_none() { self.end - self.next } else { 0 }
+    }
+
     /// Where a column starts.
     pub fn column(&self, column: usize) -> usize {
         self.start as usize + column * self.rows as usize
@@ -333,18 +338,37 @@ impl Forks {
         self.lowest_ready = self.lowest_ready.min(self.segments.len());
     }
 
-    /// Moves half of the oldest ready tasks to a new stack, unless that would leave none. `open` numbers the loan.
+    /// The oldest segment that has ready tasks.
+    pub fn oldest_ready(&mut self) -> Option<&Segment> {
+        self.lowest_ready +=
+            self.segments[self.lowest_ready..].iter().take_while(|segment| segment.ready() == 0).count();
+        self.segments.get(self.lowest_ready)
+    }
+
+    /// How many of its tasks can be lent: half, or all if it is wanted `whole`. The last of all the ready tasks cannot.
+    pub fn spare_rows(&mut self, whole: bool) -> u32 {
+        let rows = self.oldest_ready().map_or(0, Segment::ready);
+        match self.lowest_ready + 1 == self.segments.len() {
+            true => rows / 2,
+            false if whole => rows,
+            false => rows.div_ceil(2),
+        }
+    }
+
+    /// Takes so many `rows` from the end of the oldest ready segment, for the loan of this `number`. They start where it then ends.
     ///
     /// Nothing below those is ready, so this stack has nothing else to do if it comes to wait for them.
+    pub fn take_oldest(&mut self, rows: u32, number: usize) -> Segment {
+        let lent = &mut self.segments[self.lowest_ready];
+        lent.end -= rows;
+        self.loans.push(Loan { number, segment: self.lowest_ready, rows: lent.end..lent.end + rows });
+        *lent
+    }
+
+    /// Moves half of the oldest ready tasks to a new stack, unless that would leave none. `open` numbers the loan.
     pub fn lend(&mut self, plans: &Plans, open: impl FnOnce() -> usize) -> Option<Self> {
-        let is_ready = |segment: &Segment| segment.awaits.is_none() && segment.next < segment.end;
-        self.lowest_ready +=
-            self.segments[self.lowest_ready..].iter().take_while(|segment| !is_ready(segment)).count();
-        let is_top = self.lowest_ready + 1 == self.segments.len();
-        let lent = self.segments.get_mut(self.lowest_ready)?;
-        let rows = Some((lent.end - lent.next + u32::from(!is_top)) as usize / 2).filter(|&rows| rows > 0)?;
-        lent.end -= rows as u32;
-        let (lent, number) = (*lent, open());
+        let (rows, number) = (Some(self.spare_rows(false) as usize).filter(|&rows| rows > 0)?, open());
+        let lent = self.take_oldest(rows as u32, number);
         let first = if lent.places.first == 0 { 0 } else { RESULTS };
         let (kind, places) =
             (plans.kinds[lent.kind as usize], Places { first, step: 1, stride: rows as u32 });
@@ -357,7 +381,6 @@ impl Forks {
                 &mut borrower.words[segment.column(column)..],
             );
         }
-        self.loans.push(Loan { number, segment: self.lowest_ready, rows: lent.end..lent.end + rows as u32 });
         Some(borrower)
     }
 

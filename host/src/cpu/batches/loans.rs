@@ -1,12 +1,16 @@
 //! Where a stack of forks that has lent some tasks meets the stack that has borrowed them. Whichever comes first is left
 //! here, and the job of the other goes on with both. So no job ever waits.
+//!
+//! Tasks that are lent to another device never come back here. Their stack is left until the CPU gives its work up, and they are then holes.
 
+use std::collections::HashMap;
 use std::sync::Mutex;
 
 use slab::Slab;
 
 use super::forks::{Forks, Owner};
 use crate::core::panics::lock;
+use crate::core::pending::Loan;
 
 #[derive(Default)]
 pub struct Loans {
@@ -14,6 +18,8 @@ pub struct Loans {
     left: Mutex<Slab<Option<Forks>>>,
     /// The roots' stack once it has finished, and every stack that a job has stopped short of finishing.
     kept: Mutex<Vec<Forks>>,
+    /// By the number of a loan to another device, what the run calls that of its first task.
+    pub abroad: Mutex<HashMap<usize, Loan>>,
 }
 
 impl Loans {

@@ -20,7 +20,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use taskfront_cpu::{Buffer, Executable};
-use taskfront_shaders::Program;
+use taskfront_shaders::{Affinity, Program};
 
 use self::job::Work;
 use self::loans::Loans;
@@ -28,9 +28,11 @@ use self::plans::Plans;
 use self::scopes::Scopes;
 use self::tally::Tally;
 use super::Executor;
+use super::exchange::Exchange;
 use super::tree::Outcome;
 use crate::core::failure::Culprit;
 use crate::core::indexed;
+use crate::core::memory::Part;
 use crate::core::panics::lock;
 use crate::core::pending::Pending;
 use crate::core::report::TaskProfile;
@@ -43,6 +45,9 @@ pub(crate) struct Batches<'a> {
     executable: &'a Executable,
     buffers: &'a [Buffer<'a>],
     signals: &'a Signals,
+    exchange: &'a Exchange<'a>,
+    /// By kind, if other devices own some of its tasks: its affinity, and what this one owns.
+    owned: Vec<Option<(Affinity, Part)>>,
     options: &'a RunOptions,
     threads: u32,
     /// The bucket whose tasks are running.
@@ -59,16 +64,17 @@ pub(crate) struct Batches<'a> {
 }
 
 impl<'a> Batches<'a> {
-    /// Runs the ready `tasks` until none is left, or the `signals` end the work. What is left of them stays in `tasks`. A
+    /// Runs the ready `tasks` until none is left, or the signals end the work. What is left of them stays in `tasks`. A
     /// profiled program adds to the `profile`.
     pub fn run(
         (program, executable): (&'a Program, &'a Executable),
         buffers: &'a [Buffer<'a>],
         (tasks, profile): (&mut Pending, &mut Vec<TaskProfile>),
         executor: &Executor,
-        signals: &'a Signals,
+        exchange: &'a Exchange<'a>,
         options: &'a RunOptions,
     ) -> Result<Outcome> {
+        let signals = exchange.signals;
         let (bucket, threads, plans) = (tasks.bucket, executor.threads(), Plans::new(executable.layout()));
         let (loans, ended) = (Loans::default(), Mutex::new((Tally::new(program), Pending::at(bucket))));
         let batches = Self {
@@ -76,6 +82,8 @@ impl<'a> Batches<'a> {
             executable,
             buffers,
             signals,
+            exchange,
+            owned: (0..program.kinds()).map(|kind| exchange.owned(program.affinity(kind)?)).collect(),
             options,
             threads,
             bucket,
@@ -86,12 +94,12 @@ impl<'a> Batches<'a> {
             lanes: 0.into(),
             ended,
         };
-        let (forks, spawns) = saved::import(&batches, tasks)?;
+        let (forks, spawns, outer_scopes) = saved::import(&batches, tasks)?;
         let (mut report, error) =
             executor.lead_to_any_end(|worker| Work::run(&batches, forks, spawns, worker), options);
         let (tally, left) = &mut *lock(&batches.ended);
         if error.is_none() && !signals.has(STOP) {
-            let settled = saved::export(&batches, tasks);
+            let settled = saved::export(&batches, tasks, &outer_scopes);
             (report.tasks, report.tasks_by_thread[0]) =
                 (report.tasks + settled, report.tasks_by_thread[0] + settled);
         }
@@ -126,10 +134,15 @@ impl<'a> Batches<'a> {
                 unreachable!("it is writable")
             };
             // Only a read-modify-write is sure to see the newest count.
-            let count =
-                u64::from(words[0].fetch_add(0, Relaxed)) + Self::most_appended(self.program, self.threads);
+            let more = Self::most_appended(self.program, self.threads) * u64::from(words[1].load(Relaxed));
+            let count = u64::from(words[0].fetch_add(0, Relaxed)) + more;
             indexed::words_for(output, count) <= words.len() as u64
         })
+    }
+
+    /// Whether the tasks of this `kind` may run on any device.
+    fn is_movable(&self, kind: usize) -> bool {
+        self.owned[kind].is_none_or(|(affinity, _)| !affinity.is_hard)
     }
 
     /// The task of this `kind` that has these `words` in a batch.

@@ -4,20 +4,25 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use taskfront_cpu::Rows;
-use taskfront_shaders::layout::SCOPE_FLAGS;
+use taskfront_shaders::layout::{INSIDE_SCOPE, SCOPE_FLAGS};
 
 use super::Batches;
 use super::destinations::{Destinations, Places};
 use super::forks::{Forks, Owner, RESULTS, SAVED, Segment};
 use super::spawns::Spawns;
 use crate::Result;
-use crate::core::pending::{Destination, Pending, TaskRange};
+use crate::core::depth_first::Scope;
+use crate::core::panics::lock;
+use crate::core::pending::{Destination, Hole, Pending, TaskRange};
 
 /// The most roots that have results and are in a segment at once.
 const MOST_ROOTS: u32 = 1 << 16;
 
+/// The address of each scope that stands in for one on another device, by its first word among the values.
+pub type OuterScopes = HashMap<u32, u32>;
+
 /// Moves all the ready tasks, the joins and the values of `tasks` into the stacks of one job.
-pub fn import(batches: &Batches, tasks: &mut Pending) -> Result<(Forks, Vec<Spawns>)> {
+pub fn import(batches: &Batches, tasks: &mut Pending) -> Result<(Forks, Vec<Spawns>, OuterScopes)> {
     let (program, plans) = (batches.program, &batches.plans);
     let mut spawns = Vec::from_iter(plans.kinds.iter().map(|&kind| Spawns::new(kind)));
     let mut forks = Forks::new(Owner::Run, tasks.values.len());
@@ -25,8 +30,15 @@ pub fn import(batches: &Batches, tasks: &mut Pending) -> Result<(Forks, Vec<Spaw
 
     // Each continuation and each fork is a segment by itself, above the continuation that waits for it.
     let (mut starts, mut scopes) = (vec![0; tasks.joins.len()], batches.scopes.local());
+    let outer = tasks.ready.iter().chain(&tasks.joins).filter_map(|top| top.outer_scope(program));
+    let outer = OuterScopes::from_iter(
+        outer.map(|word| (word, scopes.open(0, tasks.values[(word + SCOPE_FLAGS) as usize]))),
+    );
     for stacked in tasks.depth_first(program)? {
-        let mut row = stacked.arguments(program, |join| forks.words[(starts[join] + SCOPE_FLAGS) as usize]);
+        let mut row = stacked.arguments(program, |scope| match scope {
+            Scope::Join(join) => forks.words[(starts[join] + SCOPE_FLAGS) as usize],
+            Scope::Outer(word) => outer[&word],
+        });
         let &TaskRange { task: mut kind, first, count, destination, .. } = stacked.tasks;
         let place = match destination {
             Destination::Nowhere if stacked.join.is_none() => {
@@ -34,11 +46,12 @@ pub fn import(batches: &Batches, tasks: &mut Pending) -> Result<(Forks, Vec<Spaw
                 continue;
             }
             Destination::Root(_) if stacked.join.is_none() => {
-                forks.roots.push(TaskRange { arguments: row.into(), ..stacked.tasks.clone() });
+                forks.roots.push(TaskRange { arguments: row, ..stacked.tasks.clone() });
                 continue;
             }
             Destination::Nowhere => 0,
-            Destination::Root(word) => RESULTS + word,
+            Destination::Root(word) | Destination::Slot(word) => RESULTS + word,
+            Destination::Loan(_) => unreachable!("no device is given one"),
             Destination::Join { number, word } => starts[number as usize] + word,
         };
         if let Some((splitter, at)) = program.splitter_of(kind) {
@@ -61,7 +74,7 @@ pub fn import(batches: &Batches, tasks: &mut Pending) -> Result<(Forks, Vec<Spaw
     }
     (tasks.joins, tasks.ready) = Default::default();
     forks.roots.reverse();
-    Ok((forks, spawns))
+    Ok((forks, spawns, outer))
 }
 
 /// Puts the next of the roots in a segment, for as long as they are of one kind and their results follow each other.
@@ -93,7 +106,7 @@ pub fn push_roots(batches: &Batches, forks: &mut Forks) {
 
 /// Once every job has ended, gives `tasks` the roots' values, and whatever is left in the stacks of forks. A forked
 /// range of no tasks has no pending form, so it is settled here. Returns how many were.
-pub fn export(batches: &Batches, tasks: &mut Pending) -> u64 {
+pub fn export(batches: &Batches, tasks: &mut Pending, outer: &OuterScopes) -> u64 {
     let (mut borrowers, mut stacks, mut settled) = (HashMap::new(), Vec::new(), 0);
     for mut forks in batches.loans.take_all() {
         if let Owner::Lender(loan) = forks.owner {
@@ -124,11 +137,40 @@ pub fn export(batches: &Batches, tasks: &mut Pending) -> u64 {
                 batches.plans.kinds[segment.kind as usize].result,
                 exporter.destinations(segment, loan.rows.clone()),
             );
+            if let Some(first) = lock(&batches.loans.abroad).remove(&loan.number) {
+                let link = |row: u32| {
+                    if batches.program.has_cut_offs() {
+                        forks.words[segment.column(0) + row as usize] & INSIDE_SCOPE
+                    } else {
+                        0
+                    }
+                };
+                let holes = loan.rows.clone().zip(&destinations).enumerate();
+                tasks.holes.extend(holes.map(|(place, (row, &destination))| Hole {
+                    loan: first.after(place),
+                    destination,
+                    link: link(row),
+                }));
+            }
             stacks.extend(borrowers.remove(&loan.number).map(|borrower| (borrower, destinations, words)));
         }
     }
+    for (word, &address) in outer {
+        tasks.values[(word + SCOPE_FLAGS) as usize] = batches.scopes.flags(address);
+    }
     *tasks = std::mem::take(tasks).compacted();
     settled
+}
+
+/// The tasks of a row of this `kind`, which has these `words`. If that is a range of none, the words start with its result.
+pub fn tasks_of(batches: &Batches, kind: u32, words: &[u32], destination: Destination) -> TaskRange {
+    let (program, own) = (batches.program, batches.plans.kinds[kind as usize]);
+    let (task, first, count) = match program.split_by(kind) {
+        Some((task, at)) => (task, words[at], words[at + 1]),
+        None => (kind, if own.is_range { words[own.arguments] } else { 0 }, 1),
+    };
+    TaskRange { first, count, ..TaskRange::single(program, task, words, destination) }
+        .without_addresses(program)
 }
 
 /// Makes pending work of one stack.
@@ -180,7 +222,7 @@ impl Exporter<'_> {
 
     /// Returns how many empty ranges it has settled.
     fn segment(&mut self, segment: &Segment, tasks: &mut Pending) -> u64 {
-        let (program, kind) = (self.batches.program, self.batches.plans.kinds[segment.kind as usize]);
+        let kind = self.batches.plans.kinds[segment.kind as usize];
         self.first_joins.push(tasks.joins.len() as u32);
         let (mut words, mut settled) = (vec![0; kind.columns()], 0);
         for (row, destination) in
@@ -189,18 +231,13 @@ impl Exporter<'_> {
             (0..words.len()).for_each(|place| {
                 words[self.column_at(segment, place)] = self.forks.words[segment.column(place) + row]
             });
-            let (task, first, count) = match program.split_by(segment.kind) {
-                Some((task, at)) => (task, words[at], words[at + 1]),
-                None => (segment.kind, if kind.is_range { words[kind.arguments] } else { 0 }, 1),
-            };
             if kind.closes_scope && segment.awaits.is_some() {
                 words[SCOPE_FLAGS as usize] = self.batches.scopes.flags(words[SCOPE_FLAGS as usize]);
             }
-            let range = TaskRange { first, count, ..TaskRange::single(program, task, &words, destination) }
-                .without_addresses(program);
+            let range = tasks_of(self.batches, segment.kind, &words, destination);
             match segment.awaits {
                 Some(_) => tasks.joins.push(range),
-                None if count == 0 => {
+                None if range.count == 0 => {
                     tasks.fill(destination, &words[..kind.result]);
                     settled += 1;
                 }

@@ -7,6 +7,7 @@ mod translation;
 
 use std::borrow::Cow;
 use std::ops::Deref;
+use std::sync::Mutex;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
@@ -18,13 +19,15 @@ use taskfront_shaders::{Binding, BindingKind, Program};
 
 use self::saved_joins::Imported;
 use super::batches::Batches;
+use super::exchange::Exchange;
 use super::tree::{Outcome, Range, Search};
 use super::{Executor, TaskTree};
 use crate::core::device::{Device, DeviceInfo, Progress, Setup};
 use crate::core::indexed;
+use crate::core::memory::{Replica, Share};
+use crate::core::panics::lock;
 use crate::core::pending::{Destination, Pending, TaskRange};
 use crate::core::results::Results;
-use crate::core::signals::Signals;
 use crate::{Report, Result, RunOptions};
 
 /// The name and the cells of each of a run's writable buffers.
@@ -35,13 +38,13 @@ pub(crate) trait CpuForm: Send + Sync {
     /// Fails unless it declares what `program` does, and each writable buffer is among the `cells` that the run binds.
     fn check(&self, program: &Program, cells: usize) -> Result<()>;
 
-    /// Runs `tasks` until none is left, or the `signals` end the work. Any joins and values stay in `tasks`.
+    /// Runs `tasks` until none is left, or the signals end the work. Any joins and values stay in `tasks`.
     fn run(
         &self,
         program: &Program,
         tasks: &mut Pending,
         executor: &Executor,
-        signals: &Signals,
+        exchange: &Exchange,
         options: &RunOptions,
     ) -> Result<Outcome>;
 }
@@ -49,9 +52,12 @@ pub(crate) trait CpuForm: Send + Sync {
 /// What the CPU runs for a program.
 pub(crate) enum Form<'a> {
     Tree(&'a dyn CpuForm),
-    /// The program's own WGSL, which is compiled when it is first needed, and what is bound to each of its variables.
-    Wgsl(&'a (dyn Fn() -> Result<&'a Executable> + Sync), Vec<HostBuffer<'a>>),
+    /// The program's own WGSL, which is compiled when it is first needed, and what gives it its variables.
+    Wgsl(&'a (dyn Fn() -> Result<&'a Executable> + Sync), &'a Bind<'a>),
 }
+
+/// Makes what each of the program's variables has on the CPU, given what that owns of them.
+type Bind<'a> = dyn Fn(&[Option<Share>]) -> Vec<HostBuffer<'a>> + Sync + 'a;
 
 /// What is bound to a variable, on the host.
 pub(crate) enum HostBuffer<'a> {
@@ -68,6 +74,8 @@ pub(crate) struct CpuDevice<'a> {
     executor: &'a (dyn Fn() -> Result<Executor> + Sync),
     cells: Cells<'a>,
     interval: Option<(Setup, Instant)>,
+    bound: Vec<HostBuffer<'a>>,
+    replica: Option<Mutex<Replica>>,
     held: Pending,
     report: Report,
     lanes: u64,
@@ -86,6 +94,8 @@ impl<'a> CpuDevice<'a> {
             executor,
             cells,
             interval: None,
+            bound: Vec::new(),
+            replica: None,
             held: Pending::default(),
             report: Report::default(),
             lanes: 0,
@@ -130,6 +140,10 @@ impl Device for CpuDevice<'_> {
         let results = Results { buffers, ..setup.results.blank() };
         let cpu_path =
             if let Form::Wgsl(executable, _) = self.form { Some(executable()?.path()) } else { None };
+        if let Form::Wgsl(_, bind) = self.form {
+            self.bound = bind(&setup.shares);
+        }
+        self.replica = setup.replica.take().map(Mutex::new);
         self.report =
             Report { tasks_by_thread: vec![0; threads as usize], cpu_path, results, ..Report::default() };
         (self.interval, self.held, self.lanes) = (Some((setup, Instant::now())), Pending::default(), 0);
@@ -138,11 +152,23 @@ impl Device for CpuDevice<'_> {
 
     async fn take(&mut self, tasks: Pending) -> Result<()> {
         self.held = tasks;
+        if let Some(replica) = &self.replica {
+            for (twin, changed) in lock(replica).acquire() {
+                let (name, words) = &mut self.report.buffers[twin.place];
+                words.resize(words.len().max(twin.words.len()), 0);
+                match self.cells.iter().find(|(other, _)| other == name) {
+                    Some((_, cells)) => {
+                        changed.for_each(|place| cells[place].store(twin.words[place], Relaxed))
+                    }
+                    None => words[changed.clone()].copy_from_slice(&twin.words[changed]),
+                }
+            }
+        }
         Ok(())
     }
 
     async fn work(&mut self) -> Result<Progress> {
-        let (Setup { options, signals, .. }, started) =
+        let (setup @ Setup { options, .. }, started) =
             self.interval.as_ref().expect("an interval has started");
         // Saved joins stay as they are while a tree works through them.
         let saved = if self.program.has_frames() && matches!(self.form, Form::Tree(_)) {
@@ -156,8 +182,13 @@ impl Device for CpuDevice<'_> {
         for (output, words) in self.report.indexed(self.program) {
             let (length, limit) = (words.len(), options.memory_limit);
             words.resize(
-                indexed::longer(output, (length, words[0]), more, [limit.saturating_sub(saved), limit])?
-                    .unwrap_or(length),
+                indexed::longer(
+                    output,
+                    (length, [words[0], words[1]]),
+                    more,
+                    [limit.saturating_sub(saved), limit],
+                )?
+                .unwrap_or(length),
                 0,
             );
             saved += 4 * (words.len() - length) as u64;
@@ -171,17 +202,30 @@ impl Device for CpuDevice<'_> {
         };
         let (program, tasks, executor) = (self.program, &mut self.held, &(self.executor)()?);
         let Outcome { report, error, lanes } = match &self.form {
-            Form::Tree(tree) => tree.run(program, tasks, executor, signals, &options)?,
-            Form::Wgsl(executable, bound) => {
-                let buffers = buffers(program, bound, &mut self.report.results);
-                Batches::run(
-                    (program, executable()?),
-                    &buffers,
-                    (tasks, &mut self.report.profile),
-                    executor,
-                    signals,
-                    &options,
-                )?
+            Form::Tree(tree) => {
+                let cells = |binding: &Binding| {
+                    self.cells
+                        .iter()
+                        .find(|(name, _)| *name == binding.name)
+                        .map_or(&[][..], |(_, cells)| cells)
+                };
+                let exchange = Exchange::new(
+                    program,
+                    setup,
+                    self.replica.as_ref(),
+                    program.bindings.iter().map(cells).collect(),
+                );
+                tree.run(program, tasks, executor, &exchange, &options).inspect(|_| exchange.release())?
+            }
+            Form::Wgsl(executable, _) => {
+                let buffers = buffers(program, &self.bound, &mut self.report.results);
+                let writable = buffers
+                    .iter()
+                    .map(|buffer| if let Buffer::Writable(words) = *buffer { words } else { &[] });
+                let exchange = Exchange::new(program, setup, self.replica.as_ref(), writable.collect());
+                let work = (tasks, &mut self.report.profile);
+                Batches::run((program, executable()?), &buffers, work, executor, &exchange, &options)
+                    .inspect(|_| exchange.release())?
             }
         };
         (self.report.tasks, self.lanes) = (self.report.tasks + report.tasks, self.lanes + lanes);
@@ -208,6 +252,7 @@ impl Device for CpuDevice<'_> {
         self.report
             .indexed(self.program)
             .for_each(|(output, words)| words.truncate(indexed::words_for(output, words[0].into()) as usize));
+        (self.bound, self.replica) = (Vec::new(), None);
         Ok(std::mem::take(&mut self.report))
     }
 }
@@ -219,6 +264,9 @@ impl<T: TaskTree<Arguments: Migrant, Value: Pod>, P: Deref<Target = T> + Send + 
                 "it can write only to buffers that are given by `bind_writable`".into(),
             ));
         }
+        if program.is_partitioned() {
+            return Err(translation::mismatch("it cannot hold a part of a partitioned buffer".into()));
+        }
         translation::check::<T>(program)
     }
 
@@ -227,7 +275,7 @@ impl<T: TaskTree<Arguments: Migrant, Value: Pod>, P: Deref<Target = T> + Send + 
         program: &Program,
         tasks: &mut Pending,
         executor: &Executor,
-        signals: &Signals,
+        exchange: &Exchange,
         options: &RunOptions,
     ) -> Result<Outcome> {
         let current = tasks.bucket;
@@ -236,12 +284,12 @@ impl<T: TaskTree<Arguments: Migrant, Value: Pod>, P: Deref<Target = T> + Send + 
             for range in &ranges {
                 offered.push(bucket, translation::untyped(program, range, Destination::Nowhere)?);
             }
-            signals.offer(offered);
+            exchange.offer(offered);
             Ok(())
         };
-        let search = Search::new(executor, &**self, signals, Some(&offer))?;
+        let search = Search::new(executor, &**self, exchange.signals, Some(&offer))?;
         if program.has_frames() {
-            let imported = Imported::new(program, std::mem::take(tasks));
+            let imported = Imported::new(program, exchange, std::mem::take(tasks));
             let outcome = search.run_saved(&imported, options)?;
             *tasks = imported.into_pending();
             return Ok(outcome);

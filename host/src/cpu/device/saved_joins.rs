@@ -9,12 +9,14 @@ use taskfront_shaders::Program;
 use super::translation::mismatch;
 use super::{Migrant, translation};
 use crate::Result;
-use crate::core::pending::{Destination, Pending, TaskRange};
+use crate::core::pending::{Destination, Hole, Loan, Pending, TaskRange};
+use crate::cpu::exchange::Exchange;
 use crate::cpu::sync::lock;
 use crate::cpu::tree::{Range, SavedJoins};
 
 pub(super) struct Imported<'a> {
     program: &'a Program,
+    exchange: &'a Exchange<'a>,
     tasks: Vec<TaskRange>,
     /// The number of each one's first part, and then the count of them all. Each of a range of roots is a part.
     starts: Vec<usize>,
@@ -23,13 +25,13 @@ pub(super) struct Imported<'a> {
 }
 
 impl<'a> Imported<'a> {
-    pub fn new(program: &'a Program, mut pending: Pending) -> Self {
+    pub fn new(program: &'a Program, exchange: &'a Exchange<'a>, mut pending: Pending) -> Self {
         let (awaited, tasks, mut starts) = (pending.awaited(), std::mem::take(&mut pending.ready), vec![0]);
         for range in &tasks {
             let count = if let Destination::Root(_) = range.destination { range.count } else { 1 };
             starts.push(starts[starts.len() - 1] + count as usize);
         }
-        Self { program, tasks, starts, pending: Mutex::new((pending, awaited)) }
+        Self { program, exchange, tasks, starts, pending: Mutex::new((pending, awaited)) }
     }
 
     pub fn into_pending(self) -> Pending {
@@ -73,6 +75,38 @@ impl<A: Migrant, V: Pod> SavedJoins<A, V> for Imported<'_> {
         let frame = &mut pending.joins[number];
         frame.count = 0;
         Ok(Some((translation::arguments(self.program, frame.task, &frame.arguments)?, frame.destination)))
+    }
+
+    fn lend_unstarted(&self, mut numbers: ops::Range<usize>) {
+        let mut offered = Pending::default();
+        while !numbers.is_empty() {
+            let (mut range, count) = self.first_range(numbers.clone());
+            if range.destination.join().is_some() {
+                lock(&self.pending)
+                    .0
+                    .holes
+                    .push(range.lend(self.program, self.exchange.signals.lender.lend()));
+            }
+            offered.ready.push(range);
+            numbers.start += count;
+        }
+        self.exchange.offer(offered);
+    }
+
+    fn lend(&self, tasks: Range<A>, is_wanted: bool) -> Result<Option<Loan>> {
+        let (loan, mut offered) =
+            (is_wanted.then(|| self.exchange.signals.lender.lend()), Pending::default());
+        offered.ready.push(translation::untyped(
+            self.program,
+            &tasks,
+            loan.map_or(Destination::Nowhere, Destination::Loan),
+        )?);
+        self.exchange.offer(offered);
+        Ok(loan)
+    }
+
+    fn put_hole(&self, loan: Loan, destination: Destination) {
+        lock(&self.pending).0.holes.push(Hole { loan, destination, link: 0 });
     }
 
     fn put_unstarted(&self, mut numbers: ops::Range<usize>) {

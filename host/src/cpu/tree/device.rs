@@ -35,7 +35,8 @@ pub(super) fn run<T: TaskTree>(
     let mut first = Snapshot { results: Tally::declared::<T>()?, ..Snapshot::default() };
     // This one task stands for all the roots, which the device has already.
     first.pending.ready.push(TaskRange::new(0, &[], 0..1));
-    let plan = Plan { first, has_values: size_of::<T::Value>() > 0, identity: None };
+    let plan =
+        Plan { first, has_values: size_of::<T::Value>() > 0, program: None, partitions: &[], identity: None };
     let mut device =
         LoneTree { executor, tree, roots, count, setup: None, report: Report::default(), values: Vec::new() };
     let devices = Devices { all: vec![&mut device as _], cpu: Some(Role::Active), can_roll_back: false };

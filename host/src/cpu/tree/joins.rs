@@ -4,6 +4,8 @@
 //! of the two task stacks comes to their join point second goes on with both, so no thread waits. All tasks older than a
 //! join point have been given away, so a task stack that is left at one holds up no work.
 
+use std::collections::HashMap;
+
 use slab::Slab;
 
 use super::range_stack::Range;
@@ -11,8 +13,8 @@ use super::saved_joins::SavedJoins;
 use super::search::{Outcome, Search, recharge};
 use super::task_stack::{Arrival, Step, TaskStack, inner_loop};
 use super::{Spawner, TaskTree, saved_joins};
-use crate::core::pending::Destination;
-use crate::core::signals::{RETURN, STOP};
+use crate::core::pending::{Destination, Loan};
+use crate::core::signals::{SHARE, STOP};
 use crate::cpu::job::Job;
 use crate::cpu::sync::{Mutex, lock};
 use crate::cpu::worker::Worker;
@@ -28,6 +30,8 @@ struct Joins<'a, T: TaskTree> {
     /// If the tasks come from saved joins: those, and the task stacks that were stopped before their end.
     saved: Option<&'a dyn SavedJoins<T::Arguments, T::Value>>,
     unfinished: Mutex<Vec<TaskStack<T>>>,
+    /// The loan of each join point whose task has gone to another device. Nothing ever comes to it.
+    lent: Mutex<HashMap<usize, Loan>>,
 }
 
 impl<T: TaskTree> Search<'_, T> {
@@ -42,7 +46,15 @@ impl<T: TaskTree> Search<'_, T> {
         let (mut join_points, count) = (Slab::new(), roots.len() * each as usize);
         let last = join_points.insert(None);
         let (join_points, unfinished) = (Mutex::new(join_points), Mutex::new(Vec::new()));
-        let joins = Joins { search: self, roots, each: each as usize, join_points, saved: None, unfinished };
+        let joins = Joins {
+            search: self,
+            roots,
+            each: each as usize,
+            join_points,
+            saved: None,
+            unfinished,
+            lent: Mutex::default(),
+        };
         let first =
             TaskStack::new(if count > 0 { Step::Roots { first: 0, count } } else { Step::Gone }, Some(last));
         let outcome = self.lead(|worker| joins.work(first, worker), options)?;
@@ -59,7 +71,15 @@ impl<T: TaskTree> Search<'_, T> {
         options: &RunOptions,
     ) -> Result<Outcome> {
         let (join_points, unfinished) = (Mutex::new(Slab::new()), Mutex::new(Vec::new()));
-        let joins = Joins { search: self, roots: &[], each: 0, join_points, saved: Some(saved), unfinished };
+        let joins = Joins {
+            search: self,
+            roots: &[],
+            each: 0,
+            join_points,
+            saved: Some(saved),
+            unfinished,
+            lent: Mutex::default(),
+        };
         let first = TaskStack::new(Step::Saved { first: 0, count: saved.count() }, None);
         let outcome = self.lead(|worker| joins.work(first, worker), options)?;
         if outcome.error.is_none() && !self.signals.has(STOP) {
@@ -75,7 +95,11 @@ impl<T: TaskTree> Search<'_, T> {
                     })
                 },
             );
-            saved_joins::export(lock(&joins.unfinished).drain(..).map(of_stack).chain(arrived), saved)?;
+            saved_joins::export(
+                lock(&joins.unfinished).drain(..).map(of_stack).chain(arrived),
+                &lock(&joins.lent),
+                saved,
+            )?;
         }
         Ok(outcome)
     }
@@ -134,7 +158,9 @@ impl<T: TaskTree> Joins<'_, T> {
         let TaskStack { oldest, values, charged, .. } = stack;
         loop {
             worker.clear_poll_flag();
-            if worker.is_stopped() || (self.search.signals.has(!0) && !self.obey(worker)) {
+            if worker.is_stopped()
+                || (self.search.signals.has(!0) && !self.obey(&mut spawner.steps, oldest, worker))
+            {
                 return None;
             }
             let step = spawner.steps.pop()?;
@@ -164,11 +190,46 @@ impl<T: TaskTree> Joins<'_, T> {
         }
     }
 
-    /// Returns whether the task stack goes on.
+    /// Does what the signals say with a task stack's `steps`. Returns whether it goes on.
     #[cold]
-    fn obey(&self, worker: &Worker) -> bool {
-        worker.pause(self.search.signals, 0);
-        !self.search.signals.has(STOP | RETURN)
+    fn obey(&self, steps: &mut [Step<T::Arguments>], oldest: &mut usize, worker: &Worker) -> bool {
+        let (signals, below_top) = (self.search.signals, steps.len().saturating_sub(1));
+        let mut can_lend = |steps: &[Step<_>]| {
+            *oldest += steps[(*oldest).min(below_top)..below_top]
+                .iter()
+                .take_while(|step| step.if_independent().is_none())
+                .count();
+            Some(*oldest).filter(|&place| place < below_top && self.saved.is_some())
+        };
+        if let Some(place) = can_lend(steps).filter(|_| signals.has(SHARE)) {
+            self.lend(&mut steps[place]).unwrap_or_else(|error| worker.fail(error));
+        }
+        worker.pause(signals, if can_lend(steps).is_some() { SHARE } else { 0 });
+        !signals.must_return()
+    }
+
+    /// Offers the tasks of a `step` to the other devices.
+    fn lend(&self, step: &mut Step<T::Arguments>) -> Result<()> {
+        let saved = self.saved.expect("only a program's CPU form has other devices");
+        let loan = match std::mem::replace(step, Step::Gone) {
+            Step::Task { arguments, index, is_wanted } => {
+                saved.lend(Range { arguments, first: index, count: 1 }, is_wanted)?
+            }
+            Step::Range { arguments, first, count, is_wanted } => {
+                saved.lend(Range { arguments, first, count }, is_wanted)?
+            }
+            Step::Saved { first, count } => {
+                saved.lend_unstarted(first..first + count);
+                None
+            }
+            _ => unreachable!("no other is independent"),
+        };
+        if let Some(loan) = loan {
+            let join_point = lock(&self.join_points).insert(None);
+            lock(&self.lent).insert(join_point, loan);
+            *step = Step::Await { join_point };
+        }
+        Ok(())
     }
 
     /// Runs a step that is no task. Ranges are halved as on a GPU, so both combine their values in the same order.

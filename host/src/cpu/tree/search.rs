@@ -6,7 +6,7 @@ use super::range_stack::{Range, RangeStack};
 use super::spawner::Halt;
 use super::tally::Tally;
 use super::{Front, Order, Spawner, TaskTree};
-use crate::core::signals::{RETURN, SHARE, STOP, Signals};
+use crate::core::signals::{HAND_BACK, SHARE, STOP, Signals};
 use crate::cpu::job::Job;
 use crate::cpu::sync::{Mutex, lock};
 use crate::cpu::worker::Worker;
@@ -158,7 +158,7 @@ impl<'a, T: TaskTree> Search<'a, T> {
             self.hand_over(bucket, &mut tasks.halve(), worker);
         }
         worker.pause(self.signals, if tasks.iter().any(|tasks| can_share(tasks)) { SHARE } else { 0 });
-        if self.signals.has(RETURN) {
+        if self.signals.has(HAND_BACK) {
             tasks.iter_mut().for_each(|tasks| self.hand_over(bucket, tasks, worker));
         }
         !self.signals.has(STOP)

@@ -1,5 +1,5 @@
-//! Outputs that return their records' indices. Each is a buffer of the runtime's: a count, and then the records' words. A device
-//! grows it before it can fill.
+//! Outputs that return their records' indices. Each is a buffer of the runtime's: the next index, the step from one index to
+//! the next, and then the records' words. Devices that share a run take turns at the indices. A device grows the buffer before it can fill.
 
 use std::fmt::Write;
 
@@ -47,12 +47,12 @@ pub(super) fn rewrite(
         let (text, size, group) = (&mut rewrite.added, record.words(), signatures.free_group());
         _ = writeln!(
             text,
-            "struct tf_Records{number} {{ count: atomic<u32>, words: array<array<u32, {size}>> }}
+            "struct tf_Records{number} {{ count: atomic<u32>, step: u32, words: array<array<u32, {size}>> }}
 @group({group}) @binding({number}) var<storage, read_write> {buffer}: tf_Records{number};
 
 fn tf_append{number}({}) -> u32 {{
     tf_count_record();
-    let tf_index = atomicAdd(&{buffer}.count, 1u);
+    let tf_index = atomicAdd(&{buffer}.count, {buffer}.step);
     {buffer}.words[tf_index] = array({});
     return tf_index;
 }}
@@ -88,7 +88,8 @@ fn tf_record{number}(tf_index: u32) -> {ty} {{
     Ok(())
 }
 
-/// Holds each call of a `reader`, which gives this type, to the count of records. The buffer's length is only their room.
+/// Holds each call of a `reader`, which gives this type, to the count of records. The buffer's length is only their room, but it is
+/// all that a device knows of the records of others.
 fn check_reads(
     rewrite: &mut Rewrite,
     source: &Source,
@@ -105,7 +106,9 @@ fn check_reads(
     _ = writeln!(
         rewrite.added,
         "fn tf_record{number}_checked(tf_line: u32, tf_index: u32) -> {ty} {{
-    tf_check_index(tf_line, tf_index, atomicLoad(&{}.count));
+    var tf_length = atomicLoad(&{0}.count);
+    if {0}.step != 1u {{ tf_length = arrayLength(&{0}.words); }}
+    tf_check_index(tf_line, tf_index, tf_length);
     return tf_record{number}(tf_index);
 }}",
         buffer_name(number)

@@ -5,9 +5,11 @@
 //! | [`@until`](cut_offs) | Four tasks that split the range, test its results and combine them |
 //! | [An output that returns an index](indexed) | A buffer, and the functions that add to it and read it |
 //! | [`print`](prints) | A `let` for each value, from which its type is known |
+//! | [An index into a partitioned buffer](partitions) | Its place in the device's part, where devices share the run |
 
 pub(super) mod cut_offs;
 pub(super) mod indexed;
+pub(super) mod partitions;
 pub(super) mod prints;
 
 use std::ops::Range;

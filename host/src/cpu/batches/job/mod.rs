@@ -1,6 +1,7 @@
 //! One job, which runs batch after batch.
 
 mod calls;
+mod owners;
 mod sharing;
 
 use std::sync::atomic::Ordering::Relaxed;
@@ -59,6 +60,9 @@ pub struct Work<'a> {
     /// all of these, and the kinds that run oldest first before those.
     order: Vec<(Stack, usize)>,
     deferred: Pending,
+    /// The spawned tasks that it has yet to send to their owners, and whether its next forks are for one.
+    foreign: Pending,
+    is_stuck: bool,
     tally: Tally,
     emitted_bytes: usize,
     scopes: LocalScopes<'a>,
@@ -85,6 +89,8 @@ impl<'a> Work<'a> {
             spawns,
             order,
             deferred,
+            foreign: Pending::at(batches.bucket),
+            is_stuck: false,
             tally,
             emitted_bytes: 0,
             scopes: batches.scopes.local(),
@@ -98,7 +104,7 @@ impl<'a> Work<'a> {
             (batches.executable.runner(batches.buffers, batches.options.fuel), Vec::new());
         work.reset_order();
         work.account(worker).unwrap_or_else(|error| worker.fail(error));
-        while !worker.is_stopped()
+        while !(worker.is_stopped() || work.is_stuck)
             && (!batches.signals.has(!0) || work.obey(worker))
             && batches.has_room_for_records()
             && let Some((stack, kind)) = work.next(worker)
@@ -225,10 +231,15 @@ impl<'a> Work<'a> {
                 .into_iter()
                 .for_each(|goal| runner.set_bound(number, goal.bits(signals.bounds.key(number))));
         }
-        if stack == Stack::Forks && program.has_cut_offs() {
+        if stack == Stack::Forks && !self.batches.is_movable(kind) && self.has_foreign_forks(kind, most) {
+            self.is_stuck = true;
+            return Ok(());
+        } else if stack == Stack::Forks && program.has_cut_offs() {
             self.forks.check_scopes(most, program, &self.batches.plans, &self.batches.scopes);
         }
-        let done = if stack == Stack::Forks && self.forks.batch_size(most) == 1 && runner.prefers_call(kind) {
+        let is_lone_fork = stack == Stack::Forks && self.forks.batch_size(most) == 1;
+        // A call stack would run a pinned task wherever its caller is.
+        let done = if is_lone_fork && !program.is_partitioned() && runner.prefers_call(kind) {
             self.run_calls(kind, runner)?;
             1
         } else if stack == Stack::Forks {
@@ -364,6 +375,9 @@ impl<'a> Work<'a> {
 
     #[inline(always)]
     fn spawn(&mut self, kind: usize, rows: Rows) {
+        if self.batches.owned[kind].is_some() {
+            return self.spawn_with_owners(kind, rows);
+        }
         self.grow(Stack::Spawns(kind));
         self.spawns[kind].push_table(rows);
     }
@@ -384,8 +398,7 @@ impl<'a> Work<'a> {
                     },
                 );
             } else {
-                self.grow(Stack::Spawns(task));
-                self.spawns[task].push(arguments, 0..count);
+                self.spawn_one(task, (rows, row), count);
             }
         }
     }
@@ -455,6 +468,7 @@ impl<'a> Work<'a> {
         recharge(self.deferred.bytes() as usize, &mut self.charged, worker);
         recharge(0, &mut self.forks.charged, worker);
         if !(worker.is_stopped() || self.batches.signals.has(STOP)) {
+            self.deferred.append(std::mem::take(&mut self.foreign));
             self.deferred
                 .ready
                 .extend(self.spawns.iter().enumerate().flat_map(|(kind, spawns)| spawns.ranges(kind)));

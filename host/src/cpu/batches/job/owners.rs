@@ -1,0 +1,58 @@
+//! The tasks of a job that belong with another device.
+//!
+//! Spawned ones are sent off in batches. A forked one has a continuation on the job's stack, which cannot go on without it. So the job ends
+//! there, and the run loop lends the task once the CPU has given its work up.
+
+use taskfront_cpu::Rows;
+
+use super::{Stack, Work};
+use crate::core::pending::{Pending, TaskRange};
+
+/// How many spawns for other owners a job gathers before it sends them.
+const FOREIGN_BATCH: usize = 4096;
+
+impl Work<'_> {
+    /// Adds the `rows` of a table of spawns, whose `kind` has an affinity.
+    pub(super) fn spawn_with_owners(&mut self, kind: usize, rows: Rows) {
+        let own = self.batches.plans.kinds[kind];
+        for row in 0..rows.count {
+            self.spawn_one(kind, (rows, row), if own.is_range { rows.column(own.arguments)[row] } else { 1 });
+        }
+    }
+
+    /// Adds a `count` of tasks of this `kind`, whose arguments are in a `row`.
+    #[inline]
+    pub(super) fn spawn_one(&mut self, kind: usize, (rows, row): (Rows, usize), count: u32) {
+        let (batches, arguments) = (self.batches, rows.row(row, self.batches.plans.kinds[kind].arguments));
+        let is_own = batches.owned[kind].is_none_or(|(affinity, part)| match affinity.word {
+            Some(word) => part.contains(rows.column(word)[row], 1),
+            None => part.contains(0, count),
+        });
+        if is_own {
+            self.grow(Stack::Spawns(kind));
+            return self.spawns[kind].push(arguments, 0..count);
+        }
+        self.foreign.push(
+            batches.bucket,
+            TaskRange { arguments: arguments.collect(), ..TaskRange::new(kind as u32, &[], 0..count) },
+        );
+        if self.foreign.ready.len() >= FOREIGN_BATCH {
+            batches.exchange.offer(std::mem::replace(&mut self.foreign, Pending::at(batches.bucket)));
+        }
+    }
+
+    /// Whether the next batch of forks, of this `kind` and up to the `most` tasks, has one that is pinned to another device.
+    pub(super) fn has_foreign_forks(&self, kind: usize, most: usize) -> bool {
+        let Some((affinity, part)) = self.batches.owned[kind] else { return false };
+        let (rows, splitter) =
+            (self.forks.batch(&self.forks.words, most), self.batches.program.split_by(kind as u32));
+        let own_index = splitter.map_or(self.batches.plans.kinds[kind].arguments, |(_, first)| first);
+        let is_foreign = |row: usize| {
+            let count = splitter.map_or(1, |(_, first)| rows.column(first + 1)[row]);
+            // A splitter of several indices only halves them.
+            (count == 1 || (count > 1 && affinity.word.is_some()))
+                && !part.contains(rows.column(affinity.word.unwrap_or(own_index))[row], 1)
+        };
+        (0..rows.count).any(is_foreign)
+    }
+}

@@ -1,0 +1,70 @@
+//! How the CPU's jobs hand tasks to the other devices of a run.
+
+use std::sync::Mutex;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use taskfront_shaders::{Affinity, Program};
+
+use crate::core::device::Setup;
+use crate::core::indexed;
+use crate::core::memory::{Part, Replica, Share};
+use crate::core::panics::lock;
+use crate::core::pending::Pending;
+use crate::core::signals::Signals;
+
+pub(crate) struct Exchange<'a> {
+    pub signals: &'a Signals,
+    program: &'a Program,
+    /// The CPU's number among the run's devices.
+    device: usize,
+    /// What it owns of each buffer. It is empty if the CPU is alone.
+    shares: &'a [Option<Share>],
+    replica: Option<&'a Mutex<Replica>>,
+    /// By binding, the words of each writable buffer.
+    writable: Vec<&'a [AtomicU32]>,
+}
+
+impl<'a> Exchange<'a> {
+    pub fn new(
+        program: &'a Program,
+        setup: &'a Setup,
+        replica: Option<&'a Mutex<Replica>>,
+        writable: Vec<&'a [AtomicU32]>,
+    ) -> Self {
+        let shares = if setup.is_alone { &[] } else { &setup.shares[..] };
+        Self {
+            signals: &setup.signals,
+            program,
+            device: setup.options.device_number as usize,
+            shares,
+            replica,
+            writable,
+        }
+    }
+
+    /// An `affinity`, with what the CPU owns of its buffer. It is `None` if no other device owns any.
+    pub fn owned(&self, affinity: Affinity) -> Option<(Affinity, Part)> {
+        Some((affinity, (*self.shares.get(affinity.binding)?)?.of_whole))
+    }
+
+    /// Publishes what the CPU has written to the buffers that are merged. That covers all that happened before the calling job's tasks.
+    pub fn release(&self) {
+        let Some(replica) = self.replica else { return };
+        let released = lock(replica).release(|twin| {
+            let words = self.writable[twin.binding];
+            let output = self.program.indexed.iter().find(|output| output.binding == twin.binding);
+            let used = output.map_or(words.len(), |output| {
+                indexed::words_for(output, words[0].load(Relaxed).into()) as usize
+            });
+            Ok(words[..used.min(words.len())].iter().map(|word| word.load(Relaxed)))
+        });
+        released.expect("the host's memory can always be read");
+    }
+
+    /// Hands `tasks` to the other devices, after all that they may read.
+    pub fn offer(&self, tasks: Pending) {
+        self.release();
+        self.signals.offer_from(Some(self.device), tasks);
+    }
+}
