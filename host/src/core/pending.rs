@@ -161,7 +161,9 @@ impl TaskRange {
     pub(crate) fn part(&self, program: &Program, skipped: u32, count: u32) -> Self {
         let mut part = Self { first: self.first + skipped, count, ..self.clone() };
         if let Destination::Root(word) = &mut part.destination {
-            *word += skipped * program.tasks[self.task as usize].result.words() as u32;
+            // A GPU names the word of index 0, which may lie before the first value.
+            *word = word
+                .wrapping_add(skipped.wrapping_mul(program.tasks[self.task as usize].result.words() as u32));
         }
         part
     }

@@ -15,6 +15,7 @@ use crate::core::signals::Signals;
 
 pub(crate) struct Exchange<'a> {
     pub signals: &'a Signals,
+    pub is_alone: bool,
     program: &'a Program,
     /// The CPU's number among the run's devices.
     device: usize,
@@ -34,7 +35,7 @@ impl<'a> Exchange<'a> {
     ) -> Self {
         let shares = if setup.is_alone { &[] } else { &setup.shares[..] };
         Self {
-            signals: &setup.signals,
+            signals: &setup.signals, is_alone: setup.is_alone,
             program,
             device: setup.options.device_number as usize,
             shares,

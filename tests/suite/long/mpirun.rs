@@ -77,7 +77,7 @@ fn recursive_programs_are_exact_and_one_with_an_atomic_buffer_is_refused_once() 
     let job = Job::new();
     fs::write(job.0.path().join("game.wgsl"), include_str!("../recursion/game.wgsl")).unwrap();
     for ranks in [2, 3, 8] {
-        assert_eq!(run(&mut job.mpirun(ranks, "fib 36 --device cpu --json")).json()["answer"], 14_930_352);
+        assert_eq!(run(&mut job.mpirun(ranks, "fib 36 --device cpu --json")).json()["result"], 14_930_352);
         assert_eq!(run(&mut job.mpirun(ranks, "sort 300000 --device cpu --json")).json()["ranks"], ranks);
         let json = run(&mut job.mpirun(
             ranks,
@@ -107,7 +107,7 @@ fn joins_and_partitioned_runs_outlive_many_kills() {
     fs::write(job.0.path().join("links.bin"), bytemuck::cast_slice(&links)).unwrap();
     fs::write(job.0.path().join("hops.wgsl"), include_str!("../gpu/shared/hops.wgsl")).unwrap();
     let hops = "run hops.wgsl --task all steps=100 --load links=links.bin --zero visits=80000 --zero ends=80000 --save visits=visits.bin";
-    for (workload, field, file) in [("fib 45", "answer", "fib"), (hops, "value", "hops")] {
+    for (workload, field, file) in [("fib 45", "result", "fib"), (hops, "value", "hops")] {
         let (visits, path) = (job.0.path().join("visits.bin"), job.0.path().join(file));
         for turn in 0..sized(4, 20) {
             let flag = if turn == 0 { "--checkpoint" } else { "--resume" };

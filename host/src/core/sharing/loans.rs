@@ -4,7 +4,8 @@
 //! with the flags that its scope has by then. So whatever would compute with the zeros of a cancelled task is cancelled too, as on one device.
 //! Telling a borrower of a cut-off is only a matter of speed.
 
-use std::collections::HashMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use slab::Slab;
@@ -13,6 +14,9 @@ use taskfront_shaders::layout::{INSIDE_SCOPE, SCOPE_DEAD, SCOPE_FLAGS};
 
 use super::trees::{known_flags, top_down};
 use crate::core::pending::{Destination, Hole, Lender, Loan, Pending, Returned, TaskRange};
+
+/// In one turn of this many, another of the trees that a rank has been lent goes first.
+const TURNS_OVER_FAIR_ONES: usize = 4;
 
 struct Waiting {
     /// The continuation. If a join waits for it, that is one of these too.
@@ -43,6 +47,8 @@ pub(super) struct Loans<'a> {
     heard: HashMap<Loan, u32>,
     /// Whether a borrower may have flags to be told of.
     has_news: bool,
+    /// How often work has been put in order.
+    turns: usize,
 }
 
 /// What has become of a result.
@@ -63,6 +69,7 @@ impl<'a> Loans<'a> {
             accounts: HashMap::new(),
             heard: HashMap::new(),
             has_news: false,
+            turns: 0,
         }
     }
 
@@ -205,6 +212,46 @@ impl<'a> Loans<'a> {
             },
             _ => 0,
         }
+    }
+
+    /// Sorts the `tops` of some trees so that the last is the one that serial code would run first. Its cut-off may be all that ends the others.
+    ///
+    /// That order is known among the parts of one tree, and not among the trees that other ranks have lent. So those take turns at being first.
+    pub fn put_in_order(&mut self, tops: &mut Vec<&mut TaskRange>) {
+        let mut placed =
+            Vec::from_iter(tops.drain(..).map(|top| (self.place_in_order(top.destination), top)));
+        let trees = BTreeSet::from_iter(placed.iter().map(|((tree, _), _)| *tree));
+        self.turns += 1;
+        let is_fair = self.turns.is_multiple_of(TURNS_OVER_FAIR_ONES) && !trees.is_empty();
+        let first =
+            is_fair.then(|| trees.iter().nth(self.turns / TURNS_OVER_FAIR_ONES % trees.len())).flatten();
+        placed.sort_by(|(a, _), (b, _)| (Some(&b.0) != first, b).cmp(&(Some(&a.0) != first, a)));
+        tops.extend(placed.into_iter().map(|(_, top)| top));
+    }
+
+    /// The tree that a task with this `destination` is a part of, and the word that leads to it in each join from the top. A later loan is of an
+    /// earlier task, since a device lends what it would run last.
+    fn place_in_order(&self, mut destination: Destination) -> ((u32, Reverse<u32>), Vec<u32>) {
+        let (mut words, mut top) = (Vec::new(), 0);
+        let tree = loop {
+            destination = match destination {
+                Destination::Join { number, word } => {
+                    words.push(word);
+                    top = number;
+                    self.joins[number as usize].task.destination
+                }
+                Destination::Loan(loan) => {
+                    match self.accounts.get(&loan.number).and_then(|account| account.hole) {
+                        Some(hole) if hole.loan == loan => hole.destination,
+                        _ => break (2 + loan.rank, Reverse(loan.number)),
+                    }
+                }
+                Destination::Root(word) | Destination::Slot(word) => break (0, Reverse(!word)),
+                Destination::Nowhere => break (1, Reverse(top)),
+            };
+        };
+        words.reverse();
+        (tree, words)
     }
 
     /// Takes in that the scope of a borrowed task has these `flags`.

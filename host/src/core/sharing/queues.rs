@@ -269,8 +269,7 @@ impl<'a> Queues<'a> {
             _ => self.take_movable(parts),
         };
         self.post_news();
-        self.devices[device].slots =
-            Slots::open(self.program, &mut work, |destination| self.loans.flags_at(destination));
+        self.devices[device].slots = Slots::open(self.program, &mut work, &mut self.loans);
         work
     }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use taskfront_shaders::Program;
 use taskfront_shaders::layout::SCOPE_FLAGS;
 
+use super::loans::Loans;
 use super::trees::{known_flags, with_flags};
 use crate::core::depth_first::OUTER_SCOPE_WORDS;
 use crate::core::pending::{Destination, Pending, Returned, TaskRange};
@@ -27,16 +28,21 @@ pub(super) struct Slots {
 }
 
 impl Slots {
-    /// Gives each tree of `work` a slot, if its result is wanted. `heard` has any flags of the scope that a destination is in.
-    pub fn open(program: &Program, work: &mut Pending, heard: impl Fn(Destination) -> u32) -> Self {
+    /// Gives each tree of `work` a slot, if its result is wanted. A device starts with the last slots, so those go to the trees that `loans` puts first.
+    pub fn open(program: &Program, work: &mut Pending, loans: &mut Loans) -> Self {
         let (mut slots, mut values) = (Self::default(), Vec::new());
-        for top in work.tops().filter(|top| top.destination != Destination::Nowhere) {
+        let mut tops = Vec::from_iter(work.tops().filter(|top| top.destination != Destination::Nowhere));
+        if program.has_cut_offs() {
+            loans.put_in_order(&mut tops);
+        }
+        for top in tops {
             let (destination, has_scope) = (top.destination, top.link(program) != 0);
             if has_scope {
                 // A GPU has one word before the values, and its scopes each start a quad.
                 let scope = (values.len() + 1).next_multiple_of(4) - 1;
                 values.resize(scope + OUTER_SCOPE_WORDS as usize, 0);
-                values[scope + SCOPE_FLAGS as usize] = known_flags(top.link(program)) | heard(destination);
+                values[scope + SCOPE_FLAGS as usize] =
+                    known_flags(top.link(program)) | loans.flags_at(destination);
             }
             let (first, result_words) =
                 (values.len() as u32, program.tasks[top.task as usize].result.words() as u32);

@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicU32;
 use std::time::Duration;
 
-use taskfront::{Error, Program, Report, RunOptions, Source, include_wgsl};
+use taskfront::{Program, Report, RunOptions, Source, include_wgsl};
 use taskfront_kernels::Problem;
 use taskfront_kernels::sort::{Keys, Sort};
 
@@ -204,7 +204,7 @@ fn an_atomic_buffer_with_no_tag_stays_on_one_device_and_says_why() {
         .on_each_rank(|program, _, options| hit(program, &options).unwrap_err())
     {
         assert!(
-            matches!(&error, Error::Invalid(why) if why.contains("`hits` has atomics") && why.contains("@cache")),
+            ["`hits` has atomics", "@cache"].iter().all(|words| error.to_string().contains(words)),
             "{error}"
         );
     }

@@ -29,6 +29,8 @@ use crate::cpu::worker::Worker;
 /// A batch of slow tasks may still have this many, which is two of the widest vectors. So does one of a program that
 /// reads bounds, since a wider search prunes less.
 const FEWEST_TASKS: usize = 32;
+/// A CPU that shares a program with cut-offs often gives all its work up, which is quicker with narrow batches.
+const MOST_TASKS_IN_SLICES: usize = 64;
 /// A job works for this long between two times that it shares, and this much longer for each byte that it then copies.
 const SHARING_NANOSECONDS: [f32; 2] = [20_000.0, 4.0];
 /// Tasks that have loops run in parts of a batch, with about this much fuel in each.
@@ -422,6 +424,7 @@ impl<'a> Work<'a> {
         self.widest = match (spawned + forked) as u64 * u64::from(threads) > options.memory_limit / 8 {
             true => 4,
             false if program.reads_bounds => FEWEST_TASKS,
+            false if program.has_cut_offs() && !self.batches.exchange.is_alone => MOST_TASKS_IN_SLICES,
             false => most_tasks(program),
         };
         self.unaccounted = 0;
