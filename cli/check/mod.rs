@@ -58,6 +58,10 @@ pub struct Options {
     #[arg(long, global = true, value_name = "N", allow_negative_numbers = true, value_parser = value_parser!(u32).range(1..=256))]
     workgroups: Option<u32>,
 
+    /// How many GPUs share each run; with more than one, races are decided at system scope
+    #[arg(long, global = true, value_name = "N", default_value_t = 1, allow_negative_numbers = true, value_parser = value_parser!(u32).range(1..=8))]
+    devices: u32,
+
     /// How many runs to make
     #[arg(long, global = true, value_name = "N", default_value_t = Check::DEFAULT_SCHEDULES, allow_negative_numbers = true)]
     #[arg(value_parser = value_parser!(u32).range(1..))]
@@ -88,6 +92,7 @@ pub fn run(Args { workload, inputs, options }: &Args, terminal: &Terminal) -> Re
         let check = Check::new(source)?.policy(policy).model(model).layer(options.sync.layer()).lanes(lanes);
         Ok(check
             .workgroups(options.workgroups)
+            .devices(options.devices)
             .schedules(options.schedules)
             .seed(options.seed)
             .options(&limits))

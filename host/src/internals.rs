@@ -19,6 +19,7 @@ use crate::gpu::pacing::Pacer;
 pub use crate::gpu::submit::Traffic;
 pub use crate::gpu::summary::seeded_header;
 use crate::gpu::{Gpu, Layer, pipelines};
+use crate::runtime::simulated;
 use crate::{Error, Report, Result, RunOptions, Source};
 
 /// What [`RunOptions::fuel`] has set.
@@ -93,15 +94,7 @@ impl Miniature {
         Ok(geometry.buffer_words())
     }
 
-    /// Runs `roots` by the same run loop and epochs as on a GPU, and gives the `backend` back.
-    pub fn run<B: Backend>(
-        &self,
-        backend: B,
-        program: &Program,
-        target: &Target,
-        roots: &Roots,
-        options: &RunOptions,
-    ) -> (Result<Report<Vec<u8>>>, B) {
+    fn epochs<'a, B: Backend>(&self, backend: B, program: &'a Program, target: &Target, fuel: u32) -> Epochs<'a, B> {
         let &Self { shortest_step, longest_step, popped_fronts, longest_pause, .. } = self;
         let tuning = Tuning {
             shortest_step,
@@ -112,14 +105,43 @@ impl Miniature {
         };
         let geometry = self.geometry(program, target);
         let mut pacer =
-            Pacer::new(&geometry, target, tuning, options.fuel, Quirks::default(), self.all_resident);
+            Pacer::new(&geometry, target, tuning, fuel, Quirks::default(), self.all_resident);
         pacer.shorten(self.epoch_rounds * 2 * target.lanes, self.patience);
-        // Partial results could not be held to an expectation.
-        let options = RunOptions { keeps_partial_results: false, ..options.clone() };
         let mut epochs = Epochs::new(backend, program, geometry, pacer);
         epochs.runs_ahead = self.runs_ahead;
-        (run_loop::wait_alone(program, roots.clone(), &options, &mut epochs), epochs.backend)
+        epochs
     }
+
+    /// Runs `roots` by the same run loop and epochs as on a GPU, and gives the `backend` back.
+    pub fn run<B: Backend>(
+        &self,
+        backend: B,
+        program: &Program,
+        target: &Target,
+        roots: &Roots,
+        options: &RunOptions,
+    ) -> (Result<Report<Vec<u8>>>, B) {
+        let mut epochs = self.epochs(backend, program, target, options.fuel);
+        (run_loop::wait_alone(program, roots.clone(), &to_the_end(options), &mut epochs), epochs.backend)
+    }
+
+    /// The same on so many `devices`, with these `buffers` bound. `backend` makes the one of some number, given what each of the program's
+    /// variables starts with there.
+    pub fn run_shared<B: Backend>(
+        &self,
+        (devices, backend): (usize, &dyn Fn(usize, Vec<Vec<u32>>) -> B),
+        (program, target): (&Program, &Target),
+        (roots, buffers): (&Roots, &[(String, Vec<u32>)]),
+        options: &RunOptions,
+    ) -> (Result<Report<Vec<u8>>>, Vec<B>) {
+        let make = |number, words| self.epochs(backend(number, words), program, target, options.fuel);
+        simulated::run((devices, &make), (program, roots.clone()), buffers, &to_the_end(options))
+    }
+}
+
+/// Partial results could not be held to an expectation.
+fn to_the_end(options: &RunOptions) -> RunOptions {
+    RunOptions { keeps_partial_results: false, ..options.clone() }
 }
 
 /// A shader with marked orderings and no scheduler. It has an entry point `main`, a uniform and two storage buffers.

@@ -19,6 +19,7 @@ mod types;
 
 mod check {
     mod corpus;
+    mod devices;
     pub mod litmus;
     mod litmus_files;
     mod tasks;

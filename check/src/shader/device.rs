@@ -27,7 +27,7 @@ pub(super) type Kernels = [Code; EntryPoint::ALL.len()];
 
 pub(super) struct Device<'a> {
     kernels: &'a Kernels,
-    schedule: &'a mut Schedule,
+    schedule: Schedule,
     /// Of the buffers, by binding.
     names: Vec<&'a str>,
     model: Model,
@@ -45,7 +45,7 @@ impl<'a> Device<'a> {
     /// `buffers` has each one's name, whether it is writable, and its contents, by binding.
     pub fn new(
         kernels: &'a Kernels,
-        schedule: &'a mut Schedule,
+        mut schedule: Schedule,
         buffers: Vec<(&'a str, bool, Vec<u32>)>,
         model: Model,
         options: &'a RunOptions,
@@ -87,7 +87,7 @@ impl<'a> Device<'a> {
         buffers[self.names.len()..].iter_mut().flatten().for_each(|word| *word = random.u32(..));
         let stuck = self.run_waves(code, kernel);
 
-        let describer = Describer { code, names: &self.names, schedule: self.schedule, model: self.model };
+        let describer = Describer { code, names: &self.names, schedule: &self.schedule, model: self.model };
         let races = self.memory.detector.races.drain(..).map(|race| describer.race(&race));
         let write =
             self.memory.stray_write.take().filter(|&site| code.sites[site as usize].is_the_schedulers);
@@ -168,7 +168,7 @@ impl Backend for Device<'_> {
         if self.idle_submissions > MOST_IDLE_SUBMISSIONS {
             let problem =
                 format!("tasks are pending, but {MOST_IDLE_SUBMISSIONS} submissions in a row have run none");
-            self.faults.push(Fault::new(Verdict::Stuck, self.schedule, problem, Vec::new()));
+            self.faults.push(Fault::new(Verdict::Stuck, &self.schedule, problem, Vec::new()));
             return Err(Error::Device("stuck".into()));
         }
         // The host paces by this, so it comes from the seed. Some submissions are early, and some late.

@@ -64,7 +64,9 @@ impl Fault {
     /// `seed` is the check's own: any finds it.
     pub(super) fn between_tasks(seed: u64, name: &str, conflict: &Conflict, code: &Code) -> Self {
         let lines = conflict.touches.map(|touch| code.sites[touch.site as usize].to_string());
-        let mut text = format!("In the task graph: a race on word {} of `{name}`\n", conflict.word);
+        let (is_of_scopes, word) = (conflict.touches.iter().all(|touch| touch.is_atomic), conflict.word);
+        let between = if is_of_scopes { " between devices" } else { "" };
+        let mut text = format!("In the task graph: a race{between} on word {word} of `{name}`\n");
         for ((touch, line), task) in conflict.touches.iter().zip(&lines).zip(["one task", "another"]) {
             let (verb, how) = (
                 if touch.writes { "writes" } else { "reads" },
@@ -73,6 +75,9 @@ impl Fault {
             text += &format!("  {line}: {task} {verb} it{how}\n");
         }
         text += "  No chain of spawns, forks and joins leads from the one to the other.";
+        if is_of_scopes {
+            text += "\n  Their atomics have device scope, and they may run on different devices. Tag the buffer `@partition`, or `@cache`.";
+        }
         Self { verdict: Verdict::Race, seed, lines: lines.into(), text }
     }
 

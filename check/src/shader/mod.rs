@@ -42,6 +42,7 @@ pub struct Check<'a> {
     expectation: Box<dyn Fn(&Finished) -> bool + 'a>,
     fixed: Fixed,
     model: Option<Model>,
+    devices: u32,
     schedules: u32,
     seed: u64,
     options: RunOptions,
@@ -83,6 +84,7 @@ impl<'a> Check<'a> {
             expectation: Box::new(|_| true),
             fixed: Fixed::default(),
             model: None,
+            devices: 1,
             schedules: Self::DEFAULT_SCHEDULES,
             seed: 0,
             options: RunOptions::default(),
@@ -125,6 +127,14 @@ impl<'a> Check<'a> {
         Self { fixed: Fixed { workgroups: workgroups.into(), ..self.fixed }, ..self }
     }
 
+    /// Checks the program as so many GPUs would share it, up to 8. The default is 1.
+    ///
+    /// With more, each schedule has that many, each with memory of its own. A task's atomics have device scope, so two of them on a buffer
+    /// that is neither partitioned nor a cache then race, unless the task graph orders them. Touching another owner's part is a fault too.
+    pub fn devices(self, devices: u32) -> Self {
+        Self { devices, ..self }
+    }
+
     /// How many schedules to run.
     pub fn schedules(self, schedules: u32) -> Self {
         Self { schedules, ..self }
@@ -163,6 +173,9 @@ impl<'a> Check<'a> {
         let (watch, mut findings) = (self.options.watch(), self.check(roots, &|_| {})?);
         match self.walk_task_graph(roots, &watch.remaining(), &mut findings) {
             Err(error) if findings.faults.is_empty() => Err(error),
+            Ok(()) if findings.faults.is_empty() && self.devices > 1 => {
+                self.program.sharing_obstacle().map_or(Ok(findings), |obstacle| Err(taskfront::Error::Invalid(obstacle)))
+            }
             _ => Ok(findings),
         }
     }

@@ -99,7 +99,7 @@ fn mutants(workload: Workload) -> BTreeSet<(String, Weakening)> {
         [(Layer::Scoped, Worker::Subgroup { per_group: 4 }), (Layer::Portable, Worker::Workgroup)]
     {
         let target = Target { policy: Policy::Direct, layer, worker, lanes: 4 };
-        let [code, ..] = workload().0.compile(&target).unwrap();
+        let [code, ..] = super::runs::compile(&workload().0.program, &target).unwrap();
         for (line, ways) in code.ops.iter().filter_map(|op| ordering(&code, op)) {
             // Only the scoped layer has reaches.
             let ways = ways.iter().filter(|&&way| layer == Layer::Scoped || way < Weakening::Private);

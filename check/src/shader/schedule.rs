@@ -72,6 +72,11 @@ impl Schedule {
         Self { seed, target, run, has_chains, order, random }
     }
 
+    /// The same form and size, for a device whose turns come from another `random` source.
+    pub fn with_random(&self, random: Rng) -> Self {
+        Self { random, ..self.clone() }
+    }
+
     /// The order of one dispatch.
     pub fn turns(&mut self, waves_per_group: usize) -> Turns {
         let (mut random, waves) = (self.random.fork(), self.run.workgroups as usize * waves_per_group);

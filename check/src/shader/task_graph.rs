@@ -54,7 +54,7 @@ impl Pool {
 pub(super) fn walk(
     program: &Program,
     code: &Code,
-    mut memory: Memory,
+    (mut memory, order): (Memory, TaskOrder),
     roots: &Roots,
     most_tasks: u64,
     options: &RunOptions,
@@ -76,7 +76,7 @@ pub(super) fn walk(
         vec![0; 4],
     ];
     memory.buffers.splice(..runtime.len(), runtime);
-    memory.listener = Listener::TaskOrder(TaskOrder::default());
+    memory.listener = Listener::TaskOrder(order);
 
     let root = |(arguments, count): (&[u32], u32)| {
         let (task, frames) = (roots.task as u32, &mut memory.buffers[FRAMES]);

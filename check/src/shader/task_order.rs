@@ -31,6 +31,8 @@ pub(super) struct TaskOrder {
     links: Vec<Bag>,
     is_before: Vec<bool>,
     running: Bag,
+    /// The buffers whose atomics must be ordered at system scope, which no task's are.
+    spanning_devices: Vec<usize>,
     /// By buffer and word.
     history: HashMap<(usize, u32), Vec<(Touch, Bag)>>,
     /// One for each pair of sites.
@@ -41,6 +43,10 @@ pub(super) struct TaskOrder {
 const REMEMBERED: usize = 4;
 
 impl TaskOrder {
+    pub fn new(spanning_devices: Vec<usize>) -> Self {
+        Self { spanning_devices, ..Self::default() }
+    }
+
     /// A bag for forks, which are not before each other.
     pub fn new_bag(&mut self) -> Bag {
         self.links.push(self.links.len() as Bag);
@@ -73,7 +79,8 @@ impl TaskOrder {
         writes: bool,
         is_atomic: bool,
     ) {
-        let Self { links, is_before, running, history, conflicts } = self;
+        let Self { links, is_before, running, history, conflicts, spanning_devices } = self;
+        let is_in_scope = is_atomic && !spanning_devices.contains(&buffer);
         let (new, earlier) = (Touch { writes, is_atomic, site }, history.entry((buffer, word)).or_default());
         let is_alike = |old: &Touch| (old.writes, old.is_atomic) == (writes, is_atomic);
         earlier.retain(|&(old, mut bag)| {
@@ -81,7 +88,7 @@ impl TaskOrder {
                 links[bag as usize] = links[links[bag as usize] as usize];
                 bag = links[bag as usize];
             }
-            let races = !is_before[bag as usize] && (old.writes || writes) && !(old.is_atomic && is_atomic);
+            let races = !is_before[bag as usize] && (old.writes || writes) && !(old.is_atomic && is_in_scope);
             if races && conflicts.iter().all(|known| known.touches != [old, new]) {
                 conflicts.push(Conflict { buffer, word, touches: [old, new] });
             }

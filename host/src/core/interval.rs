@@ -74,6 +74,7 @@ impl<'a, D: Driver> RunLoop<'a, D> {
             signals,
             has_peers: self.link.is_some(),
             is_throttled: false,
+            takes_turns: !D::IS_CONCURRENT,
             migrated_tasks: 0,
         };
         let part = Snapshot { results: from.results.blank(), ..Snapshot::default() };

@@ -89,6 +89,8 @@ pub(super) struct Pool<'a> {
     pub has_peers: bool,
     /// Whether the governor holds the devices back.
     pub is_throttled: bool,
+    /// Whether the devices take turns on the run loop's thread. Each call is then a slice, and no clock decides anything.
+    pub takes_turns: bool,
     pub migrated_tasks: u64,
 }
 
@@ -112,7 +114,7 @@ impl Pool<'_> {
         member.since = (member.info.lanes > 0).then(Instant::now);
         if let (Held::Shared(queues), Some(tasks)) = (&self.held, &tasks) {
             let slice = SLICE[0] + SLICE[1] * (tasks.ready.len() + tasks.joins.len()) as u32 + member.grace;
-            member.deadline = queues.is_awaited(member.place).then(|| Instant::now() + slice);
+            member.deadline = queues.is_awaited(member.place).then(|| Instant::now() + slice * u32::from(!self.takes_turns));
         }
         Some((device, Request::Work(tasks)))
     }

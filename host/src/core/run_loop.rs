@@ -151,12 +151,19 @@ pub fn wait_alone(
     options: &RunOptions,
     device: &mut dyn AnyDevice,
 ) -> Result<Report<Vec<u8>>> {
+    wait_in_turns((program, roots.task), Plan::new(program, roots, options), options, vec![device])
+}
+
+/// The same for a `plan` whose roots are of this `task`, on devices that take turns.
+pub fn wait_in_turns(
+    (program, task): (&Program, usize),
+    plan: Result<Plan>,
+    options: &RunOptions,
+    all: Vec<&mut dyn AnyDevice>,
+) -> Result<Report<Vec<u8>>> {
     options.refuse_long_run("this run")?;
-    let (result, devices) =
-        (&program.tasks[roots.task].result, Devices { all: vec![device], cpu: None, can_roll_back: false });
-    let mut report = pollster::block_on(
-        RunLoop::new(options, devices, Inline::new).run(Plan::new(program, roots, options)),
-    )?;
+    let (result, devices) = (&program.tasks[task].result, Devices { all, cpu: None, can_roll_back: false });
+    let mut report = pollster::block_on(RunLoop::new(options, devices, Inline::new).run(plan))?;
     report.collect_indexed(program);
     Ok(report.map(|words| result.unpack_all(&words)))
 }

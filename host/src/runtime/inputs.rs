@@ -284,6 +284,12 @@ impl<'a> Inputs<'a> {
         self.0.iter().enumerate().map(buffer).collect()
     }
 
+    /// What a device with these `shares` starts with in the variable at this `place`, where the writable buffers start as in `results`.
+    pub fn first_words<'r>(&'r self, place: usize, results: &'r Results, shares: &[Option<Share>]) -> Option<Cow<'r, [u32]>> {
+        let saved = results.buffers.iter().find(|(name, _)| *name == self.0[place].0.name);
+        saved.map(|(_, words)| words.into()).or_else(|| self.own_words(place, shares)).or_else(|| self.words_of(place))
+    }
+
     /// What to bind on `gpu`, which has these `shares`, where the writable buffers start as in `results`. Also says whether anything was uploaded.
     pub fn on_gpu(
         &self,
@@ -292,19 +298,10 @@ impl<'a> Inputs<'a> {
         shares: &[Option<Share>],
     ) -> Result<(Vec<Bindable>, bool)> {
         let make = |(place, &(binding, input)): (usize, &(&Binding, &Input))| {
-            let (own, saved) = (
-                self.own_words(place, shares),
-                results.buffers.iter().find(|(name, _)| *name == binding.name),
-            );
-            let bytes = own
-                .as_deref()
-                .or(saved.map(|(_, words)| &words[..]))
-                .map(bytemuck::cast_slice)
-                .or(input.bytes());
             let resource = match input {
                 Input::Resource(resource) => Ok(resource.clone()),
                 Input::Made(make) => make(gpu),
-                _ => gpu.buffer(bytes.unwrap_or_default()).map(|buffer| Bindable::from(&buffer)),
+                _ => gpu.buffer(&self.first_words(place, results, shares).unwrap_or_default()).map(|buffer| Bindable::from(&buffer)),
             };
             let resource = resource.map_err(|error| match error {
                 Error::Unsupported(problem) => Error::Unsupported(format!("`{}`: {problem}", binding.name)),

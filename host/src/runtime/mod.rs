@@ -4,6 +4,7 @@ mod future;
 mod inputs;
 mod program;
 mod run;
+pub(crate) mod simulated;
 mod task;
 
 use std::sync::{Arc, OnceLock};

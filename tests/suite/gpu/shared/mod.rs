@@ -3,7 +3,7 @@
 mod buffers;
 mod commands;
 mod joins;
-mod owners;
+pub mod owners;
 
 use std::path::Path;
 use std::sync::LazyLock;

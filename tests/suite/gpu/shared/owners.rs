@@ -8,11 +8,11 @@ use crate::support::{on_cpu, sized};
 
 const HOPS: &str = include_str!("hops.wgsl");
 
-fn hops(scheme: &str) -> Source {
+pub fn hops(scheme: &str) -> Source {
     Source::new("hops.wgsl", HOPS.replace("blocks", scheme))
 }
 
-fn links(count: u32) -> Vec<u32> {
+pub fn links(count: u32) -> Vec<u32> {
     let mut random = fastrand::Rng::with_seed(count.into());
     (0..count).map(|_| random.u32(..count)).collect()
 }
@@ -24,7 +24,7 @@ fn walk(program: &Program, options: &RunOptions, links: &[u32], steps: u32) -> R
 }
 
 /// The value of `hops.wgsl`, its visits and its ends.
-fn walk_serially(links: &[u32], steps: u32) -> (u32, Vec<u32>, Vec<u32>) {
+pub fn walk_serially(links: &[u32], steps: u32) -> (u32, Vec<u32>, Vec<u32>) {
     fn combined(ends: &[u32]) -> u32 {
         let (first, second) = ends.split_at(ends.len() / 2);
         if first.is_empty() {
