@@ -87,7 +87,7 @@ use std::marker::PhantomData;
 
 pub use builder::{Builder, Forward, Resource};
 pub use tiles::{
-    Accesses, Buffer, Coherence, Machine, MachineBuilder, Place, Read, TileCodelet, Traffic, Write,
+    Accesses, Buffer, Coherence, Machine, MachineBuilder, Partition, Place, Read, TileCodelet, Traffic, Write,
 };
 pub use wire::{Input, Inputs, Wire};
 

@@ -11,7 +11,8 @@ use bytemuck::Pod;
 use bytesize::ByteSize;
 
 use super::access::{Mode, Use};
-use super::{Machine, gpu_thread};
+use super::partition::Owners;
+use super::{Machine, Partition, Place, gpu_thread};
 use crate::{Error, Result};
 
 /// An array of `T` that moves between the host and a GPU by itself, or a [tile](Self::tile) of one.
@@ -21,6 +22,8 @@ use crate::{Error, Result};
 pub struct Buffer<T> {
     pub(super) storage: Arc<Storage>,
     pub(super) bytes: Range<usize>,
+    /// If there are any, they cover all of `bytes`.
+    owners: Option<Owners>,
     element: PhantomData<fn(T) -> T>,
 }
 
@@ -73,7 +76,7 @@ impl Machine {
         lines.resize_with(count, || CacheLine([0; 64].into()));
         let id = BUFFERS.fetch_add(1, Ordering::Relaxed);
         let storage = Arc::new(Storage { id, name, machine: self.clone(), lines: lines.into() });
-        Ok(Buffer { storage, bytes: 0..bytes, element: PhantomData })
+        Ok(Buffer { storage, bytes: 0..bytes, owners: None, element: PhantomData })
     }
 }
 
@@ -102,6 +105,25 @@ impl<T: Pod> Buffer<T> {
         let (len, end) = (units[bounds].len(), units[(Bound::Unbounded, bounds.1)].len());
         let at = |element: usize| self.bytes.start + element * size_of::<T>();
         Self { bytes: at(end - len)..at(end), ..self.clone() }
+    }
+
+    /// Gives each element an owner among the machine's places, which a codelet can [prefer](super::TileCodelet::prefer).
+    ///
+    /// The buffer that this returns has the owners, and so do the tiles and clones that are made of it. No data moves.
+    /// On a machine with no GPU, the CPU owns everything. It fails for `Partition::Cyclic(0)`.
+    pub fn partition(self, partition: Partition) -> Result<Self> {
+        if partition == Partition::Cyclic(0) {
+            return Err(Error::Invalid(format!(
+                "a cyclic partition of {self:?} must give each owner at least one element in a turn"
+            )));
+        }
+        let has_gpu = self.storage.machine.gpu().is_some();
+        Ok(Self { owners: Some(Owners::new::<T>(partition, self.bytes.start, self.len(), has_gpu)), ..self })
+    }
+
+    /// The place that owns the tile's first element, or `None` if the tile is empty or has no [partition](Self::partition).
+    pub fn owner(&self) -> Option<Place> {
+        self.owners.filter(|_| !self.is_empty()).map(|owners| owners.of(self.bytes.start))
     }
 
     /// The buffer's contents, which are fetched from the GPU where that has written them. It fails during a run.
@@ -137,7 +159,12 @@ impl<T: Pod> Buffer<T> {
 
 impl<T> Clone for Buffer<T> {
     fn clone(&self) -> Self {
-        Self { storage: self.storage.clone(), bytes: self.bytes.clone(), element: PhantomData }
+        Self {
+            storage: self.storage.clone(),
+            bytes: self.bytes.clone(),
+            owners: self.owners,
+            element: PhantomData,
+        }
     }
 }
 

@@ -7,12 +7,14 @@ use std::fmt;
 use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, Mutex};
 
+use bytemuck::Pod;
 use taskfront_shaders::Binding;
 
+use super::access::Mode;
 use super::forms::{GpuForm, OnCpu, OnGpu, Typed};
-use super::plan::Codelet;
+use super::plan::{Codelet, Hint};
 use super::session::Issuer;
-use super::{Accesses, Machine, Place};
+use super::{Accesses, Buffer, Machine, Place};
 use crate::core::panics::lock;
 use crate::gpu::{Dispatch, Kernel};
 use crate::graph::net::Kind;
@@ -31,6 +33,7 @@ pub struct TileCodelet<'a, 'env, I, In: Inputs, A: Accesses, T> {
     cpu: Option<OnCpu<'env, In::Tokens, A, T>>,
     gpu: Option<(GpuForm, OnGpu<'env, In::Tokens, T>)>,
     pin: Option<Place>,
+    hint: Option<Hint>,
 }
 
 impl<'env, I: Send + 'env> Builder<'env, I> {
@@ -53,7 +56,16 @@ impl<'env, I: Send + 'env> Builder<'env, I> {
         inputs: In,
         tiles: A,
     ) -> TileCodelet<'_, 'env, I, In, A, T> {
-        TileCodelet { builder: self, name: name.into(), inputs, tiles, cpu: None, gpu: None, pin: None }
+        TileCodelet {
+            builder: self,
+            name: name.into(),
+            inputs,
+            tiles,
+            cpu: None,
+            gpu: None,
+            pin: None,
+            hint: None,
+        }
     }
 
     /// Leaves the order of tile codelets to the arcs alone. [`Self::build`] then refuses two that share a byte which
@@ -183,9 +195,33 @@ impl<'env, I: Send + 'env, In: Inputs<Reader: 'env>, A: Accesses, T: Send + 'env
         Self { pin: place.into(), ..self }
     }
 
+    /// Makes the codelet run at the [owner](Buffer::owner) of `tile`, unless the other place would be idle and stealing
+    /// it pays. The tile need not be one of the codelet's own. A [pin](Self::pin) overrides this hint, and so does having
+    /// only one form.
+    ///
+    /// [`Builder::build`] fails if the tile has no owner, or is of another machine.
+    ///
+    /// ```
+    /// use taskfront::cpu::Executor;
+    /// use taskfront::graph::{Builder, Machine, Partition};
+    ///
+    /// let machine = Machine::builder().build();
+    /// let cells = machine.buffer("cells", &[1_u32, 2, 3, 4])?.partition(Partition::Blocks)?;
+    /// let (mut graph, start) = Builder::<()>::on(&machine);
+    /// for tile in [cells.tile(..2), cells.tile(2..)] {
+    ///     graph.on_tiles("swap", &start, tile.update()).cpu(|(), pair| pair.reverse()).prefer(&tile).add();
+    /// }
+    /// graph.build(start)?.run(&Executor::new()?, ()).wait()?;
+    /// assert_eq!(cells.to_vec()?, [2, 1, 4, 3]);
+    /// # Ok::<(), taskfront::Error>(())
+    /// ```
+    pub fn prefer<E: Pod>(self, tile: &Buffer<E>) -> Self {
+        Self { hint: Some(Hint { tile: tile.used(Mode::Read), owner: tile.owner() }), ..self }
+    }
+
     /// Adds it to the graph. Whatever is given its wire starts after it has finished.
     pub fn add(self) -> Wire<T> {
-        let Self { builder, name, inputs, tiles, cpu, gpu, pin } = self;
+        let Self { builder, name, inputs, tiles, cpu, gpu, pin, hint } = self;
         let (draft, (gpu_form, gpu), mut uses) = (&mut builder.draft, gpu.unzip(), Vec::new());
         tiles.declare(&mut uses);
         draft.begin(name.clone(), Kind::Tiles);
@@ -201,6 +237,7 @@ impl<'env, I: Send + 'env, In: Inputs<Reader: 'env>, A: Accesses, T: Send + 'env
             has_cpu_form,
             gpu_form,
             pin,
+            hint,
             after,
             runs_ahead,
         });

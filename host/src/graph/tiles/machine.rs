@@ -42,6 +42,12 @@ pub enum Place {
     Gpu,
 }
 
+impl Place {
+    pub(super) fn other(self) -> Self {
+        if self == Self::Cpu { Self::Gpu } else { Self::Cpu }
+    }
+}
+
 /// When what one place has written moves to the other. It never changes a result.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]

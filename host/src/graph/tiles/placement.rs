@@ -2,6 +2,8 @@
 //!
 //! The jobs that could go to either place are tried in order of priority on a forecast of both. Only those that would
 //! start soon are placed, so that every choice is made as late, and with as many measurements, as it can be.
+//!
+//! A job that prefers an *owner* waits for room there. The other place is the *thief*, and steals it only if that pays.
 
 use super::Place;
 use super::estimates::History;
@@ -14,6 +16,9 @@ pub(super) const RETRY: f64 = 50.0;
 const GPU_LEAD: f64 = 2e-3;
 /// Or the time of this many trips, if that is more.
 const LEAD_TRIPS: f64 = 20.0;
+/// A steal pays if it has the job's results back at the owner this many times as soon. Estimates are noisy, and a steal
+/// for a small gain moves a tile twice.
+const STEAL_GAIN: f64 = 2.0;
 
 /// What a job would cost, by place.
 pub(super) struct Offer<'a> {
@@ -21,6 +26,17 @@ pub(super) struct Offer<'a> {
     pub transfers: [f64; 2],
     /// Whether all that it waits for has finished. If not, the rest is in the GPU's stream.
     pub is_clear: bool,
+    /// The place that the job prefers.
+    pub owner: Option<Place>,
+    /// The time to send what the job writes back to its owner, if it is stolen.
+    pub return_trip: f64,
+}
+
+impl Offer<'_> {
+    /// The job's typical time at `place`, or 0 if that has not been measured.
+    fn seconds_at(&self, place: Place) -> f64 {
+        self.histories[place as usize].samples.typical().unwrap_or(0.0)
+    }
 }
 
 /// When each place would be free.
@@ -30,6 +46,8 @@ pub(super) struct Forecast {
     pub gpu: f64,
     /// The jobs that each has been given, and has not ended.
     pub given: [usize; 2],
+    /// The work that waits for each as its owner, and that it has not been given yet.
+    pub owned: [f64; 2],
     pub latency: f64,
     /// Whether time on the GPU is time taken from every thread.
     pub shares_cores: bool,
@@ -52,7 +70,10 @@ impl Forecast {
 
     /// Enters a job where it would finish first. Returns that place, if the job should go there now.
     pub fn enter(&mut self, offer: &Offer) -> Option<Place> {
-        let place = self.trial(offer).or_else(|| self.earliest(offer))?;
+        let place = match offer.owner {
+            Some(owner) => self.owner_unless_outpaced(offer, owner),
+            None => self.trial(offer).or_else(|| self.earliest(offer)),
+        }?;
         let seconds = offer.histories[place as usize].samples.typical();
         let is_due = self.has_room(place);
         match place {
@@ -60,41 +81,91 @@ impl Forecast {
             Place::Cpu => self.add_on_cpu(seconds.unwrap_or(0.0)),
             Place::Gpu => self.gpu += offer.transfers[1] + seconds.unwrap_or(GPU_LEAD),
         }
+        if let Some(owner) = offer.owner {
+            self.owned[owner as usize] = (self.owned[owner as usize] - offer.seconds_at(owner)).max(0.0);
+        }
         self.given[place as usize] += usize::from(is_due);
         is_due.then_some(place)
     }
 
-    /// A place that is idle, and whose time for this kind is not known well enough.
+    /// Whether `thief` is about to have nothing to do.
+    pub fn is_running_dry(&self, thief: Place) -> bool {
+        match thief {
+            Place::Cpu => self.shares_cores || self.given[0] < self.cpu.len(),
+            Place::Gpu => self.has_room(Place::Gpu),
+        }
+    }
+
+    /// Whether `thief` should take a job from its owner's queue. Whichever job it takes, the owner is spared the last.
+    pub fn should_steal(&self, offer: &Offer, thief: Place) -> bool {
+        let owner = thief.other();
+        let ahead = (self.owned[owner as usize] - offer.seconds_at(owner)).max(0.0);
+        let is_trial = !self.has_room(owner) && self.needs_trial(offer, thief);
+        (thief == Place::Gpu || offer.is_clear) && (is_trial || self.stealing_pays(offer, thief, ahead))
+    }
+
+    /// An owner leaves alone a job that would be worth stealing even if it started now. A thief that has work will choose
+    /// what to steal when that ends. One that has none is given this job, since nothing else would wake the schedule.
+    fn owner_unless_outpaced(&self, offer: &Offer, owner: Place) -> Option<Place> {
+        let thief = owner.other();
+        if self.needs_trial(offer, owner) || !self.stealing_pays(offer, thief, 0.0) {
+            return Some(owner);
+        }
+        (self.given[thief as usize] == 0).then_some(thief)
+    }
+
+    /// The job would wait for `ahead` at its owner, and at `thief` for all that prefers the thief.
+    fn stealing_pays(&self, offer: &Offer, thief: Place, ahead: f64) -> bool {
+        let [Some(on_cpu), Some(on_gpu)] =
+            offer.histories.each_ref().map(|history| history.samples.typical())
+        else {
+            return false;
+        };
+        let (owner, mut waits) = (thief.other() as usize, self.owned);
+        waits[owner] = ahead;
+        let finishes = self.finishes(offer, [on_cpu, on_gpu], waits);
+        STEAL_GAIN * (finishes[thief as usize] + offer.return_trip) < finishes[owner]
+    }
+
     fn trial(&self, offer: &Offer) -> Option<Place> {
-        [Place::Cpu, Place::Gpu].into_iter().find(|&place| {
-            let History { samples, under_way, passed_over } = &offer.histories[place as usize];
-            let room = if place == Place::Cpu { self.cpu.len() } else { self.can_try_gpu.into() };
-            let is_stale =
-                samples.typical().is_some_and(|seconds| *passed_over > RETRY * self.cost(place, seconds));
-            self.given[place as usize] < room && (samples.count() + under_way < TRIALS || is_stale)
-        })
+        [Place::Cpu, Place::Gpu].into_iter().find(|&place| self.needs_trial(offer, place))
+    }
+
+    /// Whether `place` is idle, and its time for this kind is not known well enough.
+    fn needs_trial(&self, offer: &Offer, place: Place) -> bool {
+        let History { samples, under_way, passed_over } = &offer.histories[place as usize];
+        let room = if place == Place::Cpu { self.cpu.len() } else { self.can_try_gpu.into() };
+        let is_stale =
+            samples.typical().is_some_and(|seconds| *passed_over > RETRY * self.cost(place, seconds));
+        self.given[place as usize] < room && (samples.count() + under_way < TRIALS || is_stale)
     }
 
     fn cost(&self, place: Place, seconds: f64) -> f64 {
         if place == Place::Gpu && self.shares_cores { seconds * self.cpu.len() as f64 } else { seconds }
     }
 
-    fn earliest(&self, Offer { histories, transfers, is_clear }: &Offer) -> Option<Place> {
-        let [on_cpu, on_gpu] = match histories.each_ref().map(|history| history.samples.typical()) {
-            [Some(on_cpu), Some(on_gpu)] => [on_cpu + transfers[0], on_gpu + transfers[1]],
+    fn earliest(&self, offer: &Offer) -> Option<Place> {
+        let finishes = match offer.histories.each_ref().map(|history| history.samples.typical()) {
+            [Some(on_cpu), Some(on_gpu)] => self.finishes(offer, [on_cpu, on_gpu], [0.0; 2]),
             [None, Some(_)] if !self.shares_cores => return Some(Place::Gpu),
             // Nothing is queued behind a job whose length is not known.
             _ => return (self.shares_cores || self.given[0] < self.cpu.len()).then_some(Place::Cpu),
         };
-        let finishes = if self.shares_cores {
-            [on_cpu, self.cost(Place::Gpu, on_gpu)]
-        } else {
-            // Its data comes through the stream, behind what is there.
-            let arrival = if *is_clear && transfers[0] == 0.0 { 0.0 } else { self.gpu + self.latency };
-            let thread = self.cpu.iter().copied().fold(f64::INFINITY, f64::min);
-            [thread.max(arrival) + on_cpu, self.gpu.max(self.latency) + on_gpu]
-        };
         Some(if finishes[0] <= finishes[1] { Place::Cpu } else { Place::Gpu })
+    }
+
+    /// By place: when a job of these `seconds` would finish, if it came after work of `waits` that has yet to be entered.
+    fn finishes(&self, offer: &Offer, seconds: [f64; 2], waits: [f64; 2]) -> [f64; 2] {
+        let Offer { transfers, is_clear, .. } = offer;
+        let [on_cpu, on_gpu] = [seconds[0] + transfers[0], seconds[1] + transfers[1]];
+        if self.shares_cores {
+            return [on_cpu, self.cost(Place::Gpu, on_gpu)];
+        }
+        // Its data comes through the stream, behind what is there.
+        let arrival = if *is_clear && transfers[0] == 0.0 { 0.0 } else { self.gpu + self.latency };
+        let thread =
+            self.cpu.iter().copied().fold(f64::INFINITY, f64::min) + waits[0] / self.cpu.len() as f64;
+        [thread.max(arrival) + on_cpu, (self.gpu + waits[1]).max(self.latency) + on_gpu]
     }
 }
 
@@ -116,12 +187,19 @@ mod tests {
                 cpu: vec![first, second],
                 gpu,
                 given,
+                owned: [0.0; 2],
                 latency: 0.0,
                 shares_cores: false,
                 can_try_gpu: true,
             };
             for _ in 0..left.min(64) {
-                let offer = Offer { histories: &histories, transfers: [0.0; 2], is_clear: true };
+                let offer = Offer {
+                    histories: &histories,
+                    transfers: [0.0; 2],
+                    is_clear: true,
+                    owner: None,
+                    return_trip: 0.0,
+                };
                 let Some(place) = forecast.enter(&offer) else { continue };
                 let unit = if place == Place::Gpu { 2 } else { usize::from(free[1] < free[0]) };
                 let took = seconds(place, started[place as usize]);
@@ -156,5 +234,56 @@ mod tests {
             let best = (599.0 + 500.0) / 22.0;
             assert!(took < 1.1 * best && share > 480, "{took} against {best}, with {share} on the GPU");
         }
+    }
+
+    /// Two threads and a GPU that have nothing to do, and `owned` seconds of jobs that prefer each.
+    fn idle(owned: [f64; 2]) -> Forecast {
+        let (cpu, given) = (vec![0.0; 2], [0; 2]);
+        Forecast { cpu, gpu: 0.0, given, owned, latency: 0.0, shares_cores: false, can_try_gpu: true }
+    }
+
+    fn measured(seconds: [f64; 2]) -> [History; 2] {
+        seconds.map(|seconds| {
+            let mut history = History::default();
+            (0..TRIALS).for_each(|_| history.samples.add(seconds));
+            history
+        })
+    }
+
+    /// A job whose data is at its `owner`, and takes `trip` to move each way.
+    fn hinted(histories: &[History; 2], owner: Place, trip: f64) -> Offer<'_> {
+        let mut transfers = [trip; 2];
+        transfers[owner as usize] = 0.0;
+        Offer { histories, transfers, is_clear: true, owner: Some(owner), return_trip: trip }
+    }
+
+    #[test]
+    fn an_owner_keeps_a_job_unless_the_thief_would_be_more_than_twice_as_quick() {
+        let enter = |on_gpu, mut forecast: Forecast| {
+            forecast.enter(&hinted(&measured([1.0, on_gpu]), Place::Cpu, 0.1))
+        };
+        assert_eq!(enter(0.4, idle([1.0, 0.0])), Some(Place::Cpu));
+        assert_eq!(enter(0.2, idle([1.0, 0.0])), Some(Place::Gpu));
+        assert_eq!(enter(0.2, idle([1.0, 0.4])), Some(Place::Cpu));
+        assert_eq!(enter(0.2, Forecast { gpu: 0.01, given: [0, 1], ..idle([1.0, 0.0]) }), None);
+    }
+
+    #[test]
+    fn a_steal_needs_a_queue_that_outlasts_the_job_and_both_of_its_trips() {
+        let histories = measured([1.0; 2]);
+        for (thief, short, long) in
+            [(Place::Cpu, [0.0, 3.0], [0.0, 5.0]), (Place::Gpu, [6.0, 0.0], [8.0, 0.0])]
+        {
+            let steals =
+                |owned, trip| idle(owned).should_steal(&hinted(&histories, thief.other(), trip), thief);
+            assert_eq!([steals(short, 0.0), steals(short, 0.5), steals(long, 0.5)], [true, false, true]);
+        }
+    }
+
+    #[test]
+    fn the_cpu_steals_nothing_that_waits_for_the_gpus_stream() {
+        let histories = measured([1.0; 2]);
+        let offer = Offer { is_clear: false, ..hinted(&histories, Place::Gpu, 0.0) };
+        assert!(!idle([0.0, 50.0]).should_steal(&offer, Place::Cpu));
     }
 }

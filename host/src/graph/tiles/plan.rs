@@ -30,9 +30,17 @@ pub(super) struct Codelet<'env> {
     pub gpu_form: Option<GpuForm>,
     /// Once the graph is built, `None` only if it can run at both places.
     pub pin: Option<Place>,
+    pub hint: Option<Hint>,
     /// Whether it puts its token before its job has run. Only tile codelets get that, and their jobs come `after` its.
     pub runs_ahead: bool,
     pub after: Vec<usize>,
+}
+
+/// The tile whose owner a codelet prefers.
+pub(super) struct Hint {
+    pub tile: Use,
+    /// Once the graph is built, this is never `None`.
+    pub owner: Option<Place>,
 }
 
 #[derive(Default)]
@@ -114,7 +122,30 @@ impl TilePlan<'_> {
     }
 }
 
+impl Hint {
+    fn check(&self, machine: &Machine) -> Result<(), String> {
+        let (storage, name) = (&self.tile.storage, &self.tile.storage.name);
+        if !Arc::ptr_eq(&storage.machine.0, &machine.0) {
+            Err(format!("prefers the owner of a tile of buffer {name:?}, which is of another machine"))
+        } else if self.tile.bytes.is_empty() {
+            Err(format!("prefers the owner of an empty tile of buffer {name:?}"))
+        } else if self.owner.is_none() {
+            Err(format!(
+                "prefers the owner of a tile of buffer {name:?}, which has none; \
+                 take the tile from the buffer that `Buffer::partition` returns"
+            ))
+        } else {
+            Ok(())
+        }
+    }
+}
+
 impl Codelet<'_> {
+    /// The place that the codelet prefers, if it has a hint.
+    pub fn owner(&self) -> Option<Place> {
+        self.hint.as_ref()?.owner
+    }
+
     /// Pins it if it can run at only one place. Fails with what is wrong with it.
     fn settle(&mut self, machine: &Machine) -> Result<(), String> {
         for (number, access) in self.uses.iter().enumerate() {
@@ -126,6 +157,9 @@ impl Codelet<'_> {
             {
                 return Err(format!("writes one of two tiles that overlap: {other}, and {access}"));
             }
+        }
+        if let Some(hint) = &self.hint {
+            hint.check(machine)?;
         }
         if let Some(GpuForm::Dispatch(kernel)) = &self.gpu_form {
             self.check_kernel(kernel, machine)?;

@@ -9,6 +9,7 @@ use super::Place;
 use super::estimates::Estimates;
 use super::jobs::{JobId, JobOrder, TileJobs};
 use super::memory::{Ticket, TileMemory};
+use super::owner_queue::OwnerQueue;
 use super::placement::{Forecast, Offer, RETRY};
 use super::sequence::Walk;
 use crate::graph::firing::Paused;
@@ -42,9 +43,11 @@ pub(super) struct Schedule {
     /// By codelet: its kind in the estimates, and the firing that waits for its jobs.
     pub kinds: Vec<usize>,
     pub paused: Vec<Option<Paused>>,
-    /// The jobs that could start: those that are pinned to the GPU, and those that are not pinned.
+    /// The jobs that could start: those that are pinned to the GPU, those that may go anywhere, and by place those that
+    /// prefer it.
     for_gpu: BTreeSet<JobOrder>,
     for_either: BTreeSet<JobOrder>,
+    for_owner: [OwnerQueue; 2],
     /// By place: the jobs that it has been given, and the time that they are expected to take.
     pub given: [usize; 2],
     backlog: [f64; 2],
@@ -82,6 +85,7 @@ impl Schedule {
             paused: plan.codelets.iter().map(|_| None).collect(),
             for_gpu: BTreeSet::new(),
             for_either: BTreeSet::new(),
+            for_owner: Default::default(),
             given: [0; 2],
             backlog: [0.0; 2],
             running_on_cpu: Vec::new(),
@@ -105,7 +109,8 @@ impl Schedule {
             self.in_transit.pop_first();
             self.after_transfers(0, job, has_run);
         }
-        while self.sort_released(net)? | self.feed_gpu(net)? | self.place_the_rest(net)? {}
+        while self.sort_released(net)? | self.feed_gpu(net)? | self.place_the_rest(net)? || self.steal(net)? {
+        }
         for (id, number, bytes) in std::mem::take(&mut self.jobs.ready_feeds) {
             if let Some(job) = self.jobs.unfinished.get(&id).filter(|job| job.place.is_none()) {
                 let declared = &plan.codelets[job.codelet];
@@ -119,17 +124,22 @@ impl Schedule {
         Ok(())
     }
 
-    /// This and the next two return whether they did anything.
+    /// This and the next three return whether they did anything.
     fn sort_released(&mut self, net: &Net) -> Result<bool> {
         let released = std::mem::take(&mut self.jobs.released);
         for &id in &released {
             let job = self.jobs.get(id);
-            match net.tiles.codelets[job.codelet].pin {
+            let (declared, rank) = (&net.tiles.codelets[job.codelet], (Reverse(job.priority), id));
+            match declared.pin {
                 _ if job.place.is_some() => {}
                 Some(Place::Cpu) if job.unmet == 0 => self.place(net, id, Place::Cpu)?,
                 Some(Place::Cpu) => {}
-                Some(Place::Gpu) => _ = self.for_gpu.insert((Reverse(job.priority), id)),
-                None => _ = self.for_either.insert((Reverse(job.priority), id)),
+                Some(Place::Gpu) => _ = self.for_gpu.insert(rank),
+                None => match declared.owner() {
+                    Some(owner) => self.for_owner[owner as usize]
+                        .insert(rank, self.memory.bytes_to_move(&declared.uses, owner.other())),
+                    None => _ = self.for_either.insert(rank),
+                },
             }
         }
         Ok(!released.is_empty())
@@ -142,33 +152,77 @@ impl Schedule {
     }
 
     fn place_the_rest(&mut self, net: &Net) -> Result<bool> {
-        if self.for_either.is_empty() {
+        if self.for_either.is_empty() && self.waiting_for_owners() == 0 {
             return Ok(false);
         }
         let (mut forecast, mut after, mut has_placed) = (self.forecast(), Bound::Unbounded, false);
         for _ in 0..FORECAST_JOBS {
             let has_room = self.given[1] < STREAM_JOBS
                 && [Place::Cpu, Place::Gpu].iter().any(|&place| forecast.has_room(place));
-            let Some(&rank @ (_, id)) =
-                self.for_either.range((after, Bound::Unbounded)).next().filter(|_| has_room)
-            else {
+            let Some(rank @ (_, id)) = self.next_to_offer(&forecast, after).filter(|_| has_room) else {
                 break;
             };
-            let job = &self.jobs.unfinished[&id];
-            let fetched = |place| self.memory.bytes_to_move(&net.tiles.codelets[job.codelet].uses, place);
-            let offer = Offer {
-                histories: &self.estimates.histories[self.kinds[job.codelet]],
-                transfers: [Place::Cpu, Place::Gpu].map(|place| self.estimates.transfer(fetched(place))),
-                is_clear: job.unmet == 0,
-            };
+            let offer = self.offer(net, id);
             if let Some(place) = forecast.enter(&offer) {
-                self.for_either.remove(&rank);
+                match offer.owner {
+                    Some(owner) => self.for_owner[owner as usize].remove(rank),
+                    None => _ = self.for_either.remove(&rank),
+                }
                 self.place(net, id, place)?;
                 has_placed = true;
             }
             after = Bound::Excluded(rank);
         }
         Ok(has_placed)
+    }
+
+    /// Moves one job from its owner's queue to a place that has found nothing else to do.
+    fn steal(&mut self, net: &Net) -> Result<bool> {
+        if self.waiting_for_owners() == 0 || self.given[1] >= STREAM_JOBS {
+            return Ok(false);
+        }
+        let forecast = self.forecast();
+        for thief in [Place::Cpu, Place::Gpu].into_iter().filter(|&thief| forecast.is_running_dry(thief)) {
+            let owner = thief.other() as usize;
+            let stolen = self.for_owner[owner]
+                .in_thiefs_order()
+                .take(FORECAST_JOBS)
+                .find(|&(_, id)| forecast.should_steal(&self.offer(net, id), thief));
+            if let Some(rank @ (_, id)) = stolen {
+                self.for_owner[owner].remove(rank);
+                return self.place(net, id, thief).map(|()| true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// The next job that is not pinned. The queue of an owner that has no room is passed over, so that it cannot hide the
+    /// other's jobs.
+    fn next_to_offer(&self, forecast: &Forecast, after: Bound<JobOrder>) -> Option<JobOrder> {
+        let owners = [Place::Cpu, Place::Gpu].into_iter().filter(|&owner| forecast.has_room(owner));
+        let hinted = owners.filter_map(|owner| self.for_owner[owner as usize].in_owners_order(after).next());
+        hinted.chain(self.for_either.range((after, Bound::Unbounded)).next().copied()).min()
+    }
+
+    fn offer(&self, net: &Net, id: JobId) -> Offer<'_> {
+        let job = &self.jobs.unfinished[&id];
+        let declared = &net.tiles.codelets[job.codelet];
+        let fetched = |place| self.memory.bytes_to_move(&declared.uses, place);
+        let written = declared.uses.iter().filter(|access| access.writes()).map(|access| access.bytes.len());
+        Offer {
+            histories: &self.estimates.histories[self.kinds[job.codelet]],
+            transfers: [Place::Cpu, Place::Gpu].map(|place| self.estimates.transfer(fetched(place))),
+            is_clear: job.unmet == 0,
+            owner: declared.owner(),
+            return_trip: self.estimates.transfer(written.sum()),
+        }
+    }
+
+    /// The time that the jobs in an owner's queue would take there, as far down as a forecast looks.
+    fn owned_seconds(&self, owner: Place) -> f64 {
+        let jobs = self.for_owner[owner as usize].in_owners_order(Bound::Unbounded).take(FORECAST_JOBS);
+        let kinds = jobs.map(|(_, id)| self.kinds[self.jobs.unfinished[&id].codelet]);
+        kinds.filter_map(|kind| self.estimates.histories[kind][owner as usize].samples.typical()).sum()
     }
 
     fn forecast(&self) -> Forecast {
@@ -186,8 +240,9 @@ impl Schedule {
         let (given, latency, shares_cores) =
             ([self.given[0] - fetching, self.given[1]], self.estimates.latency(), self.shares_cores);
         let can_try_gpu = !shares_cores || self.estimates.trial_debt <= 0.0;
-        let (mut forecast, parts) =
-            (Forecast { cpu, gpu, given, latency, shares_cores, can_try_gpu }, queued.min(2 * self.threads));
+        let owned = [Place::Cpu, Place::Gpu].map(|owner| self.owned_seconds(owner));
+        let mut forecast = Forecast { cpu, gpu, given, owned, latency, shares_cores, can_try_gpu };
+        let parts = queued.min(2 * self.threads);
         (0..parts).for_each(|_| forecast.add_on_cpu(seconds.max(0.0) / parts as f64));
         forecast
     }
@@ -245,9 +300,10 @@ impl Schedule {
         let history = self.estimates.history(self.kinds[codelet], place);
         history.under_way -= 1;
         seconds.into_iter().for_each(|seconds| history.samples.add(seconds));
+        let declared = &net.tiles.codelets[codelet];
         let debt = match place {
             Place::Cpu => -1.0 / RETRY,
-            Place::Gpu if net.tiles.codelets[codelet].pin.is_none() => self.threads as f64,
+            Place::Gpu if declared.pin.or(declared.owner()) != Some(Place::Gpu) => self.threads as f64,
             Place::Gpu => 0.0,
         };
         self.estimates.trial_debt = (self.estimates.trial_debt + debt * seconds.unwrap_or(0.0)).max(0.0);
@@ -257,7 +313,7 @@ impl Schedule {
             return self.finish(id);
         }
         self.running_on_cpu.retain(|&job| job != id);
-        let ticket = self.memory.publish_from_host(&net.tiles.codelets[codelet].uses);
+        let ticket = self.memory.publish_from_host(&declared.uses);
         self.after_transfers(ticket, id, true);
     }
 
@@ -272,6 +328,10 @@ impl Schedule {
 
     /// The jobs that could start, and have no place yet.
     pub fn waiting(&self) -> usize {
-        self.for_gpu.len() + self.for_either.len()
+        self.for_gpu.len() + self.for_either.len() + self.waiting_for_owners()
+    }
+
+    fn waiting_for_owners(&self) -> usize {
+        self.for_owner.iter().map(OwnerQueue::len).sum()
     }
 }

@@ -1,6 +1,7 @@
 //! Codelets on tiles, across the CPU and a GPU.
 
 mod failures;
+mod hints;
 mod random;
 
 use std::sync::{LazyLock, mpsc};

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use fastrand::Rng;
-use taskfront::graph::{Buffer, Builder, Coherence, Machine, Place, Wire};
+use taskfront::graph::{Buffer, Builder, Coherence, Machine, Partition, Place, Wire};
 
 use super::{MIX, mix, mixing};
 use crate::support::{GPU, executor};
@@ -72,7 +72,7 @@ fn interpret(steps: &[Step], buffers: &mut [Vec<u32>; 2], value: u32) -> u32 {
     })
 }
 
-/// Priorities and capacities are random too, and must change nothing.
+/// Priorities, hints and capacities are random too, and must change nothing.
 fn build(
     steps: &[Step],
     graph: &mut Builder<u32>,
@@ -85,12 +85,12 @@ fn build(
         &Step::Mix { read: [ref a, ref b], ref written, factor, pin } => {
             let (len, written) =
                 (written.1.len(), [Buffer::write, Buffer::update][factor.min(1) as usize](&of(written)));
-            let done = graph
+            let codelet = graph
                 .on_tiles("mix", &value, (of(a).read(), of(b).read(), written))
                 .cpu(move |value, (a, b, cells)| mix(a, b, cells, [value, factor]))
                 .dispatch(&MIX, move |value| mixing(len, [value, factor]))
-                .pin(pin)
-                .add();
+                .pin(pin);
+            let done = if random.bool() { codelet.prefer(&of(a)) } else { codelet }.add();
             graph.set_priority(&done, random.i32(-2..3));
             value
         }
@@ -126,7 +126,9 @@ fn agrees_with_the_interpreter(coherence: Coherence) {
         let machine =
             Machine::builder().gpu(&*GPU).coherence(coherence).gpu_memory(budget).as_if_hardware().build();
         let mut expected = [(); 2].map(|()| (0..CELLS).map(|_| random.u32(..)).collect::<Vec<_>>());
-        let buffers = expected.each_ref().map(|cells| machine.buffer("cells", cells).unwrap());
+        let buffers = [(0, Partition::Blocks), (1, Partition::Cyclic(5))].map(|(number, partition)| {
+            machine.buffer("cells", &expected[number]).unwrap().partition(partition).unwrap()
+        });
         let (mut graph, value) = Builder::on(&machine);
         let end = build(&steps, &mut graph, value, &buffers, &mut random);
         let mut graph = graph.build(end).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
