@@ -8,7 +8,7 @@
 //! | Jobs are issued in the order in which one thread would run the graph | `sequence.rs` |
 //! | Each waits for the earlier ones whose tiles it conflicts with | `hazards.rs`, `jobs.rs` |
 //! | It goes to the place at which it would finish first | `placement.rs`, `estimates.rs` |
-//! | Or to the owner that it prefers, unless it is stolen | `partition.rs`, `owner_queue.rs` |
+//! | Or to the owner that it prefers, unless it is stolen | `partition.rs`, `owner_queue.rs`, `thefts.rs` |
 //! | That place acquires its tiles, which adds transfers to the GPU's stream | `notices.rs`, `memory.rs` |
 //! | A worker runs it, or a thread that does nothing but feed the GPU | `session.rs`, `gpu_thread.rs`, `batch.rs` |
 
@@ -32,6 +32,7 @@ mod plan;
 mod schedule;
 mod sequence;
 mod session;
+mod thefts;
 
 pub use access::{Accesses, Read, Write};
 pub use buffer::Buffer;

@@ -26,10 +26,19 @@ pub(super) struct Offer<'a> {
     pub transfers: [f64; 2],
     /// Whether all that it waits for has finished. If not, the rest is in the GPU's stream.
     pub is_clear: bool,
-    /// The place that the job prefers.
-    pub owner: Option<Place>,
-    /// The time to send what the job writes back to its owner, if it is stolen.
+    pub claim: Option<Claim>,
+}
+
+/// The hold that an owner has on a job that prefers it.
+#[derive(Clone, Copy)]
+pub(super) struct Claim {
+    pub owner: Place,
+    /// The time to send what the job writes back to the owner, if it is stolen.
     pub return_trip: f64,
+    /// The time of moving data that the thief has already paid for by being idle.
+    pub credit: f64,
+    /// Whether earlier steals have left the job's data at the thief.
+    pub has_strayed: bool,
 }
 
 impl Offer<'_> {
@@ -70,8 +79,8 @@ impl Forecast {
 
     /// Enters a job where it would finish first. Returns that place, if the job should go there now.
     pub fn enter(&mut self, offer: &Offer) -> Option<Place> {
-        let place = match offer.owner {
-            Some(owner) => self.owner_unless_outpaced(offer, owner),
+        let place = match offer.claim {
+            Some(Claim { owner, .. }) => self.owner_unless_outpaced(offer, owner),
             None => self.trial(offer).or_else(|| self.earliest(offer)),
         }?;
         let seconds = offer.histories[place as usize].samples.typical();
@@ -81,7 +90,7 @@ impl Forecast {
             Place::Cpu => self.add_on_cpu(seconds.unwrap_or(0.0)),
             Place::Gpu => self.gpu += offer.transfers[1] + seconds.unwrap_or(GPU_LEAD),
         }
-        if let Some(owner) = offer.owner {
+        if let Some(Claim { owner, .. }) = offer.claim {
             self.owned[owner as usize] = (self.owned[owner as usize] - offer.seconds_at(owner)).max(0.0);
         }
         self.given[place as usize] += usize::from(is_due);
@@ -124,7 +133,17 @@ impl Forecast {
         let (owner, mut waits) = (thief.other() as usize, self.owned);
         waits[owner] = ahead;
         let finishes = self.finishes(offer, [on_cpu, on_gpu], waits);
-        STEAL_GAIN * (finishes[thief as usize] + offer.return_trip) < finishes[owner]
+        let Some(Claim { return_trip, credit, has_strayed: false, .. }) = offer.claim else {
+            // The move has been paid for, so the job goes home only if it would finish there first.
+            return finishes[thief as usize] < finishes[owner];
+        };
+        let settled = Offer { transfers: [0.0; 2], is_clear: true, ..*offer };
+        let working = self.finishes(&settled, [on_cpu, on_gpu], waits)[thief as usize];
+        let moving = finishes[thief as usize] - working + return_trip;
+        // The CPU gains nothing on a stream that the job has to wait for in any case.
+        let unavoidable =
+            if thief == Place::Cpu && !offer.is_clear && !self.shares_cores { self.gpu } else { 0.0 };
+        STEAL_GAIN * (working + (moving - credit).max(0.0)) < finishes[owner] - unavoidable
     }
 
     fn trial(&self, offer: &Offer) -> Option<Place> {
@@ -193,13 +212,7 @@ mod tests {
                 can_try_gpu: true,
             };
             for _ in 0..left.min(64) {
-                let offer = Offer {
-                    histories: &histories,
-                    transfers: [0.0; 2],
-                    is_clear: true,
-                    owner: None,
-                    return_trip: 0.0,
-                };
+                let offer = Offer { histories: &histories, transfers: [0.0; 2], is_clear: true, claim: None };
                 let Some(place) = forecast.enter(&offer) else { continue };
                 let unit = if place == Place::Gpu { 2 } else { usize::from(free[1] < free[0]) };
                 let took = seconds(place, started[place as usize]);
@@ -254,7 +267,8 @@ mod tests {
     fn hinted(histories: &[History; 2], owner: Place, trip: f64) -> Offer<'_> {
         let mut transfers = [trip; 2];
         transfers[owner as usize] = 0.0;
-        Offer { histories, transfers, is_clear: true, owner: Some(owner), return_trip: trip }
+        let claim = Claim { owner, return_trip: trip, credit: 0.0, has_strayed: false };
+        Offer { histories, transfers, is_clear: true, claim: Some(claim) }
     }
 
     #[test]
@@ -278,6 +292,42 @@ mod tests {
                 |owned, trip| idle(owned).should_steal(&hinted(&histories, thief.other(), trip), thief);
             assert_eq!([steals(short, 0.0), steals(short, 0.5), steals(long, 0.5)], [true, false, true]);
         }
+    }
+
+    #[test]
+    fn idleness_pays_for_a_move_but_not_for_a_slow_thief() {
+        let steals = |on_gpu, credit| {
+            let histories = measured([1.0, on_gpu]);
+            let mut offer = hinted(&histories, Place::Cpu, 10.0);
+            offer.claim.as_mut().unwrap().credit = credit;
+            idle([8.0, 0.0]).should_steal(&offer, Place::Gpu)
+        };
+        assert_eq!([steals(1.0, 10.0), steals(1.0, 20.0), steals(3.0, 1e3)], [false, true, false]);
+    }
+
+    #[test]
+    fn stolen_data_goes_home_only_when_its_job_would_finish_there_first() {
+        let histories = measured([1.0; 2]);
+        let enter = |has_strayed, gpu| {
+            let mut offer = Offer { transfers: [0.5, 0.0], ..hinted(&histories, Place::Cpu, 0.5) };
+            offer.claim.as_mut().unwrap().has_strayed = has_strayed;
+            idle([1.0, gpu]).enter(&offer).unwrap()
+        };
+        assert_eq!(
+            [enter(true, 0.0), enter(true, 1.0), enter(false, 0.0)],
+            [Place::Gpu, Place::Cpu, Place::Cpu]
+        );
+    }
+
+    #[test]
+    fn a_chain_in_the_gpus_stream_is_held_for_the_cpu_only_if_that_is_quicker_at_each_link() {
+        let enter = |on_cpu| {
+            let histories = measured([on_cpu, 1.0]);
+            let mut offer = Offer { is_clear: false, ..hinted(&histories, Place::Gpu, 0.1) };
+            offer.claim.as_mut().unwrap().credit = 1e3;
+            Forecast { gpu: 10.0, given: [0, 1], ..idle([0.0, 1.0]) }.enter(&offer)
+        };
+        assert_eq!([enter(1.0), enter(0.4)], [Some(Place::Gpu), None]);
     }
 
     #[test]

@@ -10,8 +10,9 @@ use super::estimates::Estimates;
 use super::jobs::{JobId, JobOrder, TileJobs};
 use super::memory::{Ticket, TileMemory};
 use super::owner_queue::OwnerQueue;
-use super::placement::{Forecast, Offer, RETRY};
+use super::placement::{Claim, Forecast, Offer, RETRY};
 use super::sequence::Walk;
+use super::thefts::Thefts;
 use crate::graph::firing::Paused;
 use crate::graph::net::Net;
 use crate::{Error, Result};
@@ -48,6 +49,8 @@ pub(super) struct Schedule {
     for_gpu: BTreeSet<JobOrder>,
     for_either: BTreeSet<JobOrder>,
     for_owner: [OwnerQueue; 2],
+    /// By owner.
+    thefts: [Thefts; 2],
     /// By place: the jobs that it has been given, and the time that they are expected to take.
     pub given: [usize; 2],
     backlog: [f64; 2],
@@ -86,6 +89,7 @@ impl Schedule {
             for_gpu: BTreeSet::new(),
             for_either: BTreeSet::new(),
             for_owner: Default::default(),
+            thefts: Default::default(),
             given: [0; 2],
             backlog: [0.0; 2],
             running_on_cpu: Vec::new(),
@@ -111,6 +115,7 @@ impl Schedule {
         }
         while self.sort_released(net)? | self.feed_gpu(net)? | self.place_the_rest(net)? || self.steal(net)? {
         }
+        self.note_idle_thieves();
         for (id, number, bytes) in std::mem::take(&mut self.jobs.ready_feeds) {
             if let Some(job) = self.jobs.unfinished.get(&id).filter(|job| job.place.is_none()) {
                 let declared = &plan.codelets[job.codelet];
@@ -162,12 +167,8 @@ impl Schedule {
             let Some(rank @ (_, id)) = self.next_to_offer(&forecast, after).filter(|_| has_room) else {
                 break;
             };
-            let offer = self.offer(net, id);
-            if let Some(place) = forecast.enter(&offer) {
-                match offer.owner {
-                    Some(owner) => self.for_owner[owner as usize].remove(rank),
-                    None => _ = self.for_either.remove(&rank),
-                }
+            if let Some(place) = forecast.enter(&self.offer(net, id)) {
+                self.dequeue(net, rank, place);
                 self.place(net, id, place)?;
                 has_placed = true;
             }
@@ -183,17 +184,22 @@ impl Schedule {
         }
         let forecast = self.forecast();
         for thief in [Place::Cpu, Place::Gpu].into_iter().filter(|&thief| forecast.is_running_dry(thief)) {
-            let owner = thief.other() as usize;
-            let stolen = self.for_owner[owner]
+            let stolen = self.for_owner[thief.other() as usize]
                 .in_thiefs_order()
                 .take(FORECAST_JOBS)
                 .find(|&(_, id)| forecast.should_steal(&self.offer(net, id), thief));
             if let Some(rank @ (_, id)) = stolen {
-                self.for_owner[owner].remove(rank);
+                self.dequeue(net, rank, thief);
                 return self.place(net, id, thief).map(|()| true);
             }
         }
         Ok(false)
+    }
+
+    fn note_idle_thieves(&mut self) {
+        let [on_cpu, on_gpu] = self.given;
+        self.thefts[Place::Cpu as usize].set_idle(on_cpu > 0 && on_gpu == 0);
+        self.thefts[Place::Gpu as usize].set_idle(on_gpu > 0 && on_cpu < self.threads);
     }
 
     /// The next job that is not pinned. The queue of an owner that has no room is passed over, so that it cannot hide the
@@ -204,18 +210,40 @@ impl Schedule {
         hinted.chain(self.for_either.range((after, Bound::Unbounded)).next().copied()).min()
     }
 
+    /// Takes a job that is not pinned from its queue, as it is about to go to `place`.
+    fn dequeue(&mut self, net: &Net, rank @ (_, id): JobOrder, place: Place) {
+        let declared = &net.tiles.codelets[self.jobs.unfinished[&id].codelet];
+        let Some(Claim { owner, has_strayed, .. }) = declared.owner().and_then(|_| self.offer(net, id).claim)
+        else {
+            self.for_either.remove(&rank);
+            return;
+        };
+        self.for_owner[owner as usize].remove(rank);
+        let thefts = &mut self.thefts[owner as usize];
+        thefts.record(&declared.uses, place != owner);
+        if place != owner && !has_strayed {
+            thefts.spend_credit();
+        }
+    }
+
     fn offer(&self, net: &Net, id: JobId) -> Offer<'_> {
         let job = &self.jobs.unfinished[&id];
         let declared = &net.tiles.codelets[job.codelet];
         let fetched = |place| self.memory.bytes_to_move(&declared.uses, place);
-        let written = declared.uses.iter().filter(|access| access.writes()).map(|access| access.bytes.len());
-        Offer {
-            histories: &self.estimates.histories[self.kinds[job.codelet]],
-            transfers: [Place::Cpu, Place::Gpu].map(|place| self.estimates.transfer(fetched(place))),
-            is_clear: job.unmet == 0,
-            owner: declared.owner(),
-            return_trip: self.estimates.transfer(written.sum()),
-        }
+        let transfers = [Place::Cpu, Place::Gpu].map(|place| self.estimates.transfer(fetched(place)));
+        let claim = declared.owner().map(|owner| {
+            let (thefts, written) =
+                (&self.thefts[owner as usize], declared.uses.iter().filter(|access| access.writes()));
+            let is_nearer_thief = transfers[owner.other() as usize] < transfers[owner as usize];
+            Claim {
+                owner,
+                return_trip: self.estimates.transfer(written.map(|access| access.bytes.len()).sum()),
+                credit: thefts.credit(),
+                has_strayed: is_nearer_thief && thefts.are_read_by(&declared.uses),
+            }
+        });
+        let histories = &self.estimates.histories[self.kinds[job.codelet]];
+        Offer { histories, transfers, is_clear: job.unmet == 0, claim }
     }
 
     /// The time that the jobs in an owner's queue would take there, as far down as a forecast looks.
