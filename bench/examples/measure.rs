@@ -48,6 +48,8 @@ enum Measurement {
     HybridUts(Trees),
     /// Cholesky on the CPU and a GPU together, beside each alone, and the bytes that each protocol moves
     HybridDense,
+    /// The bytes that a stencil moves, with and without locality hints
+    Hints,
     /// Placement, on simulated devices of known speeds
     Placement,
     /// How long a checkpoint holds a search up
@@ -178,6 +180,7 @@ fn measure(Args { measurement, seconds, adapter, threads }: Args) -> Result<(), 
         Measurement::CpuUts(Trees { trees }) => cpu::uts::report(threads, &trees, allowed)?,
         Measurement::HybridUts(Trees { trees }) => hybrid::report_uts(&gpu()?, threads, &trees, allowed)?,
         Measurement::HybridDense => hybrid::report_dense(&gpu()?, threads, allowed)?,
+        Measurement::Hints => hybrid::hints::report(&gpu()?, threads, allowed)?,
         Measurement::Placement => hybrid::placement::report(&gpu()?, threads)?,
         Measurement::Pauses(Trees { trees }) => long_runs::report_pauses(&gpu()?, threads, &trees)?,
         Measurement::Governor(Trees { trees }) => long_runs::report_governor(&gpu()?, &trees)?,

@@ -1,6 +1,7 @@
 //! The CPU and a GPU together, beside each alone.
 
 mod halo;
+pub mod hints;
 pub mod placement;
 
 use std::time::Duration;
