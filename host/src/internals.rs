@@ -94,7 +94,13 @@ impl Miniature {
         Ok(geometry.buffer_words())
     }
 
-    fn epochs<'a, B: Backend>(&self, backend: B, program: &'a Program, target: &Target, fuel: u32) -> Epochs<'a, B> {
+    fn epochs<'a, B: Backend>(
+        &self,
+        backend: B,
+        program: &'a Program,
+        target: &Target,
+        fuel: u32,
+    ) -> Epochs<'a, B> {
         let &Self { shortest_step, longest_step, popped_fronts, longest_pause, .. } = self;
         let tuning = Tuning {
             shortest_step,
@@ -104,8 +110,7 @@ impl Miniature {
             ..Tuning::default_for(false)
         };
         let geometry = self.geometry(program, target);
-        let mut pacer =
-            Pacer::new(&geometry, target, tuning, fuel, Quirks::default(), self.all_resident);
+        let mut pacer = Pacer::new(&geometry, target, tuning, fuel, Quirks::default(), self.all_resident);
         pacer.shorten(self.epoch_rounds * 2 * target.lanes, self.patience);
         let mut epochs = Epochs::new(backend, program, geometry, pacer);
         epochs.runs_ahead = self.runs_ahead;

@@ -173,9 +173,10 @@ impl<'a> Check<'a> {
         let (watch, mut findings) = (self.options.watch(), self.check(roots, &|_| {})?);
         match self.walk_task_graph(roots, &watch.remaining(), &mut findings) {
             Err(error) if findings.faults.is_empty() => Err(error),
-            Ok(()) if findings.faults.is_empty() && self.devices > 1 => {
-                self.program.sharing_obstacle().map_or(Ok(findings), |obstacle| Err(taskfront::Error::Invalid(obstacle)))
-            }
+            Ok(()) if findings.faults.is_empty() && self.devices > 1 => self
+                .program
+                .sharing_obstacle()
+                .map_or(Ok(findings), |obstacle| Err(taskfront::Error::Invalid(obstacle))),
             _ => Ok(findings),
         }
     }

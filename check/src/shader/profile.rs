@@ -61,7 +61,8 @@ impl Check<'_> {
             (self.roots(task, arguments, None)?, Worker::Subgroup { per_group: WORKERS_PER_GROUP });
         let layer = self.fixed.layer.unwrap_or(Layer::Scoped);
         let target = Target { policy: self.fixed.policy, layer, worker, lanes: LANES };
-        let (kernels, run) = (super::runs::compile(&self.program, &target)?, Miniature::as_on_hardware(workgroups));
+        let (kernels, run) =
+            (super::runs::compile(&self.program, &target)?, Miniature::as_on_hardware(workgroups));
         let buffers = self.buffers(run.buffer_words(&self.program, &target, &self.options)?)?;
         let buffers = Vec::from_iter(buffers.into_iter().map(|(_, is_writable, words)| (is_writable, words)));
         let (size, listener) =

@@ -38,7 +38,10 @@ impl Check<'_> {
             .unzip();
         let memory =
             memory::Memory::new(buffers, 0, 1, 1, Model::Indirect, fastrand::Rng::with_seed(self.seed));
-        let merged = program.declared_bindings().enumerate().filter(|(_, binding)| self.devices > 1 && binding.sharing == Sharing::Replicated);
+        let merged = program
+            .declared_bindings()
+            .enumerate()
+            .filter(|(_, binding)| self.devices > 1 && binding.sharing == Sharing::Replicated);
         let order = TaskOrder::new(merged.map(|(place, _)| RUNTIME_BINDINGS as usize + place).collect());
         // A search that stops early need not end in this order.
         let most_tasks = (2 * findings.tasks).max(1 << 20);
@@ -52,7 +55,11 @@ impl Check<'_> {
     /// What one device starts with, by binding.
     pub(super) fn buffers(&self, sizes: [usize; 2]) -> Result<Vec<Buffer<'_>>> {
         let no_records = std::iter::repeat(internals::NO_RECORDS.to_vec());
-        Ok(with_the_schedulers(&self.program, sizes, internals::in_order(&self.program, &self.buffers)?.into_iter().cloned().chain(no_records)))
+        Ok(with_the_schedulers(
+            &self.program,
+            sizes,
+            internals::in_order(&self.program, &self.buffers)?.into_iter().cloned().chain(no_records),
+        ))
     }
 
     /// `mutate` is for the test that the checker can fail.
@@ -72,7 +79,14 @@ impl Check<'_> {
                 compiled.push((schedule.target, compile(form.0, &schedule.target)?));
                 mutate(&mut compiled[place].1);
             }
-            match self.run_schedule(schedule, form, &compiled[place].1, roots, &watch.remaining(), &mut findings) {
+            match self.run_schedule(
+                schedule,
+                form,
+                &compiled[place].1,
+                roots,
+                &watch.remaining(),
+                &mut findings,
+            ) {
                 Err(error) if findings.faults.is_empty() => return Err(error),
                 Err(Error::TimedOut(_) | Error::Cancelled) => break,
                 _ => findings.schedules += 1,
@@ -120,7 +134,8 @@ impl Check<'_> {
         options: &RunOptions,
         findings: &mut Findings,
     ) -> Result<()> {
-        let (Schedule { target, run, .. }, model) = (&schedule, self.model.unwrap_or(self.fixed.policy.into()));
+        let (Schedule { target, run, .. }, model) =
+            (&schedule, self.model.unwrap_or(self.fixed.policy.into()));
         let sizes = run.buffer_words(program, target, options)?;
         let (result, mut ended) = if devices == 1 {
             let device = Device::new(kernels, schedule.clone(), self.buffers(sizes)?, model, options);
@@ -134,7 +149,10 @@ impl Check<'_> {
             };
             run.run_shared((devices as usize, &device), (program, target), (roots, &self.buffers), options)
         };
-        ended.iter_mut().flat_map(|device| device.faults.drain(..)).for_each(|fault| fault.add_to(&mut findings.faults));
+        ended
+            .iter_mut()
+            .flat_map(|device| device.faults.drain(..))
+            .for_each(|fault| fault.add_to(&mut findings.faults));
 
         let (mut lines, names) = (Vec::new(), program.bindings.iter().map(|binding| &*binding.name));
         let problem = match result {
@@ -149,15 +167,14 @@ impl Check<'_> {
                 let (finished, given) = (finished?, internals::in_order(program, &self.buffers)?);
                 let buffers = match &mut ended[..] {
                     [only] => names.zip(only.memory.buffers.drain(RUNTIME_BINDINGS as usize..)).collect(),
-                    _ => names.zip(given).map(|(name, given)| (name, finished.buffer(name).unwrap_or_else(|_| given.clone()))).collect(),
+                    _ => names
+                        .zip(given)
+                        .map(|(name, given)| (name, finished.buffer(name).unwrap_or_else(|_| given.clone())))
+                        .collect(),
                 };
                 let (mut values, result) = (Vec::new(), &self.program.tasks[roots.task].result);
-                let finished = Finished {
-                    report: finished.map(|bytes| values = bytes),
-                    result,
-                    values,
-                    buffers,
-                };
+                let finished =
+                    Finished { report: finished.map(|bytes| values = bytes), result, values, buffers };
                 findings.tasks = findings.tasks.max(finished.report.tasks);
                 findings.epochs += finished.report.epochs;
                 findings.spilled_tasks += finished.report.spilled_tasks;
@@ -172,9 +189,18 @@ impl Check<'_> {
 }
 
 /// The scheduler's buffers, of these sizes, and then those of `program`, with these `contents`.
-fn with_the_schedulers(program: &Program, [control, entries]: [usize; 2], contents: impl Iterator<Item = Vec<u32>>) -> Vec<Buffer<'_>> {
-    let runtime = [("params", 0), ("control", control), ("entries", entries), ("frames", 4)].map(|(name, words)| (name, name != "params", vec![0; words]));
-    let own = program.bindings.iter().zip(contents).map(|(binding, words)| (&*binding.name, binding.kind == BindingKind::Writable, words));
+fn with_the_schedulers(
+    program: &Program,
+    [control, entries]: [usize; 2],
+    contents: impl Iterator<Item = Vec<u32>>,
+) -> Vec<Buffer<'_>> {
+    let runtime = [("params", 0), ("control", control), ("entries", entries), ("frames", 4)]
+        .map(|(name, words)| (name, name != "params", vec![0; words]));
+    let own = program
+        .bindings
+        .iter()
+        .zip(contents)
+        .map(|(binding, words)| (&*binding.name, binding.kind == BindingKind::Writable, words));
     runtime.into_iter().chain(own).collect()
 }
 

@@ -114,7 +114,9 @@ impl Pool<'_> {
         member.since = (member.info.lanes > 0).then(Instant::now);
         if let (Held::Shared(queues), Some(tasks)) = (&self.held, &tasks) {
             let slice = SLICE[0] + SLICE[1] * (tasks.ready.len() + tasks.joins.len()) as u32 + member.grace;
-            member.deadline = queues.is_awaited(member.place).then(|| Instant::now() + slice * u32::from(!self.takes_turns));
+            member.deadline = queues
+                .is_awaited(member.place)
+                .then(|| Instant::now() + slice * u32::from(!self.takes_turns));
         }
         Some((device, Request::Work(tasks)))
     }

@@ -35,7 +35,8 @@ impl<'a> Exchange<'a> {
     ) -> Self {
         let shares = if setup.is_alone { &[] } else { &setup.shares[..] };
         Self {
-            signals: &setup.signals, is_alone: setup.is_alone,
+            signals: &setup.signals,
+            is_alone: setup.is_alone,
             program,
             device: setup.options.device_number as usize,
             shares,

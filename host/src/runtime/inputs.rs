@@ -285,9 +285,17 @@ impl<'a> Inputs<'a> {
     }
 
     /// What a device with these `shares` starts with in the variable at this `place`, where the writable buffers start as in `results`.
-    pub fn first_words<'r>(&'r self, place: usize, results: &'r Results, shares: &[Option<Share>]) -> Option<Cow<'r, [u32]>> {
+    pub fn first_words<'r>(
+        &'r self,
+        place: usize,
+        results: &'r Results,
+        shares: &[Option<Share>],
+    ) -> Option<Cow<'r, [u32]>> {
         let saved = results.buffers.iter().find(|(name, _)| *name == self.0[place].0.name);
-        saved.map(|(_, words)| words.into()).or_else(|| self.own_words(place, shares)).or_else(|| self.words_of(place))
+        saved
+            .map(|(_, words)| words.into())
+            .or_else(|| self.own_words(place, shares))
+            .or_else(|| self.words_of(place))
     }
 
     /// What to bind on `gpu`, which has these `shares`, where the writable buffers start as in `results`. Also says whether anything was uploaded.
@@ -301,7 +309,9 @@ impl<'a> Inputs<'a> {
             let resource = match input {
                 Input::Resource(resource) => Ok(resource.clone()),
                 Input::Made(make) => make(gpu),
-                _ => gpu.buffer(&self.first_words(place, results, shares).unwrap_or_default()).map(|buffer| Bindable::from(&buffer)),
+                _ => gpu
+                    .buffer(&self.first_words(place, results, shares).unwrap_or_default())
+                    .map(|buffer| Bindable::from(&buffer)),
             };
             let resource = resource.map_err(|error| match error {
                 Error::Unsupported(problem) => Error::Unsupported(format!("`{}`: {problem}", binding.name)),

@@ -34,8 +34,13 @@ impl<B: Backend> Device for Simulated<'_, '_, B> {
     }
 
     async fn start(&mut self, setup: Setup) -> Result<DeviceInfo> {
-        let words = |place| self.inputs.first_words(place, &setup.results, &setup.shares).unwrap_or_default().into_owned();
-        self.intervals.push((self.make)(setup.options.device_number as usize, (0..self.program.bindings.len()).map(words).collect()));
+        let words = |place| {
+            self.inputs.first_words(place, &setup.results, &setup.shares).unwrap_or_default().into_owned()
+        };
+        self.intervals.push((self.make)(
+            setup.options.device_number as usize,
+            (0..self.program.bindings.len()).map(words).collect(),
+        ));
         self.epochs().start(setup).await
     }
 
@@ -56,7 +61,10 @@ impl<B: Backend> Device for Simulated<'_, '_, B> {
         let mut report = epochs.finish().await?;
         for (place, binding) in program.partitions().filter(|(_, binding)| binding.kind.is_written()) {
             let memory = Memory::Variable(place);
-            report.buffers.push((binding.name.clone(), epochs.backend.read(&[(memory, 0..epochs.backend.words(memory))])?));
+            report.buffers.push((
+                binding.name.clone(),
+                epochs.backend.read(&[(memory, 0..epochs.backend.words(memory))])?,
+            ));
         }
         Ok(report)
     }
@@ -70,13 +78,24 @@ pub(crate) fn run<'a, B: Backend>(
     options: &RunOptions,
 ) -> (Result<Report<Vec<u8>>>, Vec<B>) {
     let data = |words| Input::Data(Box::new(Bytes(words, std::marker::PhantomData::<fn() -> u32>)));
-    let (bound, mut backends) = (Vec::from_iter(buffers.iter().map(|(name, words)| (name.clone(), data(words)))), Vec::new());
+    let (bound, mut backends) =
+        (Vec::from_iter(buffers.iter().map(|(name, words)| (name.clone(), data(words)))), Vec::new());
     let report = Inputs::new(program, &bound).and_then(|inputs| {
         let (task, partitions) = (roots.task, inputs.partitions(true, (0, 1))?);
         let mut plan = Plan { partitions: &partitions, ..Plan::new(program, roots, options)? };
         plan.first.results.buffers = inputs.writable_buffers(false);
-        let mut all = Vec::from_iter((0..devices).map(|_| Simulated { program, inputs: &inputs, make, intervals: Vec::new() }));
-        let report = run_loop::wait_in_turns((program, task), Ok(plan), options, all.iter_mut().map(|device| device as &mut dyn AnyDevice).collect());
+        let mut all = Vec::from_iter((0..devices).map(|_| Simulated {
+            program,
+            inputs: &inputs,
+            make,
+            intervals: Vec::new(),
+        }));
+        let report = run_loop::wait_in_turns(
+            (program, task),
+            Ok(plan),
+            options,
+            all.iter_mut().map(|device| device as &mut dyn AnyDevice).collect(),
+        );
         backends.extend(all.into_iter().flat_map(|device| device.intervals).map(|epochs| epochs.backend));
         report
     });

@@ -34,7 +34,10 @@ fn lending_is_race_free_and_exact_with_cut_offs_blocks_and_records() {
     let (first, again) = tasks.split_at(tasks.len() / 2);
     assert!(first == again && first.iter().any(|&(_, has_spread)| has_spread), "{tasks:?}");
 
-    let findings = on_three(indexed::source()).expect(|run| run.values::<[u32; 2]>().unwrap()[0][1] == 44_850).run("root", 300).unwrap();
+    let findings = on_three(indexed::source())
+        .expect(|run| run.values::<[u32; 2]>().unwrap()[0][1] == 44_850)
+        .run("root", 300)
+        .unwrap();
     assert_eq!(findings.verdict(), Verdict::RaceFree, "{findings}");
     let findings = on_three(large::source(36)).schedules(sized(1, 12)).run("root", 6).unwrap();
     assert_eq!(findings.verdict(), Verdict::RaceFree, "{findings}");
@@ -45,10 +48,14 @@ fn remote_calls_are_race_free_and_exact() {
     let links = owners::links(40);
     for scheme in ["blocks", "cyclic 2"] {
         let is_exact = |run: &Finished| {
-            let found = (run.values().unwrap()[0], run.buffer("visits").unwrap(), run.buffer("ends").unwrap());
+            let found =
+                (run.values().unwrap()[0], run.buffer("visits").unwrap(), run.buffer("ends").unwrap());
             found == owners::walk_serially(&links, 3) && has_spread(run)
         };
-        let check = on_three(owners::hops(scheme)).bind("links", &links).bind("visits", &[0; 40]).bind("ends", &[0; 40]);
+        let check = on_three(owners::hops(scheme))
+            .bind("links", &links)
+            .bind("visits", &[0; 40])
+            .bind("ends", &[0; 40]);
         let findings = check.expect(is_exact).run("all", 3).unwrap();
         assert_eq!(findings.verdict(), Verdict::RaceFree, "{findings}");
     }
@@ -70,13 +77,19 @@ fn atomics_that_one_device_keeps_apart_race_between_two() {
     };
     assert_eq!(check("", "", 1).verdict(), Verdict::RaceFree);
     let findings = check("", "", 2);
-    assert!(findings.verdict() == Verdict::Race && findings.faults[0].lines == ["count.wgsl:5"; 2], "{findings}");
+    assert!(
+        findings.verdict() == Verdict::Race && findings.faults[0].lines == ["count.wgsl:5"; 2],
+        "{findings}"
+    );
     assert!(findings.to_string().contains("a race between devices on word"), "{findings}");
 
     assert_eq!(check("/// @cache", "", 2).verdict(), Verdict::RaceFree);
     assert_eq!(check("/// @partition cyclic", "/// @affinity counts[cell]", 2).verdict(), Verdict::RaceFree);
     let findings = check("/// @partition cyclic", "", 2);
-    assert!(findings.verdict() == Verdict::WrongResult && findings.faults[0].lines == ["count.wgsl:5"], "{findings}");
+    assert!(
+        findings.verdict() == Verdict::WrongResult && findings.faults[0].lines == ["count.wgsl:5"],
+        "{findings}"
+    );
 }
 
 #[test]
@@ -84,7 +97,10 @@ fn the_command_takes_a_number_of_devices() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("count.wgsl"), counting("", "")).unwrap();
     let check = |devices: u32| {
-        run(taskfront(&format!("check count.wgsl --task each --count 12 --zero counts=24 --schedules 1 --devices {devices}")).current_dir(&folder))
+        run(taskfront(&format!(
+            "check count.wgsl --task each --count 12 --zero counts=24 --schedules 1 --devices {devices}"
+        ))
+        .current_dir(&folder))
     };
     assert_eq!(check(1).code, Some(0));
     assert!(check(2).code == Some(1) && check(2).stdout.contains("a race between devices"));
