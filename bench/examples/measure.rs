@@ -57,7 +57,11 @@ enum Measurement {
     /// How closely a governor keeps its share
     Governor(Trees),
     /// Ranks under `mpirun`, beside as many threads. It needs a `taskfront` with the feature `mpi` on the path
-    Ranks(Trees),
+    Ranks {
+        /// Commands of `taskfront`, each as one argument
+        #[arg(default_values = ["fib 40", "nqueens 15", "uts T1L"])]
+        workloads: Vec<String>,
+    },
     /// Stealing and termination, on 1,024 simulated ranks
     Stealing,
     /// The scheduler on the checker's model of a hardware GPU
@@ -184,7 +188,7 @@ fn measure(Args { measurement, seconds, adapter, threads }: Args) -> Result<(), 
         Measurement::Placement => hybrid::placement::report(&gpu()?, threads)?,
         Measurement::Pauses(Trees { trees }) => long_runs::report_pauses(&gpu()?, threads, &trees)?,
         Measurement::Governor(Trees { trees }) => long_runs::report_governor(&gpu()?, &trees)?,
-        Measurement::Ranks(Trees { trees }) => long_runs::report_ranks(threads, &trees, allowed)?,
+        Measurement::Ranks { workloads } => long_runs::report_ranks(threads, &workloads, allowed)?,
         Measurement::Stealing => stealing::report()?,
         Measurement::Model { workgroups, trees } => model::report(workgroups, &trees.trees)?,
         Measurement::Statistics { programs, assembly } => {

@@ -72,36 +72,39 @@ pub fn report_governor(gpu: &Gpu, trees: &[&Published]) -> Outcome {
     Ok(())
 }
 
-/// `mpirun` with this many ranks of one thread, beside one process with as many threads. `taskfront` is on the path.
-pub fn report_ranks(ranks: u32, trees: &[&Published], allowed: Duration) -> Outcome {
-    for Published { name, counts, .. } in trees {
-        // The command checks its own counts, and times only the search.
-        let time = |command: String| {
+/// `mpirun` with this many ranks of one thread, beside one process with as many threads, and the plain serial code. `taskfront` is on the
+/// path, and each of the `workloads` is one of its commands.
+pub fn report_ranks(ranks: u32, workloads: &[String], allowed: Duration) -> Outcome {
+    for name in workloads {
+        // The command checks its own answer, and times only the search.
+        let time = |command: String, device: &str| {
             let failure = |problem| taskfront_kernels::Error::WrongAnswer(format!("`{command}`: {problem}"));
             let words: Vec<_> =
-                command.split(' ').chain(["uts", name, "--device", "cpu", "--json"]).collect();
-            let threads = if words[0] == "mpirun" { 1 } else { ranks };
-            let output =
-                Command::new(words[0]).args(&words[1..]).arg(format!("--threads={threads}")).output();
+                command.split(' ').chain(name.split(' ')).chain(["--device", device, "--json"]).collect();
+            let threads = (device == "cpu")
+                .then(|| format!("--threads={}", if words[0] == "mpirun" { 1 } else { ranks }));
+            let output = Command::new(words[0]).args(&words[1..]).args(threads).output();
             let output = output.map_err(|error| failure(error.to_string()))?;
             let json = serde_json::from_slice(&output.stdout).unwrap_or(serde_json::Value::Null);
             let seconds = json["seconds"]
                 .as_f64()
                 .ok_or_else(|| failure(String::from_utf8_lossy(&output.stderr).into()))?;
-            Ok(Timing { work: counts.nodes, elapsed: Duration::from_secs_f64(seconds), device_time: None })
+            Ok(Timing { work: 1, elapsed: Duration::from_secs_f64(seconds), device_time: None })
         };
         let mut entrants = [
-            Entrant::new("threads", || time("taskfront".into())),
+            Entrant::new("threads", || time("taskfront".into(), "cpu")),
             Entrant::new("ranks", || {
-                time(format!("mpirun --oversubscribe --bind-to none -n {ranks} taskfront"))
+                time(format!("mpirun --oversubscribe --bind-to none -n {ranks} taskfront"), "cpu")
             }),
+            Entrant::new("serial", || time("taskfront".into(), "serial")),
         ];
         let turns = contest::hold(&mut entrants, allowed)?;
         contest::report_failures(&entrants)?;
         let ratio = entrants[1].rates().over(&entrants[0].rates());
         let (median, least, most) = (ratio.median(), ratio.min(), ratio.max());
+        let over_serial = entrants[1].rates().over(&entrants[2].rates()).median();
         println!(
-            "{name}: {ranks} ranks over {ranks} threads, in {turns} turns: {median:.3} ({least:.2} to {most:.2})"
+            "{name}: {ranks} ranks over {ranks} threads, in {turns} turns: {median:.3} ({least:.2} to {most:.2}); over serial code: {over_serial:.2}"
         );
     }
     Ok(())

@@ -105,8 +105,10 @@ fn first_difference(
         let layout = Vec::from_iter(output.record.numbers().take(numbers));
         let [a, b] = [first.records(name)?, other.records(name)?];
         let [a, b] = [&a, &b].map(|records| sorted(records, &layout));
-        if a.len() != b.len() {
-            return Ok(Some(format!("the count of `{name}`: {} against {}", a.len(), b.len())));
+        let counts =
+            [a.len() - first.unused_indices(name)?.len(), b.len() - other.unused_indices(name)?.len()];
+        if counts[0] != counts[1] {
+            return Ok(Some(format!("the count of `{name}`: {} against {}", counts[0], counts[1])));
         } else if !a.iter().zip(&b).all(|(a, b)| layout.iter().all(|&place| agree_at(place, a, b))) {
             return Ok(Some(format!("a record of `{name}`")));
         }

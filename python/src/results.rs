@@ -26,7 +26,7 @@ pub fn of_run<'py, T>(
     program: Option<&Interface>,
 ) -> PyResult<Bound<'py, PyDict>> {
     let py = value.py();
-    let [reductions, outputs, best, profile] = [(); 4].map(|()| PyDict::new(py));
+    let [reductions, outputs, unused, best, profile] = [(); 5].map(|()| PyDict::new(py));
     for name in program.iter().flat_map(|program| &program.reductions) {
         match (report.float_reduction(name), report.signed_reduction(name)) {
             (Some(total), _) => reductions.set_item(name, total)?,
@@ -42,6 +42,10 @@ pub fn of_run<'py, T>(
             best.set_item(&output.name, record.transpose()?)?;
         } else {
             outputs.set_item(&output.name, arrays::to_numpy(py, records.bytes(), &records.shape())?)?;
+            unused.set_item(
+                &output.name,
+                report.unused_indices(&output.name).expect("the program declares it"),
+            )?;
         }
     }
     for task @ TaskProfile { task: name, count, time, .. } in &report.profile {
@@ -52,6 +56,7 @@ pub fn of_run<'py, T>(
         "value": value,
         "reductions": reductions,
         "outputs": outputs,
+        "unused_indices": unused,
         "best": best,
         "stopped": report.was_stopped(),
         "tasks": report.tasks,

@@ -15,6 +15,8 @@ class Result:
             range, it is an array with each root's result.
         reductions: The total of each `@sum`, `@min` and `@max`.
         outputs: The records of each `@emit`, in no fixed order. Those with several fields are structured.
+        unused_indices: For each output, the indices that have zeros and no record. Devices that share a
+            run leave some in an output that returns its indices.
         best: The best record of each `@argmin` and `@argmax`, or None if it has none.
         stopped: Whether a task or a timeout ended the run early, so that all this is of the tasks that ran.
         tasks: How many tasks ran.
@@ -33,6 +35,7 @@ class Result:
     value: Any
     reductions: dict[str, int | float]
     outputs: dict[str, NDArray[Any]]
+    unused_indices: dict[str, list[int]]
     best: dict[str, Any]
     stopped: bool
     tasks: int

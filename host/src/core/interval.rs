@@ -75,6 +75,12 @@ impl<'a, D: Driver> RunLoop<'a, D> {
             has_peers: self.link.is_some(),
             is_throttled: false,
             takes_turns: !D::IS_CONCURRENT,
+            quiet: self
+                .shared
+                .as_ref()
+                .filter(|_| D::IS_CONCURRENT)
+                .map_or(Duration::ZERO, |shared| shared.home.quiet_time()),
+            quiet_until: None,
             migrated_tasks: 0,
         };
         let part = Snapshot { results: from.results.blank(), ..Snapshot::default() };
@@ -193,7 +199,8 @@ impl<'a, D: Driver> RunLoop<'a, D> {
         // A device must find the signals true as it starts.
         interval.pool.update_signals();
         requests.drain(..).for_each(|(device, request)| self.driver.submit(device, request));
-        let patience = self.link.as_ref().map_or(TICK, Link::patience).min(TICK);
+        let patience =
+            self.link.as_ref().map_or(TICK, Link::patience).min(TICK).min(interval.pool.patience());
         if let Some((device, reply)) = self.reply_within(patience).await {
             interval.hear(device, reply);
         }

@@ -25,7 +25,9 @@ const SHORTEST_REST: Duration = Duration::from_micros(100);
 const LONGEST_REST: Duration = Duration::from_millis(200);
 /// A device that others wait for works for this long before it gives its work up, and this much longer for each task that it was given.
 const SLICE: [Duration; 2] = [Duration::from_millis(1), Duration::from_micros(2)];
-/// The CPU hands back all that it holds when a fork is for another owner, so each thread is given only this many pinned tasks with results.
+/// Work that ends sooner than this is not worth sending to another rank, or taking back from the pool.
+const LEAST_WORK_BEFORE_A_STOCK: Duration = Duration::from_micros(500);
+/// The CPU hands back all that it holds once it has set enough aside for other owners, so each thread is given only this many pinned tasks with results.
 const PINNED_FOR_A_THREAD: usize = 2048;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -91,6 +93,9 @@ pub(super) struct Pool<'a> {
     pub is_throttled: bool,
     /// Whether the devices take turns on the run loop's thread. Each call is then a slice, and no clock decides anything.
     pub takes_turns: bool,
+    /// For how long no device is asked for tasks after one has been given or has offered some, and until when that is so now.
+    pub quiet: Duration,
+    pub quiet_until: Option<Instant>,
     pub migrated_tasks: u64,
 }
 
@@ -117,6 +122,13 @@ impl Pool<'_> {
             member.deadline = queues
                 .is_awaited(member.place)
                 .then(|| Instant::now() + slice * u32::from(!self.takes_turns));
+        }
+        if tasks.is_some() {
+            self.start_quiet(if self.has_peers {
+                self.quiet.max(LEAST_WORK_BEFORE_A_STOCK)
+            } else {
+                self.quiet
+            });
         }
         Some((device, Request::Work(tasks)))
     }
@@ -195,6 +207,7 @@ impl Pool<'_> {
     pub fn collect_offers(&mut self) {
         for (device, tasks) in self.signals.take_offers() {
             self.count_migrants(&tasks);
+            self.start_quiet(self.quiet);
             match &mut self.held {
                 Held::Alone(pending) => pending.append(tasks),
                 Held::Shared(queues) => {
@@ -202,6 +215,24 @@ impl Pool<'_> {
                 }
             }
         }
+    }
+
+    fn start_quiet(&mut self, time: Duration) {
+        self.quiet_until = (!time.is_zero()).then(|| Instant::now() + time);
+    }
+
+    /// How long it is until the signals must change, though nothing has happened.
+    pub fn patience(&self) -> Duration {
+        let deadlines = self
+            .members
+            .iter()
+            .filter(|member| member.status == Status::Working)
+            .filter_map(|member| member.deadline);
+        deadlines
+            .chain(self.quiet_until)
+            .filter_map(|end| end.checked_duration_since(Instant::now()))
+            .min()
+            .unwrap_or(Duration::MAX)
     }
 
     fn count_migrants(&mut self, tasks: &Pending) {
@@ -245,7 +276,7 @@ impl Pool<'_> {
 
     /// Tells the working devices what the others need.
     pub fn update_signals(&self) {
-        let has_tasks = self.has_movable();
+        let has_tasks = self.has_movable() || self.quiet_until.is_some_and(|end| Instant::now() < end);
         let is_due = |member: &Member| {
             member.status == Status::Working
                 && member.info.threads > 0

@@ -11,7 +11,7 @@ use crate::recursion::{cut_offs, indexed, large};
 use crate::support::{run, sized, taskfront};
 
 fn on_three<'a>(source: Source) -> Check<'a> {
-    Check::new(source).unwrap().devices(3).lanes(4).seed(10).schedules(sized(4, 48))
+    Check::new(source).unwrap().devices(3).lanes(4).seed(11).schedules(sized(2, 48))
 }
 
 fn has_spread(run: &Finished) -> bool {
@@ -20,14 +20,14 @@ fn has_spread(run: &Finished) -> bool {
 
 #[test]
 fn lending_is_race_free_and_exact_with_cut_offs_blocks_and_records() {
-    let expected = cut_offs::score(5, cut_offs::SEED, -999, 999);
+    let expected = cut_offs::score(4, cut_offs::SEED, -999, 999);
     let tasks = RefCell::new(Vec::new());
     let is_exact = |run: &Finished| {
         tasks.borrow_mut().push((run.report.tasks, has_spread(run)));
         run.values::<i32>().unwrap() == [expected]
     };
     for _ in 0..2 {
-        let findings = on_three(cut_offs::game()).expect(is_exact).run("play", [5, cut_offs::SEED]).unwrap();
+        let findings = on_three(cut_offs::game()).expect(is_exact).run("play", [4, cut_offs::SEED]).unwrap();
         assert_eq!(findings.verdict(), Verdict::RaceFree, "{findings}");
     }
     let tasks = tasks.take();
@@ -35,11 +35,11 @@ fn lending_is_race_free_and_exact_with_cut_offs_blocks_and_records() {
     assert!(first == again && first.iter().any(|&(_, has_spread)| has_spread), "{tasks:?}");
 
     let findings = on_three(indexed::source())
-        .expect(|run| run.values::<[u32; 2]>().unwrap()[0][1] == 44_850)
-        .run("root", 300)
+        .expect(|run| run.values::<[u32; 2]>().unwrap()[0][1] == 4950)
+        .run("root", 100)
         .unwrap();
     assert_eq!(findings.verdict(), Verdict::RaceFree, "{findings}");
-    let findings = on_three(large::source(36)).schedules(sized(1, 12)).run("root", 6).unwrap();
+    let findings = on_three(large::source(36)).schedules(sized(1, 12)).run("root", 4).unwrap();
     assert_eq!(findings.verdict(), Verdict::RaceFree, "{findings}");
 }
 

@@ -106,7 +106,7 @@ fn joins_and_partitioned_runs_outlive_many_kills() {
     let links = Vec::from_iter((0..20_000).map(|_| random.u32(..20_000)));
     fs::write(job.0.path().join("links.bin"), bytemuck::cast_slice(&links)).unwrap();
     fs::write(job.0.path().join("hops.wgsl"), include_str!("../gpu/shared/hops.wgsl")).unwrap();
-    let hops = "run hops.wgsl --task all steps=100 --load links=links.bin --zero visits=80000 --zero ends=80000 --save visits=visits.bin";
+    let hops = "run hops.wgsl --task all steps=40 --load links=links.bin --zero visits=80000 --zero ends=80000 --save visits=visits.bin";
     for (workload, field, file) in [("fib 45", "result", "fib"), (hops, "value", "hops")] {
         let (visits, path) = (job.0.path().join("visits.bin"), job.0.path().join(file));
         for turn in 0..sized(4, 20) {

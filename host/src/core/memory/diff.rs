@@ -10,6 +10,7 @@ pub(crate) struct Diff {
     length: u32,
     /// The runs of words that have changed, and then all their words.
     runs: Vec<Range<u32>>,
+    #[serde(with = "as_bytes")]
     words: Vec<u32>,
     /// The place and the bits of each `f16` whose neighbour in the same word has not changed.
     halves: Vec<(u32, u16)>,
@@ -79,6 +80,19 @@ impl Diff {
             let (word, shift) = (&mut buffer[place as usize / 2], 16 * (place % 2));
             *word = *word & !(0xffff << shift) | u32::from(bits) << shift;
         }
+    }
+}
+
+/// Sends words by one copy, where postcard would make a varint of each. Every rank is the same build, so it has the same byte order.
+mod as_bytes {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(words: &[u32], serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(bytemuck::cast_slice(words))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u32>, D::Error> {
+        <&[u8]>::deserialize(deserializer).map(bytemuck::pod_collect_to_vec)
     }
 }
 

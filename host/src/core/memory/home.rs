@@ -1,6 +1,7 @@
 //! A rank's writable buffers as of the last snapshot, from which its devices start each interval.
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use taskfront_shaders::{Binding, BindingKind, Program, Sharing};
@@ -15,6 +16,9 @@ use crate::core::results::{Buffers, Results};
 
 /// An interval ends once its log has this many bytes, and four times those of the buffers besides. That frees the log.
 const LONGEST_LOG: usize = 64 << 20;
+
+/// A release reads every merged word. A device works this long for each between two that it makes to offer tasks, which is several times that.
+const NANOSECONDS_FOR_A_WORD: u64 = 3;
 
 /// One of the writable buffers.
 enum Held<'a> {
@@ -97,9 +101,18 @@ impl<'a> Home<'a> {
         self.merged().next().is_some()
     }
 
+    fn merged_words(&self) -> usize {
+        self.merged().map(|(.., words)| words.len()).sum()
+    }
+
+    /// For how long a device should work between two offers of tasks.
+    pub fn quiet_time(&self) -> Duration {
+        Duration::from_nanos(NANOSECONDS_FOR_A_WORD * self.merged_words() as u64)
+    }
+
     /// Whether the interval should end, to free its log.
     pub fn is_log_full(&self) -> bool {
-        lock(&self.log).bytes > LONGEST_LOG + 16 * self.merged().map(|(.., words)| words.len()).sum::<usize>()
+        lock(&self.log).bytes > LONGEST_LOG + 16 * self.merged_words()
     }
 
     /// Whether this rank has been given the whole of a partitioned buffer, and so expects it back.

@@ -79,15 +79,11 @@ impl<'a> Loans<'a> {
         self.joins.len() as u64 * (spilled + 16) + (self.accounts.len() * size_of::<(u32, Account)>()) as u64
     }
 
-    /// Keeps the joins of `work` that are above a hole, or above a ready task that `must_leave`. What is left of it is whole trees, with
+    /// Keeps the joins of `work` that are above a hole, or all of them if it `takes_apart` its trees. What is left of it is whole trees, with
     /// any results that had come early.
-    pub fn keep_blocked(&mut self, work: &mut Pending, must_leave: impl Fn(&TaskRange) -> bool) {
-        let leaving =
-            work.ready.iter().filter(|tasks| tasks.destination.join().is_some() && must_leave(tasks));
-        let mut is_blocked = vec![false; work.joins.len()];
-        for destination in
-            work.holes.iter().map(|hole| hole.destination).chain(leaving.map(|tasks| tasks.destination))
-        {
+    pub fn keep_blocked(&mut self, work: &mut Pending, takes_apart: bool) {
+        let mut is_blocked = Vec::from_iter(work.joins.iter().map(|join| takes_apart && join.count > 0));
+        for destination in work.holes.iter().map(|hole| hole.destination) {
             let mut next = destination.join();
             while let Some(join) = next.filter(|&join| !std::mem::replace(&mut is_blocked[join], true)) {
                 next = work.joins[join].destination.join();

@@ -82,6 +82,8 @@ impl Queue {
     fn take_newest(&mut self, most: usize) -> Pending {
         let mut tasks = Pending::at(self.tasks.bucket);
         tasks.ready = self.tasks.ready.split_off(self.tasks.ready.len().saturating_sub(most));
+        // The CPU runs tasks in one batch only if they are of one kind and follow each other.
+        tasks.ready.sort_by_key(|tasks| tasks.task);
         let trees = self.trees.split_off(self.trees.len().saturating_sub(most));
         self.with_trees(tasks, trees)
     }
@@ -137,12 +139,16 @@ impl<'a> Queues<'a> {
         self.route(work, !is_stolen);
     }
 
-    /// A tree stays together, but for the tasks that cannot run with the owner that it is `from`.
+    /// Trees stay whole, unless some task in one cannot run with the owner that they are `from`. They are then all taken apart, so that
+    /// a device gets their tasks in batches, and does not hand the same joins back again and again.
     fn add(&mut self, mut work: Pending, from: Option<Owner>) {
         if !(work.joins.is_empty() && work.holes.is_empty()) {
-            let (program, owners) = (self.program, &self.owners);
-            let must_leave = |tasks: &TaskRange| matches!(place_of(program, owners, tasks), (Place::With { owner, is_hard: true }, _) if Some(owner) != from);
-            self.loans.keep_blocked(&mut work, must_leave);
+            let must_leave = |tasks: &TaskRange| {
+                let (place, _) = place_of(self.program, &self.owners, tasks);
+                matches!(place, Place::With { owner, is_hard: true } if Some(owner) != from && tasks.destination.join().is_some())
+            };
+            let takes_apart = self.program.has_pinned_tasks() && work.ready.iter().any(must_leave);
+            self.loans.keep_blocked(&mut work, takes_apart);
         }
         self.route(work, true);
     }

@@ -367,8 +367,17 @@ impl Forks {
 
     /// Moves half of the oldest ready tasks to a new stack, unless that would leave none. `open` numbers the loan.
     pub fn lend(&mut self, plans: &Plans, open: impl FnOnce() -> usize) -> Option<Self> {
-        let (rows, number) = (Some(self.spare_rows(false) as usize).filter(|&rows| rows > 0)?, open());
-        let lent = self.take_oldest(rows as u32, number);
+        Some(self.spare_rows(false)).filter(|&rows| rows > 0).map(|rows| self.lend_rows(plans, rows, open()))
+    }
+
+    /// How many tasks the oldest ready segment has, unless that is the top one.
+    pub fn ready_below_top(&mut self) -> Option<u32> {
+        self.oldest_ready().map(Segment::ready).filter(|_| self.lowest_ready + 1 < self.segments.len())
+    }
+
+    /// Moves so many `rows` of the oldest ready segment to a new stack, as the loan of this `number`.
+    pub fn lend_rows(&mut self, plans: &Plans, rows: u32, number: usize) -> Self {
+        let (lent, rows) = (self.take_oldest(rows, number), rows as usize);
         let first = if lent.places.first == 0 { 0 } else { RESULTS };
         let (kind, places) =
             (plans.kinds[lent.kind as usize], Places { first, step: 1, stride: rows as u32 });
@@ -381,7 +390,7 @@ impl Forks {
                 &mut borrower.words[segment.column(column)..],
             );
         }
-        Some(borrower)
+        borrower
     }
 
     /// Takes the results of the newest loan from its `borrower`, which has finished.

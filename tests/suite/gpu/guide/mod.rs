@@ -10,10 +10,11 @@ use taskfront_check::{Check, Verdict};
 use crate::support::{run, taskfront, without_adapter};
 
 const FIB: &str = include_str!("../../../../examples/fib.wgsl");
-const PAGES: [&str; 4] = [
+const PAGES: [&str; 5] = [
     include_str!("../../../../docs/writing-tasks.md"),
     include_str!("../../../../docs/searches.md"),
     include_str!("../../../../docs/embedding.md"),
+    include_str!("../../../../docs/sharing.md"),
     include_str!("../../../../README.md"),
 ];
 
@@ -33,6 +34,7 @@ fn every_block_is_code_that_runs_here() {
         include_str!("phases.wgsl"),
         include_str!("joined.wgsl"),
         include_str!("factor.wgsl"),
+        include_str!("follow.wgsl"),
         include_str!("tree.wgsl"),
         include_str!("queens.wgsl"),
         include_str!("peak.wgsl"),

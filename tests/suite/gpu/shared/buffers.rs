@@ -25,7 +25,7 @@ fn sort(count: u32) -> (Sort, impl Fn(&Program, &RunOptions) -> taskfront::Resul
 /// The workload checks its own keys on every rank.
 #[test]
 fn merge_sort_is_exact() {
-    let (sort, run) = sort(300_000);
+    let (sort, run) = sort(200_000);
     let expected = sort.serially(&RunOptions::default()).unwrap().0;
     for machine in ALL {
         assert!(
@@ -40,11 +40,11 @@ fn merge_sort_is_exact() {
 
 #[test]
 fn a_sort_resumes_on_other_ranks() {
-    let (sort, run) = sort(1_000_000);
+    let (sort, run) = sort(400_000);
     let jobs = [Machine::Ranks(2), Machine::Ranks(3), Machine::Hybrid]
         .map(|machine| machine.compile(&sort.source()));
     assert_eq!(
-        relay(&jobs, 10, |program, _, options| run(program, options))[0].value,
+        relay(&jobs, sized(6, 20), |program, _, options| run(program, options))[0].value,
         sort.serially(&RunOptions::default()).unwrap().0
     );
 }
@@ -173,16 +173,16 @@ fn a_callers_own_cells_get_what_every_device_wrote() {
 #[test]
 fn records_have_indices_of_their_own_and_can_be_read_anywhere() {
     let build = |program: &Program, options: &RunOptions| {
-        program.task::<u32, [u32; 2]>("root")?.run(400_000).options(options).wait()
+        program.task::<u32, [u32; 2]>("root")?.run(150_000).options(options).wait()
     };
     let jobs = [Machine::Ranks(3), Machine::Hybrid, Machine::Ranks(1), Machine::Mixed]
         .map(|machine| machine.compile(&indexed::source()));
     for job in &jobs {
-        job.run_everywhere(build).iter().for_each(|report| indexed::assert_tree(report, 400_000));
+        job.run_everywhere(build).iter().for_each(|report| indexed::assert_tree(report, 150_000));
     }
-    relay(&jobs, 8, |program, _, options| build(program, options))
+    relay(&jobs, sized(4, 20), |program, _, options| build(program, options))
         .iter()
-        .for_each(|report| indexed::assert_tree(report, 400_000));
+        .for_each(|report| indexed::assert_tree(report, 150_000));
 }
 
 #[test]

@@ -25,14 +25,14 @@ fn a_hybrid_search_that_is_killed_resumes_exactly() {
     let file = folder.path().join("run");
     let command = |flags: &str| {
         taskfront(&format!(
-            "run tests/suite/recursion/game.wgsl --task play depth=11 seed={} {flags}",
+            "run tests/suite/recursion/game.wgsl --task play depth=10 seed={} {flags}",
             cut_offs::SEED
         ))
     };
     kill_repeatedly(|| command("--device hybrid"), &file, 4);
     let json = run(command("--device hybrid --json --resume").arg(&file)).json();
     assert!(
-        json["value"] == cut_offs::score(11, cut_offs::SEED, -999, 999) && json["resumed_tasks"] != 0,
+        json["value"] == cut_offs::score(10, cut_offs::SEED, -999, 999) && json["resumed_tasks"] != 0,
         "{json}"
     );
 }

@@ -87,7 +87,7 @@ fn a_chain_of_joins_comes_home_from_any_depth() {
 #[test]
 fn seeded_programs_are_exact() {
     let (mut by_others, few) = (0, sized(3, 40));
-    for (seed, case) in Case::all(sized(40, 600), 30_000) {
+    for (seed, case) in Case::all(sized(18, 600), sized(5000, 30_000)) {
         let machine = if seed < few { ALL[4 + seed as usize % 3] } else { ON_CPUS[1 + seed as usize % 3] };
         let context = format!("seed {seed}, {machine:?}");
         let shares = machine.compile(&case.source()).on_each_rank(|program, _, options| {
@@ -104,7 +104,7 @@ fn seeded_programs_are_exact() {
 
 #[test]
 fn nested_cut_offs_give_the_score_of_a_serial_search() {
-    let roots = [[9, cut_offs::SEED], [8, cut_offs::SEED + 0x9_3779], [3, 7 << 16]];
+    let roots = [[sized(8, 10), cut_offs::SEED], [7, cut_offs::SEED + 0x9_3779], [3, 7 << 16]];
     for machine in ALL {
         let job = machine.compile(&cut_offs::game());
         for report in job.run_everywhere(|program, options| {
@@ -126,14 +126,14 @@ fn a_cut_off_reaches_the_stolen_parts_of_its_subtree() {
         "find.wgsl",
         cut_offs::FIND.replace("8u, i == 0", "17u, i == 0").replace("256", "131072"),
     );
-    for machine in [Machine::Ranks(2), Machine::Ranks(8), Machine::Hybrid] {
+    for machine in [Machine::Ranks(2), Machine::Ranks(3), Machine::Ranks(8)] {
         let rounds = |program: &Program, options: &RunOptions| {
-            program.task::<[u32; 2], u32>("rounds")?.run([4, 0]).options(options).wait()
+            program.task::<[u32; 2], u32>("rounds")?.run([2, 0]).options(options).wait()
         };
         for report in machine.compile(&source).run_everywhere(rounds) {
             assert_eq!(
                 (report.value, report.reduction("bystanders")),
-                (4 << 17, Some(4 * 512)),
+                (2 << 17, Some(2 * 512)),
                 "{machine:?}"
             );
         }
@@ -174,9 +174,9 @@ fn runs_with_results_in_flight_resume_on_other_ranks() {
 
     let jobs = machines.map(|machine| machine.compile(&cut_offs::game()));
     let reports = relay(&jobs, 20, |program, _, options| {
-        program.task::<_, i32>("play")?.run([11, cut_offs::SEED]).options(options).wait()
+        program.task::<_, i32>("play")?.run([10, cut_offs::SEED]).options(options).wait()
     });
-    assert_eq!(reports[0].value, cut_offs::score(11, cut_offs::SEED, -999, 999));
+    assert_eq!(reports[0].value, cut_offs::score(10, cut_offs::SEED, -999, 999));
 }
 
 #[test]

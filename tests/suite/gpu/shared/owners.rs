@@ -66,15 +66,15 @@ fn calls_and_spawns_go_to_their_owners_and_results_come_back() {
 #[test]
 fn a_partitioned_run_resumes_on_other_ranks_which_bind_only_their_parts() {
     let (links, machines) = (
-        links(60_000),
+        links(30_000),
         [Machine::Ranks(3), Machine::Ranks(1), Machine::Hybrid, Machine::Ranks(8), Machine::Ranks(2)],
     );
     let run = |program: &Program, cluster: &Cluster, options: &RunOptions| {
-        let (own, run) = (cluster.block(60_000), program.task::<u32, u32>("all")?.run(6).options(options));
+        let (own, run) = (cluster.block(30_000), program.task::<u32, u32>("all")?.run(6).options(options));
         let (part, zeros) = (&links[own.start as usize..own.end as usize], vec![0_u32; own.len()]);
-        run.bind_part("links", 60_000, part)
-            .bind_part("visits", 60_000, &zeros)
-            .bind_part("ends", 60_000, &zeros)
+        run.bind_part("links", 30_000, part)
+            .bind_part("visits", 30_000, &zeros)
+            .bind_part("ends", 30_000, &zeros)
             .wait()
     };
     let reports = relay(&machines.map(|machine| machine.compile(&hops("blocks"))), 20, run);

@@ -62,9 +62,11 @@ pub struct Work<'a> {
     /// all of these, and the kinds that run oldest first before those.
     order: Vec<(Stack, usize)>,
     deferred: Pending,
-    /// The spawned tasks that it has yet to send to their owners, and whether its next forks are for one.
+    /// The spawned tasks that it has yet to send to their owners.
     foreign: Pending,
-    is_stuck: bool,
+    /// The stacks that it goes on with once its own has come to a fork for another owner, and the bytes of those that have.
+    detours: Vec<Forks>,
+    stuck_bytes: usize,
     tally: Tally,
     emitted_bytes: usize,
     scopes: LocalScopes<'a>,
@@ -92,7 +94,8 @@ impl<'a> Work<'a> {
             order,
             deferred,
             foreign: Pending::at(batches.bucket),
-            is_stuck: false,
+            detours: Vec::new(),
+            stuck_bytes: 0,
             tally,
             emitted_bytes: 0,
             scopes: batches.scopes.local(),
@@ -106,7 +109,7 @@ impl<'a> Work<'a> {
             (batches.executable.runner(batches.buffers, batches.options.fuel), Vec::new());
         work.reset_order();
         work.account(worker).unwrap_or_else(|error| worker.fail(error));
-        while !(worker.is_stopped() || work.is_stuck)
+        while !(worker.is_stopped() || work.stuck_bytes > owners::MOST_STUCK_BYTES)
             && (!batches.signals.has(!0) || work.obey(worker))
             && batches.has_room_for_records()
             && let Some((stack, kind)) = work.next(worker)
@@ -176,6 +179,9 @@ impl<'a> Work<'a> {
             match self.forks.next(&self.batches.plans, &mut self.scopes) {
                 Next::Run(kind) => return Some((Stack::Forks, kind)),
                 Next::Loan => self.await_loan(worker),
+                Next::Empty if let Some(detour) = self.detours.pop() => {
+                    recharge(0, &mut std::mem::replace(&mut self.forks, detour).charged, worker);
+                }
                 Next::Empty => {
                     let fullest = (0..self.spawns.len()).max_by_key(|&kind| self.spawns[kind].entries());
                     return fullest
@@ -234,7 +240,7 @@ impl<'a> Work<'a> {
                 .for_each(|goal| runner.set_bound(number, goal.bits(signals.bounds.key(number))));
         }
         if stack == Stack::Forks && !self.batches.is_movable(kind) && self.has_foreign_forks(kind, most) {
-            self.is_stuck = true;
+            self.set_stack_aside(worker);
             return Ok(());
         } else if stack == Stack::Forks && program.has_cut_offs() {
             self.forks.check_scopes(most, program, &self.batches.plans, &self.batches.scopes);
@@ -475,7 +481,7 @@ impl<'a> Work<'a> {
             self.deferred
                 .ready
                 .extend(self.spawns.iter().enumerate().flat_map(|(kind, spawns)| spawns.ranges(kind)));
-            self.batches.loans.keep(self.forks);
+            self.detours.into_iter().chain([self.forks]).for_each(|stack| self.batches.loans.keep(stack));
         }
         let (tally, left) = &mut *lock(&self.batches.ended);
         tally.merge(self.tally);

@@ -1,15 +1,19 @@
 //! The tasks of a job that belong with another device.
 //!
-//! Spawned ones are sent off in batches. A forked one has a continuation on the job's stack, which cannot go on without it. So the job ends
-//! there, and the run loop lends the task once the CPU has given its work up.
+//! Spawned ones are sent off in batches. A forked one has a continuation on the job's stack, which cannot go on without it. So that stack is set
+//! aside, and the job goes on with its other ready tasks. The run loop lends the fork once the CPU has given its work up.
 
 use taskfront_cpu::Rows;
 
 use super::{Stack, Work};
 use crate::core::pending::{Pending, TaskRange};
+use crate::cpu::tree::recharge;
+use crate::cpu::worker::Worker;
 
 /// How many spawns for other owners a job gathers before it sends them.
 const FOREIGN_BATCH: usize = 4096;
+/// A job ends once it has set this much aside, so that the search does not grow wider without bound.
+pub(super) const MOST_STUCK_BYTES: usize = 1 << 20;
 
 impl Work<'_> {
     /// Adds the `rows` of a table of spawns, whose `kind` has an affinity.
@@ -39,6 +43,17 @@ impl Work<'_> {
         if self.foreign.ready.len() >= FOREIGN_BATCH {
             batches.exchange.offer(std::mem::replace(&mut self.foreign, Pending::at(batches.bucket)));
         }
+    }
+
+    /// Leaves the stack of forks, whose top segment has a task for another owner. Each ready segment below that becomes a stack of its own.
+    pub(super) fn set_stack_aside(&mut self, worker: &mut Worker) {
+        let (batches, mut stuck) = (self.batches, std::mem::take(&mut self.forks));
+        while let Some(rows) = stuck.ready_below_top() {
+            self.detours.push(stuck.lend_rows(&batches.plans, rows, batches.loans.open()));
+        }
+        self.stuck_bytes += stuck.bytes() + size_of_val(&stuck);
+        recharge(0, &mut stuck.charged, worker);
+        batches.loans.keep(stuck);
     }
 
     /// Whether the next batch of forks, of this `kind` and up to the `most` tasks, has one that is pinned to another device.
