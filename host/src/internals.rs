@@ -134,7 +134,7 @@ impl Miniature {
     /// variables starts with there.
     pub fn run_shared<B: Backend>(
         &self,
-        (devices, backend): (usize, &dyn Fn(usize, Vec<Vec<u32>>) -> B),
+        (devices, backend): (usize, impl Fn(usize, Vec<Vec<u32>>) -> B),
         (program, target): (&Program, &Target),
         (roots, buffers): (&Roots, &[(String, Vec<u32>)]),
         options: &RunOptions,

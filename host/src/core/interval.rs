@@ -75,11 +75,7 @@ impl<'a, D: Driver> RunLoop<'a, D> {
             has_peers: self.link.is_some(),
             is_throttled: false,
             takes_turns: !D::IS_CONCURRENT,
-            quiet: self
-                .shared
-                .as_ref()
-                .filter(|_| D::IS_CONCURRENT)
-                .map_or(Duration::ZERO, |shared| shared.home.quiet_time()),
+            quiet: Duration::ZERO,
             quiet_until: None,
             migrated_tasks: 0,
         };
@@ -100,6 +96,16 @@ impl<'a, D: Driver> RunLoop<'a, D> {
             if let Error::InTask(failure) = &mut error {
                 failure.results = Results { buffers: Vec::new(), ..from.results.clone() };
                 _ = failure.results.merge(part.results);
+                // Only rank 0 has the snapshot's buffers, and so the earlier records.
+                if let Some(shared) = self.shared.as_mut().filter(|_| !from.results.buffers.is_empty()) {
+                    let written = vec![shared.home.written(false)];
+                    failure.results.buffers = from.results.buffers.clone();
+                    shared.home.advance(&mut failure.results, written, shared.terms.devices.iter().sum());
+                    failure
+                        .results
+                        .buffers
+                        .drain(..from.results.buffers.len() - shared.program.indexed.len());
+                }
             }
             return self.replace(device, error).await.map(|remedy| Trouble::RolledBack(remedy).into());
         }
@@ -156,6 +162,11 @@ impl<'a, D: Driver> RunLoop<'a, D> {
     fn is_over(&mut self, interval: &mut Interval) -> bool {
         let pool = &mut interval.pool;
         self.hear_warnings(&pool.signals);
+        pool.quiet = self
+            .shared
+            .as_ref()
+            .filter(|_| D::IS_CONCURRENT)
+            .map_or(Duration::ZERO, |shared| shared.home.quiet_time());
         pool.collect_offers();
         let has_drained = match &mut self.link {
             Some(link) => link.visit(pool),

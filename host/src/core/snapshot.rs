@@ -32,6 +32,8 @@ impl Snapshot {
         } else if let Some(program) = lent {
             self.pending = std::mem::take(&mut self.pending).reunited(program)?;
         }
+        // A rank may have ended the interval before it heard that the last bucket had started.
+        self.pending.open_bucket(self.pending.bucket);
         self.pending.open_next_bucket();
         Ok(())
     }

@@ -13,9 +13,14 @@ use crate::core::panics::lock;
 use crate::core::pending::Pending;
 use crate::core::signals::Signals;
 
+/// A batch for other owners has this many tasks, and one more for so many of the words that its release compares.
+const FOREIGN_BATCH: [usize; 2] = [4096, 32];
+
 pub(crate) struct Exchange<'a> {
     pub signals: &'a Signals,
     pub is_alone: bool,
+    /// How many spawns for other owners a job gathers before it sends them.
+    pub foreign_batch: usize,
     program: &'a Program,
     /// The CPU's number among the run's devices.
     device: usize,
@@ -37,6 +42,8 @@ impl<'a> Exchange<'a> {
         Self {
             signals: &setup.signals,
             is_alone: setup.is_alone,
+            foreign_batch: FOREIGN_BATCH[0]
+                + replica.map_or(0, |replica| lock(replica).words() / FOREIGN_BATCH[1]),
             program,
             device: setup.options.device_number as usize,
             shares,

@@ -93,7 +93,8 @@ fn a_version_2_file_resumes_unless_its_split_is_another() {
     );
 
     let mut other = stored;
-    other[HEADER] += 1;
+    // The first byte says that there is a version.
+    other[HEADER + 1] += 1;
     let checksum = xxhash_rust::xxh3::xxh3_128(&other[HEADER..]).to_le_bytes();
     other[HEADER - 16..HEADER].copy_from_slice(&checksum);
     fs::write(&file, other).unwrap();

@@ -25,7 +25,7 @@ pub(in crate::core) struct Link<'a> {
     rank: u32,
     ranks: u32,
     thief: Thief,
-    /// Messages of the next interval that came before the command to start it.
+    /// Messages of the next interval that came before the command to start it, oldest first. The log needs them in that order.
     early: Vec<(u32, Peer)>,
     /// The bounds that this rank has last sent along its lifelines.
     sent_bounds: Vec<Option<u32>>,
@@ -151,7 +151,7 @@ impl<'a> Link<'a> {
 
     /// Answers the other ranks, and steals from them. Returns whether the interval is over.
     pub fn visit(&mut self, pool: &mut Pool) -> bool {
-        while let Some((from, peer)) = self.early.pop() {
+        for (from, peer) in std::mem::take(&mut self.early) {
             self.handle(from, peer, pool);
         }
         while let Some((from, message)) = self.channel.receive() {

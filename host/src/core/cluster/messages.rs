@@ -37,6 +37,10 @@ pub(super) enum Message {
 }
 
 #[derive(Serialize, Deserialize)]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "nearly all are of the large variant, and each is soon sent or handled"
+)]
 pub(super) enum Peer {
     /// With what the receiver must know of memory, and in a traced run when it was sent.
     Stealing(StealMessage<Pending>, Option<Changes>, Option<SystemTime>),

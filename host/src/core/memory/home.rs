@@ -107,7 +107,9 @@ impl<'a> Home<'a> {
 
     /// For how long a device should work between two offers of tasks.
     pub fn quiet_time(&self) -> Duration {
-        Duration::from_nanos(NANOSECONDS_FOR_A_WORD * self.merged_words() as u64)
+        // Indexed outputs have grown by no more than the log has.
+        let grown = if self.program.indexed.is_empty() { 0 } else { lock(&self.log).bytes / 4 };
+        Duration::from_nanos(NANOSECONDS_FOR_A_WORD * (self.merged_words() + grown) as u64)
     }
 
     /// Whether the interval should end, to free its log.

@@ -63,6 +63,7 @@ impl Log {
 
     fn add(&mut self, release: Arc<Release>) {
         let count = &mut self.clock[release.rank as usize];
+        assert!(release.number <= *count, "a release has overtaken an earlier one of its rank");
         if release.number == *count {
             *count += 1;
             self.bytes += release.diffs.iter().map(|(_, diff)| diff.bytes()).sum::<usize>();

@@ -36,6 +36,11 @@ impl Replica {
         self.twins.iter().any(|twin| twin.binding == binding)
     }
 
+    /// How many words a release compares.
+    pub fn words(&self) -> usize {
+        self.twins.iter().map(|twin| twin.words.len()).sum()
+    }
+
     /// Publishes what the device has written. `read` gives the words of a buffer, as far as the device has used it.
     ///
     /// Tasks may still be running. What they have written so far is then published early, which no task without a race can tell.

@@ -145,7 +145,12 @@ impl<'a> Loans<'a> {
         }
     }
 
-    pub fn deliver(&mut self, mut result: Returned) -> Delivery {
+    /// Takes a `result` towards its join. A continuation that it completes takes a join above with it only if that `may_follow` it.
+    pub fn deliver(
+        &mut self,
+        mut result: Returned,
+        may_follow: impl Fn(&TaskRange, &TaskRange) -> bool,
+    ) -> Delivery {
         while let Destination::Loan(loan) = result.destination {
             if !self.heard.is_empty() {
                 self.heard.remove(&loan);
@@ -177,16 +182,20 @@ impl<'a> Loans<'a> {
         let join = &mut self.joins[key];
         join.task.arguments[word..][..result.words.len()].copy_from_slice(&result.words);
         join.awaited -= 1;
-        if join.awaited > 0 { Delivery::Kept } else { self.complete(key) }
+        if join.awaited > 0 { Delivery::Kept } else { self.complete(key, may_follow) }
     }
 
-    fn complete(&mut self, key: usize) -> Delivery {
-        let (mut ready, mut joins) = (self.joins.remove(key).task, Vec::new());
+    fn complete(&mut self, key: usize, may_follow: impl Fn(&TaskRange, &TaskRange) -> bool) -> Delivery {
+        let (mut ready, mut joins) = (self.joins.remove(key).task, Vec::<TaskRange>::new());
         loop {
             let number = joins.len() as u32;
+            let above = joins.last().unwrap_or(&ready).destination.join();
+            let follows = above.is_some_and(|above| {
+                self.joins[above].awaited == 1 && may_follow(&self.joins[above].task, &ready)
+            });
             let top = joins.last_mut().unwrap_or(&mut ready);
-            match top.destination.join() {
-                Some(above) if self.joins[above].awaited == 1 => {
+            match above {
+                Some(above) if follows => {
                     top.destination.renumber(|_| number);
                     joins.push(self.joins.remove(above).task);
                 }

@@ -213,7 +213,11 @@ impl<'a> Queues<'a> {
     }
 
     fn deliver(&mut self, result: Returned) {
-        match self.loans.deliver(result) {
+        let place = |tasks: &TaskRange| place_of(self.program, &self.owners, tasks).0;
+        let may_follow = |join: &TaskRange, ready: &TaskRange| {
+            self.program.tasks[join.task as usize].pinned().is_none() || place(join) == place(ready)
+        };
+        match self.loans.deliver(result, may_follow) {
             Delivery::Kept => {}
             Delivery::Completed(task, joins) if joins.is_empty() => {
                 self.route_tasks(self.bucket, task, false)

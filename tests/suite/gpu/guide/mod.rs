@@ -65,6 +65,7 @@ fn every_command_prints_what_is_shown() {
         ("peak.wgsl", include_str!("peak.wgsl")),
         ("tour.wgsl", include_str!("tour.wgsl")),
         ("shares.wgsl", include_str!("shares.wgsl")),
+        ("follow.wgsl", include_str!("follow.wgsl")),
         ("roads.txt", "0 9 2 8\n9 0 7 1\n2 7 0 4\n8 1 4 0\n"),
         ("heights.csv", "1.5\n4\n2\n"),
     ];

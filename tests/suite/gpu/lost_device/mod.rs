@@ -45,6 +45,17 @@ fn a_run_rolls_back_and_goes_on_with_a_new_device_or_the_cpu() {
 }
 
 #[test]
+fn joins_and_buffers_that_the_cpu_shares_with_a_lost_gpu_stay_exact() {
+    for (devices, rollbacks) in [(1, 1), (9, 3)] {
+        let json = run(losing(&mut taskfront("fib 39 --device hybrid --json"), devices, 12)).json();
+        assert!(json["result"] == 63_245_986 && json["rollbacks"] == rollbacks, "{json}");
+    }
+    // The command checks the keys itself.
+    let json = run(losing(&mut taskfront("sort 500000 --device hybrid --json"), 1, 12)).json();
+    assert!(json["rollbacks"] == 1, "{json}");
+}
+
+#[test]
 fn a_graph_and_a_compile_fail_with_the_cause() {
     run(losing(&mut taskfront("gemm 256 --device gpu --precision f32"), 1, 1)).assert_failed(1, "lost");
     run(losing(&mut taskfront("uts --device gpu"), 1, 1)).assert_failed(1, "lost");

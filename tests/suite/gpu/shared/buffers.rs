@@ -186,6 +186,19 @@ fn records_have_indices_of_their_own_and_can_be_read_anywhere() {
 }
 
 #[test]
+fn a_failure_has_the_records_so_far() {
+    let wgsl = "/// @emit\nfn cell(value: u32) -> u32 {}\n/// @task\nfn t() { _ = cell(7); _ = cell(8); spawn_u(); }\n/// @task\nfn u() { assert(false); }";
+    let errors = Machine::Hybrid
+        .compile(&Source::new("t.wgsl", wgsl))
+        .on_each_rank(|program, _, _| program.call("t", &[]).wait().unwrap_err());
+    let taskfront::Error::InTask(failure) = &errors[0] else { panic!("{errors:?}") };
+    assert_eq!(
+        (failure.results.output::<u32>("cell").unwrap(), failure.results.unused_indices("cell").unwrap()),
+        (vec![0, 7, 0, 8], vec![0, 2])
+    );
+}
+
+#[test]
 fn an_atomic_buffer_with_no_tag_stays_on_one_device_and_says_why() {
     let wgsl = "@group(0) @binding(0) var<storage, read_write> hits: array<atomic<u32>>;
         /// @range\nfn hit(i: u32) { atomicAdd(&hits[i % 4], 1); }";

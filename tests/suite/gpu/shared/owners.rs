@@ -82,6 +82,28 @@ fn a_partitioned_run_resumes_on_other_ranks_which_bind_only_their_parts() {
     assert!((reports[0].value, whole("visits"), whole("ends")) == walk_serially(&links, 6));
 }
 
+/// A snapshot makes one chain of the joins of every owner, which must not then move whole at each step.
+#[test]
+fn a_long_chain_of_remote_calls_unwinds_after_snapshots() {
+    let wgsl = "
+        /// @partition cyclic 3
+        @group(0) @binding(0) var<storage> cells: array<u32>;
+        /// @task\n/// @affinity cells[cell]
+        fn sum(cell: u32) -> u32 { if cell == 0 { return 0; } let rest = sum(cell - 1); return rest + cells[cell]; }";
+    let sum = |program: &Program, options: &RunOptions| {
+        let options = options.clone().checkpoint_every(std::time::Duration::from_millis(100));
+        program
+            .task::<u32, u32>("sum")?
+            .run(9999)
+            .bind_data("cells", Vec::from_iter(0..10_000_u32))
+            .options(&options)
+            .wait()
+    };
+    for report in Machine::Ranks(2).compile(&Source::new("chain.wgsl", wgsl)).run(sum) {
+        assert!(report.value == 49_995_000 && report.migrated_tasks < 100_000, "{report:?}");
+    }
+}
+
 #[test]
 fn a_checkpoint_knows_the_partitioned_data_and_a_part_must_have_its_size() {
     let (folder, mut links) = (tempfile::tempdir().unwrap(), links(50));

@@ -10,8 +10,6 @@ use crate::core::pending::{Pending, TaskRange};
 use crate::cpu::tree::recharge;
 use crate::cpu::worker::Worker;
 
-/// How many spawns for other owners a job gathers before it sends them.
-const FOREIGN_BATCH: usize = 4096;
 /// A job ends once it has set this much aside, so that the search does not grow wider without bound.
 pub(super) const MOST_STUCK_BYTES: usize = 1 << 20;
 
@@ -40,7 +38,7 @@ impl Work<'_> {
             batches.bucket,
             TaskRange { arguments: arguments.collect(), ..TaskRange::new(kind as u32, &[], 0..count) },
         );
-        if self.foreign.ready.len() >= FOREIGN_BATCH {
+        if self.foreign.ready.len() >= batches.exchange.foreign_batch {
             batches.exchange.offer(std::mem::replace(&mut self.foreign, Pending::at(batches.bucket)));
         }
     }
