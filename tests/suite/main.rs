@@ -42,6 +42,7 @@ mod files {
     pub mod buffers;
     mod commands;
     mod fuzz;
+    mod graph_parts;
     mod graphs;
     mod knapsacks;
     mod named_graphs;

@@ -56,9 +56,8 @@ impl<W: Weight> Graph<W> {
     /// A graph of `arcs`, each a source and a target below `vertices`, which may each have a weight. Self-loops are
     /// dropped, and of parallel arcs the lightest counts.
     pub fn new(vertices: u32, arcs: &[[u32; 2]], weights: Option<&[W]>) -> Result<Self> {
-        let problem = if !(1..=MOST_VERTICES).contains(&vertices) {
-            format!("a graph has 1 to {MOST_VERTICES} vertices, not {vertices}")
-        } else if arcs.len() > 2 * MOST_ENTRIES as usize
+        check_vertices(vertices)?;
+        let problem = if arcs.len() > 2 * MOST_ENTRIES as usize
             || weights.is_some_and(|weights| weights.len() != arcs.len())
         {
             format!("a graph has at most {} arcs, and a weight for each or none", 2 * MOST_ENTRIES)
@@ -176,6 +175,14 @@ impl<W: Weight> Graph<W> {
     #[inline]
     pub fn row(&self, vertex: u32) -> Range<usize> {
         self.offsets[vertex as usize] as usize..self.offsets[vertex as usize + 1] as usize
+    }
+}
+
+/// Fails unless a graph can have this many `vertices`.
+pub(super) fn check_vertices(vertices: u32) -> Result<()> {
+    match vertices {
+        1..=MOST_VERTICES => Ok(()),
+        _ => Err(Error(format!("a graph has 1 to {MOST_VERTICES} vertices, not {vertices}"))),
     }
 }
 

@@ -7,7 +7,7 @@ use foldhash::fast::RandomState;
 use super::Ids;
 
 /// An id below this is its own token, and is renumbered through a bitmap.
-const DENSE: u32 = 1 << 26;
+pub(super) const DENSE: u32 = 1 << 26;
 
 /// Gives each id a 32-bit token while the file is read.
 #[derive(Default)]
@@ -20,8 +20,17 @@ pub(super) struct Interner {
 }
 
 impl Interner {
+    /// The tokens of an arc's ends. If a header has declared the ids, each token is its vertex already.
     #[inline(always)]
-    pub fn token(&mut self, id: u64) -> u32 {
+    pub fn tokens(&mut self, [source, target]: [u64; 2], is_declared: bool) -> [u32; 2] {
+        match is_declared {
+            true => [source as u32 - 1, target as u32 - 1],
+            false => [self.token(source), self.token(target)],
+        }
+    }
+
+    #[inline(always)]
+    fn token(&mut self, id: u64) -> u32 {
         if id < DENSE.into() {
             self.dense_end = self.dense_end.max(id as u32 + 1);
             return id as u32;
@@ -58,19 +67,8 @@ impl Interner {
 
     /// Returns the ids in order.
     fn rank_ids(self, tokens: &mut [u32]) -> Vec<u64> {
-        // A word of bits for the dense ids, and the count of those before it, stay in cache where a table would not.
-        let mut present = vec![[0_u32; 2]; self.dense_end.div_ceil(32) as usize];
-        for &token in tokens.iter().filter(|&&token| token < DENSE) {
-            present[token as usize / 32][0] |= 1 << (token % 32);
-        }
-        let mut ids = Vec::new();
-        for (first, [bits, before]) in (0..).step_by(32).zip(&mut present) {
-            *before = ids.len() as u32;
-            let sets = std::iter::successors(Some(*bits), |bits| Some(bits & bits.wrapping_sub(1)));
-            ids.extend(
-                sets.take_while(|&bits| bits != 0).map(|bits| first + u64::from(bits.trailing_zeros())),
-            );
-        }
+        let dense = RankedBits::new(self.dense_end, tokens.iter().copied().filter(|&token| token < DENSE));
+        let mut ids = Vec::from_iter(dense.members().map(u64::from));
 
         let mut sparse: Vec<_> = self.sparse.into_iter().collect();
         sparse.sort_unstable();
@@ -80,11 +78,38 @@ impl Interner {
             ids.push(id);
         }
         for token in tokens {
-            *token = match present.get(*token as usize / 32) {
-                Some([bits, before]) => before + (bits & ((1 << (*token % 32)) - 1)).count_ones(),
-                None => ranks[(*token - DENSE) as usize],
-            };
+            *token = dense.rank(*token).unwrap_or_else(|| ranks[(*token - DENSE) as usize]);
         }
         ids
+    }
+}
+
+/// A set of numbers. Each word of its bits has the count of the members before it, so ranks stay in cache where a table would not.
+pub(super) struct RankedBits(Vec<[u32; 2]>);
+
+impl RankedBits {
+    /// The `members` are below `end`, and may come more than once.
+    pub fn new(end: u32, members: impl Iterator<Item = u32>) -> Self {
+        let mut words = vec![[0_u32; 2]; end.div_ceil(32) as usize];
+        members.for_each(|member| words[member as usize / 32][0] |= 1 << (member % 32));
+        words.iter_mut().fold(0, |count, [bits, before]| {
+            *before = count;
+            count + bits.count_ones()
+        });
+        Self(words)
+    }
+
+    /// How many members are less than `number`, unless that is past the last word.
+    #[inline(always)]
+    pub fn rank(&self, number: u32) -> Option<u32> {
+        let [bits, before] = self.0.get(number as usize / 32)?;
+        Some(before + (bits & ((1 << (number % 32)) - 1)).count_ones())
+    }
+
+    fn members(&self) -> impl Iterator<Item = u32> {
+        (0..).step_by(32).zip(&self.0).flat_map(|(first, &[bits, _])| {
+            let sets = std::iter::successors(Some(bits), |bits| Some(bits & bits.wrapping_sub(1)));
+            sets.take_while(|&bits| bits != 0).map(move |bits| first + bits.trailing_zeros())
+        })
     }
 }

@@ -7,9 +7,12 @@ mod counted;
 mod edge_list;
 mod first_row;
 mod ids;
+mod index;
 mod interner;
 mod load;
+mod part;
 mod rows;
+mod survey;
 #[cfg(feature = "formats")]
 pub mod table;
 mod weights;
@@ -19,6 +22,8 @@ use std::io::Read;
 pub use adjacency::{AnyGraph, Graph};
 pub use ids::{Id, Ids};
 pub use load::{GraphBuffers, LoadGraph};
+pub use part::{AnyPart, Part, Rereadable};
+pub use survey::Survey;
 pub use weights::{HEAVIEST, HEAVIEST_FRACTIONAL, Weight, Weights};
 
 use self::interner::Interner;
@@ -132,11 +137,8 @@ impl Sink for Builder {
     }
 
     #[inline(always)]
-    fn add(&mut self, _: u64, [source, target]: [u64; 2], weight: Option<f64>) {
-        self.arcs.push(match self.declared {
-            Some(_) => [source as u32 - 1, target as u32 - 1],
-            None => [self.interner.token(source), self.interner.token(target)],
-        });
+    fn add(&mut self, _: u64, ends: [u64; 2], weight: Option<f64>) {
+        self.arcs.push(self.interner.tokens(ends, self.declared.is_some()));
         if let Some(weight) = weight {
             self.weights.get_or_insert(Weights::Whole(Vec::new())).push(weight);
         }
@@ -168,20 +170,42 @@ impl Sink for Finder<'_> {
 
 impl Reader<'_> {
     /// Reads Matrix Market, DIMACS shortest-path or edge-list text, which may be gzipped.
-    pub fn read(self, input: impl Read) -> Result<Arcs> {
+    pub fn read(self, mut input: impl Read) -> Result<Arcs> {
+        self.read_arcs(&mut input)
+    }
+
+    /// It is not generic, so it is compiled with this crate, even for a caller that is hardly optimised.
+    fn read_arcs(self, input: &mut dyn Read) -> Result<Arcs> {
         let mut builder = Builder::default();
         scan(self, input, &mut builder)?;
         let Builder { declared, interner, arcs: mut ends, weights, mut notes } = builder;
+        let ids = self.number_vertices(declared, interner, ends.as_flattened_mut(), &mut notes);
+        Ok(Arcs { ids, ends, weights, notes })
+    }
+
+    /// The ids of a file's vertices. It holds no arcs to find them.
+    pub fn read_ids(self, mut input: impl Read) -> Result<Ids> {
+        Survey::read(self, &mut input, false).map(|survey| survey.ids)
+    }
+
+    /// Turns each of a file's `tokens` into its vertex.
+    fn number_vertices(
+        self,
+        declared: Option<u32>,
+        interner: Interner,
+        tokens: &mut [u32],
+        notes: &mut Vec<String>,
+    ) -> Ids {
         let ids = match declared {
             Some(vertices) => Ids::Counted(1..u64::from(vertices) + 1),
-            None => interner.renumber(ends.as_flattened_mut()),
+            None => interner.renumber(tokens),
         };
         notes.extend(
             ids.look_alikes().map(|[a, b]| {
                 format!("{}: {a} and {b} look alike, but are taken for two vertices", self.name)
             }),
         );
-        Ok(Arcs { ids, ends, weights, notes })
+        ids
     }
 
     /// The line of the lightest arc between these two vertices, in a file that [`Self::read`] has read.

@@ -31,6 +31,38 @@ pub(super) fn sort<W: Weight>(
     (offsets, targets, Some(weights))
 }
 
+/// Sorts and thins out the rows of the vertices from `first` on, each where it is, and fills what is left of it with zeros.
+/// `ends` has where each row ends, and then how many arcs it has.
+pub(super) fn sort_in_place<W: Weight>(
+    first: u32,
+    ends: &mut [u32],
+    targets: &mut [u32],
+    weights: Option<&mut [W]>,
+) {
+    match weights {
+        None => each_in_place(first, ends, targets, &mut vec![(); targets.len()]),
+        Some(weights) => each_in_place(first, ends, targets, bytemuck::cast_slice_mut::<W, W::Bits>(weights)),
+    }
+}
+
+fn each_in_place<B: Copy + Ord + Default>(
+    first: u32,
+    ends: &mut [u32],
+    targets: &mut [u32],
+    weights: &mut [B],
+) {
+    let (mut start, mut cells) = (0, Vec::new());
+    for (vertex, end) in (first..).zip(ends) {
+        let row = std::mem::replace(&mut start, *end as usize)..*end as usize;
+        cells.clear();
+        cells.extend(row.clone().map(|arc| (targets[arc], weights[arc])));
+        *end = row.len() as u32;
+        let kept = thin_out(vertex, std::slice::from_mut(end), &mut cells);
+        cells[kept..].fill(Cell::default());
+        row.zip(&cells).for_each(|(arc, &cell)| (targets[arc], weights[arc]) = cell);
+    }
+}
+
 /// Gives `keep` the cells of all the rows, in order, and returns their offsets.
 fn by_bins<B: Copy + Ord + Default>(
     vertices: u32,

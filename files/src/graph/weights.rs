@@ -17,14 +17,31 @@ pub const HEAVIEST_FRACTIONAL: f64 = 1e290;
 pub trait Weight: Pod + PartialOrd + From<u32> + Into<f64> + Debug + Display + Send + Sync {
     /// The integer that has its bits, and so its order.
     type Bits: Pod + Ord + Default + From<u32> + Send + Sync;
+
+    /// A file's `weight`, which this type can hold.
+    fn of_file(weight: f64) -> Self;
 }
 
 impl Weight for u32 {
     type Bits = u32;
+
+    fn of_file(weight: f64) -> Self {
+        weight as u32
+    }
 }
 
 impl Weight for f64 {
     type Bits = u64;
+
+    fn of_file(weight: f64) -> Self {
+        weight
+    }
+}
+
+/// Whether `weight` is no fraction, and is not above [`HEAVIEST`].
+#[inline(always)]
+pub(super) fn is_whole(weight: f64) -> bool {
+    f64::from((weight as u32).min(HEAVIEST as u32)) == weight
 }
 
 /// The weight of each arc.
@@ -40,9 +57,7 @@ impl Weights {
     #[inline(always)]
     pub(super) fn push(&mut self, weight: f64) {
         match self {
-            Self::Whole(all) if f64::from((weight as u32).min(HEAVIEST as u32)) == weight => {
-                all.push(weight as u32)
-            }
+            Self::Whole(all) if is_whole(weight) => all.push(weight as u32),
             Self::Whole(all) => {
                 *self = Self::Fractional(all.iter().map(|&whole| whole.into()).chain([weight]).collect())
             }

@@ -14,7 +14,7 @@ use taskfront_kernels::{Error, Problem};
 
 use taskfront_shaders::{Layer, Policy, Program, Quirks, Source, SpirvOptions, Target, Worker};
 
-use super::{graphs, knapsacks, numbers};
+use super::{graph_parts, graphs, knapsacks, numbers};
 use crate::support::sized;
 
 /// What a mutation can put in, besides a seed's own words and any single byte.
@@ -69,6 +69,7 @@ fn graphs() {
     fuzz(&seeds, |bytes| {
         let [hops, weights] = [Metric::Hops, Metric::Weights]
             .map(|metric| taken(Graph::read("file.txt", bytes, metric).map_err(Error::from)));
+        graph_parts::assert_parts_make_the_whole(bytes, Metric::Weights, bytes.len() % 2 == 0);
         let Some(graph) = weights.map(Arc::new) else { return false };
         let hops = hops.expect("hops ask less of a file than weights do");
         assert_eq!((hops.vertices(), hops.edges()), (graph.vertices(), graph.edges()));
