@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use clap::{Args, Subcommand};
 use taskfront::RunOptions;
-use taskfront_files::graph::{AnyGraph, Reader};
+use taskfront_files::graph::{AnyGraph, Ids, Reader};
 use taskfront_files::knapsack;
 use taskfront_kernels::graphs::{Components, Graph, Length, Metric, Paths};
 use taskfront_kernels::knapsack::Knapsack;
@@ -78,21 +78,80 @@ pub enum Loaded {
     Knapsack(Knapsack),
 }
 
-fn open(path: &Path) -> Result<File, Failure> {
+pub fn open(path: &Path) -> Result<File, Failure> {
     File::open(path).map_err(|error| Failure::bad_input(format!("cannot read {}: {error}", path.display())))
 }
 
+/// What a command asks of a graph's file.
+pub struct GraphRequest<'a> {
+    pub path: &'a Path,
+    name: String,
+    metric: Metric,
+    columns: &'a [String],
+    is_named: bool,
+    pub is_undirected: bool,
+    /// For a search, its `--source`.
+    source: Option<Option<&'a str>>,
+}
+
 impl<Options: Args> GraphFile<Options> {
-    fn reader<'a>(&'a self, name: &'a str, metric: Metric) -> Reader<'a> {
-        Reader { name, metric, columns: &self.columns, is_named: self.named }
+    fn request(&self, metric: Metric) -> GraphRequest<'_> {
+        GraphRequest {
+            path: &self.file,
+            name: self.file.display().to_string(),
+            metric,
+            columns: &self.columns,
+            is_named: self.named,
+            is_undirected: false,
+            source: None,
+        }
     }
 }
 
 impl<Options: Args> Rooted<Options> {
+    fn request(&self, metric: Metric) -> GraphRequest<'_> {
+        GraphRequest {
+            is_undirected: self.undirected,
+            source: Some(self.source.as_deref()),
+            ..self.graph.request(metric)
+        }
+    }
+}
+
+impl GraphRequest<'_> {
+    pub fn reader(&self) -> Reader<'_> {
+        Reader { name: &self.name, metric: self.metric, columns: self.columns, is_named: self.is_named }
+    }
+
+    /// Prints the `notes` of a file that has been read, and whether it lacks weights that were wanted.
+    pub fn tell(&self, notes: &[String], is_weighted: bool, terminal: &Terminal) {
+        notes.iter().for_each(|note| terminal.notice(note));
+        if self.metric == Metric::Weights && !is_weighted {
+            terminal.notice(format!("{} has no weights, so each arc counts as 1", self.name));
+        }
+    }
+
+    /// For a search, the vertex that it starts from.
+    pub fn source(&self, ids: &Ids) -> Result<Option<u32>, Failure> {
+        let source = self.source.map(|id| id.map_or(Ok(0), |id| ids.find(id))).transpose();
+        source.map_err(|error| Failure::bad_input(format!("--source: {error}")))
+    }
+
     fn paths<W: Length>(&self, graph: Graph<W>) -> Result<Paths<W>, Failure> {
-        let source = self.source.as_ref().map_or(Ok(0), |id| graph.ids().find(id));
-        let source = source.map_err(|error| Failure::bad_input(format!("--source: {error}")))?;
-        Ok(Paths::new(Arc::new(if self.undirected { graph.undirected()? } else { graph }), source))
+        let source = self.source(graph.ids())?.expect("only a search has paths");
+        Ok(Paths::new(Arc::new(if self.is_undirected { graph.undirected()? } else { graph }), source))
+    }
+
+    fn load(&self, terminal: &Terminal) -> Result<Loaded, Failure> {
+        let arcs = self.reader().read(open(self.path)?)?;
+        self.tell(&arcs.notes, arcs.weights.is_some(), terminal);
+        Ok(match AnyGraph::of_file(arcs)? {
+            AnyGraph::Whole(graph) if self.source.is_none() => {
+                Loaded::Components(Components::new(Arc::new(graph)))
+            }
+            AnyGraph::Whole(graph) => Loaded::Paths(self.paths(graph)?),
+            AnyGraph::Fractional(graph) => Loaded::FractionalPaths(self.paths(graph)?),
+        })
     }
 }
 
@@ -110,42 +169,34 @@ impl<OfGraph: Args, Options: Args> FromFile<OfGraph, Options> {
         Use::input("the input", self.path())
     }
 
-    pub fn load(&self, terminal: &Terminal) -> Result<Loaded, Failure> {
-        let (name, input) = (&self.path().display().to_string(), open(self.path())?);
-        let tell = |notes: &[String]| notes.iter().for_each(|note| terminal.notice(note));
-        let (rooted, file, metric) = match self {
-            Self::Knapsack { columns, .. } => {
-                let instance =
-                    knapsack::read(name, input, columns).inspect(|instance| tell(&instance.notes))?;
-                return Ok(Loaded::Knapsack(Knapsack::of_file(&instance)?));
-            }
-            Self::Components(file) => (None, file, Metric::Hops),
-            Self::Bfs(rooted) => (Some(rooted), &rooted.graph, Metric::Hops),
-            Self::Sssp(rooted) => (Some(rooted), &rooted.graph, Metric::Weights),
-        };
-        let arcs = file.reader(name, metric).read(input).inspect(|arcs| tell(&arcs.notes))?;
-        if metric == Metric::Weights && arcs.weights.is_none() {
-            terminal.notice(format!("{name} has no weights, so each arc counts as 1"));
+    /// What is asked of the file, if it is a graph's.
+    pub fn graph_request(&self) -> Option<GraphRequest<'_>> {
+        match self {
+            Self::Bfs(rooted) => Some(rooted.request(Metric::Hops)),
+            Self::Sssp(rooted) => Some(rooted.request(Metric::Weights)),
+            Self::Components(file) => Some(file.request(Metric::Hops)),
+            Self::Knapsack { .. } => None,
         }
-        Ok(match (AnyGraph::of_file(arcs)?, rooted) {
-            (AnyGraph::Whole(graph), None) => Loaded::Components(Components::new(Arc::new(graph))),
-            (AnyGraph::Whole(graph), Some(rooted)) => Loaded::Paths(rooted.paths(graph)?),
-            (AnyGraph::Fractional(graph), rooted) => {
-                Loaded::FractionalPaths(rooted.expect("only `sssp` reads weights").paths(graph)?)
-            }
-        })
+    }
+
+    pub fn load(&self, terminal: &Terminal) -> Result<Loaded, Failure> {
+        let Self::Knapsack { file, columns, .. } = self else {
+            return self.graph_request().expect("the others read graphs").load(terminal);
+        };
+        let instance = knapsack::read(&file.display().to_string(), open(file)?, columns)?;
+        instance.notes.iter().for_each(|note| terminal.notice(note));
+        Ok(Loaded::Knapsack(Knapsack::of_file(&instance)?))
     }
 
     /// Adds the file and line to an error that an arc has caused.
     pub fn blame(&self, error: Error) -> Failure {
-        let (Error::DistanceOverflow { arc, .. }, Self::Sssp(Rooted { graph, .. })) = (&error, self) else {
+        let (Error::DistanceOverflow { arc, .. }, Some(request)) = (&error, self.graph_request()) else {
             return error.into();
         };
-        let name = &graph.file.display().to_string();
+        let (name, reader) = (&request.name, request.reader());
         // A pipe cannot be read again.
-        let again = || Some(&graph.file).filter(|path| path.is_file()).and_then(|path| open(path).ok());
-        let reader = graph.reader(name, Metric::Weights);
-        let ids = again().and_then(|input| reader.read(input).ok()).map(|arcs| arcs.ids);
+        let again = || Some(request.path).filter(|path| path.is_file()).and_then(|path| open(path).ok());
+        let ids = again().and_then(|input| reader.read_ids(input).ok());
         let line =
             ids.and_then(|ids| reader.find_arc(again()?, arc.map(|end| ids.of(end.min(ids.count() - 1)))));
         Failure::bad_input(format!(

@@ -11,6 +11,7 @@ mod failure;
 mod file_workloads;
 mod files;
 mod from_file;
+mod graph_parts;
 mod json;
 mod litmus;
 mod long_runs;

@@ -178,6 +178,11 @@ impl AdapterOptions {
         Ok(adapters.into_iter().map(|adapter| self.without.iter().fold(adapter, lacking)).collect())
     }
 
+    /// Whether `--adapter` names more than one. What is wrong with it is left for [`Self::open_all`] to say.
+    pub fn names_several(&self, terminal: &Terminal) -> bool {
+        self.adapter.is_some() && self.find(terminal).is_ok_and(|adapters| adapters.len() > 1)
+    }
+
     pub fn open_all(&self, terminal: &Terminal) -> Result<Vec<Gpu>, Failure> {
         let adapters = self.find(terminal)?;
         if adapters.is_empty() {

@@ -6,6 +6,7 @@ use taskfront::cpu::Path;
 use taskfront::dynamic::Interface;
 use taskfront::gpu::Gpu;
 use taskfront::{Program, Report, RunOptions, Source};
+use taskfront_kernels::graphs::partitioned::Partitioned;
 use taskfront_kernels::{Comparable, Error, Problem};
 
 use crate::failure::{Exit, Failure};
@@ -174,6 +175,24 @@ pub fn solve<Answer: Comparable>(
                 .run_program(source, |program, options| problem.run(program, options).map_err(&explain));
             solved.map(|(report, outcome)| (report.value, outcome))
         }
+    };
+    let attempt = Attempt::new(options.choose(|| problem.source(), terminal)?, options, started, terminal);
+    attempt.verified(run, |first, other, _| Ok(first.difference(other)?))
+}
+
+/// Does what [`solve`] does, for a `problem` of which this rank has only its part.
+pub fn solve_partitioned<P: Partitioned<Answer: Comparable>>(
+    problem: &P,
+    options: &WorkloadOptions,
+    started: Instant,
+    terminal: &Terminal,
+    explain: impl Fn(Error) -> Failure,
+) -> Result<(P::Answer, Outcome), Failure> {
+    let run = |attempt: &Attempt| {
+        let solved = attempt.run_program(problem.source(), |program, options| {
+            problem.run(program, options).map_err(&explain)
+        });
+        solved.map(|(report, outcome)| (report.value, outcome))
     };
     let attempt = Attempt::new(options.choose(|| problem.source(), terminal)?, options, started, terminal);
     attempt.verified(run, |first, other, _| Ok(first.difference(other)?))

@@ -76,19 +76,19 @@ pub fn compile_for(gpu: &Gpu, source: Source, options: CompileOptions) -> taskfr
 
 /// The task program of every workload, by name.
 pub fn programs() -> Vec<(&'static str, Source)> {
-    vec![
+    [
         ("uts", uts::GpuSearch::source()),
         ("fib", include_wgsl!("fib/fib.wgsl")),
         ("fib-wide", include_wgsl!("fib/wide.wgsl")),
         ("nqueens", include_wgsl!("nqueens/nqueens.wgsl")),
         ("sort", include_wgsl!("sort/sort.wgsl")),
         ("knapsack", knapsack::source(1)),
-        ("bfs", include_wgsl!("graphs/bfs.wgsl")),
-        ("sssp", <u32 as graphs::Length>::program()),
-        ("components", include_wgsl!("graphs/components.wgsl")),
         ("relay", relay::Relay::source()),
         ("grain", grain::GpuTasks::source()),
     ]
+    .into_iter()
+    .chain(graphs::programs())
+    .collect()
 }
 
 /// The reduction `name`, which the workload's own tasks declare.

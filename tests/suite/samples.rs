@@ -31,6 +31,17 @@ impl Arcs {
         Self { vertices, ends, weights }
     }
 
+    /// Three long strips, in which each vertex has eight arcs to those near it. A search takes many levels.
+    pub fn band(seed: u64, vertices: u32) -> Self {
+        let (mut random, strip) = (Rng::with_seed(seed), vertices / 3);
+        let mut near = |vertex: u32| {
+            vertex % 3
+                + 3 * (vertex / 3 + random.u32(..=strip / 50)).saturating_sub(strip / 200).min(strip - 1)
+        };
+        let ends = Vec::from_iter((0..8 * vertices).map(|arc| [arc / 8, near(arc / 8)]));
+        Self { vertices, weights: ends.iter().map(|_| random.u32(..100)).collect(), ends }
+    }
+
     pub fn graph(&self, is_weighted: bool) -> Arc<Graph> {
         Arc::new(Graph::new(self.vertices, &self.ends, is_weighted.then_some(&self.weights)).unwrap())
     }
@@ -60,6 +71,16 @@ impl Arcs {
                 .for_each(|(ends, &weight)| apply(ends.map(|end| end as usize), weight, &mut values));
         }
         values
+    }
+
+    /// Unlike an edge list, it has the vertices that have no arcs too.
+    pub fn dimacs(&self) -> String {
+        let arcs = self
+            .ends
+            .iter()
+            .zip(&self.weights)
+            .map(|([a, b], weight)| format!("a {} {} {weight}\n", a + 1, b + 1));
+        format!("p sp {} {}\n{}", self.vertices, self.ends.len(), String::from_iter(arcs))
     }
 
     pub fn edge_list(&self) -> String {

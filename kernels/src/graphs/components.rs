@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use taskfront::cpu::{Executor, Spawner, TaskTree};
-use taskfront::{Program, Report, RunOptions, Source, cpu, include_wgsl};
+use taskfront::{Program, Report, RunOptions, Source, cpu};
 
 use super::Graph;
 use crate::{Comparable, Problem, Result, cells, problem, words};
@@ -45,6 +45,10 @@ impl Comparable for Labels {
     }
 }
 
+pub(super) fn program() -> Source {
+    Source::new("components.wgsl", concat!(include_str!("components.wgsl"), include_str!("union_find.wgsl")))
+}
+
 impl Components {
     /// The problem of finding the components of `graph`.
     pub fn new(graph: Arc<Graph>) -> Self {
@@ -70,7 +74,7 @@ impl Components {
 
 impl Problem<Labels> for Components {
     fn source(&self) -> Source {
-        include_wgsl!("components.wgsl")
+        program()
     }
 
     fn in_rust(&self, executor: &Executor, options: &RunOptions) -> Option<Result<cpu::Report<Labels>>> {
@@ -116,7 +120,7 @@ impl Problem<Labels> for Components {
     }
 }
 
-/// The union-find of `components.wgsl` on the CPU. As a tree, it has a task for each piece of the arcs.
+/// The union-find of `union_find.wgsl` on the CPU. As a tree, it has a task for each piece of the arcs.
 struct Forest<'a> {
     graph: &'a Graph,
     parents: Vec<AtomicU32>,

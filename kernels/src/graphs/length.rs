@@ -4,7 +4,6 @@ use std::ops::RangeInclusive;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
-use taskfront::Source;
 use taskfront_files::graph::Weight;
 
 /// A distance, which has the type of the graph's weights.
@@ -13,12 +12,11 @@ pub trait Length: Weight {
     const UNREACHED: Self;
     /// The powers of 2 that a first bucket can span.
     const BUCKET_BITS: RangeInclusive<i32>;
+    /// The WGSL that gives a program this type as `Length`, with `along` and `bucket`.
+    const WGSL: &str;
 
     /// An atomic variable that has one.
     type Cell: Sync;
-
-    /// The program that finds the shortest paths.
-    fn program() -> Source;
 
     /// This distance and a `weight`, or [`Self::UNREACHED`] if the type cannot hold that.
     fn along(self, weight: Self) -> Self;
@@ -44,12 +42,9 @@ pub trait Length: Weight {
 impl Length for u32 {
     const UNREACHED: Self = u32::MAX;
     const BUCKET_BITS: RangeInclusive<i32> = 0..=31;
+    const WGSL: &str = include_str!("whole.wgsl");
 
     type Cell = AtomicU32;
-
-    fn program() -> Source {
-        Source::new("sssp.wgsl", concat!(include_str!("sssp.wgsl"), include_str!("whole.wgsl")))
-    }
 
     #[inline]
     fn along(self, weight: Self) -> Self {
@@ -81,12 +76,9 @@ impl Length for u32 {
 impl Length for f64 {
     const UNREACHED: Self = f64::INFINITY;
     const BUCKET_BITS: RangeInclusive<i32> = -1000..=1000;
+    const WGSL: &str = include_str!("fractional.wgsl");
 
     type Cell = AtomicU64;
-
-    fn program() -> Source {
-        Source::new("sssp.wgsl", concat!(include_str!("sssp.wgsl"), include_str!("fractional.wgsl")))
-    }
 
     #[inline]
     fn along(self, weight: Self) -> Self {

@@ -5,10 +5,23 @@
 mod buckets;
 mod components;
 mod length;
+pub mod partitioned;
 mod paths;
 mod paths_cpu;
 
 pub use components::{Components, Labels};
 pub use length::Length;
 pub use paths::{Distances, Paths, UNREACHED};
+use taskfront::Source;
 pub use taskfront_files::graph::{Graph, Metric};
+
+/// The programs for a whole graph and for a partitioned one, by name.
+pub(crate) fn programs() -> impl Iterator<Item = (&'static str, Source)> {
+    [
+        ("bfs", paths::program::<u32>(false)),
+        ("sssp", paths::program::<u32>(true)),
+        ("components", components::program()),
+    ]
+    .into_iter()
+    .chain(partitioned::programs())
+}

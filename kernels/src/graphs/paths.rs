@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use taskfront::cpu::Executor;
 use taskfront::{Program, Report, RunOptions, Source, cpu, include_wgsl};
+use taskfront_files::graph::{Id, Ids};
 
 use super::paths_cpu::{PIECE, Search};
 use super::{Graph, Length, buckets};
@@ -42,6 +43,20 @@ impl<W: Length> Distances<W> {
     /// The finite ones.
     pub fn reached(&self) -> impl Iterator<Item = W> {
         self.of.iter().copied().filter(|&distance| distance != W::UNREACHED)
+    }
+
+    /// The first of `arcs`, which have these `weights`, that leads further than a distance can say.
+    pub(super) fn overflowing_arc(
+        &self,
+        weights: &[W],
+        mut arcs: impl Iterator<Item = [u32; 2]>,
+    ) -> Option<[u32; 2]> {
+        let heaviest = bytemuck::cast(*bytemuck::cast_slice::<W, W::Bits>(weights).iter().max()?);
+        if self.reached().all(|distance| distance.along(heaviest) != W::UNREACHED) {
+            return None;
+        }
+        let is_reached = |vertex: u32| self.of[vertex as usize] != W::UNREACHED;
+        arcs.find(|&[source, target]| is_reached(source) && !is_reached(target))
     }
 }
 
@@ -109,33 +124,34 @@ impl<W: Length> Paths<W> {
     /// The answer, unless some vertex is further away than a distance can say.
     fn checked(&self, of: Vec<W>, relaxed: u64) -> Result<Distances<W>> {
         let (graph, distances) = (&self.graph, Distances { of, relaxed });
-        let heaviest = graph
-            .weights()
-            .unwrap_or_default()
-            .iter()
-            .map(|&weight| bytemuck::cast::<W, W::Bits>(weight))
-            .max();
-        let may_overflow =
-            |weight| distances.reached().any(|distance| distance.along(weight) == W::UNREACHED);
-        if heaviest.map(bytemuck::cast).is_some_and(may_overflow) {
-            let is_reached = |vertex: u32| distances.of[vertex as usize] != W::UNREACHED;
-            for vertex in (0..graph.vertices()).filter(|&vertex| is_reached(vertex)) {
-                if let Some((target, _)) = graph.arcs_from(vertex).find(|&(target, _)| !is_reached(target)) {
-                    let arc = [vertex, target];
-                    return Err(Error::DistanceOverflow {
-                        arc,
-                        ids: arc.map(|end| graph.id(end).to_string()),
-                    });
-                }
-            }
+        let arcs = (0..graph.vertices())
+            .flat_map(|source| graph.arcs_from(source).map(move |(target, _)| [source, target]));
+        match distances.overflowing_arc(graph.weights().unwrap_or_default(), arcs) {
+            Some(arc) => Err(overflow_error(arc, graph.ids())),
+            None => Ok(distances),
         }
-        Ok(distances)
     }
+}
+
+pub(super) fn program<W: Length>(is_weighted: bool) -> Source {
+    match is_weighted {
+        true => Source::new("sssp.wgsl", [include_str!("sssp.wgsl"), W::WGSL].concat()),
+        false => include_wgsl!("bfs.wgsl"),
+    }
+}
+
+pub(super) fn overflow_error(arc: [u32; 2], ids: &Ids) -> Error {
+    Error::DistanceOverflow { arc, ids: arc.map(|end| ids.of(end).to_string()) }
+}
+
+/// Writes what a search from `source` is called.
+pub(super) fn describe(f: &mut fmt::Formatter<'_>, is_weighted: bool, source: Id) -> fmt::Result {
+    write!(f, "{} from {source}", if is_weighted { "sssp" } else { "bfs" })
 }
 
 impl<W: Length> Problem<Distances<W>> for Paths<W> {
     fn source(&self) -> Source {
-        if self.graph.is_weighted() { W::program() } else { include_wgsl!("bfs.wgsl") }
+        program::<W>(self.graph.is_weighted())
     }
 
     fn in_rust(
@@ -198,11 +214,6 @@ impl<W: Length> Problem<Distances<W>> for Paths<W> {
 
 impl<W: Length> fmt::Display for Paths<W> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{} from {}",
-            if self.graph.is_weighted() { "sssp" } else { "bfs" },
-            self.graph.id(self.source)
-        )
+        describe(f, self.graph.is_weighted(), self.graph.id(self.source))
     }
 }

@@ -104,3 +104,10 @@ fn the_checker_passes_each_of_them() {
         }
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn a_pipe_cannot_be_split_among_devices() {
+    let mut command = without_adapter("bfs /dev/stdin --device hybrid");
+    run(command.stdin(std::process::Stdio::piped())).assert_failed(2, "/dev/stdin cannot be read twice");
+}

@@ -4,6 +4,8 @@ mod checkpoints;
 mod governor;
 #[cfg(feature = "mpi")]
 mod mpirun;
+#[cfg(feature = "mpi")]
+mod mpirun_graphs;
 mod ranks;
 
 use std::fs;

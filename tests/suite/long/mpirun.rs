@@ -3,6 +3,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::{Child, Command};
 
 use taskfront::RunOptions;
@@ -18,10 +19,10 @@ use crate::support::{Ran, cases, on_cpu, published, run, sized, table};
 const NOBODY: u32 = 65_534;
 
 /// A folder with a copy of the binary, which anyone can use: `mpirun` refuses to run as root.
-struct Job(TempDir);
+pub struct Job(TempDir);
 
 impl Job {
-    fn new() -> Self {
+    pub fn new() -> Self {
         Self::of(env!("CARGO_BIN_EXE_taskfront"))
     }
 
@@ -36,7 +37,11 @@ impl Job {
         Self(folder)
     }
 
-    fn mpirun(&self, ranks: u32, arguments: &str) -> Command {
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn mpirun(&self, ranks: u32, arguments: &str) -> Command {
         let mut command = Command::new("mpirun");
         let flags =
             "--oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo";
@@ -130,7 +135,7 @@ fn joins_and_partitioned_runs_outlive_many_kills() {
 }
 
 /// Kills the rank of this `number`, counting round, of the job that `mpirun` has started.
-fn kill_a_rank(mpirun: Child, number: usize) -> Ran {
+pub fn kill_a_rank(mpirun: Child, number: usize) -> Ran {
     let ranks = fs::read_to_string(format!("/proc/{0}/task/{0}/children", mpirun.id())).unwrap();
     let rank = ranks.split_whitespace().cycle().nth(number).unwrap();
     // SAFETY: `kill` has no preconditions, and the number is that of a rank of this job.

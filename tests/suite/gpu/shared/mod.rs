@@ -2,6 +2,7 @@
 
 mod buffers;
 mod commands;
+mod graphs;
 mod joins;
 pub mod owners;
 
