@@ -62,6 +62,8 @@ enum Measurement {
         #[arg(default_values = ["fib 40", "nqueens 15", "uts T1L"])]
         workloads: Vec<String>,
     },
+    /// A partitioned graph under `mpirun`, beside one process. It needs the same, and GNU `time`
+    GraphRanks,
     /// Stealing and termination, on 1,024 simulated ranks
     Stealing,
     /// The scheduler on the checker's model of a hardware GPU
@@ -189,6 +191,7 @@ fn measure(Args { measurement, seconds, adapter, threads }: Args) -> Result<(), 
         Measurement::Pauses(Trees { trees }) => long_runs::report_pauses(&gpu()?, threads, &trees)?,
         Measurement::Governor(Trees { trees }) => long_runs::report_governor(&gpu()?, &trees)?,
         Measurement::Ranks { workloads } => long_runs::report_ranks(threads, &workloads, allowed)?,
+        Measurement::GraphRanks => graphs::report_ranks(allowed)?,
         Measurement::Stealing => stealing::report()?,
         Measurement::Model { workgroups, trees } => model::report(workgroups, &trees.trees)?,
         Measurement::Statistics { programs, assembly } => {

@@ -2,6 +2,7 @@
 
 mod generate;
 mod per_level;
+mod ranks;
 mod reading;
 
 use std::cell::Cell;
@@ -21,8 +22,12 @@ use crate::contest;
 use crate::contest::Entrant;
 use crate::rivals::petgraph::Searches;
 
+fn skewed() -> Edges {
+    Edges::skewed(20, 10_000_000)
+}
+
 fn graphs() -> [Edges; 2] {
-    [Edges::grid(1000), Edges::skewed(20, 10_000_000)]
+    [Edges::grid(1000), skewed()]
 }
 
 /// One search, and the serial answer to it.
@@ -44,8 +49,13 @@ impl Search {
     }
 
     /// Work is counted as Dijkstra's, whatever a contestant has done.
+    fn timing_of(&self, elapsed: Duration) -> Timing {
+        Timing { work: self.expected.relaxed, elapsed, device_time: None }
+    }
+
+    /// The same, if the distances that were `found` are right.
     fn timing(&self, found: &[u32], elapsed: Duration) -> Result<Timing> {
-        let timing = Timing { work: self.expected.relaxed, elapsed, device_time: None };
+        let timing = self.timing_of(elapsed);
         (found == self.expected.of).then_some(timing).ok_or(Error::WrongAnswer("a distance is wrong".into()))
     }
 
@@ -145,6 +155,11 @@ pub fn report_cpu(threads: u32, allowed: Duration) -> Result<()> {
         ];
         search.hold(entrants, &relaxed, allowed)
     })
+}
+
+/// Prints each rank's memory and the speed of `bfs` under `mpirun`, on the skewed graph. `taskfront` and GNU `time` are on the path.
+pub fn report_ranks(allowed: Duration) -> Result<(), Box<dyn std::error::Error>> {
+    ranks::report(&skewed(), allowed)
 }
 
 /// Prints how fast each graph's files are read.

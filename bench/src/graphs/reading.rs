@@ -33,6 +33,11 @@ fn text(edges: &Edges, format: usize, count: usize) -> String {
     text
 }
 
+/// The whole graph, with its weights.
+pub fn matrix_market(edges: &Edges) -> String {
+    text(edges, 0, edges.arcs().count())
+}
+
 /// Prints a table, spending about `allowed` on it. The files are in memory.
 pub fn report(edges: &Edges, allowed: Duration) -> Result<()> {
     println!("\nReading the {} on one thread, in MB/s", edges.name);
