@@ -10,7 +10,7 @@
 @group(0) @binding(1) var<storage, read_write> links: array<atomic<u32>>;
 
 // Links that are on their way take memory. So the vertices go in waves, each a bucket that has blocks from all the owners.
-const WAVES = 64u;
+const WAVES = 256u;
 const BLOCK = 256u;
 
 /// @task
