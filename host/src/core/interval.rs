@@ -73,6 +73,7 @@ impl<'a, D: Driver> RunLoop<'a, D> {
             members,
             signals,
             has_peers: self.link.is_some(),
+            is_asked: false,
             is_throttled: false,
             takes_turns: !D::IS_CONCURRENT,
             quiet: Duration::ZERO,

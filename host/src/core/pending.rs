@@ -242,14 +242,14 @@ impl Pending {
         self.holes.append(&mut other.holes);
         self.results.append(&mut other.results);
         self.cut_offs.append(&mut other.cut_offs);
-        self.ready.append(&mut other.ready);
+        extend(&mut self.ready, other.ready);
         self.joins.append(&mut other.joins);
         self.values.append(&mut other.values);
         self.deferred_bytes += other.deferred_bytes;
         other
             .deferred
             .into_iter()
-            .for_each(|(bucket, more)| self.deferred.entry(bucket).or_default().extend(more));
+            .for_each(|(bucket, more)| extend(self.deferred.entry(bucket).or_default(), more));
     }
 
     /// Removes one in every so many `parts` of the ready ranges, which keeps the parts alike in age. Any joins and
@@ -286,7 +286,7 @@ impl Pending {
         let due = self.deferred.remove(&bucket).unwrap_or_default();
         self.deferred_bytes -= due.iter().map(TaskRange::bytes).sum::<u64>();
         self.bucket = bucket;
-        if self.ready.is_empty() { self.ready = due } else { self.ready.extend(due) }
+        extend(&mut self.ready, due);
     }
 
     /// Writes a task's `result` to its `destination`.
@@ -356,4 +356,9 @@ impl Pending {
             })
             && self.awaited().iter().all(|forks| (1..=program.slots()).contains(forks))
     }
+}
+
+/// Adds `more` to `tasks`, with no copy if there are none yet.
+fn extend(tasks: &mut Vec<TaskRange>, more: Vec<TaskRange>) {
+    if tasks.is_empty() { *tasks = more } else { tasks.extend(more) }
 }

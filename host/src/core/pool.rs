@@ -89,6 +89,8 @@ pub(super) struct Pool<'a> {
     pub signals: Arc<Signals>,
     /// Whether other ranks may steal from it.
     pub has_peers: bool,
+    /// Whether a thief has found nothing since tasks last left the pool.
+    pub is_asked: bool,
     /// Whether the governor holds the devices back.
     pub is_throttled: bool,
     /// Whether the devices take turns on the run loop's thread. Each call is then a slice, and no clock decides anything.
@@ -124,6 +126,7 @@ impl Pool<'_> {
                 .then(|| Instant::now() + slice * u32::from(!self.takes_turns));
         }
         if tasks.is_some() {
+            self.is_asked = false;
             self.start_quiet(if self.has_peers {
                 self.quiet.max(LEAST_WORK_BEFORE_A_STOCK)
             } else {
@@ -160,11 +163,7 @@ impl Pool<'_> {
         }
         let device = with_own(queues).or(quickest.filter(|_| queues.has_movable()))?;
         let Member { place, info, .. } = members[device];
-        let most = if info.threads > 0 && queues.program().has_frames() {
-            PINNED_FOR_A_THREAD * info.threads as usize
-        } else {
-            usize::MAX
-        };
+        let most = if info.threads > 0 { PINNED_FOR_A_THREAD * info.threads as usize } else { usize::MAX };
         Some((device, queues.take(place, hungry.len(), most)))
     }
 
@@ -274,6 +273,13 @@ impl Pool<'_> {
         matches!(&self.held, Held::Shared(queues) if queues.program().has_pinned_tasks())
     }
 
+    /// Whether to keep tasks ready for other ranks. A fork that is lent and taken back has parted from its join for nothing, so a program that
+    /// joins waits until it is asked.
+    fn wants_a_stock(&self) -> bool {
+        self.has_peers
+            && (self.is_asked || matches!(&self.held, Held::Shared(queues) if !queues.program().has_frames()))
+    }
+
     /// Tells the working devices what the others need.
     pub fn update_signals(&self) {
         let has_tasks = self.has_movable() || self.quiet_until.is_some_and(|end| Instant::now() < end);
@@ -289,7 +295,8 @@ impl Pool<'_> {
                 && member.held >= self.fewest_tasks(device)
         };
         self.signals.pool_has_tasks.store(has_tasks, Relaxed);
-        self.signals.set(signals::SHARE, !has_tasks && (self.has_peers || self.hungry().next().is_some()));
+        self.signals
+            .set(signals::SHARE, !has_tasks && (self.wants_a_stock() || self.hungry().next().is_some()));
         self.signals
             .set(signals::PAUSE, self.is_throttled || self.members.iter().enumerate().any(takes_cores));
     }
@@ -379,6 +386,7 @@ impl LocalQueue for Pool<'_> {
     /// This rank's devices come first, so stolen tasks are never passed on before some of them have run.
     fn spare(&mut self, thief: u32, thieves: usize) -> Option<Pending> {
         let can_spare = self.has_movable() && self.is_any_busy() && self.hungry().next().is_none();
+        self.is_asked = !can_spare;
         let Held::Shared(queues) = &mut self.held else { return None };
         can_spare.then(|| queues.spare(thief, thieves))
     }

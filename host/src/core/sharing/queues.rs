@@ -82,8 +82,6 @@ impl Queue {
     fn take_newest(&mut self, most: usize) -> Pending {
         let mut tasks = Pending::at(self.tasks.bucket);
         tasks.ready = self.tasks.ready.split_off(self.tasks.ready.len().saturating_sub(most));
-        // The CPU runs tasks in one batch only if they are of one kind and follow each other.
-        tasks.ready.sort_by_key(|tasks| tasks.task);
         let trees = self.trees.split_off(self.trees.len().saturating_sub(most));
         self.with_trees(tasks, trees)
     }
@@ -271,10 +269,16 @@ impl<'a> Queues<'a> {
         }
     }
 
-    /// Work for a `device`: up to the `most` of its pinned tasks, or those that prefer it, or its part of the rest.
+    /// Work for a `device`: its pinned tasks, up to the `most` if they may have results, or those that prefer it, or its part of the rest.
     pub fn take(&mut self, device: usize, parts: usize, most: usize) -> Pending {
         let mut work = match self.has_own(device) {
-            [true, _] => self.devices[device].pinned.take_newest(most),
+            [true, _] if self.program.has_frames() => {
+                let mut work = self.devices[device].pinned.take_newest(most);
+                // The CPU runs roots in one batch only if they are of one kind and follow each other.
+                work.ready.sort_by_key(|tasks| tasks.task);
+                work
+            }
+            [true, _] => self.devices[device].pinned.take_part(1),
             [_, true] => self.devices[device].preferred.take_part(1),
             _ => self.take_movable(parts),
         };

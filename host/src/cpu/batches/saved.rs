@@ -28,6 +28,13 @@ pub fn import(batches: &Batches, tasks: &mut Pending) -> Result<(Forks, Vec<Spaw
     let mut forks = Forks::new(Owner::Run, tasks.values.len());
     forks.words[RESULTS as usize..][..tasks.values.len()].copy_from_slice(&tasks.values);
 
+    // A program with no frames may have millions of tasks here, which need no order.
+    if !program.has_frames() {
+        for range in std::mem::take(&mut tasks.ready) {
+            spawns[range.task as usize].push(range.arguments, range.first..range.first + range.count);
+        }
+    }
+
     // Each continuation and each fork is a segment by itself, above the continuation that waits for it.
     let (mut starts, mut scopes) = (vec![0; tasks.joins.len()], batches.scopes.local());
     let outer = tasks.ready.iter().chain(&tasks.joins).filter_map(|top| top.outer_scope(program));
