@@ -156,7 +156,7 @@ pub fn simulate(ranks: u32, (depth, choices): (u32, u32), delay: u64, seed: u64)
 pub fn report() -> Result<()> {
     println!("SIMULATED: 1,024 ranks. Delays are in the time of one task; every result checked");
     println!("  whole tree   tasks run  longest delay  efficiency   messages");
-    for (shape, delay) in [((10, 0), 100), ((12, 0), 100), ((12, 0), 1000), ((12, 8), 100)] {
+    for (shape, delay) in [((10, 0), 100), ((12, 0), 100), ((12, 0), 1000), ((10, 8), 100)] {
         let Simulated { tasks, whole_tree, efficiency, messages } = simulate(1024, shape, delay, 1)?;
         println!("  {whole_tree:10} {tasks:11} {delay:14} {efficiency:11.3} {messages:10}");
     }

@@ -171,9 +171,16 @@ fn a_users_program_is_shared_and_compared_with_no_twin() {
     let all = within(&folder, &format!("compare run {queens} --runs 1 --svg chart.svg")).json();
     assert_eq!(names(&all["rows"]), ["serial", "cpu", "gpu-direct", "gpu-indirect", "hybrid"]);
     assert!(std::fs::read_to_string(folder.path().join("chart.svg")).unwrap().contains("gpu-direct"));
-    let some =
+    let written =
         within(&folder, &format!("compare run {SETTING} stride=1 --load points=points.csv --runs 1 --json"))
             .json();
+    assert_eq!(names(&written["rows"]), names(&all["rows"]));
+
+    let atomic = "@group(0) @binding(0) var<storage, read_write> hits: atomic<u32>;
+        /// @task
+        fn hit() { atomicAdd(&hits, 1u); }";
+    std::fs::write(folder.path().join("atomic.wgsl"), atomic).unwrap();
+    let some = within(&folder, "compare run atomic.wgsl hits=0 --runs 1 --json").json();
     assert_eq!(names(&some["left_out"]), ["hybrid"]);
-    assert!(some["left_out"][0]["reason"].as_str().unwrap().contains("return values"), "{some}");
+    assert!(some["left_out"][0]["reason"].as_str().unwrap().contains("`hits`"), "{some}");
 }
