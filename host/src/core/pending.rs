@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
-use taskfront_shaders::Program;
+use taskfront_shaders::{Affinity, Program};
 
 /// Where a task's result goes. Checkpoints store this type as it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -147,6 +147,11 @@ impl TaskRange {
     /// The numbers of the tasks' arguments, in order and with no padding.
     pub fn arguments(&self) -> &[u32] {
         &self.arguments
+    }
+
+    /// The element that the first of them has this `affinity` to.
+    pub(crate) fn element(&self, affinity: Affinity) -> u32 {
+        affinity.word.map_or(self.first, |word| self.arguments[word])
     }
 
     /// One task, from `words` that start with its arguments.

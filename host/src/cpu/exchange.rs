@@ -10,7 +10,7 @@ use crate::core::device::Setup;
 use crate::core::indexed;
 use crate::core::memory::{Part, Replica, Share};
 use crate::core::panics::lock;
-use crate::core::pending::Pending;
+use crate::core::pending::{Pending, TaskRange};
 use crate::core::signals::Signals;
 
 /// A batch for other owners has this many tasks, and one more for so many of the words that its release compares.
@@ -52,9 +52,20 @@ impl<'a> Exchange<'a> {
         }
     }
 
-    /// An `affinity`, with what the CPU owns of its buffer. It is `None` if no other device owns any.
-    pub fn owned(&self, affinity: Affinity) -> Option<(Affinity, Part)> {
-        Some((affinity, (*self.shares.get(affinity.binding)?)?.of_whole))
+    /// By kind, the affinity that the CPU heeds while it runs some `tasks`, with what it owns of that buffer. If it has stolen those from an
+    /// owner, that owner is busy, so their children stay here whatever they prefer.
+    pub fn owned(&self, tasks: &[TaskRange]) -> Vec<Option<(Affinity, Part)>> {
+        let owned = |kind| {
+            let affinity = self.program.affinity(kind)?;
+            Some((affinity, (*self.shares.get(affinity.binding)?)?.of_whole))
+        };
+        let has_stolen = tasks.iter().any(|task| {
+            owned(task.task).is_some_and(|(affinity, part)| {
+                !affinity.is_hard && !part.contains(task.element(affinity), 1)
+            })
+        });
+        let heeded = |kind| owned(kind).filter(|(affinity, _)| affinity.is_hard || !has_stolen);
+        (0..self.program.kinds()).map(heeded).collect()
     }
 
     /// Publishes what the CPU has written to the buffers that are merged. That covers all that happened before the calling job's tasks.

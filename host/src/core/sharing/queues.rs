@@ -29,6 +29,8 @@ struct DeviceQueues {
     pinned: Queue,
     preferred: Queue,
     slots: Slots,
+    /// Whether it was last given tasks that prefer another device. What it offers is then for other thieves, and does not go back.
+    has_stolen: bool,
 }
 
 /// The queue that some work belongs in.
@@ -121,7 +123,7 @@ impl<'a> Queues<'a> {
     /// Takes in what has been offered by a device that is at work. That `device` must be given if the tasks may be its roots.
     pub fn offered(&mut self, device: Option<usize>, mut work: Pending) {
         device.into_iter().for_each(|device| self.devices[device].slots.release(&mut work));
-        self.route(work, true);
+        self.route(work, device.is_none_or(|device| !self.devices[device].has_stolen));
     }
 
     /// Takes in all that a `device` had left.
@@ -282,6 +284,10 @@ impl<'a> Queues<'a> {
             [_, true] => self.devices[device].preferred.take_part(1),
             _ => self.take_movable(parts),
         };
+        self.devices[device].has_stolen = work.ready.iter().any(|tasks| {
+            let (place, _) = place_of(self.program, &self.owners, tasks);
+            matches!(place, Place::With { owner, is_hard: false } if owner != Owner::Device(device))
+        });
         self.post_news();
         self.devices[device].slots = Slots::open(self.program, &mut work, &mut self.loans);
         work
@@ -365,7 +371,7 @@ fn place_of(program: &Program, owners: &[Option<Owners>], tasks: &TaskRange) -> 
     else {
         return (Place::Anywhere, tasks.count);
     };
-    let (owner, alike) = owners.of(affinity.word.map_or(tasks.first, |word| tasks.arguments[word]));
+    let (owner, alike) = owners.of(tasks.element(affinity));
     let place = Place::With { owner, is_hard: affinity.is_hard };
     match tasks.destination {
         _ if affinity.word.is_some() || alike >= tasks.count => (place, tasks.count),

@@ -83,7 +83,7 @@ impl<'a> Batches<'a> {
             buffers,
             signals,
             exchange,
-            owned: (0..program.kinds()).map(|kind| exchange.owned(program.affinity(kind)?)).collect(),
+            owned: exchange.owned(&tasks.ready),
             options,
             threads,
             bucket,

@@ -383,7 +383,7 @@ impl<'a> Work<'a> {
 
     #[inline(always)]
     fn spawn(&mut self, kind: usize, rows: Rows) {
-        if self.batches.owned[kind].is_some() {
+        if !self.owns_all(kind, rows) {
             return self.spawn_with_owners(kind, rows);
         }
         self.grow(Stack::Spawns(kind));

@@ -14,6 +14,18 @@ use crate::cpu::worker::Worker;
 pub(super) const MOST_STUCK_BYTES: usize = 1 << 20;
 
 impl Work<'_> {
+    /// Whether all the `rows` of a table of spawns of this `kind` are known to belong here.
+    #[inline(always)]
+    pub(super) fn owns_all(&self, kind: usize, rows: Rows) -> bool {
+        self.batches.owned[kind].is_none_or(|(affinity, part)| {
+            affinity.word.is_some_and(|word| {
+                let elements = rows.column(word)[..rows.count].iter();
+                let (least, most) = elements.fold((u32::MAX, 0), |(a, b), &at| (at.min(a), at.max(b)));
+                least <= most && part.contains(least, (most - least).saturating_add(1))
+            })
+        })
+    }
+
     /// Adds the `rows` of a table of spawns, whose `kind` has an affinity.
     pub(super) fn spawn_with_owners(&mut self, kind: usize, rows: Rows) {
         let own = self.batches.plans.kinds[kind];
