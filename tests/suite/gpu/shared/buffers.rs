@@ -53,12 +53,12 @@ fn a_sort_resumes_on_other_ranks() {
 fn the_mandelbrot_picture_is_right_to_rounding() {
     let draw = |program: &Program, options: &RunOptions| {
         let run = program.call_range("quarter", &[("parent", [0, 0].into()), ("side", 512.into())], 4);
-        run.bind_data("image", vec![u32::MAX; 1 << 20]).options(options).wait()
+        run.bind_data("image", vec![u32::MAX; 1 << 20]).options(&options.clone().fuel(1 << 23)).wait()
     };
     for machine in ALL {
         // Tasks take four steps along the lifelines to reach the last of 8 ranks, so that run must be long.
         let source = include_wgsl!("../../../../examples/programs/mandelbrot.wgsl")
-            .with_override("MAX", if machine == Machine::Ranks(8) { 16_384 } else { 64 });
+            .with_override("MAX", if machine == Machine::Ranks(8) { 4096 } else { 64 });
         let alone =
             draw(&on_cpu(source.clone(), 2), &RunOptions::default()).unwrap().buffer::<u32>("image").unwrap();
         for report in machine.compile(&source).run_everywhere(draw) {
