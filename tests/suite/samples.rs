@@ -32,6 +32,7 @@ impl Arcs {
     }
 
     /// Three long strips, in which each vertex has eight arcs to those near it. A search takes many levels.
+    #[cfg(feature = "mpi")]
     pub fn band(seed: u64, vertices: u32) -> Self {
         let (mut random, strip) = (Rng::with_seed(seed), vertices / 3);
         let mut near = |vertex: u32| {
