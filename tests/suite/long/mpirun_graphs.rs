@@ -26,9 +26,10 @@ fn alone(job: &Job, arguments: &str) -> Ran {
 fn result(job: &Job, ran: &Ran) -> ([Value; 7], Vec<String>, String) {
     let (json, written) = (ran.json(), fs::read_to_string(job.path("out")).unwrap());
     fs::remove_file(job.path("out")).unwrap();
-    let notes = ran.stderr.lines().filter(|line| {
-        line.starts_with("note: ") && !line.starts_with("note: --") && !line.contains("software")
-    });
+    // Other notices are about the devices, and some of those come only on a slow machine.
+    let is_about_input =
+        |line: &&str| !["note: --", "software", "still compiling"].iter().any(|part| line.contains(part));
+    let notes = ran.stderr.lines().filter(|line| line.starts_with("note: ")).filter(is_about_input);
     (ANSWER.map(|field| json[field].clone()), notes.map(String::from).collect(), written)
 }
 
