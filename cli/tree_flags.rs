@@ -69,19 +69,3 @@ impl TreeFlags {
         Ok(tree)
     }
 }
-
-/// The tree's published name if it has one, or else the flags that matter to its type.
-pub fn describe(tree: &Tree) -> String {
-    let Tree { kind, branching, seed, shape, depth, chance, children, shift, granularity } = *tree;
-    let (geometric, binomial) =
-        (format!("-a {} -d {depth}", shape as u8), format!("-q {chance} -m {children}"));
-    let rule = match kind {
-        Kind::Binomial => binomial,
-        Kind::Geometric => geometric,
-        Kind::Hybrid => format!("{geometric} {binomial} -f {shift}"),
-        Kind::Balanced => format!("-d {depth}"),
-    };
-    let flags = || format!("-t {} -b {branching} {rule} -r {seed}", kind as u8);
-    let name = Published::matching(tree).map_or_else(flags, |published| published.name.into());
-    if granularity > 1 { format!("{name} -g {granularity}") } else { name }
-}

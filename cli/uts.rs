@@ -10,7 +10,7 @@ use crate::options::WorkloadOptions;
 use crate::outcome::{Outcome, merged};
 use crate::solve::solve;
 use crate::terminal::Terminal;
-use crate::tree_flags::{TreeFlags, describe};
+use crate::tree_flags::TreeFlags;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -130,7 +130,7 @@ fn summary(
         "Tree:      {}{checked}\n{}{hash}\n\n\
          Tree size = {nodes}, tree depth = {depth}, num leaves = {leaves} ({share:.2}%)\n\
          Wallclock time = {seconds:.3} sec, performance = {rate:.0} nodes/sec ({:.0} nodes/sec per PE)",
-        describe(tree),
+        tree,
         outcome.text(),
         rate / f64::from(elements(outcome)),
     )

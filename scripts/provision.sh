@@ -61,17 +61,50 @@ ensure_conda() {
   return 1
 }
 
-ensure_tools() {
-  # Debian's SPIRV-Tools and validation layer are too old to know the reconvergence extension.
-  ensure_conda "$TASKFRONT_TOOLS" mesa-lavapipe=26 spirv-tools vulkan-validation-layers && ensure_tint
+# use_conda_rust PREFIX TARGET...: makes `cargo` that of a toolchain there, which can build for those targets.
+use_conda_rust() {
+  local prefix=$1 host
+  shift
+  # conda-forge has no such set for Rust 1.95.
+  ensure_conda "$prefix" rust=1.96.0 "${@/#/rust-std-}"
+  PATH=$prefix/bin:$PATH
+  # That toolchain expects conda's own linker for build scripts.
+  host=$(rustc --print host-tuple | tr 'a-z-' 'A-Z_')
+  export "CARGO_TARGET_${host}_LINKER=cc"
 }
 
-# Chrome's WGSL compiler is part of npm's `webgpu`.
-ensure_tint() {
-  [[ -d $root/tests/tint/node_modules/webgpu ]] && return
-  command -v npm >/dev/null || install_debian "Tint needs Node.js" nodejs npm || return
-  say "installing Tint and eslint from npm into tests/tint"
-  npm --prefix "$root/tests/tint" ci --silent --ignore-scripts >&2
+# Makes `cargo` one that can build WebAssembly.
+use_wasm_rust() {
+  local wasm=wasm32-unknown-unknown prefix=${TASKFRONT_WASM_RUST:-$root/target/wasm-rust}
+  [[ -d $(rustc --print target-libdir --target $wasm 2>/dev/null) ]] && return
+  if [[ ! -f $prefix/complete ]] && command -v rustup >/dev/null; then
+    say "adding the target $wasm with rustup"
+    rustup target add $wasm &>/dev/null && return
+  fi
+  use_conda_rust "$prefix" $wasm
+}
+
+# ensure_npm FOLDER WHAT: installs the packages that the lock file there names.
+ensure_npm() {
+  cmp -s "$1/package-lock.json" "$1/node_modules/installed.json" && return
+  command -v npm >/dev/null || install_debian "$2 need Node.js" nodejs npm || return
+  say "installing $2 from npm into ${1#"$root"/}"
+  npm --prefix "$1" ci --silent --ignore-scripts >&2 && cp "$1/package-lock.json" "$1/node_modules/installed.json"
+}
+
+# Sets TASKFRONT_CHROMIUM to a browser, unless it is set.
+ensure_chromium() {
+  find_chromium() { command -v chromium || command -v chromium-browser || command -v google-chrome; }
+  [[ -n ${TASKFRONT_CHROMIUM:-} ]] || find_chromium >/dev/null || install_debian "there is no Chromium" chromium fonts-dejavu-core
+  TASKFRONT_CHROMIUM=${TASKFRONT_CHROMIUM:-$(find_chromium)}
+  export TASKFRONT_CHROMIUM
+}
+
+ensure_tools() {
+  # Debian's SPIRV-Tools and validation layer are too old to know the reconvergence extension.
+  ensure_conda "$TASKFRONT_TOOLS" mesa-lavapipe=26 spirv-tools vulkan-validation-layers || return
+  # Chrome's WGSL compiler is part of npm's `webgpu`.
+  ensure_npm "$root/tests/tint" "Tint and eslint"
 }
 
 # Makes SwiftShader, the software Vulkan that comes with Chrome, the only driver.

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 use std::sync::PoisonError;
-use std::time::Instant;
 
 use taskfront_shaders::batch::{FUEL_PARAMETER, Table};
+use web_time::Instant;
 
 use crate::executable::Scratch;
 use crate::frame::{self, COLUMN_STRIDE, MASK_WORDS, MOST_LANES, MOST_TASKS};

@@ -15,13 +15,14 @@ pub mod nqueens;
 mod plain_shader;
 mod problem;
 pub mod relay;
+pub mod selftest;
 pub mod sort;
 pub mod uts;
 
 use std::sync::atomic::AtomicU32;
 
 pub use plain_shader::PlainShader;
-pub use problem::{Comparable, Problem, Verified};
+pub use problem::{Comparable, Problem, Solving, Verified};
 use taskfront::gpu::{CompileOptions, Gpu};
 use taskfront::{Program, Runtime, Source, include_wgsl};
 
@@ -71,7 +72,12 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Compiles `source` for one `gpu` that is being timed or tested. So a run does not outlive a failure of that GPU.
 pub fn compile_for(gpu: &Gpu, source: Source, options: CompileOptions) -> taskfront::Result<Program> {
-    Runtime::new().gpu(gpu).compile_options(options).roll_back(false).compile(source)
+    runtime_for(gpu, options).compile(source)
+}
+
+/// The runtime with which [`compile_for`] compiles.
+pub fn runtime_for(gpu: &Gpu, options: CompileOptions) -> Runtime {
+    Runtime::new().gpu(gpu).compile_options(options).roll_back(false)
 }
 
 /// The task program of every workload, by name.

@@ -2,11 +2,15 @@
 
 use std::fmt;
 use std::fmt::Display;
+use std::pin::Pin;
 
 use taskfront::cpu::Executor;
 use taskfront::{Program, Report, RunOptions, Source, cpu};
 
 use crate::{Error, Result};
+
+/// A problem's run, as a future.
+pub type Solving<'a, Answer> = Pin<Box<dyn Future<Output = Result<Report<Answer>>> + 'a>>;
 
 /// A problem with a task program and a plain serial form. Each checks its answer where that is known.
 pub trait Problem<Answer = u64>: Display {
@@ -19,7 +23,12 @@ pub trait Problem<Answer = u64>: Display {
     }
 
     /// Solves it with the `program` that was compiled from [`Self::source`], on that program's devices.
-    fn run(&self, program: &Program, options: &RunOptions) -> Result<Report<Answer>>;
+    fn run(&self, program: &Program, options: &RunOptions) -> Result<Report<Answer>> {
+        pollster::block_on(self.run_async(program, options))
+    }
+
+    /// The form of [`Self::run`] that also works in a browser.
+    fn run_async<'a>(&'a self, program: &'a Program, options: &'a RunOptions) -> Solving<'a, Answer>;
 
     /// Solves it with a task tree in Rust, if it has one. That is kept only where it is clearly quicker than the program.
     fn in_rust(&self, _: &Executor, _: &RunOptions) -> Option<Result<cpu::Report<Answer>>> {
@@ -101,9 +110,11 @@ impl<Answer: Comparable> Problem for Verified<Answer> {
         Some(report.and_then(|report| self.checked(&report.value).map(|work| report.map(|_| work))))
     }
 
-    fn run(&self, program: &Program, options: &RunOptions) -> Result<Report<u64>> {
-        let report = self.problem.run(program, options)?;
-        self.checked(&report.value).map(|work| report.map(|_| work))
+    fn run_async<'a>(&'a self, program: &'a Program, options: &'a RunOptions) -> Solving<'a, u64> {
+        Box::pin(async move {
+            let report = self.problem.run_async(program, options).await?;
+            self.checked(&report.value).map(|work| report.map(|_| work))
+        })
     }
 
     fn serially(&self, options: &RunOptions) -> Result<(u64, u64)> {

@@ -122,12 +122,18 @@ impl Shader {
 
     /// The whole of it as standard WGSL, such as a browser takes. It has the same line numbers, unless its tasks have been split.
     pub fn standard_text(&self) -> Result<String, CompileError> {
-        let text = match self.is_split {
-            true => wgsl::write_string(&self.module, &self.info, wgsl::WriterFlags::empty())
-                .map_err(|error| self.program.0.error(format!("cannot write WGSL: {error}")))?,
-            false => self.text.clone(),
-        };
-        Ok([if self.has_subgroups { SUBGROUP_DIRECTIVES } else { "" }, &text].concat())
+        if self.is_split { self.module_text() } else { Ok(self.with_directives(&self.text)) }
+    }
+
+    /// [`Self::module`] as standard WGSL. It has the values of the overrides, and whatever the compiler has rewritten.
+    pub fn module_text(&self) -> Result<String, CompileError> {
+        let text = wgsl::write_string(&self.module, &self.info, wgsl::WriterFlags::empty())
+            .map_err(|error| self.program.0.error(format!("cannot write WGSL: {error}")))?;
+        Ok(self.with_directives(&text))
+    }
+
+    fn with_directives(&self, text: &str) -> String {
+        [if self.has_subgroups { SUBGROUP_DIRECTIVES } else { "" }, text].concat()
     }
 
     pub(crate) fn is_checked(&self) -> bool {

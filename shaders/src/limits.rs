@@ -30,6 +30,10 @@ impl Source {
         step: impl FnOnce() -> Result<T, E> + Send,
     ) -> Result<T, E> {
         let stack = BASE_STACK + STACK_PER_LEVEL * self.most_levels()?;
+        // A browser has no threads, and a panic there cannot be caught.
+        if cfg!(target_family = "wasm") {
+            return step();
+        }
         let builder = thread::Builder::new().name("taskfront-compile".into()).stack_size(stack);
         let ended = thread::scope(|scope| builder.spawn_scoped(scope, step).map(|thread| thread.join()));
         ended

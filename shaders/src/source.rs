@@ -75,6 +75,19 @@ impl Source {
         self
     }
 
+    /// The name of each `override` that the text declares, with the text of any default. The program need not compile.
+    #[doc(hidden)]
+    pub fn declared_overrides(&self) -> Vec<(&str, Option<&str>)> {
+        let tokens = tokens::tokenize(&self.written);
+        let declared = tokens.split_inclusive(|token| token.text == ";").filter_map(|statement| {
+            let name = statement.iter().skip_while(|token| token.text != "override").nth(1)?;
+            let value = statement.iter().find(|token| token.start > name.start && token.text == "=");
+            let end = statement.last()?.start;
+            Some((name.text, value.and_then(|equals| self.written.get(equals.start + 1..end)).map(str::trim)))
+        });
+        declared.collect()
+    }
+
     /// Fails unless each value has its `override` and fits it, and each `override` has a value.
     pub(crate) fn check_overrides(&self, module: &Module) -> Result<(), CompileError> {
         let is_declared = |name: &&String| {

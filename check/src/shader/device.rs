@@ -177,7 +177,7 @@ impl Backend for Device<'_> {
         Ok(())
     }
 
-    fn wait(&mut self) -> Result<Completed> {
+    async fn wait(&mut self) -> Result<Completed> {
         Ok(self.completed.pop_front().expect("one has been submitted"))
     }
 

@@ -153,7 +153,7 @@ impl Backend for Clocked<'_> {
         Ok(())
     }
 
-    fn wait(&mut self) -> Result<Completed> {
+    async fn wait(&mut self) -> Result<Completed> {
         Ok(self.completed.pop_front().expect("one has been submitted"))
     }
 

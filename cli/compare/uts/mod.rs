@@ -21,7 +21,7 @@ use crate::options::LaunchOptions;
 use crate::outcome::merged;
 use crate::svg::SvgFlag;
 use crate::terminal::Terminal;
-use crate::tree_flags::{TreeFlags, describe};
+use crate::tree_flags::TreeFlags;
 use crate::uts::HashFlag;
 
 /// In the order of the turns.
@@ -183,7 +183,7 @@ impl Contest<'_> {
         contestants.resize_with(ROWS.len() - 1, || Box::new(|| Ok(None)));
         contestants.push(rationed(|| on_devices(&self.wgsl, None)));
         Ok(Table::new(
-            describe(tree),
+            tree.to_string(),
             (expected.nodes, "nodes"),
             &ROWS,
             &taskfront_measure::alternate(&mut contestants, self.runs)?,

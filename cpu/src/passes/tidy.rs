@@ -78,7 +78,7 @@ fn remove_short_jumps(code: &mut Vec<Instruction>, names: &Names) {
         let skipped = op.target().and_then(|label| Some(cost - cost_from[label as usize]?));
         match (op, skipped) {
             (Op::Label(label), _) => cost_from[label as usize] = Some(cost),
-            (Op::JumpIfAny(..), Some(skipped)) if skipped <= MOST_UNSKIPPED.into() => return false,
+            (Op::JumpIfAny(..), Some(skipped)) if skipped <= u64::from(MOST_UNSKIPPED) => return false,
             (_, Some(0)) => return false,
             _ if op.touches_memory() || op.target().is_some() => cost += u64::from(MOST_UNSKIPPED) + 1,
             _ => cost += u64::from(op.cost().max(1)),

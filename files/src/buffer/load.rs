@@ -38,14 +38,23 @@ impl<'a> Load<'a> {
 
     /// Reads a numpy array if the name of the file ends in `.npy`, the buffer's own bytes if it ends in `.bin`, and otherwise text.
     pub fn read(self, path: impl AsRef<Path>) -> Result<Numbers> {
-        let (path, Self { variable, columns, most_bytes }) = (path.as_ref(), self);
-        let name = &path.display().to_string();
+        let (path, name) = (path.as_ref(), path.as_ref().display());
+        let file = File::open(path).map_err(|error| Error(format!("cannot read {name}: {error}")))?;
+        let length =
+            file.metadata().ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len());
+        self.read_from(path, file, length)
+    }
+
+    /// The same, for a file of this `name` whose `contents` are in memory.
+    pub fn parse(self, name: &str, contents: &[u8]) -> Result<Numbers> {
+        self.read_from(name.as_ref(), contents, Some(contents.len() as u64))
+    }
+
+    fn read_from(self, path: &Path, file: impl Read, length: Option<u64>) -> Result<Numbers> {
+        let (name, Self { variable, columns, most_bytes }) = (&path.display().to_string(), self);
         let shape =
             variable.shape.as_ref().ok_or_else(|| Error(format!("`{}` is not a buffer", variable.name)))?;
         let unreadable = |error| Error(format!("cannot read {name}: {error}"));
-        let file = File::open(path).map_err(unreadable)?;
-        let length =
-            file.metadata().ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len());
         let mut numbers = Numbers { bytes: Vec::new(), notes: Vec::new() };
         match Format::of(path) {
             Format::Raw => {
@@ -77,7 +86,7 @@ impl<'a> Load<'a> {
         }
     }
 
-    fn array(&self, name: &str, shape: &Shape, mut file: File, length: Option<u64>) -> Result<Vec<u8>> {
+    fn array(&self, name: &str, shape: &Shape, mut file: impl Read, length: Option<u64>) -> Result<Vec<u8>> {
         let (faulty, misfit) =
             (|problem| Error(format!("{name} {problem}")), |problem| Error(format!("{name}: {problem}")));
         let header = npy::Header::read(&mut file).map_err(faulty)?;

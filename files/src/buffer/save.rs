@@ -48,9 +48,19 @@ impl<'a> Save<'a> {
     /// Writes the value that has these `bytes`: as a numpy array if the name of the file ends in `.npy`, as a picture if it ends in
     /// `.png`, as they are if it ends in `.bin`, and otherwise as text. A failure leaves an old file as it was.
     pub fn write(&self, path: impl AsRef<Path>, bytes: &[u8]) -> io::Result<()> {
-        let (path, Self { name, shape, .. }) = (path.as_ref(), *self);
+        output::write(path.as_ref(), |file| self.write_to(path.as_ref(), file, bytes))
+    }
+
+    /// What [`Self::write`] would put in a file of this `name`.
+    pub fn contents(&self, name: &str, bytes: &[u8]) -> io::Result<Vec<u8>> {
+        let mut contents = Vec::new();
+        self.write_to(name.as_ref(), &mut contents, bytes).map(|()| contents)
+    }
+
+    fn write_to(&self, path: &Path, file: &mut dyn io::Write, bytes: &[u8]) -> io::Result<()> {
+        let Self { name, shape, .. } = *self;
         let misfit = |problem| io::Error::new(io::ErrorKind::InvalidInput, format!("`{name}` {problem}"));
-        output::write(path, |file| match Format::of(path) {
+        match Format::of(path) {
             Format::Raw => file.write_all(bytes),
             Format::Npy => npy::write(array::packed(bytes, shape), file),
             Format::Png => Picture::new(shape, bytes.len(), self.width).map_err(misfit)?.write(bytes, file),
@@ -60,6 +70,6 @@ impl<'a> Save<'a> {
                 Typed { bytes, shape }.write_rows(file)
             }
             Format::Text => Typed { bytes, shape }.write_text(file),
-        })
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! A graph's file as the buffers of a user's program.
 
+use std::io::Read;
 use std::path::Path;
 
 use taskfront_shaders::{Interface, Number, Shape, Value, VariableInfo};
@@ -50,6 +51,23 @@ impl<'a> LoadGraph<'a> {
 
     /// Reads the file for the buffers that `program` declares.
     pub fn read(self, path: impl AsRef<Path>, program: &Interface) -> Result<GraphBuffers> {
+        let name = &path.as_ref().display().to_string();
+        let open =
+            || std::fs::File::open(&path).map_err(|error| Error(format!("cannot read {name}: {error}")));
+        self.read_from(name, open, program)
+    }
+
+    /// The same, for a file of this `name` whose `contents` are in memory.
+    pub fn parse(self, name: &str, contents: &[u8], program: &Interface) -> Result<GraphBuffers> {
+        self.read_from(name, || Ok(contents), program)
+    }
+
+    fn read_from<R: Read>(
+        self,
+        name: &str,
+        open: impl FnOnce() -> Result<R>,
+        program: &Interface,
+    ) -> Result<GraphBuffers> {
         let variables = BUFFERS.map(|name| program.variables.iter().find(|variable| variable.name == name));
         if let Some((missing, _)) =
             BUFFERS.iter().zip(&variables[..2]).find(|(_, variable)| variable.is_none())
@@ -58,11 +76,9 @@ impl<'a> LoadGraph<'a> {
                 "a graph goes into `offsets`, `targets` and any `weights`, but the program has no buffer `{missing}`"
             )));
         }
-        let (name, Self { columns, is_named, .. }) = (&path.as_ref().display().to_string(), self);
+        let Self { columns, is_named, .. } = self;
         let metric = if variables[2].is_some() { Metric::Weights } else { Metric::Hops };
-        let file =
-            std::fs::File::open(path).map_err(|error| Error(format!("cannot read {name}: {error}")))?;
-        match AnyGraph::of_file(Reader { name, metric, columns, is_named }.read(file)?)? {
+        match AnyGraph::of_file(Reader { name, metric, columns, is_named }.read(open()?)?)? {
             AnyGraph::Whole(graph) => self.buffers(graph, name, variables),
             AnyGraph::Fractional(graph) => self.buffers(graph, name, variables),
         }

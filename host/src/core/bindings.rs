@@ -19,7 +19,7 @@ pub fn in_order<'a, T>(program: &Program, bound: &'a [(String, T)]) -> Result<Ve
 
 /// Fails if the `buffer`, as a message calls it, has fewer `bytes` than the `least` that its type takes.
 pub fn check_size(buffer: impl std::fmt::Display, bytes: u64, least: u32) -> Result<()> {
-    if bytes < least.into() {
+    if bytes < u64::from(least) {
         return Err(Error::Invalid(format!("{buffer} has {bytes} bytes, but its type takes {least}")));
     }
     Ok(())

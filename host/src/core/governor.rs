@@ -2,8 +2,10 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{fmt, fs, io};
+
+use web_time::Instant;
 
 use crate::{Error, Result};
 

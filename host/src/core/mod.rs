@@ -12,6 +12,7 @@
 
 pub mod agreement;
 pub mod bindings;
+pub mod blocking;
 pub mod bounds;
 pub mod checkpoint;
 pub mod cluster;

@@ -4,9 +4,10 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use taskfront_shaders::Goal;
+use web_time::Instant;
 
 use super::cluster::Cluster;
 use super::governor::Governor;
@@ -24,7 +25,7 @@ type Listener = Arc<dyn Fn(&str) + Send + Sync>;
 /// | Bounds, partial results | Tasks on any device |
 /// | Checkpoints, a governor, a cluster | A [`Run`](crate::Run) of a program. Any other run refuses them |
 /// | Fuel | WGSL tasks on any device |
-/// | Launch size, queue memory | A GPU. Other devices ignore them |
+/// | Launch size, queue memory, counts by worker | A GPU. Other devices ignore them |
 #[derive(Clone)]
 #[must_use]
 pub struct RunOptions {
@@ -43,6 +44,7 @@ pub struct RunOptions {
     pub(crate) workgroups: Option<u32>,
     pub(crate) queue_memory: Option<u64>,
     pub(crate) fuel: u32,
+    pub(crate) counts_by_worker: bool,
     pub(crate) tuning: Option<Tuning>,
     /// The file, and whether a run with these options has written it.
     pub(crate) checkpoint: Option<(PathBuf, Arc<AtomicBool>)>,
@@ -74,6 +76,7 @@ impl Default for RunOptions {
             workgroups: None,
             queue_memory: None,
             fuel: 1 << 17,
+            counts_by_worker: false,
             tuning: None,
             checkpoint: None,
             snapshot_period: Duration::from_secs(60),
@@ -180,6 +183,11 @@ impl RunOptions {
     /// The most bytes of device memory for queues. Tasks that do not fit spill to the host, through buffers of up to as much again.
     pub fn queue_memory(self, bytes: impl Into<Option<u64>>) -> Self {
         Self { queue_memory: bytes.into(), ..self }
+    }
+
+    /// Makes each GPU report [the tasks of each of its workers](crate::Report::tasks_by_worker). That costs one more read-back.
+    pub fn count_by_worker(self) -> Self {
+        Self { counts_by_worker: true, ..self }
     }
 
     /// The most loop trips that one task may make, over all its loops. The default is 131,072.

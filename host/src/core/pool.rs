@@ -7,7 +7,9 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use web_time::Instant;
 
 use super::cluster::thief::LocalQueue;
 use super::device::{DeviceInfo, Progress, Request};

@@ -24,6 +24,8 @@ pub struct Report<T = ()> {
     pub elapsed: Duration,
     /// The tasks that each of this process's CPU threads ran. It is empty if the CPU took no part.
     pub tasks_by_thread: Vec<u64>,
+    /// The tasks that each worker of a GPU ran, if the options [asked for that](RunOptions::count_by_worker). With several GPUs, see [`Self::devices`].
+    pub tasks_by_worker: Vec<u64>,
     /// The statistics of each of this process's devices: its GPUs, any that the run added, and then the CPU.
     pub devices: Vec<Report>,
     /// The tasks that each process ran. Without a cluster there is one.
@@ -72,6 +74,7 @@ impl Report {
         self.device_time = earlier.zip(more.device_time).map(|(earlier, more)| earlier + more);
         (self.workgroups, self.cpu_path) = (more.workgroups, more.cpu_path);
         TaskProfile::add_all(&mut self.profile, &more.profile);
+        add_each(&mut self.tasks_by_worker, &more.tasks_by_worker);
         self.tasks += more.tasks;
         self.elapsed += more.elapsed;
         self.epochs += more.epochs;
@@ -129,6 +132,7 @@ impl<T> Report<T> {
             tasks: self.tasks,
             elapsed: self.elapsed,
             tasks_by_thread: self.tasks_by_thread,
+            tasks_by_worker: self.tasks_by_worker,
             devices: self.devices,
             ranks: self.ranks,
             migrated_tasks: self.migrated_tasks,
@@ -221,13 +225,14 @@ impl Rank {
     }
 
     pub(super) fn add(&mut self, more: &Self) {
-        for (totals, more) in
-            [(&mut self.tasks_by_thread, &more.tasks_by_thread), (&mut self.tasks_by_gpu, &more.tasks_by_gpu)]
-        {
-            totals.resize(totals.len().max(more.len()), 0);
-            totals.iter_mut().zip(more).for_each(|(total, more)| *total += more);
-        }
+        add_each(&mut self.tasks_by_thread, &more.tasks_by_thread);
+        add_each(&mut self.tasks_by_gpu, &more.tasks_by_gpu);
     }
+}
+
+fn add_each(totals: &mut Vec<u64>, more: &[u64]) {
+    totals.resize(totals.len().max(more.len()), 0);
+    totals.iter_mut().zip(more).for_each(|(total, more)| *total += more);
 }
 
 /// The acquires and releases of a GPU's queues by scope, counted by the shader as each worker made them.

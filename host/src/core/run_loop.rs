@@ -8,10 +8,12 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use taskfront_shaders::Program;
+use web_time::Instant;
 
+use super::blocking::{self, IS_IN_A_BROWSER};
 use super::checkpoint;
 use super::checkpoint::Identity;
 use super::cluster::{Link, RankResult, Summary, Trouble};
@@ -115,20 +117,23 @@ pub(super) struct RunLoop<'a, D> {
     warnings: Vec<String>,
 }
 
-/// Carries a run out, and blocks until it has ended. Its value is the numbers of the roots' results.
+/// Carries a run out. Its value is the numbers of the roots' results. Outside a browser, it blocks until the run has ended.
 ///
 /// A `plan` that is an error is still a run, since the other ranks must hear of it.
-pub fn wait(
-    plan: Result<Plan>,
-    options: &RunOptions,
-    devices: Devices<dyn AnyDevice + Send + '_>,
+pub async fn run<'a>(
+    plan: Result<Plan<'a>>,
+    options: &'a RunOptions,
+    devices: Devices<'_, dyn AnyDevice + Send + '_>,
 ) -> Result<Report<Vec<u32>>> {
     let active = devices.all.len() - usize::from(devices.cpu == Some(Role::Standby));
     if active <= 1 && options.long_run_option().is_none() {
-        return pollster::block_on(RunLoop::new(options, devices, Inline::new).run(plan));
+        return RunLoop::new(options, devices, Inline::new).run(plan).await;
+    } else if IS_IN_A_BROWSER {
+        let wanted = options.long_run_option().unwrap_or("several devices");
+        return Err(Error::Unsupported(format!("a run in a browser cannot have {wanted}")));
     }
     thread::scope(|scope| {
-        pollster::block_on(
+        blocking::wait_for(
             RunLoop::new(options, devices, |all| {
                 Threaded::new(scope, all.into_iter().map(|device| device as _).collect())
             })
@@ -140,7 +145,7 @@ pub fn wait(
 /// Ends a run that cannot start with its `error`, once the other ranks have heard of that.
 pub fn abandon(error: Error, options: &RunOptions) -> Error {
     let devices = Devices { all: Vec::new(), cpu: None, can_roll_back: false };
-    wait(Err(error.clone()), options, devices).err().unwrap_or(error)
+    blocking::wait_for(run(Err(error.clone()), options, devices)).err().unwrap_or(error)
 }
 
 /// Runs the `roots` of `program` on one `device` that stays on this thread, with no snapshots. The value is the bytes of
@@ -163,7 +168,7 @@ pub fn wait_in_turns(
 ) -> Result<Report<Vec<u8>>> {
     options.refuse_long_run("this run")?;
     let (result, devices) = (&program.tasks[task].result, Devices { all, cpu: None, can_roll_back: false });
-    let mut report = pollster::block_on(RunLoop::new(options, devices, Inline::new).run(plan))?;
+    let mut report = blocking::wait_for(RunLoop::new(options, devices, Inline::new).run(plan))?;
     report.collect_indexed(program);
     Ok(report.map(|words| result.unpack_all(&words)))
 }

@@ -88,6 +88,11 @@ impl Signals {
         self.set(STOP, true);
     }
 
+    /// Makes the CPU's jobs return with their tasks. The run loop clears that before it gives the CPU more.
+    pub(crate) fn end_time_slice(&self) {
+        self.set(YIELD, true);
+    }
+
     /// The bits of the best value so far of the `@argmin` or `@argmax` that is this `output` of the program.
     pub fn bound(&self, output: usize) -> Option<u32> {
         self.bounds.get(output)

@@ -2,7 +2,9 @@
 
 use std::cell::RefCell;
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use web_time::Instant;
 
 use crate::{Error, Result, RunOptions};
 
@@ -51,6 +53,7 @@ impl Cancel {
     }
 
     /// A new handle, which also counts as set once the enclosing one is.
+    #[cfg(not(target_family = "wasm"))]
     pub(crate) fn nested() -> Self {
         Self(Arc::new(Flag { cause: OnceLock::new(), parent: Self::enclosing() }))
     }

@@ -7,11 +7,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use taskfront_shaders::{Affinity, Program};
 
 use crate::core::device::Setup;
-use crate::core::indexed;
-use crate::core::memory::{Part, Replica, Share};
+use crate::core::memory::{Part, Replica, Share, Twin};
 use crate::core::panics::lock;
 use crate::core::pending::{Pending, TaskRange};
 use crate::core::signals::Signals;
+use crate::core::{blocking, indexed};
 
 /// A batch for other owners has this many tasks, and one more for so many of the words that its release compares.
 const FOREIGN_BATCH: [usize; 2] = [4096, 32];
@@ -71,15 +71,15 @@ impl<'a> Exchange<'a> {
     /// Publishes what the CPU has written to the buffers that are merged. That covers all that happened before the calling job's tasks.
     pub fn release(&self) {
         let Some(replica) = self.replica else { return };
-        let released = lock(replica).release(|twin| {
+        let read = async |twin: &Twin| {
             let words = self.writable[twin.binding];
             let output = self.program.indexed.iter().find(|output| output.binding == twin.binding);
             let used = output.map_or(words.len(), |output| {
                 indexed::words_for(output, words[0].load(Relaxed).into()) as usize
             });
             Ok(words[..used.min(words.len())].iter().map(|word| word.load(Relaxed)))
-        });
-        released.expect("the host's memory can always be read");
+        };
+        blocking::wait_for(lock(replica).release(read)).expect("the host's memory can always be read");
     }
 
     /// Hands `tasks` to the other devices, after all that they may read.

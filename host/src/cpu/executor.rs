@@ -1,7 +1,7 @@
 //! The threads that run codelets.
 
-use std::num::NonZero;
 use std::thread::JoinHandle;
+use std::time::Duration;
 use std::{fmt, thread};
 
 use super::Report;
@@ -10,6 +10,7 @@ use super::registry::Registry;
 use super::sync::{Arc, Parker};
 use super::timer::Timer;
 use super::worker::Worker;
+use crate::core::blocking::{self, IS_IN_A_BROWSER};
 use crate::{Error, Result, RunOptions};
 
 /// A pool of threads that runs [procedures](Self::invoke), [task trees](Self::tree) and
@@ -50,16 +51,17 @@ impl ExecutorBuilder {
 
     /// Starts the threads.
     pub fn build(self) -> Result<Executor> {
-        let most = Executor::MOST_THREADS;
-        let cores = || thread::available_parallelism().map_or(1, NonZero::get).min(most as usize) as u32;
-        let threads = self.threads.unwrap_or_else(cores);
+        let most = if IS_IN_A_BROWSER { 1 } else { Executor::MOST_THREADS };
+        let threads = self.threads.unwrap_or_else(|| blocking::cores().min(most));
         if !(1..=most).contains(&threads) {
             return Err(Error::Invalid(format!("an executor has 1 to {most} threads, not {threads}")));
         }
         let (idle, parker) = (Arc::new(IdleWorkers::new()), Parker::new());
         let timer = Arc::new(Timer::new(&parker));
         let mut executor = Threads { count: threads, idle, timer: timer.clone(), handles: Vec::new() };
-        executor.handles.push(self.spawn("timer", move || timer.keep_time(&parker))?);
+        if !IS_IN_A_BROWSER {
+            executor.handles.push(self.spawn("timer", move || timer.keep_time(&parker))?);
+        }
         for number in 1..threads {
             let idle = executor.idle.clone();
             let help =
@@ -108,6 +110,10 @@ impl Executor {
         root: impl FnOnce(&mut Worker) + Send,
         options: &RunOptions,
     ) -> (Report, Option<Error>) {
+        if IS_IN_A_BROWSER && options.timeout.is_some() {
+            let refusal = Error::Unsupported("in a browser, only WGSL tasks can have a timeout".into());
+            return (Report::new(vec![0], Duration::ZERO), Some(refusal));
+        }
         let parker = Parker::new();
         let registry = Registry::new(self.0.count, &self.0.idle, &parker, options);
         self.0.timer.watch(&registry, options, || registry.lead(&parker, root))

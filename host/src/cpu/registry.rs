@@ -1,10 +1,10 @@
 //! What the threads of one run share, and how a run of codelets starts and ends.
 
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering};
-use std::time::Instant;
 
 use crossbeam_deque::{Stealer, Worker as Deque};
 use crossbeam_utils::CachePadded;
+use web_time::Instant;
 
 use super::Report;
 use super::idle::IdleWorkers;

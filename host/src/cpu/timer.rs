@@ -1,6 +1,8 @@
 //! Keeps runs to their timeouts and cancel handles, and reports their progress, so that workers need no clock.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use web_time::Instant;
 
 use super::registry::Registry;
 use super::sync::{Arc, Mutex, Parker, Unparker, lock};

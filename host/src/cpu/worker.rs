@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 use std::hint::spin_loop;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crossbeam_deque::Worker as Deque;
+use web_time::Instant;
 
 use super::allocator::Allocator;
 use super::job::Job;

@@ -7,6 +7,7 @@ use taskfront_shaders::{Quirks, Reconvergence};
 use wgpu::{DeviceType, Features};
 
 use super::{Layer, vulkan};
+use crate::core::blocking::{self, IS_IN_A_BROWSER};
 use crate::{Error, Result};
 
 /// What to do about an adapter whose shaders may be compiled by FXC.
@@ -61,18 +62,32 @@ impl From<wgpu::Adapter> for Adapter {
             | Features::FLOAT32_FILTERABLE
             | Features::PASSTHROUGH_SHADERS;
         let features = raw.features() & wanted;
-        Self { info: raw.get_info(), features, memory_model: vulkan::memory_model(&raw), raw }
+        let mut info = raw.get_info();
+        if info.name.is_empty() {
+            info.name = "the browser's GPU".into();
+        }
+        Self { info, features, memory_model: vulkan::memory_model(&raw), raw }
     }
 }
 
 impl Adapter {
-    /// Every adapter, best first: discrete GPUs before other hardware, and software last.
+    /// Every adapter, best first: discrete GPUs before other hardware, and software last. A browser's is not among
+    /// them, since it must be awaited, as [`Gpu::new_async`](super::Gpu::new_async) does.
     pub fn all() -> Vec<Self> {
+        blocking::wait_for(async { Ok(Self::all_async().await) }).unwrap_or_default()
+    }
+
+    async fn all_async() -> Vec<Self> {
+        // wgpu would panic, as it has no other back end there.
+        #[cfg(target_family = "wasm")]
+        if !wgpu::util::is_browser_webgpu_supported().await {
+            return Vec::new();
+        }
         let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
         descriptor.flags = wgpu::InstanceFlags::empty();
         let descriptor = descriptor.with_env();
         let backends = descriptor.backends;
-        let found = pollster::block_on(wgpu::Instance::new(descriptor).enumerate_adapters(backends));
+        let found = wgpu::Instance::new(descriptor).enumerate_adapters(backends).await;
         let mut adapters: Vec<Self> = found.into_iter().map(Self::from).collect();
         adapters.sort_by_key(|adapter| {
             let is_discrete = adapter.info.device_type == DeviceType::DiscreteGpu;
@@ -83,8 +98,15 @@ impl Adapter {
 
     /// The first of [`Self::all`].
     pub fn best() -> Result<Self> {
-        Self::all().into_iter().next().ok_or_else(|| {
-            let advice = "install a Vulkan driver (on Debian, mesa-vulkan-drivers and libvulkan1)";
+        blocking::wait_for(Self::best_async())
+    }
+
+    pub(crate) async fn best_async() -> Result<Self> {
+        Self::all_async().await.into_iter().next().ok_or_else(|| {
+            let advice = match IS_IN_A_BROWSER {
+                true => "WebGPU is missing or turned off here",
+                false => "install a Vulkan driver (on Debian, mesa-vulkan-drivers and libvulkan1)",
+            };
             Error::NoAdapter(format!("no GPU adapter found; {advice}"))
         })
     }
@@ -213,7 +235,6 @@ impl Adapter {
     /// How many work-groups a software adapter runs at once: one on each of its threads.
     pub(super) fn software_threads(&self) -> Option<u32> {
         let chosen = std::env::var("LP_NUM_THREADS").ok().and_then(|threads| threads.parse().ok());
-        let cores = || std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
-        self.is_software().then(|| chosen.unwrap_or_else(cores).max(1))
+        self.is_software().then(|| chosen.unwrap_or_else(blocking::cores).max(1))
     }
 }

@@ -37,6 +37,7 @@ pub struct Completed {
 
 /// Something that runs the composed shader. Offsets and ranges are in words, and calls take effect in order. `control` and
 /// the workers' records are 0 at first.
+#[expect(async_fn_in_trait, reason = "a device's futures stay on one thread, so they need not be `Send`")]
 pub trait Backend {
     /// Sets the words from `offset` on.
     fn write(&mut self, memory: Memory, offset: usize, words: &[u32]) -> Result<()>;
@@ -45,7 +46,7 @@ pub trait Backend {
     fn submit(&mut self, kernel: EntryPoint, dispatches: &[Params], reads: &[Words]) -> Result<()>;
 
     /// Waits for the oldest submission that has not been waited for.
-    fn wait(&mut self) -> Result<Completed>;
+    async fn wait(&mut self) -> Result<Completed>;
 
     /// How long a buffer is. An earlier run may have grown `frames`.
     fn words(&self, memory: Memory) -> usize;
@@ -57,9 +58,9 @@ pub trait Backend {
     fn largest_buffer(&self) -> u64;
 
     /// Reads these words, when no submission is on its way.
-    fn read(&mut self, reads: &[Words]) -> Result<Vec<u32>> {
+    async fn read(&mut self, reads: &[Words]) -> Result<Vec<u32>> {
         self.submit(EntryPoint::Pack, &[], reads)?;
-        Ok(self.wait()?.words)
+        Ok(self.wait().await?.words)
     }
 }
 

@@ -7,8 +7,10 @@ use bytesize::ByteSize;
 use wgpu::{BufferUsages, ErrorFilter, Features};
 
 use super::submit::{Readback, Traffic};
+use super::waiting::DeferredErrors;
 use super::{Adapter, Layer, vulkan};
 use crate::core::bindings;
+use crate::core::blocking::{self, IS_IN_A_BROWSER};
 use crate::{Error, Result};
 
 /// An open GPU. Clones share the device, and any thread may use one.
@@ -23,6 +25,7 @@ pub(crate) struct Shared {
     /// The read-back buffers that no submission is using.
     pub readbacks: Mutex<Vec<Readback>>,
     pub traffic: Mutex<Traffic>,
+    pub(super) errors: DeferredErrors,
 }
 
 /// Whether they are clones.
@@ -42,18 +45,28 @@ impl Gpu {
 
     /// Opens [`Adapter::best`].
     pub fn new() -> Result<Self> {
-        Self::open(Adapter::best()?)
+        blocking::wait_for(Self::new_async())
+    }
+
+    /// The form of [`Self::new`] that also works in a browser, where the device has WebGPU's default limits.
+    pub async fn new_async() -> Result<Self> {
+        Self::open_async(Adapter::best_async().await?).await
     }
 
     /// Opens `adapter` with its own limits, and with the Vulkan memory model if it has one.
     pub fn open(adapter: Adapter) -> Result<Self> {
+        blocking::wait_for(Self::open_async(adapter))
+    }
+
+    pub(super) async fn open_async(adapter: Adapter) -> Result<Self> {
         let descriptor = wgpu::DeviceDescriptor {
             label: Some("taskfront"),
-            required_limits: adapter.raw.limits(),
+            // A page then fits every visitor's GPU if it fits its author's.
+            required_limits: if IS_IN_A_BROWSER { wgpu::Limits::default() } else { adapter.raw.limits() },
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
         };
-        let gpu = Self::open_with(adapter, &descriptor)?;
+        let gpu = Self::request(adapter, &descriptor).await?;
         // wgpu's own handler panics. An object made in error fails the submission that uses it.
         gpu.device().on_uncaptured_error(Arc::new(|error| log::error!("{error}")));
         Ok(gpu)
@@ -62,7 +75,10 @@ impl Gpu {
     /// Stands in for [`wgpu::Adapter::request_device`] in an application that wants the scoped layer. The
     /// [device](Self::device) has what `descriptor` asks for, and also sub-groups and the memory model if it can.
     pub fn open_with(adapter: impl Into<Adapter>, descriptor: &wgpu::DeviceDescriptor) -> Result<Self> {
-        let adapter = adapter.into();
+        blocking::wait_for(Self::request(adapter.into(), descriptor))
+    }
+
+    async fn request(adapter: Adapter, descriptor: &wgpu::DeviceDescriptor<'_>) -> Result<Self> {
         let memory_model = adapter.memory_model.filter(|_| adapter.layer() == Layer::Scoped);
         let unwanted = if memory_model.is_some() { Features::empty() } else { Features::PASSTHROUGH_SHADERS };
         let required_features = descriptor.required_features | (adapter.features - unwanted);
@@ -75,7 +91,7 @@ impl Gpu {
         let memory_model = memory_model.filter(|_| is_sound);
         let (device, queue) = match memory_model {
             Some(model) => vulkan::open(&adapter.raw, &descriptor, model)?,
-            None => pollster::block_on(adapter.raw.request_device(&descriptor)).map_err(Error::device)?,
+            None => adapter.raw.request_device(&descriptor).await.map_err(Error::device)?,
         };
         Ok(Self::of(Adapter { memory_model, ..adapter }, device, queue))
     }
@@ -96,6 +112,7 @@ impl Gpu {
             queue,
             readbacks: Mutex::default(),
             traffic: Mutex::default(),
+            errors: DeferredErrors::default(),
         }))
     }
 
@@ -163,8 +180,13 @@ impl Gpu {
 
     /// The contents of `buffer`, once all work submitted so far has finished.
     pub fn read<T: Pod>(&self, buffer: &wgpu::Buffer) -> Result<Vec<T>> {
-        let words = self.submit(None::<fn(&mut wgpu::ComputePass)>, &[(buffer, 0..buffer.size())])?.words;
-        Ok(bytemuck::pod_collect_to_vec(&words))
+        blocking::wait_for(self.read_async(buffer))
+    }
+
+    /// The form of [`Self::read`] that also works in a browser.
+    pub async fn read_async<T: Pod>(&self, buffer: &wgpu::Buffer) -> Result<Vec<T>> {
+        let started = self.start(None::<fn(&mut wgpu::ComputePass)>, &[(buffer, 0..buffer.size())])?;
+        Ok(bytemuck::pod_collect_to_vec(&self.finish(started).await?.words))
     }
 
     /// The most bytes of a storage buffer that a program can have.
@@ -182,13 +204,12 @@ impl Gpu {
         })
     }
 
-    /// Runs `calls`, and turns any error that wgpu raises on this thread meanwhile into a value.
+    /// Runs `calls`, and turns any error that wgpu raises on this thread meanwhile into a value. In a browser the
+    /// error comes later, and fails the next submission.
     pub(crate) fn checked<T>(&self, calls: impl FnOnce() -> T) -> Result<T> {
         let filters = [ErrorFilter::Internal, ErrorFilter::Validation, ErrorFilter::OutOfMemory];
         let scopes = filters.map(|filter| self.device().push_error_scope(filter));
         let value = calls();
-        let errors: Vec<_> =
-            scopes.into_iter().rev().filter_map(|scope| pollster::block_on(scope.pop())).collect();
-        errors.first().map_or(Ok(value), |error| Err(Error::device(error)))
+        self.0.errors.close(scopes.into_iter().rev()).map(|()| value)
     }
 }

@@ -55,13 +55,13 @@ impl Device for GpuDevice<'_> {
         self.written = setup.results.buffers.drain(..).map(|(name, _)| name).collect();
         if has_uploads {
             // Uploads are set-up, and are not to be timed with the run.
-            gpu.read::<u32>(&gpu.zeroed_buffer(4)?)?;
+            gpu.read_async::<u32>(&gpu.zeroed_buffer(4)?).await?;
         }
         let ((geometry, shrunk), adapter) = (compiled.plan(&setup.options, true)?, gpu.adapter());
         for warning in shrunk.as_deref().into_iter().chain(adapter.may_use_fxc().then_some(FXC_ADVICE)) {
             setup.signals.warn(warning);
         }
-        let queues = compiled.queues(&geometry, resources, setup.options.memory_limit)?;
+        let queues = compiled.queues(&geometry, resources, setup.options.memory_limit).await?;
         let (pacer, uses_cpu_cores) = (compiled.pacer(&geometry, &setup.options), adapter.is_software());
         let epochs = self.epochs.insert(Epochs::new(queues, self.program, geometry, pacer));
         // A device that must be idle for a part of the time can have nothing queued.
@@ -95,7 +95,7 @@ impl Device for GpuDevice<'_> {
             if let Some(buffer) =
                 resource.buffer().filter(|_| self.written.contains(&binding.name) && !is_released)
             {
-                report.buffers.push((binding.name.clone(), self.compiled.gpu().read(buffer)?));
+                report.buffers.push((binding.name.clone(), self.compiled.gpu().read_async(buffer).await?));
             }
         }
         report.buffers.extend(indexed);
@@ -105,6 +105,6 @@ impl Device for GpuDevice<'_> {
 
     async fn reopen(&mut self) -> Result<()> {
         self.epochs = None;
-        self.compiled.reopened().map(|compiled| self.compiled = compiled)
+        self.compiled.reopened().await.map(|compiled| self.compiled = compiled)
     }
 }

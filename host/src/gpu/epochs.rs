@@ -3,9 +3,11 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use taskfront_shaders::layout::Total;
 use taskfront_shaders::{Program, layout};
+use web_time::Instant;
 
 use super::backend::{Backend, Memory};
 use super::flows::Flows;
@@ -93,7 +95,7 @@ impl<B: Backend> Device for Epochs<'_, B> {
         self.bucket = tasks.bucket;
         self.acquire()?;
         if self.program.has_frames() && self.dispatches > 0 {
-            self.reset()?;
+            self.reset().await?;
         }
         let entries = if self.program.has_frames() {
             self.import(&tasks)?
@@ -109,14 +111,8 @@ impl<B: Backend> Device for Epochs<'_, B> {
     async fn work(&mut self) -> Result<Progress> {
         let (signals, started) = (self.signals.clone().expect("the interval has started"), Instant::now());
         self.exchange_bounds(&signals)?;
-        let stepped = self.step().and_then(|()| self.show_printed()).and_then(|()| {
-            if self.is_alone || self.summary.has_raised(layout::FAULT_STOP) {
-                Ok(())
-            } else {
-                self.share(&signals)
-            }
-        });
-        stepped.map_err(|error| self.explain(error))?;
+        let stepped = self.step_and_share(&signals).await;
+        self.explained(stepped).await?;
         self.exchange_bounds(&signals)?;
         if self.summary.has_raised(layout::FAULT_STOP) {
             signals.stop();
@@ -130,31 +126,33 @@ impl<B: Backend> Device for Epochs<'_, B> {
     }
 
     async fn give_up(&mut self) -> Result<Pending> {
-        self.settle().map_err(|error| self.explain(error))?;
+        let settled = self.settle().await;
+        self.explained(settled).await?;
         if let Some(signals) = self.signals.as_ref().filter(|_| self.summary.has_raised(layout::FAULT_STOP)) {
             signals.stop();
         }
         // The counts can be checked only while the device still has its tasks.
-        self.pack(self.program.output_rings(), layout::PACK_ALL)?;
-        self.release()?;
+        self.pack(self.program.output_rings(), layout::PACK_ALL).await?;
+        self.release().await?;
         if self.program.has_frames() {
-            return self.export();
+            return self.export().await;
         }
         let mut tasks = self.take_strays();
         if self.pending > 0 {
-            tasks.append(self.take_all()?);
+            tasks.append(self.take_all().await?);
         }
         Ok(tasks.into_pending(self.bucket))
     }
 
     async fn finish(&mut self) -> Result<Report> {
-        self.settle().map_err(|error| self.explain(error))?;
-        self.show_printed()?;
-        self.pack(self.program.output_rings(), layout::PACK_ALL)?;
-        self.release()?;
-        let mut report = self.report()?;
+        let settled = self.settle().await;
+        self.explained(settled).await?;
+        self.show_printed().await?;
+        self.pack(self.program.output_rings(), layout::PACK_ALL).await?;
+        self.release().await?;
+        let mut report = self.report().await?;
         report.results.outputs = std::mem::take(&mut self.flows.outputs);
-        report.results.buffers = self.read_indexed()?;
+        report.results.buffers = self.read_indexed().await?;
         let Self { elapsed, device_time, epochs, spilled_tasks, .. } = *self;
         Ok(Report { elapsed, device_time, epochs, spilled_tasks, ..report })
     }
@@ -198,6 +196,15 @@ impl<'a, B: Backend> Epochs<'a, B> {
         }
     }
 
+    async fn step_and_share(&mut self, signals: &Signals) -> Result<()> {
+        self.step().await?;
+        self.show_printed().await?;
+        if self.is_alone || self.summary.has_raised(layout::FAULT_STOP) {
+            return Ok(());
+        }
+        self.share(signals).await
+    }
+
     pub(super) fn warn(&self, warning: &str) {
         self.signals.iter().for_each(|signals| signals.warn(warning));
     }
@@ -213,9 +220,10 @@ impl<'a, B: Backend> Epochs<'a, B> {
     }
 
     /// The statistics, the reductions and the profile of the whole interval so far.
-    fn report(&mut self) -> Result<Report> {
+    async fn report(&mut self) -> Result<Report> {
         let mut report = self.summary.report(self.program, &self.geometry);
-        (report.tasks, report.profile) = (self.tasks_since_reset(), self.read_profile()?);
+        (report.tasks, report.profile) = (self.tasks_since_reset(), self.read_profile().await?);
+        report.tasks_by_worker = self.read_tasks_by_worker().await?;
         if let Some(earlier) = self.earlier.take() {
             report.add(&earlier);
             report.merge(earlier.results)?;
@@ -224,9 +232,9 @@ impl<'a, B: Backend> Epochs<'a, B> {
     }
 
     /// Makes the queues and the frames as they were at the start. The GPU has given all its work up.
-    fn reset(&mut self) -> Result<()> {
-        self.show_printed()?;
-        self.earlier = Some(self.report()?);
+    async fn reset(&mut self) -> Result<()> {
+        self.show_printed().await?;
+        self.earlier = Some(self.report().await?);
         self.backend.write(Memory::Control, 0, &vec![0; self.geometry.buffer_words()[0]])?;
         self.backend.write(Memory::Entries, 0, &vec![0; self.geometry.first_ring()])?;
         let outputs = std::mem::take(&mut self.flows.outputs);
@@ -237,11 +245,11 @@ impl<'a, B: Backend> Epochs<'a, B> {
         Ok(())
     }
 
-    fn read_profile(&mut self) -> Result<Vec<TaskProfile>> {
+    async fn read_profile(&mut self) -> Result<Vec<TaskProfile>> {
         let mut profile = TaskProfile::blank(self.program);
         if !profile.is_empty() {
             let counts: Vec<[u64; 4]> = bytemuck::pod_collect_to_vec(
-                &self.backend.read(&[(Memory::Control, self.geometry.extras()[0].clone())])?,
+                &self.backend.read(&[(Memory::Control, self.geometry.extras()[0].clone())]).await?,
             );
             let operations = counts.iter().map(|[.., operations]| operations).sum::<u64>().max(1);
             let timed = self.earlier.iter().flat_map(|earlier| &earlier.profile).map(|task| task.time).sum();
@@ -252,6 +260,21 @@ impl<'a, B: Backend> Epochs<'a, B> {
             }
         }
         Ok(profile)
+    }
+
+    /// What each worker's record says that it has run, if the options ask for that.
+    async fn read_tasks_by_worker(&mut self) -> Result<Vec<u64>> {
+        if !self.options.counts_by_worker {
+            return Ok(Vec::new());
+        }
+        let (records, first_total) = self.geometry.records();
+        let words = self.backend.read(&[(Memory::Entries, records)]).await?;
+        let total = |record: &[u32], total: Total| {
+            let word = first_total + 4 * total as usize;
+            u64::from(record[word]) | u64::from(record[word + 1]) << 32
+        };
+        let records = words.chunks(words.len() / self.geometry.workers() as usize);
+        Ok(records.map(|record| total(record, Total::Run) + total(record, Total::Unrolled)).collect())
     }
 
     /// What is left of the memory limit.
@@ -292,7 +315,7 @@ impl<'a, B: Backend> Epochs<'a, B> {
 
 #[cfg(test)]
 mod tests {
-    use taskfront_shaders::layout::{Params, Total};
+    use taskfront_shaders::layout::Params;
     use taskfront_shaders::{EntryPoint, Layer, Policy, Source, Target, Worker};
 
     use super::*;
@@ -323,7 +346,7 @@ mod tests {
             Ok(())
         }
 
-        fn wait(&mut self) -> Result<Completed> {
+        async fn wait(&mut self) -> Result<Completed> {
             let mut words = vec![0; RUN + 2 * Total::COUNT as usize];
             (words[RUN], words[(layout::FLOW_HEADS + layout::INFLOWS) as usize]) = (1, 1);
             self.depths.push(self.submitted - self.completed);

@@ -133,7 +133,7 @@ impl<'a> Flows<'a> {
     }
 
     /// Fills the inflows with the store's next entries. Returns how many bytes that has moved.
-    pub fn refill(&mut self, backend: &mut dyn Backend, summary: &Summary) -> Result<u64> {
+    pub fn refill(&mut self, backend: &mut impl Backend, summary: &Summary) -> Result<u64> {
         let mut bytes = 0;
         for ring in 0..self.geometry.rings() {
             let room = self.geometry.flow_capacity(INFLOWS + ring) - self.unclaimed(summary, ring);
@@ -153,13 +153,13 @@ impl<'a> Flows<'a> {
     }
 
     /// Takes what is left in the inflows back to the store, when no submission is on its way.
-    pub fn recall(&mut self, backend: &mut dyn Backend, summary: &Summary) -> Result<()> {
+    pub async fn recall(&mut self, backend: &mut impl Backend, summary: &Summary) -> Result<()> {
         let left =
             Vec::from_iter((0..self.geometry.rings()).map(|ring| (ring, self.unclaimed(summary, ring))));
         let in_flow =
             |&(ring, count)| self.geometry.in_flow(INFLOWS + ring, summary.flow_head(INFLOWS + ring), count);
         let reads = Vec::from_iter(left.iter().flat_map(in_flow).map(|words| (Memory::Entries, words)));
-        let words = if reads.is_empty() { Vec::new() } else { backend.read(&reads)? };
+        let words = if reads.is_empty() { Vec::new() } else { backend.read(&reads).await? };
         let mut rest = words.as_slice();
         for (ring, count) in left {
             let entries = rest.split_off(..count as usize * self.geometry.entry_words as usize);
@@ -170,7 +170,7 @@ impl<'a> Flows<'a> {
     }
 
     /// Tells the device where each flow now ends, if any has moved.
-    pub fn publish(&mut self, backend: &mut dyn Backend, summary: &Summary) -> Result<()> {
+    pub fn publish(&mut self, backend: &mut impl Backend, summary: &Summary) -> Result<()> {
         let end = |flow: u32| match flow.checked_sub(INFLOWS) {
             Some(ring) => self.sent[ring as usize],
             None => (self.requested[flow as usize] as u32).wrapping_add(self.geometry.flow_capacity(flow)),

@@ -94,7 +94,7 @@ impl Frames {
     pub fn adopt(
         &mut self,
         [count, blocks]: [u64; 2],
-        backend: &mut dyn Backend,
+        backend: &mut impl Backend,
         spare: u64,
         limit: u64,
     ) -> Result<()> {
@@ -110,7 +110,7 @@ impl Frames {
     }
 
     /// Sets the roots' `results`, and the first `frames`.
-    pub fn write(&self, backend: &mut dyn Backend, results: &[u32], frames: &[u32]) -> Result<()> {
+    pub fn write(&self, backend: &mut impl Backend, results: &[u32], frames: &[u32]) -> Result<()> {
         let mut parts =
             [(1, results), (self.first as usize, frames)].into_iter().filter(|(_, words)| !words.is_empty());
         parts.try_for_each(|(offset, words)| backend.write(Memory::Frames, offset, words))
@@ -135,7 +135,7 @@ impl Frames {
     /// pool that is still small doubles as soon as half is claimed, so that the device need not stop for it.
     pub fn provide(
         &mut self,
-        backend: &mut dyn Backend,
+        backend: &mut impl Backend,
         summary: &Summary,
         spare: u64,
         limit: u64,
@@ -146,7 +146,7 @@ impl Frames {
         if is_due { self.grow(backend, spare, limit) } else { Ok(()) }
     }
 
-    fn grow(&mut self, backend: &mut dyn Backend, spare: u64, limit: u64) -> Result<()> {
+    fn grow(&mut self, backend: &mut impl Backend, spare: u64, limit: u64) -> Result<()> {
         // Frames are addressed by 32-bit words.
         let largest = backend.largest_buffer().min(u32::MAX.into());
         let fitting =

@@ -258,10 +258,15 @@ impl Geometry {
         [first..first + profile, first + profile..first + profile + lines]
     }
 
+    /// The words of `entries` that are the workers' records, and the word of each at which its totals start.
+    pub fn records(&self) -> (Range<usize>, usize) {
+        let (first, words) = (4 * layout::FIRST_RECORD as usize, 4 * self.record_quads as usize);
+        (first..first + self.workers() as usize * words, words - 4 * self.totals as usize)
+    }
+
     /// The word of `entries` at which the records end, and the rings start. It starts a cache line.
     pub fn first_ring(&self) -> usize {
-        let quads = layout::FIRST_RECORD as usize + self.workers() as usize * self.record_quads as usize;
-        (4 * quads).next_multiple_of(32)
+        self.records().0.end.next_multiple_of(32)
     }
 
     fn first_device_slot(&self) -> usize {

@@ -22,12 +22,12 @@ impl<B: Backend> Epochs<'_, B> {
     }
 
     /// Gives each room for what every lane could add. The submissions have settled.
-    pub(super) fn grow_indexed(&mut self) -> Result<()> {
+    pub(super) async fn grow_indexed(&mut self) -> Result<()> {
         let more = u64::from(self.geometry.workers() * self.geometry.lanes)
             * u64::from(self.program.most_appended());
         for output in &self.program.indexed {
             let memory = Memory::Variable(output.binding);
-            let header = self.backend.read(&[(memory, 0..indexed::HEADER)])?;
+            let header = self.backend.read(&[(memory, 0..indexed::HEADER)]).await?;
             let size = (self.backend.words(memory), [header[0], header[1]]);
             if let Some(words) =
                 indexed::longer(output, size, more, [self.spare_bytes()?, self.options.memory_limit])?
@@ -39,15 +39,15 @@ impl<B: Backend> Epochs<'_, B> {
     }
 
     /// As far as they are in use.
-    pub(super) fn read_indexed(&mut self) -> Result<Buffers> {
+    pub(super) async fn read_indexed(&mut self) -> Result<Buffers> {
         let mut buffers = Buffers::new();
         for output in &self.program.indexed {
             let memory = Memory::Variable(output.binding);
-            let words = indexed::words_for(output, self.backend.read(&[(memory, 0..1)])?[0].into())
+            let words = indexed::words_for(output, self.backend.read(&[(memory, 0..1)]).await?[0].into())
                 .min(self.backend.words(memory) as u64);
             buffers.push((
                 self.program.bindings[output.binding].name.clone(),
-                self.backend.read(&[(memory, 0..words as usize)])?,
+                self.backend.read(&[(memory, 0..words as usize)]).await?,
             ));
         }
         Ok(buffers)

@@ -24,8 +24,11 @@ mod submissions;
 pub(crate) mod submit;
 pub(crate) mod summary;
 mod variant;
-#[cfg_attr(target_vendor = "apple", path = "no_vulkan.rs")]
+#[cfg_attr(any(target_vendor = "apple", target_family = "wasm"), path = "no_vulkan.rs")]
 mod vulkan;
+#[cfg_attr(not(target_family = "wasm"), path = "waiting/native.rs")]
+#[cfg_attr(target_family = "wasm", path = "waiting/browser.rs")]
+mod waiting;
 
 pub use adapter::{Adapter, Capability};
 pub use bindable::Bindable;

@@ -4,9 +4,11 @@ use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use taskfront_shaders::{BindingKind, EntryPoint, Program, Shader, SpirvOptions, Target};
+use wgpu::ShaderSource;
 
 use super::{Gpu, Layer, bindable};
 use crate::Result;
+use crate::core::blocking::IS_IN_A_BROWSER;
 
 #[derive(Debug)]
 pub(crate) struct Pipelines {
@@ -42,7 +44,9 @@ impl Pipelines {
                     scoped_module(gpu, &shader, &entry_points, target.lanes * target.workers_per_group())
                 }?
             }
-            _ => gpu.checked(|| portable_module(gpu, shader.module))?,
+            // wgpu would write the same text, but without the directives for sub-groups.
+            _ if IS_IN_A_BROWSER => portable_module(gpu, ShaderSource::Wgsl(shader.module_text()?.into()))?,
+            _ => portable_module(gpu, ShaderSource::Naga(Cow::Owned(shader.module)))?,
         };
         gpu.checked(|| {
             let kinds = program.bindings.iter().map(|binding| binding.kind);
@@ -124,13 +128,12 @@ pub(crate) unsafe fn scoped_module(
     gpu.checked(|| unsafe { gpu.device().create_shader_module_passthrough(descriptor) })
 }
 
-fn portable_module(gpu: &Gpu, module: wgpu::naga::Module) -> wgpu::ShaderModule {
-    let descriptor =
-        wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Naga(Cow::Owned(module)) };
+fn portable_module(gpu: &Gpu, source: ShaderSource) -> Result<wgpu::ShaderModule> {
+    let descriptor = wgpu::ShaderModuleDescriptor { label: None, source };
     let checks =
         wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..wgpu::ShaderRuntimeChecks::checked() };
     // SAFETY: every loop ends: the program's when its fuel does, and the scheduler's when its budget does.
-    unsafe { gpu.device().create_shader_module_trusted(descriptor, checks) }
+    gpu.checked(|| unsafe { gpu.device().create_shader_module_trusted(descriptor, checks) })
 }
 
 /// `params`, `control` and `entries`, then `others`.

@@ -13,6 +13,7 @@ use super::pipelines::Pipelines;
 use super::queues::{BoundQueues, Queues};
 use super::summary::Summary;
 use super::{Bindable, Gpu, Layer, Policy, Variant, variant};
+use crate::core::blocking;
 use crate::core::options::Tuning;
 use crate::core::panics::lock;
 use crate::{Error, Result, RunOptions};
@@ -71,7 +72,7 @@ struct Compiled {
 }
 
 impl GpuProgram {
-    pub(crate) fn new(gpu: &Gpu, parsed: &Arc<Program>, options: CompileOptions) -> Result<Self> {
+    pub(crate) async fn new(gpu: &Gpu, parsed: &Arc<Program>, options: CompileOptions) -> Result<Self> {
         for target in variant::candidates(gpu.adapter(), &gpu.device().limits(), parsed, &options)? {
             let program = Compiled {
                 gpu: gpu.clone(),
@@ -84,7 +85,8 @@ impl GpuProgram {
             };
             // A software adapter's threads start too unevenly to be counted, and their number is known.
             let threads = gpu.adapter().software_threads();
-            if let Some(counted) = program.discover_occupancy(threads.map_or(DISCOVERY_WORKGROUPS, |_| 1))? {
+            let launched = threads.map_or(DISCOVERY_WORKGROUPS, |_| 1);
+            if let Some(counted) = program.discover_occupancy(launched).await? {
                 return Ok(Self(Arc::new(Compiled { resident: threads.unwrap_or(counted), ..program })));
             }
         }
@@ -116,13 +118,13 @@ impl GpuProgram {
     }
 
     /// This program, compiled for a new device of the same adapter.
-    pub(super) fn reopened(&self) -> Result<Self> {
-        Self::new(&Gpu::open(self.gpu().adapter().clone())?, &self.0.parsed, self.0.options)
+    pub(super) async fn reopened(&self) -> Result<Self> {
+        Self::new(&Gpu::open_async(self.gpu().adapter().clone()).await?, &self.0.parsed, self.0.options).await
     }
 
     /// Another program, compiled for the same GPU with the same options.
     pub(crate) fn for_program(&self, parsed: &Arc<Program>) -> Result<Self> {
-        Self::new(self.gpu(), parsed, self.0.options)
+        blocking::wait_for(Self::new(self.gpu(), parsed, self.0.options))
     }
 
     pub(crate) fn parsed(&self) -> &Program {
@@ -163,7 +165,7 @@ impl GpuProgram {
 
     /// Queues of this `geometry`, bound together with the program's `resources`. They are the last run's if those suit, and
     /// so are the frames, unless they would take much of the memory `limit`.
-    pub(super) fn queues(
+    pub(super) async fn queues(
         &self,
         geometry: &Geometry,
         resources: Vec<Bindable>,
@@ -171,7 +173,10 @@ impl GpuProgram {
     ) -> Result<BoundQueues> {
         let (gpu, spare) =
             (self.gpu(), lock(&self.0.spare_queues).take().filter(|queues| queues.geometry == *geometry));
-        let queues = spare.map_or_else(|| Queues::new(gpu, geometry.clone())?.warmed(gpu), Ok)?;
+        let queues = match spare {
+            Some(queues) => queues,
+            None => Queues::new(gpu, geometry.clone())?.warmed(gpu).await?,
+        };
         queues.with_frames_within(gpu, limit / LIMIT_OVER_AMPLE_POOL)?.bind(gpu, &self.0.pipelines, resources)
     }
 
@@ -186,7 +191,7 @@ impl Compiled {
     /// Launches `workgroups` with no tasks, which wait a while for some, and counts those that ran at once.
     /// This measures the shader's own occupancy on any device, and makes a lazy driver compile it.
     /// `None` if the driver did not give the shader the sub-groups that it was composed for.
-    fn discover_occupancy(&self, workgroups: u32) -> Result<Option<u32>> {
+    async fn discover_occupancy(&self, workgroups: u32) -> Result<Option<u32>> {
         let geometry = Geometry::new(&self.parsed, &self.target, workgroups, 0);
         let queues = Queues::new(&self.gpu, geometry.clone())?;
         let stand_ins = self.parsed.bindings.iter().map(|binding| Bindable::stand_in(&self.gpu, binding));
@@ -204,7 +209,7 @@ impl Compiled {
         }];
         frames.describe(&mut params);
         backend.submit(EntryPoint::Epoch, &params, &[(Memory::Control, 0..geometry.summary_words())])?;
-        let summary = Summary::new(backend.wait()?.words);
+        let summary = Summary::new(backend.wait().await?.words);
         if summary.has_raised(layout::FAULT_WIDTH) {
             return Ok(None);
         }
@@ -222,12 +227,8 @@ mod tests {
     use crate::gpu::GpuDevice;
 
     fn compile(gpu: &Gpu, wgsl: &'static str) -> GpuProgram {
-        GpuProgram::new(
-            gpu,
-            &Program::parse(Source::new("t", wgsl)).unwrap().into(),
-            CompileOptions::default(),
-        )
-        .unwrap()
+        let parsed = Program::parse(Source::new("t", wgsl)).unwrap().into();
+        blocking::wait_for(GpuProgram::new(gpu, &parsed, CompileOptions::default())).unwrap()
     }
 
     #[test]
@@ -235,12 +236,13 @@ mod tests {
         let gpu = Gpu::new().unwrap();
         let program = Arc::into_inner(compile(&gpu, "/// @task\nfn t() {}").0).unwrap();
         let most = gpu.adapter().software_threads().unwrap_or(DISCOVERY_WORKGROUPS - 1);
-        let counted = program.discover_occupancy(4 * most).unwrap().unwrap();
+        let counted = blocking::wait_for(program.discover_occupancy(4 * most)).unwrap().unwrap();
         assert!((1..=most).contains(&counted), "{counted} of {most}");
 
         let target = Target { lanes: 2 * gpu.adapter().subgroup_sizes().unwrap().end(), ..program.target };
         let pipelines = Pipelines::new(&gpu, &program.parsed, &target).unwrap().into();
-        assert_eq!(Compiled { target, pipelines, ..program }.discover_occupancy(1).unwrap(), None);
+        let too_wide = Compiled { target, pipelines, ..program };
+        assert_eq!(blocking::wait_for(too_wide.discover_occupancy(1)).unwrap(), None);
     }
 
     /// No software driver has sub-groups this wide, but the queues' arithmetic is the same for either worker.

@@ -2,10 +2,10 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::Instant;
 
 use taskfront_shaders::EntryPoint;
 use taskfront_shaders::layout::{MAX_DISPATCHES, Params, RUNTIME_BINDINGS};
+use web_time::Instant;
 
 use super::backend::{Backend, Completed, Memory, Words, passes};
 use super::geometry::Geometry;
@@ -35,9 +35,9 @@ impl Queues {
     }
 
     /// wgpu zeroes a buffer when it is first used. This makes that now, so that it is not timed with a run.
-    pub fn warmed(self, gpu: &Gpu) -> Result<Self> {
+    pub async fn warmed(self, gpu: &Gpu) -> Result<Self> {
         submit(gpu, |encoder| encoder.clear_buffer(&self.entries, 0, None))?;
-        gpu.read::<u32>(&self.frames).map(|_| self)
+        gpu.read_async::<u32>(&self.frames).await.map(|_| self)
     }
 
     /// With no frames to speak of, if they had more than these `bytes`.
@@ -180,9 +180,9 @@ impl Backend for BoundQueues {
         Ok(())
     }
 
-    fn wait(&mut self) -> Result<Completed> {
+    async fn wait(&mut self) -> Result<Completed> {
         let (started, submitted) = self.in_flight.pop_front().expect("one is on its way");
-        let Computed { words, device_time } = self.gpu.finish(started)?;
+        let Computed { words, device_time } = self.gpu.finish(started).await?;
         let waited = submitted.max(std::mem::replace(&mut self.last_ended, Instant::now())).elapsed();
         Ok(Completed { words, took: device_time.unwrap_or(waited), device_time })
     }

@@ -279,13 +279,13 @@ impl<'a, B: Backend> Epochs<'a, B> {
     }
 
     /// Makes pending work of `tasks` that have been taken out of the queues. The joins of any forks stay, and wait for ever.
-    pub(super) fn lend(&mut self, tasks: Store<'a>, signals: &Signals) -> Result<Pending> {
+    pub(super) async fn lend(&mut self, tasks: Store<'a>, signals: &Signals) -> Result<Pending> {
         let (program, mut offered) = (self.program, Pending::at(self.bucket));
         if !program.has_frames() || tasks.tasks() == 0 {
             return Ok(tasks.into_pending(self.bucket));
         }
         let words = match program.has_blocks() || program.has_cut_offs() {
-            true => self.backend.read(&[self.frames.used(&self.summary)])?,
+            true => self.backend.read(&[self.frames.used(&self.summary)]).await?,
             false => Vec::new(),
         };
         let mut lend = |entry: &[u32]| {
@@ -316,23 +316,23 @@ impl<'a, B: Backend> Epochs<'a, B> {
     }
 
     /// All that is left of the run, once the submissions have settled. The queues must then be reset before they take more.
-    pub(super) fn export(&mut self) -> Result<Pending> {
+    pub(super) async fn export(&mut self) -> Result<Pending> {
         let (program, results) = (self.program, self.frames.results());
         let (mut tasks, lent) = (self.take_strays(), std::mem::take(&mut self.lent));
         if self.pending == 0 && tasks.tasks() == 0 {
             let mut finished = Pending::default();
             finished.values = match self.few_results.len() == results.1.len() {
                 true => self.few_results.clone(),
-                false => self.backend.read(&[results])?,
+                false => self.backend.read(&[results]).await?,
             };
             return Ok(finished);
         }
         let waiting = self.frames.in_use(&self.summary);
-        tasks.append(self.take_all()?);
+        tasks.append(self.take_all().await?);
         let entries = tasks.into_due();
         let inboxes = self.geometry.inboxes();
         let words =
-            self.backend.read(&[(Memory::Control, inboxes.clone()), self.frames.used(&self.summary)])?;
+            self.backend.read(&[(Memory::Control, inboxes.clone()), self.frames.used(&self.summary)]).await?;
         let (cells, words) = words.split_at(inboxes.len());
         let stamped = Vec::from_iter(
             cells.iter().filter(|&&cell| cell != 0).filter_map(|&word| self.frames.stamped_by(word)),

@@ -1,8 +1,7 @@
 //! Taking tasks, bounds and writes out of a GPU between submissions, for other devices or for a snapshot.
 
-use std::time::Instant;
-
 use taskfront_shaders::layout;
+use web_time::Instant;
 
 use super::backend::{Backend, Memory};
 use super::epochs::Epochs;
@@ -30,12 +29,12 @@ impl<'a, B: Backend> Epochs<'a, B> {
 
     /// Offers the strays, and the tasks of later buckets. It also keeps some of its oldest tasks in the pool, so that a device that
     /// runs dry need not wait for a submission to end.
-    pub(super) fn share(&mut self, signals: &Signals) -> Result<()> {
+    pub(super) async fn share(&mut self, signals: &Signals) -> Result<()> {
         let mut offered = Pending::at(self.bucket);
         if self.program.has_buckets {
             let started = Instant::now();
-            self.settle()?;
-            self.pack([self.program.rings() - 1].into_iter(), layout::PACK_ALL)?;
+            self.settle().await?;
+            self.pack([self.program.rings() - 1].into_iter(), layout::PACK_ALL).await?;
             self.flows.store.release(self.bucket);
             let deferred = self.flows.store.take_later();
             offered.append(self.removed(deferred, started).into_pending(self.bucket));
@@ -46,36 +45,37 @@ impl<'a, B: Backend> Epochs<'a, B> {
             } else {
                 (self.donation * 3 / 4).max(2)
             };
-            let donated = self.donate()?;
-            offered.append(self.lend(donated, signals)?);
+            let donated = self.donate().await?;
+            offered.append(self.lend(donated, signals).await?);
         }
         if let Some(ring) = self.program.stray_ring() {
-            self.settle()?;
-            self.pack([ring].into_iter(), layout::PACK_ALL)?;
+            self.settle().await?;
+            self.pack([ring].into_iter(), layout::PACK_ALL).await?;
             let strays = self.take_strays();
-            offered.append(self.lend(strays, signals)?);
+            offered.append(self.lend(strays, signals).await?);
         }
         if !(offered.is_empty() && offered.results.is_empty()) {
-            self.release()?;
+            self.release().await?;
             signals.offer_from(Some(self.options.device_number as usize), offered);
         }
         Ok(())
     }
 
     /// Half of what no worker holds, or else the oldest entries in the rings of some workers. Pinned tasks stay.
-    fn donate(&mut self) -> Result<Store<'a>> {
+    async fn donate(&mut self) -> Result<Store<'a>> {
         let program = self.program;
         let rings = (0..program.task_rings()).filter(|&ring| program.is_movable(ring));
         let has_due = |epochs: &Self| rings.clone().any(|ring| epochs.flows.store.entries(ring) > 0);
         if rings.clone().next().is_none() {
             return Ok(Store::new(program));
         }
-        self.settle()?;
+        self.settle().await?;
         let started = Instant::now();
         if !has_due(self) {
-            self.flows.recall(&mut self.backend, &self.summary)?;
+            self.flows.recall(&mut self.backend, &self.summary).await?;
         }
-        let parts = if has_due(self) { 2 } else { self.pack(rings.clone(), self.donation).map(|()| 1)? };
+        let parts =
+            if has_due(self) { 2 } else { self.pack(rings.clone(), self.donation).await.map(|()| 1)? };
         let tasks = self.flows.store.take_part(rings, parts);
         Ok(self.removed(tasks, started))
     }
@@ -87,28 +87,30 @@ impl<'a, B: Backend> Epochs<'a, B> {
     }
 
     /// Publishes what the GPU has written to the buffers that are merged.
-    pub(super) fn release(&mut self) -> Result<()> {
+    pub(super) async fn release(&mut self) -> Result<()> {
         if self.replica.is_some() {
-            self.settle()?;
+            self.settle().await?;
         }
         let has_run = std::mem::replace(&mut self.released_after, self.epochs) < self.epochs;
         let (program, backend, started, mut bytes) = (self.program, &mut self.backend, Instant::now(), 0);
-        let read = |twin: &Twin| {
+        let read = async |twin: &Twin| {
             let (memory, output) = (
                 Memory::Variable(twin.binding),
                 program.indexed.iter().find(|output| output.binding == twin.binding),
             );
             let used = match output {
                 Some(output) => {
-                    indexed::words_for(output, backend.read(&[(memory, 0..1)])?[0].into()) as usize
+                    indexed::words_for(output, backend.read(&[(memory, 0..1)]).await?[0].into()) as usize
                 }
                 None => twin.words.len(),
             };
-            let words = backend.read(&[(memory, 0..used.min(backend.words(memory)))])?;
+            let words = backend.read(&[(memory, 0..used.min(backend.words(memory)))]).await?;
             bytes += 4 * words.len() as u64;
             Ok(words.into_iter())
         };
-        self.replica.as_mut().filter(|_| has_run).map_or(Ok(()), |replica| replica.release(read))?;
+        if let Some(replica) = self.replica.as_mut().filter(|_| has_run) {
+            replica.release(read).await?;
+        }
         self.trace_transfer("release", started, bytes);
         Ok(())
     }
@@ -131,10 +133,10 @@ impl<'a, B: Backend> Epochs<'a, B> {
     }
 
     /// Empties every queue but the outputs'. The submissions have settled.
-    pub(super) fn take_all(&mut self) -> Result<Store<'a>> {
+    pub(super) async fn take_all(&mut self) -> Result<Store<'a>> {
         let (started, outputs) = (Instant::now(), self.program.output_rings());
-        self.flows.recall(&mut self.backend, &self.summary)?;
-        self.pack((0..self.program.rings()).filter(|ring| !outputs.contains(ring)), layout::PACK_ALL)?;
+        self.flows.recall(&mut self.backend, &self.summary).await?;
+        self.pack((0..self.program.rings()).filter(|ring| !outputs.contains(ring)), layout::PACK_ALL).await?;
         let mut tasks = std::mem::replace(&mut self.flows.store, Store::new(self.program));
         tasks.release(self.bucket);
         Ok(self.removed(tasks, started))

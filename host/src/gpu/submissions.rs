@@ -4,10 +4,11 @@
 //! waits for the host. Whatever the host has seen is then one submission old. That is safe because the host only writes
 //! what no queued submission owns: free room in a flow, a flow's end, a longer pool of frames and better bounds.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use taskfront_shaders::layout::Params;
 use taskfront_shaders::{EntryPoint, layout};
+use web_time::Instant;
 
 use super::backend::{Backend, Completed, Memory};
 use super::epochs::Epochs;
@@ -20,6 +21,7 @@ use crate::{Error, Result};
 const NEAR_A_WATCHDOG: Duration = Duration::from_secs(1);
 
 /// A submission that has not been waited for.
+#[allow(clippy::large_enum_variant, reason = "only a few are on their way at once")]
 pub(super) enum InFlight {
     /// Dispatches of a kernel, with the uniforms of the last. It reads the summary, and then any few results of roots.
     Kernel(EntryPoint, Params),
@@ -29,16 +31,16 @@ pub(super) enum InFlight {
 
 impl<B: Backend> Epochs<'_, B> {
     /// Waits for one submission of epochs, with the next one queued behind it if that can be.
-    pub(super) fn step(&mut self) -> Result<()> {
+    pub(super) async fn step(&mut self) -> Result<()> {
         let wanted = if self.can_run_ahead() { 2 } else { 1 };
-        if wanted == 1 && self.settle()? {
+        if wanted == 1 && self.settle().await? {
             return Ok(());
         }
         for _ in self.in_flight.iter().filter(|(one, _)| matches!(one, InFlight::Kernel(..))).count()..wanted
         {
-            self.launch()?;
+            self.launch().await?;
         }
-        while !self.receive()? {}
+        while !self.receive().await? {}
         Ok(())
     }
 
@@ -56,21 +58,21 @@ impl<B: Backend> Epochs<'_, B> {
     }
 
     /// Waits for all that is on its way, and empties the outflows. Returns whether there were dispatches to wait for.
-    pub(super) fn settle(&mut self) -> Result<bool> {
+    pub(super) async fn settle(&mut self) -> Result<bool> {
         let mut had_dispatches = false;
         while !self.in_flight.is_empty() || self.read_outflows(true)? {
-            had_dispatches |= self.receive()?;
+            had_dispatches |= self.receive().await?;
         }
         Ok(had_dispatches)
     }
 
     /// Starts a submission of epochs, after the transfers that are due.
-    fn launch(&mut self) -> Result<()> {
+    async fn launch(&mut self) -> Result<()> {
         if self.program.has_buckets && self.in_flight.is_empty() {
             self.choose_bucket()?;
         }
         if self.in_flight.is_empty() && (self.is_short_of_records() || self.dispatches == 0) {
-            self.grow_indexed()?;
+            self.grow_indexed().await?;
         }
         self.read_outflows(true)?;
         let (started, bytes) = (Instant::now(), self.flows.refill(&mut self.backend, &self.summary)?);
@@ -97,7 +99,7 @@ impl<B: Backend> Epochs<'_, B> {
 
     /// Moves entries of these `rings` from the workers to the host: up to the `most` from each donor, or else `PACK_ALL`.
     /// The submissions have settled.
-    pub(super) fn pack(&mut self, rings: impl Iterator<Item = u32> + Clone, most: u32) -> Result<()> {
+    pub(super) async fn pack(&mut self, rings: impl Iterator<Item = u32> + Clone, most: u32) -> Result<()> {
         let packed_rings = rings.clone().map(|ring| 1 << ring).sum();
         let params = Params {
             epoch_number: self.dispatches,
@@ -112,9 +114,9 @@ impl<B: Backend> Epochs<'_, B> {
         };
         while let before @ 1.. = left(&self.summary) {
             self.submit(EntryPoint::Pack, &[params])?;
-            self.receive()?;
+            self.receive().await?;
             self.read_outflows(false)?;
-            self.settle()?;
+            self.settle().await?;
             if most != layout::PACK_ALL {
                 break;
             } else if left(&self.summary) >= before {
@@ -146,9 +148,9 @@ impl<B: Backend> Epochs<'_, B> {
     }
 
     /// Waits for the oldest submission. Returns whether it had dispatches.
-    fn receive(&mut self) -> Result<bool> {
+    async fn receive(&mut self) -> Result<bool> {
         let (oldest, submitted) = self.in_flight.pop_front().expect("one is on its way");
-        let Completed { mut words, took, device_time } = self.backend.wait()?;
+        let Completed { mut words, took, device_time } = self.backend.wait().await?;
         let started = submitted.max(std::mem::replace(&mut self.last_received, Instant::now()));
         match oldest {
             InFlight::Outflows { request, is_spill } => {

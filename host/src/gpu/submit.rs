@@ -1,17 +1,18 @@
 //! One submission: a timed compute pass and a read-back, and the bounded wait for them.
 
 use std::ops::Range;
-use std::sync::mpsc;
 use std::time::Duration;
 
 use wgpu::BufferUsages;
 
 use super::Gpu;
+use super::waiting::{DeferredErrors, Mapping};
+use crate::core::blocking;
 use crate::core::panics::{guarded, lock};
 use crate::{Error, Result};
 
 /// Far longer than any epoch.
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
+pub(super) const LONGEST_WAIT: Duration = Duration::from_secs(60);
 /// A software driver compiles at its first dispatch, which takes minutes for tasks with large arrays.
 const LONGEST_WAIT_FOR_SOFTWARE: Duration = Duration::from_secs(3600);
 /// A read-back starts with the pass's two timestamps.
@@ -63,33 +64,8 @@ pub(crate) struct Started {
     bytes: u64,
     is_timed: bool,
     mapping: Mapping,
-}
-
-/// A staging buffer that is to be mapped once a submission has ended.
-#[derive(Debug)]
-struct Mapping {
-    submission: Option<wgpu::SubmissionIndex>,
-    outcome: mpsc::Receiver<std::result::Result<(), wgpu::BufferAsyncError>>,
-}
-
-impl Mapping {
-    fn new(staging: &wgpu::Buffer, bytes: u64, submission: Option<wgpu::SubmissionIndex>) -> Self {
-        let (sender, outcome) = mpsc::channel();
-        staging.map_async(wgpu::MapMode::Read, ..bytes, move |result| _ = sender.send(result));
-        Self { submission, outcome }
-    }
-
-    fn wait(self, gpu: &Gpu) -> Result<()> {
-        // Another thread's poll may be the one to call back. And if another thread had submitted before the
-        // mapping was asked for, that waits for its submission too.
-        for submission_index in [self.submission, None] {
-            gpu.poll(wgpu::PollType::Wait { submission_index, timeout: Some(gpu.longest_wait()) })?;
-            if let Ok(result) = self.outcome.try_recv() {
-                return result.map_err(Error::device);
-            }
-        }
-        self.outcome.recv_timeout(LONGEST_WAIT).map_err(Error::device)?.map_err(Error::device)
-    }
+    /// Those of the submission, and of the calls before it.
+    errors: DeferredErrors,
 }
 
 impl Gpu {
@@ -108,7 +84,7 @@ impl Gpu {
         record: Option<impl FnOnce(&mut wgpu::ComputePass)>,
         ranges: &[(&wgpu::Buffer, Range<u64>)],
     ) -> Result<Computed> {
-        self.finish(self.start(record, ranges)?)
+        blocking::wait_for(self.finish(self.start(record, ranges)?))
     }
 
     /// Submits the same, and does not wait.
@@ -152,12 +128,14 @@ impl Gpu {
             }
             Mapping::new(&readback.staging, bytes, self.queue().submit([encoder.finish()]))
         })?;
-        Ok(Started { is_timed: timestamps.is_some(), readback, bytes, mapping })
+        Ok(Started { is_timed: timestamps.is_some(), readback, bytes, mapping, errors: self.0.errors.take() })
     }
 
     /// Waits for a submission that has been started.
-    pub(crate) fn finish(&self, Started { readback, bytes, is_timed, mapping }: Started) -> Result<Computed> {
-        self.checked(|| mapping.wait(self))??;
+    pub(crate) async fn finish(&self, started: Started) -> Result<Computed> {
+        let Started { readback, bytes, is_timed, mapping, errors } = started;
+        errors.check().await?;
+        mapping.wait(self).await?;
         let view = readback.staging.get_mapped_range(..bytes).map_err(Error::device)?;
         let (stamps, words) = view.split_at(TIMESTAMP_BYTES as usize);
         let [start, end]: [u64; 2] = bytemuck::pod_read_unaligned(stamps);
@@ -231,6 +209,6 @@ impl Gpu {
         bytes: u64,
         submission: Option<wgpu::SubmissionIndex>,
     ) -> Result<()> {
-        Mapping::new(staging, bytes, submission).wait(self)
+        blocking::wait_for(self.checked(|| Mapping::new(staging, bytes, submission))?.wait(self))
     }
 }

@@ -114,7 +114,7 @@ impl<'env> Draft<'env> {
             self.note(|net| {
                 fault(net, node, format!("runs none of your code, so it cannot require {name:?}"))
             });
-        } else if units > all.into() {
+        } else if units > u64::from(all) {
             self.note(|net| fault(net, node, format!("requires {units} units of {name:?}, which has {all}")));
         }
     }

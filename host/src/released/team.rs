@@ -42,7 +42,7 @@ impl<'a> Team<'a> {
 
     /// Adds a GPU, and compiles the program for it.
     pub fn gpu(mut self, gpu: &Gpu, options: CompileOptions) -> Result<Self> {
-        let compiled = GpuProgram::new(gpu, self.parsed.parsed(), options)?;
+        let compiled = crate::core::blocking::wait_for(GpuProgram::new(gpu, self.parsed.parsed(), options))?;
         self.programs.push(
             self.parsed
                 .on(Runtime::without_devices().roll_back(false).with_released_errors(), vec![compiled]),

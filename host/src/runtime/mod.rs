@@ -14,6 +14,7 @@ pub use program::Program;
 pub use run::{BorrowingRun, Run};
 pub use task::Task;
 
+use crate::core::blocking::{self, IS_IN_A_BROWSER};
 use crate::cpu::{Executor, Path};
 use crate::gpu::{Adapter, CompileOptions, Gpu, GpuProgram};
 use crate::{Result, Source};
@@ -118,12 +119,24 @@ impl Runtime {
 
     /// Checks a program, and compiles it for the devices.
     pub fn compile(&self, source: Source) -> Result<Program> {
-        let program =
-            Program::new(Arc::new(taskfront_shaders::Program::parse(source)?), self.clone(), OnceLock::new());
-        if !(self.prefers_cpu(program.parsed()) && program.executable().is_ok()) {
-            program.compiled_gpus()?;
+        blocking::wait_for(self.compile_async(source))
+    }
+
+    /// The form of [`Self::compile`] that also works in a browser. Elsewhere it blocks when it is polled.
+    pub async fn compile_async(&self, source: Source) -> Result<Program> {
+        let parsed = Arc::new(taskfront_shaders::Program::parse(source)?);
+        // A browser cannot open its GPU later, at the moment that it is needed.
+        if IS_IN_A_BROWSER && self.picks_devices && self.defaults.gpu.get().is_none() {
+            let gpu = Gpu::new_async().await;
+            let adapter = gpu.as_ref().ok().map(Gpu::adapter);
+            _ = self.defaults.hardware.set(adapter.filter(|adapter| !adapter.is_software()).cloned());
+            _ = self.defaults.gpu.set(gpu);
         }
-        Ok(program)
+        let program = Program::new(parsed.clone(), self.clone(), OnceLock::new());
+        if self.prefers_cpu(&parsed) && program.executable().is_ok() {
+            return Ok(program);
+        }
+        Ok(program.on(self.clone(), self.compile_for_gpus(&parsed).await?))
     }
 
     /// Whether it is to pick the devices, has no options for a GPU, and finds no hardware one that has the types of `program`.
@@ -136,14 +149,14 @@ impl Runtime {
         self.picks_devices && self.compile_options.is_none() && is_lacking()
     }
 
-    fn compile_for_gpus(&self, parsed: &Arc<taskfront_shaders::Program>) -> Result<Vec<GpuProgram>> {
+    async fn compile_for_gpus(&self, parsed: &Arc<taskfront_shaders::Program>) -> Result<Vec<GpuProgram>> {
         let picked =
             self.picks_devices.then(|| self.defaults.gpu.get_or_init(Gpu::new).clone()).transpose()?;
-        self.gpus
-            .iter()
-            .chain(&picked)
-            .map(|gpu| GpuProgram::new(gpu, parsed, self.compile_options.unwrap_or_default()))
-            .collect()
+        let mut compiled = Vec::new();
+        for gpu in self.gpus.iter().chain(&picked) {
+            compiled.push(GpuProgram::new(gpu, parsed, self.compile_options.unwrap_or_default()).await?);
+        }
+        Ok(compiled)
     }
 
     fn executor(&self) -> Result<Executor> {

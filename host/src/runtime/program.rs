@@ -6,6 +6,7 @@ use taskfront_cpu::{Executable, Path, Refusal};
 use taskfront_shaders::{Array, Interface, Value};
 
 use super::{Run, Runtime};
+use crate::core::blocking;
 use crate::core::roots::Roots;
 use crate::gpu::{GpuProgram, Start};
 use crate::{Error, Result};
@@ -120,7 +121,7 @@ impl Program {
     pub(super) fn compiled_gpus(&self) -> Result<&[GpuProgram]> {
         self.0
             .gpus
-            .get_or_init(|| self.runtime().compile_for_gpus(self.parsed()))
+            .get_or_init(|| blocking::wait_for(self.runtime().compile_for_gpus(self.parsed())))
             .as_deref()
             .map_err(Error::clone)
     }

@@ -10,6 +10,7 @@ use taskfront_shaders::{Binding, Sharing, Values};
 
 use super::Program;
 use super::inputs::{Bytes, Input, Inputs};
+use crate::core::blocking;
 use crate::core::checkpoint::Identity;
 use crate::core::device::{AnyDevice, Device};
 use crate::core::memory::{Partition, Share};
@@ -159,7 +160,13 @@ impl<'a, T> BorrowingRun<'a, T> {
     }
 
     /// Runs the roots and all their descendants, and blocks until they have finished.
-    pub fn wait(mut self) -> Result<Report<T>> {
+    pub fn wait(self) -> Result<Report<T>> {
+        blocking::wait_for(self.wait_async())
+    }
+
+    /// The form of [`Self::wait`] that also works in a browser, even for a run that borrows. Elsewhere it blocks when
+    /// it is polled, so an asynchronous application awaits the run itself.
+    pub async fn wait_async(mut self) -> Result<Report<T>> {
         let (start, mut added) =
             (std::mem::replace(&mut self.start, Err(Error::Cancelled)), std::mem::take(&mut self.devices));
         let start = start.and_then(|start| self.choose_form(added.len()).map(|()| start));
@@ -189,8 +196,8 @@ impl<'a, T> BorrowingRun<'a, T> {
 
         let devices = Devices { all: all.collect(), cpu: cpu_role, can_roll_back };
         let is_on_cpu_alone = devices.all.len() == 1 && cpu_role.is_some();
-        let ended =
-            run_loop::wait(self.plan(roots, (&inputs, &partitions), is_on_cpu_alone), &self.options, devices);
+        let plan = self.plan(roots, (&inputs, &partitions), is_on_cpu_alone);
+        let ended = run_loop::run(plan, &self.options, devices).await;
         let mut report = ended.map_err(|mut error| {
             if let Error::InTask(failure) = &mut error {
                 failure.results.collect_indexed(parsed);

@@ -63,7 +63,7 @@ impl<B: Backend> Device for Simulated<'_, '_, B> {
             let memory = Memory::Variable(place);
             report.buffers.push((
                 binding.name.clone(),
-                epochs.backend.read(&[(memory, 0..epochs.backend.words(memory))])?,
+                epochs.backend.read(&[(memory, 0..epochs.backend.words(memory))]).await?,
             ));
         }
         Ok(report)

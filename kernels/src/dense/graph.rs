@@ -1,9 +1,8 @@
 //! A list of steps as a graph. Each declares its tiles, and that is all that orders them.
 
-use std::time::Instant;
-
 use taskfront::RunOptions;
 use taskfront::graph::Builder;
+use web_time::Instant;
 
 use super::cpu::Real;
 use super::steps::{Matrix, Product, Step};

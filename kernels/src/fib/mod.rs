@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use taskfront::{Program, Report, RunOptions, Source, include_wgsl};
+use taskfront::{Program, RunOptions, Source, include_wgsl};
 
-use crate::{Error, Problem, Result};
+use crate::{Error, Problem, Result, Solving};
 
 /// The last `n` for which the count of tasks fits in 64 bits.
 pub const LARGEST: u32 = 89;
@@ -49,18 +49,29 @@ impl Problem for Fib {
         if self.is_wide() { include_wgsl!("wide.wgsl") } else { include_wgsl!("fib.wgsl") }
     }
 
-    fn run(&self, program: &Program, options: &RunOptions) -> Result<Report<u64>> {
-        let report = match self.is_wide() {
-            true => program.task::<u32, u64>("fib")?.run(self.0).named(self).options(options).wait()?,
-            false => program
-                .task::<u32, u32>("fib")?
-                .run(self.0)
-                .named(self)
-                .options(options)
-                .wait()?
-                .map(u64::from),
-        };
-        self.checked(report.value).map(|_| report)
+    fn run_async<'a>(&'a self, program: &'a Program, options: &'a RunOptions) -> Solving<'a, u64> {
+        Box::pin(async move {
+            let report = match self.is_wide() {
+                true => {
+                    program
+                        .task::<u32, u64>("fib")?
+                        .run(self.0)
+                        .named(self)
+                        .options(options)
+                        .wait_async()
+                        .await?
+                }
+                false => program
+                    .task::<u32, u32>("fib")?
+                    .run(self.0)
+                    .named(self)
+                    .options(options)
+                    .wait_async()
+                    .await?
+                    .map(u64::from),
+            };
+            self.checked(report.value).map(|_| report)
+        })
     }
 
     fn serially(&self, options: &RunOptions) -> Result<(u64, u64)> {

@@ -1,9 +1,10 @@
 //! The tasks on a GPU: under the scheduler, or as a plain dispatch each.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use taskfront::gpu::{CompileOptions, Gpu};
 use taskfront::{Program, RunOptions, Source};
+use web_time::Instant;
 
 use super::{Work, checked};
 use crate::plain_shader::PlainShader;

@@ -7,10 +7,10 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use taskfront::cpu::{Executor, Spawner, TaskTree};
-use taskfront::{Program, Report, RunOptions, Source, cpu};
+use taskfront::{Program, RunOptions, Source, cpu};
 
 use super::Graph;
-use crate::{Comparable, Problem, Result, cells, problem, words};
+use crate::{Comparable, Problem, Result, Solving, cells, problem, words};
 
 /// The arcs of one task on the CPU.
 const PIECE: u32 = 4096;
@@ -86,13 +86,16 @@ impl Problem<Labels> for Components {
         )
     }
 
-    fn run(&self, program: &Program, options: &RunOptions) -> Result<Report<Labels>> {
-        let [(_, sources), (_, targets), (_, parents)] = self.buffers();
-        let parents = cells(parents.into_owned());
-        let run = program.task::<(), ()>("visit")?.run_range((), self.0.edges()).named(self).options(options);
-        let run = run.bind_data("sources", &sources).bind_data("targets", &targets);
-        let report = run.bind_writable("parents", &parents).wait()?;
-        Ok(report.map(|_| Labels::of_forest(words(parents))))
+    fn run_async<'a>(&'a self, program: &'a Program, options: &'a RunOptions) -> Solving<'a, Labels> {
+        Box::pin(async move {
+            let [(_, sources), (_, targets), (_, parents)] = self.buffers();
+            let parents = cells(parents.into_owned());
+            let run =
+                program.task::<(), ()>("visit")?.run_range((), self.0.edges()).named(self).options(options);
+            let run = run.bind_data("sources", &sources).bind_data("targets", &targets);
+            let report = run.bind_writable("parents", &parents).wait_async().await?;
+            Ok(report.map(|_| Labels::of_forest(words(parents))))
+        })
     }
 
     fn serially(&self, options: &RunOptions) -> Result<(Labels, u64)> {

@@ -7,12 +7,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use taskfront::cpu::Executor;
-use taskfront::{Program, Report, RunOptions, Source, cpu, include_wgsl};
+use taskfront::{Program, RunOptions, Source, cpu, include_wgsl};
 use taskfront_files::graph::{Id, Ids};
 
 use super::paths_cpu::{PIECE, Search};
 use super::{Graph, Length, buckets};
-use crate::{Comparable, Error, Problem, Result, bindable, problem, reduction};
+use crate::{Comparable, Error, Problem, Result, Solving, bindable, problem, reduction};
 
 /// The whole distance of a vertex to which there is no path.
 pub const UNREACHED: u32 = Length::UNREACHED;
@@ -162,17 +162,19 @@ impl<W: Length> Problem<Distances<W>> for Paths<W> {
         Some(self.search_in_rust(executor, options))
     }
 
-    fn run(&self, program: &Program, options: &RunOptions) -> Result<Report<Distances<W>>> {
-        let ((root, count), buffers) = (self.roots(), self.buffers());
-        let run = program.task::<_, ()>("relax")?.run_range(root, count).named(self).options(options);
-        // The buckets' width changes no answer, so a checkpoint does not depend on it.
-        let run = buffers.iter().fold(run, |run, (name, words)| match *name {
-            "bucket_bits" => run.bind_auxiliary(name, words),
-            _ => run.bind_data(name, words),
-        });
-        let report = run.wait()?;
-        self.checked(report.buffer("distances")?, reduction(&report, "relaxed"))
-            .map(|distances| report.map(|_| distances))
+    fn run_async<'a>(&'a self, program: &'a Program, options: &'a RunOptions) -> Solving<'a, Distances<W>> {
+        Box::pin(async move {
+            let ((root, count), buffers) = (self.roots(), self.buffers());
+            let run = program.task::<_, ()>("relax")?.run_range(root, count).named(self).options(options);
+            // The buckets' width changes no answer, so a checkpoint does not depend on it.
+            let run = buffers.iter().fold(run, |run, (name, words)| match *name {
+                "bucket_bits" => run.bind_auxiliary(name, words),
+                _ => run.bind_data(name, words),
+            });
+            let report = run.wait_async().await?;
+            self.checked(report.buffer("distances")?, reduction(&report, "relaxed"))
+                .map(|distances| report.map(|_| distances))
+        })
     }
 
     /// By a queue, or by Dijkstra's algorithm.

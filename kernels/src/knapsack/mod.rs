@@ -8,14 +8,14 @@ use std::fmt;
 use bytemuck::{Pod, Zeroable};
 use taskfront::cpu::Executor;
 use taskfront::run::Results;
-use taskfront::{Program, Report, RunOptions, Source, cpu};
+use taskfront::{Program, RunOptions, Source, cpu};
 
 use taskfront_files::knapsack::{Instance, LARGEST, MOST_ITEMS};
 
 use self::core::Core;
 pub use self::core::MOST_UNDECIDED;
 use self::search::{FLIPS, GAIN, INNER, OUTER, SLACK, Search};
-use crate::{Comparable, Error, Problem, Result, problem};
+use crate::{Comparable, Error, Problem, Result, Solving, problem};
 
 /// Something that may be packed.
 #[repr(C)]
@@ -156,7 +156,7 @@ impl Knapsack {
             ));
         }
         let past_limit = format!("the bound leaves more items undecided than the limit of {MOST_UNDECIDED}");
-        let doubt = doubt.or((core.gain_outside > gain.into()).then_some(Error::Limit(past_limit)));
+        let doubt = doubt.or((core.gain_outside > i64::from(gain)).then_some(Error::Limit(past_limit)));
         Ok(Packing { value, weight, items, doubt })
     }
 
@@ -186,13 +186,15 @@ impl Problem<Packing> for Knapsack {
         )
     }
 
-    fn run(&self, program: &Program, options: &RunOptions) -> Result<Report<Packing>> {
-        let (items, options) = (self.searched(), self.seeded(options).keep_partial_results());
-        let report = with_node_size!(self, {
-            let run = program.task::<[i32; N], ()>("flip")?.run_range(self.root_of(), self.first_flips());
-            run.named(self).bind_data("items", &items).options(&options).wait()?
-        });
-        self.packing(&report).map(|packing| report.map(|_| packing))
+    fn run_async<'a>(&'a self, program: &'a Program, options: &'a RunOptions) -> Solving<'a, Packing> {
+        Box::pin(async move {
+            let (items, options) = (self.searched(), self.seeded(options).keep_partial_results());
+            let report = with_node_size!(self, {
+                let run = program.task::<[i32; N], ()>("flip")?.run_range(self.root_of(), self.first_flips());
+                run.named(self).bind_data("items", &items).options(&options).wait_async().await?
+            });
+            self.packing(&report).map(|packing| report.map(|_| packing))
+        })
     }
 
     fn serially(&self, options: &RunOptions) -> Result<(Packing, u64)> {

@@ -3,9 +3,9 @@
 use std::fmt;
 
 use taskfront::run::{Results, Watch};
-use taskfront::{Program, Report, RunOptions, Source, include_wgsl};
+use taskfront::{Program, RunOptions, Source, include_wgsl};
 
-use crate::{Error, Problem, Result, reduction};
+use crate::{Error, Problem, Result, Solving, reduction};
 
 /// The largest board. Its count would take an executor years.
 pub const LARGEST: u32 = 27;
@@ -83,15 +83,18 @@ impl Problem for Queens {
         include_wgsl!("nqueens.wgsl")
     }
 
-    fn run(&self, program: &Program, options: &RunOptions) -> Result<Report<u64>> {
-        let (attacked, choices) = self.roots();
-        let report = program
-            .task::<_, ()>("place")?
-            .run_range(attacked, choices)
-            .named(self)
-            .options(options)
-            .wait()?;
-        self.count(&report).map(|count| report.map(|_| count))
+    fn run_async<'a>(&'a self, program: &'a Program, options: &'a RunOptions) -> Solving<'a, u64> {
+        Box::pin(async move {
+            let (attacked, choices) = self.roots();
+            let report = program
+                .task::<_, ()>("place")?
+                .run_range(attacked, choices)
+                .named(self)
+                .options(options)
+                .wait_async()
+                .await?;
+            self.count(&report).map(|count| report.map(|_| count))
+        })
     }
 
     fn serially(&self, options: &RunOptions) -> Result<(u64, u64)> {

@@ -23,10 +23,15 @@ impl Relay {
     /// Runs a tree of this many `tasks` with the `program` that was compiled from [`Self::source`]. The value is how many
     /// did not see an ancestor's store, which must be 0.
     pub fn run(program: &Program, tasks: u32, options: &RunOptions) -> Result<Report<u64>> {
+        pollster::block_on(Self::run_async(program, tasks, options))
+    }
+
+    /// The form of [`Self::run`] that also works in a browser.
+    pub async fn run_async(program: &Program, tasks: u32, options: &RunOptions) -> Result<Report<u64>> {
         let cells = cells(vec![0; cell_words(tasks)?]);
         let run =
             program.task::<_, ()>("relay")?.run(Self::root(tasks)).named(format_args!("relay({tasks})"));
-        let report = run.bind_writable("cells", &cells).options(options).wait()?;
+        let report = run.bind_writable("cells", &cells).options(options).wait_async().await?;
         let stale = Self::stale(tasks, (report.tasks, &report), words(cells).as_chunks().0)?;
         Ok(report.map(|()| stale))
     }

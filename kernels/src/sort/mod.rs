@@ -5,10 +5,10 @@ mod cpu;
 use std::fmt;
 
 use taskfront::cpu::Executor;
-use taskfront::{Program, Report, RunOptions, Source, include_wgsl};
+use taskfront::{Program, RunOptions, Source, include_wgsl};
 
 use self::cpu::{Call, Halves};
-use crate::{Error, Problem, Result, cells, words};
+use crate::{Error, Problem, Result, Solving, cells, words};
 
 /// The most keys: twice that many fill the 128 MiB that every adapter can bind.
 pub const MOST_KEYS: u32 = 1 << 24;
@@ -95,12 +95,14 @@ impl Problem for Sort {
         )
     }
 
-    fn run(&self, program: &Program, options: &RunOptions) -> Result<Report<u64>> {
-        let keys = cells(self.halves());
-        let [first, count, half] = self.root().map(Into::into);
-        let run = program.call("sort", &[("first", first), ("count", count), ("half", half)]).named(self);
-        let report = run.bind_writable("keys", &keys).options(options).wait()?;
-        self.checked(&words(keys)).map(|count| report.map(|_| count))
+    fn run_async<'a>(&'a self, program: &'a Program, options: &'a RunOptions) -> Solving<'a, u64> {
+        Box::pin(async move {
+            let keys = cells(self.halves());
+            let [first, count, half] = self.root().map(Into::into);
+            let run = program.call("sort", &[("first", first), ("count", count), ("half", half)]).named(self);
+            let report = run.bind_writable("keys", &keys).options(options).wait_async().await?;
+            self.checked(&words(keys)).map(|count| report.map(|_| count))
+        })
     }
 
     /// By the standard library, which cannot be interrupted.

@@ -2,9 +2,9 @@
 
 use std::hint::black_box;
 use std::thread;
-use std::time::Instant;
 
 use sha1::{Digest, Sha1};
+use web_time::Instant;
 
 use super::hash::{LANES, WithHash, Words};
 use super::{HashPath, hash};

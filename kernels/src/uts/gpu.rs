@@ -48,22 +48,22 @@ impl GpuSearch {
 
 fn search(program: &Program, tree: &Tree, options: &RunOptions) -> Result<(Counts, Report)> {
     let visit = program.task::<[u32; 6], ()>("visit")?;
-    let report = with_deepening_rules(options, |rows, options| {
+    let report = pollster::block_on(with_deepening_rules(options, async |rows, options| {
         let rules = Rules::new(program.first_gpu()?.gpu(), tree, rows)?;
         let run = visit.run(rules.root).bind("rules", &rules.uniform).bind("thresholds", &rules.thresholds);
         Ok(run.options(options).wait()?)
-    })?;
+    }))?;
     Ok((published::checked(tree, Counts::of(report.tasks, &report))?, report))
 }
 
 /// Calls `search` with more and more rows to tabulate, until the tree ends within them.
-pub(super) fn with_deepening_rules<T>(
+pub(super) async fn with_deepening_rules<T>(
     options: &RunOptions,
-    search: impl Fn(u32, &RunOptions) -> Result<T>,
+    search: impl AsyncFn(u32, &RunOptions) -> Result<T>,
 ) -> Result<T> {
     let (watch, mut reached) = (options.watch(), 0);
     for rows in TABLE_ROWS {
-        let result = search(rows, &watch.remaining());
+        let result = search(rows, &watch.remaining()).await;
         let Err(Error::Runtime(error)) = &result else { return result };
         let &taskfront::Error::Task { code } = error.cause() else { return result };
         reached = code;

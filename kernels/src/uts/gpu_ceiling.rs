@@ -1,9 +1,10 @@
 //! The ceiling: how fast a GPU computes UTS's hash with no tree and no scheduler.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use sha1::{Digest, Sha1};
 use taskfront::gpu::{Gpu, wgpu};
+use web_time::Instant;
 
 use super::sha1_wgsl::sha1_wgsl;
 use crate::plain_shader::PlainShader;

@@ -3,12 +3,12 @@
 use std::fmt;
 
 use taskfront::cpu::Executor;
-use taskfront::{Program, Report, RunOptions, Source, cpu};
+use taskfront::{Program, RunOptions, Source, cpu};
 
 use super::{
     Counts, CpuSearch, GpuSearch, HashPath, Published, Tables, Tree, gpu, published, search_serially,
 };
-use crate::{Comparable, Problem, Result, problem};
+use crate::{Comparable, Problem, Result, Solving, problem};
 
 /// The search of a tree. A published one is checked against its published counts.
 #[derive(Clone, Copy, Debug)]
@@ -41,21 +41,29 @@ impl Problem<Counts> for Search {
         Some(found.map(|(counts, report)| report.map(|()| counts)))
     }
 
-    fn run(&self, program: &Program, options: &RunOptions) -> Result<Report<Counts>> {
-        let visit = program.task::<[u32; 6], ()>("visit")?;
-        let in_rust = self.path.map(|path| CpuSearch::new(&self.tree, path)).transpose()?;
-        let report = gpu::with_deepening_rules(options, |rows, options| {
-            let Tables { rules, thresholds, root } = &Tables::new(&self.tree, rows)?;
-            // The name says all that the tables do, and a checkpoint must outlive their growth.
-            let run = visit
-                .run(*root)
-                .named(self)
-                .bind_auxiliary("rules", rules)
-                .bind_auxiliary("thresholds", thresholds);
-            Ok(in_rust.iter().fold(run, |run, search| run.cpu_form(search)).options(options).wait()?)
-        })?;
-        published::checked(&self.tree, Counts::of(report.tasks, &report))
-            .map(|counts| report.map(|()| counts))
+    fn run_async<'a>(&'a self, program: &'a Program, options: &'a RunOptions) -> Solving<'a, Counts> {
+        Box::pin(async move {
+            let visit = program.task::<[u32; 6], ()>("visit")?;
+            let in_rust = self.path.map(|path| CpuSearch::new(&self.tree, path)).transpose()?;
+            let report = gpu::with_deepening_rules(options, async |rows, options| {
+                let Tables { rules, thresholds, root } = &Tables::new(&self.tree, rows)?;
+                // The name says all that the tables do, and a checkpoint must outlive their growth.
+                let run = visit
+                    .run(*root)
+                    .named(self)
+                    .bind_auxiliary("rules", rules)
+                    .bind_auxiliary("thresholds", thresholds);
+                Ok(in_rust
+                    .iter()
+                    .fold(run, |run, search| run.cpu_form(search))
+                    .options(options)
+                    .wait_async()
+                    .await?)
+            })
+            .await?;
+            published::checked(&self.tree, Counts::of(report.tasks, &report))
+                .map(|counts| report.map(|()| counts))
+        })
     }
 
     fn serially(&self, options: &RunOptions) -> Result<(Counts, u64)> {

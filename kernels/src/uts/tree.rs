@@ -75,6 +75,24 @@ pub struct Counts {
     pub leaves: u64,
 }
 
+/// Its published name, or else the flags of UTS that give it.
+impl fmt::Display for Tree {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Tree { kind, branching, seed, shape, depth, chance, children, shift, granularity } = *self;
+        let (geometric, binomial) =
+            (format!("-a {} -d {depth}", shape as u8), format!("-q {chance} -m {children}"));
+        let rule = match kind {
+            Kind::Binomial => binomial,
+            Kind::Geometric => geometric,
+            Kind::Hybrid => format!("{geometric} {binomial} -f {shift}"),
+            Kind::Balanced => format!("-d {depth}"),
+        };
+        let flags = || format!("-t {} -b {branching} {rule} -r {seed}", kind as u8);
+        let name = super::Published::matching(self).map_or_else(flags, |published| published.name.into());
+        if granularity > 1 { write!(f, "{name} -g {granularity}") } else { f.pad(&name) }
+    }
+}
+
 impl fmt::Display for Counts {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} nodes, depth {}, {} leaves", self.nodes, self.depth, self.leaves)

@@ -5,7 +5,9 @@
 //! passes any that come later to rank 0. When the counts balance, rank 0 has every task and the network is empty.
 
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::Duration;
+
+use web_time::{Instant, SystemTime};
 
 use super::messages::{Message, Peer};
 use super::thief::{StealMessage, Thief};

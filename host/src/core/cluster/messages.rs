@@ -1,8 +1,9 @@
 //! What ranks say to each other. All of them are one build, so none of this is a stored format.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use web_time::SystemTime;
 
 use super::thief::StealMessage;
 use crate::Error;
@@ -37,7 +38,7 @@ pub(super) enum Message {
 }
 
 #[derive(Serialize, Deserialize)]
-#[expect(
+#[allow(
     clippy::large_enum_variant,
     reason = "nearly all are of the large variant, and each is soon sent or handled"
 )]

@@ -44,13 +44,13 @@ impl Replica {
     /// Publishes what the device has written. `read` gives the words of a buffer, as far as the device has used it.
     ///
     /// Tasks may still be running. What they have written so far is then published early, which no task without a race can tell.
-    pub fn release<I: ExactSizeIterator<Item = u32>>(
+    pub async fn release<I: ExactSizeIterator<Item = u32>>(
         &mut self,
-        mut read: impl FnMut(&Twin) -> Result<I>,
+        mut read: impl AsyncFnMut(&Twin) -> Result<I>,
     ) -> Result<()> {
         let mut diffs = Vec::new();
         for twin in &mut self.twins {
-            let (now, length) = (read(twin)?, twin.words.len());
+            let (now, length) = (read(twin).await?, twin.words.len());
             let diff = Diff::between(
                 &mut twin.words,
                 now,

@@ -14,6 +14,7 @@ mod saved;
 mod scopes;
 mod spawns;
 mod tally;
+mod time_slice;
 
 use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
@@ -27,6 +28,8 @@ use self::loans::Loans;
 use self::plans::Plans;
 use self::scopes::Scopes;
 use self::tally::Tally;
+pub(super) use self::time_slice::SHORTEST_SLICE;
+use self::time_slice::TimeSlice;
 use super::Executor;
 use super::exchange::Exchange;
 use super::tree::Outcome;
@@ -52,6 +55,7 @@ pub(crate) struct Batches<'a> {
     threads: u32,
     /// The bucket whose tasks are running.
     bucket: u32,
+    time_slice: TimeSlice,
     plans: Plans,
     loans: Loans,
     scopes: Scopes,
@@ -77,7 +81,7 @@ impl<'a> Batches<'a> {
         let signals = exchange.signals;
         let (bucket, threads, plans) = (tasks.bucket, executor.threads(), Plans::new(executable.layout()));
         let (loans, ended) = (Loans::default(), Mutex::new((Tally::new(program), Pending::at(bucket))));
-        let batches = Self {
+        let mut batches = Self {
             program,
             executable,
             buffers,
@@ -87,6 +91,7 @@ impl<'a> Batches<'a> {
             options,
             threads,
             bucket,
+            time_slice: TimeSlice::ENDLESS,
             plans,
             loans,
             scopes: Scopes::default(),
@@ -94,7 +99,9 @@ impl<'a> Batches<'a> {
             lanes: 0.into(),
             ended,
         };
-        let (forks, spawns, outer_scopes) = saved::import(&batches, tasks)?;
+        let (time_slice, imported) = TimeSlice::after(|| saved::import(&batches, tasks));
+        let (forks, spawns, outer_scopes) = imported?;
+        batches.time_slice = time_slice;
         let (mut report, error) =
             executor.lead_to_any_end(|worker| Work::run(&batches, forks, spawns, worker), options);
         let (tally, left) = &mut *lock(&batches.ended);

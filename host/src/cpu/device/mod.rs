@@ -10,18 +10,19 @@ use std::ops::Deref;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Instant;
 
 use bytemuck::Pod;
 pub use migrant::Migrant;
 use taskfront_cpu::{Buffer, Executable};
 use taskfront_shaders::{Binding, BindingKind, Program};
+use web_time::Instant;
 
 use self::saved_joins::Imported;
-use super::batches::Batches;
+use super::batches::{Batches, SHORTEST_SLICE};
 use super::exchange::Exchange;
 use super::tree::{Outcome, Range, Search};
 use super::{Executor, TaskTree};
+use crate::core::blocking::{self, IS_IN_A_BROWSER};
 use crate::core::device::{Device, DeviceInfo, Progress, Setup};
 use crate::core::indexed;
 use crate::core::memory::{Replica, Share};
@@ -79,6 +80,8 @@ pub(crate) struct CpuDevice<'a> {
     held: Pending,
     report: Report,
     lanes: u64,
+    /// When it last let a browser handle its events.
+    last_yield: Instant,
 }
 
 impl<'a> CpuDevice<'a> {
@@ -99,6 +102,7 @@ impl<'a> CpuDevice<'a> {
             held: Pending::default(),
             report: Report::default(),
             lanes: 0,
+            last_yield: Instant::now(),
         }
     }
 }
@@ -224,6 +228,8 @@ impl Device for CpuDevice<'_> {
                     .map(|buffer| if let Buffer::Writable(words) = *buffer { words } else { &[] });
                 let exchange = Exchange::new(program, setup, self.replica.as_ref(), writable.collect());
                 let work = (tasks, &mut self.report.profile);
+                // In a browser, the run loop keeps the timeout between time slices.
+                let options = RunOptions { timeout: options.timeout.filter(|_| !IS_IN_A_BROWSER), ..options };
                 Batches::run((program, executable()?), &buffers, work, executor, &exchange, &options)
                     .inspect(|_| exchange.release())?
             }
@@ -237,6 +243,10 @@ impl Device for CpuDevice<'_> {
             .zip(report.tasks_by_thread)
             .for_each(|(total, more)| *total += more);
         self.report.merge(report.results)?;
+        if IS_IN_A_BROWSER && self.last_yield.elapsed() >= SHORTEST_SLICE {
+            blocking::yield_to_events().await;
+            self.last_yield = Instant::now();
+        }
         error.map_or(Ok(Progress { tasks: self.report.tasks, pending: 0 }), Err)
     }
 

@@ -40,7 +40,8 @@ pub(super) fn run<T: TaskTree>(
     let mut device =
         LoneTree { executor, tree, roots, count, setup: None, report: Report::default(), values: Vec::new() };
     let devices = Devices { all: vec![&mut device as _], cpu: Some(Role::Active), can_roll_back: false };
-    let Report { tasks, tasks_by_thread, elapsed, results, .. } = run_loop::wait(Ok(plan), options, devices)?;
+    let Report { tasks, tasks_by_thread, elapsed, results, .. } =
+        crate::core::blocking::wait_for(run_loop::run(Ok(plan), options, devices))?;
     if size_of::<T::Value>() == 0 {
         device.values.resize(roots.len() * count as usize, T::Value::default());
     }

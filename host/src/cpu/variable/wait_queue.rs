@@ -7,7 +7,9 @@
 
 use std::collections::VecDeque;
 use std::sync::OnceLock;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use web_time::Instant;
 
 use super::super::sync::{Arc, Mutex, MutexGuard, Parker, SPINS, Unparker, lock, spin_loop};
 

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use web_time::Instant;
 use wgpu::BufferUsages;
 
 use super::buffer::Storage;
@@ -168,7 +169,7 @@ impl Batch {
 
     /// Waits for it, and puts its downloads in their places.
     pub fn land(&self, gpu: &Gpu) -> Result<Landing> {
-        gpu.checked(|| gpu.wait_until_mapped(&self.staging, self.staging.size(), self.submission.clone()))??;
+        gpu.wait_until_mapped(&self.staging, self.staging.size(), self.submission.clone())?;
         let (finished, view) = (Instant::now(), self.staging.get_mapped_range(..).map_err(Error::device)?);
         let (stamps, mut rest) = view.split_at(self.stamp_bytes as usize);
         for (storage, bytes) in &self.downloads {

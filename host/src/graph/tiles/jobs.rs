@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::time::Instant;
+
+use web_time::Instant;
 
 use super::hazards::Hazards;
 use super::{Place, TilePlan};

@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::ops::Bound;
-use std::time::Instant;
+
+use web_time::Instant;
 
 use super::Place;
 use super::estimates::Estimates;

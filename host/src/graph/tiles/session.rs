@@ -3,7 +3,8 @@
 
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock};
 use std::thread;
-use std::time::Instant;
+
+use web_time::Instant;
 
 use super::forms::FormResult;
 use super::gpu_thread::GpuThread;

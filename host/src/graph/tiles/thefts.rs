@@ -1,9 +1,9 @@
 //! What has been stolen from one owner in a run, and how long its thief has gone without.
 
 use std::ops::Range;
-use std::time::Instant;
 
 use rangemap::RangeSet;
+use web_time::Instant;
 
 use super::access::Use;
 

@@ -8,7 +8,6 @@ mod gather;
 mod paths;
 
 use std::fmt::Display;
-use std::time::Instant;
 
 use bytemuck::Pod;
 pub use components::PartitionedComponents;
@@ -16,6 +15,7 @@ pub use paths::PartitionedPaths;
 use taskfront::run::{BorrowingRun, Cluster};
 use taskfront::{Program, Report, RunOptions, Source};
 use taskfront_files::graph::{Ids, Part};
+use web_time::Instant;
 
 use self::gather::Gatherer;
 use super::Length;

@@ -5,12 +5,12 @@ mod owners;
 mod sharing;
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Instant;
 
 use smallvec::SmallVec;
 use taskfront_cpu::{BATCH_NANOSECONDS, MOST_TASKS, Rows, Runner, Trap};
 use taskfront_shaders::Program;
 use taskfront_shaders::batch::Table;
+use web_time::Instant;
 
 use super::destinations::Places;
 use super::forks::{Forks, Next, Owner};
@@ -125,6 +125,7 @@ impl<'a> Work<'a> {
                 }
                 Ok(()) => {}
             }
+            batches.time_slice.check(batches.signals);
         }
         work.account(worker).unwrap_or_else(|error| worker.fail(error));
         batches.lanes.fetch_add(runner.lanes, Relaxed);
@@ -341,6 +342,7 @@ impl<'a> Work<'a> {
             let end = tasks.count.min(done + part);
             runner.run(kind, tasks, done..end, &mut |table, rows| self.absorb(table, rows))?;
             done = end;
+            self.batches.time_slice.check(signals);
             let mut is_overdue = || {
                 wanted_since.get_or_insert_with(Instant::now).elapsed().as_nanos() as f32 > BATCH_NANOSECONDS
             };

@@ -1,0 +1,18 @@
+// What the bundler makes of other files, and what it defines.
+
+declare module "*.wgsl" {
+  const text: string;
+  export default text;
+}
+
+declare module "*.bin" {
+  const bytes: Uint8Array<ArrayBuffer>;
+  export default bytes;
+}
+
+declare module "*.wasm" {
+  const url: string;
+  export default url;
+}
+
+declare const WORKER_FILE: string;
