@@ -112,8 +112,14 @@ enum Measurement {
     CpuWavefront,
     /// Latency, idle time and memory on the CPU
     CpuFootprint(Trees),
+    /// A round trip between two processes through a shared region, beside a Unix socket
+    #[cfg(unix)]
+    RoundTrip,
     #[command(hide = true)]
     WavefrontTurn { side: usize },
+    #[cfg(unix)]
+    #[command(hide = true)]
+    RoundTripPeer { folder: std::path::PathBuf },
 }
 
 #[derive(clap::Args)]
@@ -209,6 +215,14 @@ fn measure(Args { measurement, seconds, adapter, threads }: Args) -> Result<(), 
         }
         Measurement::CpuFib => cpu::fib::report(threads, allowed)?,
         Measurement::CpuFootprint(Trees { trees }) => cpu::footprint::report(threads, &trees)?,
+        #[cfg(unix)]
+        Measurement::RoundTrip => {
+            taskfront_bench::round_trip::report(
+                Command::new(std::env::current_exe()?).arg("round-trip-peer"),
+            )?;
+        }
+        #[cfg(unix)]
+        Measurement::RoundTripPeer { folder } => taskfront_bench::round_trip::peer(&folder)?,
         Measurement::WavefrontTurn { side } => cpu::wavefront::turn(side, threads)?,
         Measurement::CpuWavefront => {
             let program = std::env::current_exe()?;

@@ -16,6 +16,8 @@ pub mod problems;
 pub mod programs;
 pub mod relay;
 mod rivals;
+#[cfg(unix)]
+pub mod round_trip;
 pub mod statistics;
 pub mod stealing;
 pub mod sweep;

@@ -205,7 +205,9 @@ def test_the_checker_finds_a_race_and_passes_the_rest():
 def test_the_manual_and_the_example_run(tmp_path, monkeypatch):
     assert doctest.testmod(taskfront).failed == 0
     monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+    (tmp_path / "change.wgsl").write_text((ROOT / "tests/suite/gpu/guide/change.wgsl").read_text())
+    pages = "".join((ROOT / "docs" / name).read_text() for name in ["tutorial.md", "python.md"])
+    blocks = re.findall(r"```python\n(.*?)```", pages, re.DOTALL)
     assert len(blocks) > 2
     exec("\n".join(blocks), {})
     runpy.run_path(str(ROOT / "examples/adaptive_mesh.py"), run_name="__main__")

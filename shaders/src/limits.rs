@@ -8,8 +8,8 @@ use naga::{Module, Statement};
 use crate::ir::offset;
 use crate::{CompileError, Source, ir, tokens};
 
-/// The most tokens of one expression, leaving out all but one of each list of arguments.
-const LONGEST_EXPRESSION: usize = 1 << 15;
+/// The most tokens of one expression, leaving out all but one of each list of arguments. A browser's stack is small, and cannot be chosen.
+const LONGEST_EXPRESSION: usize = if cfg!(target_family = "wasm") { 1 << 11 } else { 1 << 15 };
 /// The most blocks and declarations in a text.
 const MOST_BLOCKS: usize = 1 << 15;
 /// The most expressions in a function, with its calls inlined as a driver does.

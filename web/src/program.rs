@@ -186,7 +186,7 @@ pub fn statistics<T>(report: &Report<T>) -> JsValue {
         tasks: report.tasks as f64,
         milliseconds: report.elapsed.as_secs_f64() * 1e3,
         tasksByWorker: list(counts.map(|&tasks| tasks as f64)),
-        laneUtilization: report.devices.first().map_or(0.0, |device| device.lane_utilization),
+        laneUtilization: report.lane_utilization,
         workgroups: report.workgroups,
         epochs: report.epochs as f64,
         spilledTasks: report.spilled_tasks as f64,

@@ -13,7 +13,7 @@ const common = {
   entryNames: "[name]-[hash]",
   metafile: true,
   legalComments: "linked",
-  loader: { ".wgsl": "text", ".bin": "binary", ".wasm": "file" },
+  loader: { ".wgsl": "text", ".wasm": "file" },
   logLevel: "warning",
 };
 

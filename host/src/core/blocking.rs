@@ -31,11 +31,19 @@ pub async fn yield_to_events() {
     // A timer would take 4 ms, and a second in a hidden tab.
     #[cfg(target_family = "wasm")]
     if let Ok(channel) = web_sys::MessageChannel::new() {
-        let delivered = js_sys::Promise::new(&mut |resolve, _| channel.port1().set_onmessage(Some(&resolve)));
+        /// An open port would keep Node.js alive, so it is closed even if the future is dropped.
+        struct Open(web_sys::MessagePort);
+        impl Drop for Open {
+            fn drop(&mut self) {
+                self.0.close();
+            }
+        }
+
+        let port = Open(channel.port1());
+        let delivered = js_sys::Promise::new(&mut |resolve, _| port.0.set_onmessage(Some(&resolve)));
         if channel.port2().post_message(&0.into()).is_ok() {
             _ = wasm_bindgen_futures::JsFuture::from(delivered).await;
         }
-        channel.port1().close();
     }
 }
 

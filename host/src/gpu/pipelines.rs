@@ -37,6 +37,8 @@ impl Pipelines {
         let (entry_points, text) = (EntryPoint::ALL.map(EntryPoint::name), shader.standard_text()?);
         shader.fit_driver(gpu.adapter().quirks())?;
         let module = match target.layer {
+            // wgpu would write the same text, but without the directives for sub-groups.
+            _ if IS_IN_A_BROWSER => portable_module(gpu, ShaderSource::Wgsl(shader.module_text()?.into()))?,
             Layer::Scoped => {
                 // SAFETY: fuel and the budget end its loops, the target was chosen within the device's limits, and
                 // the layout below is made from the program's own bindings.
@@ -44,8 +46,6 @@ impl Pipelines {
                     scoped_module(gpu, &shader, &entry_points, target.lanes * target.workers_per_group())
                 }?
             }
-            // wgpu would write the same text, but without the directives for sub-groups.
-            _ if IS_IN_A_BROWSER => portable_module(gpu, ShaderSource::Wgsl(shader.module_text()?.into()))?,
             _ => portable_module(gpu, ShaderSource::Naga(Cow::Owned(shader.module)))?,
         };
         gpu.checked(|| {

@@ -142,6 +142,7 @@ macro_rules! numeric {
 
 impl Primitive {
     /// The operation on each lane of some rows. It ignores the rows that it has no operands for.
+    #[inline] // So that the loops are optimised as the interpreter's crate is.
     pub fn on_rows(self) -> RowFunction {
         match self {
             Self::Add => rows!(|a: u32, b: u32| a.wrapping_add(b)),

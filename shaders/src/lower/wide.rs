@@ -60,6 +60,7 @@ impl Wide {
     }
 
     /// The same on rows of lanes. Each value is a row of low words and a row of high words.
+    #[inline]
     pub fn on_rows(self, [low, high]: [&mut [u32]; 2], from: [&[u32]; 4]) {
         for (lane, (low, high)) in low.iter_mut().zip(high).enumerate() {
             let [a, b] = [0, 2].map(|row| joined([from[row][lane], from[row + 1][lane]]));

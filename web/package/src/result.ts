@@ -8,9 +8,9 @@ export interface Statistics {
   milliseconds: number;
   /** The tasks that each worker ran. The CPU has one worker. */
   tasksByWorker: number[];
-  /** The share of the lanes that had a task, from 0 to 1. */
+  /** The share of the GPU's lanes that had a task, from 0 to 1. This and the rest are 0 on the CPU. */
   laneUtilization: number;
-  /** The GPU's launch size. This and the rest are 0 on the CPU. */
+  /** The launch size. */
   workgroups: number;
   /** The dispatches in which tasks ran. */
   epochs: number;

@@ -5,11 +5,6 @@ declare module "*.wgsl" {
   export default text;
 }
 
-declare module "*.bin" {
-  const bytes: Uint8Array<ArrayBuffer>;
-  export default bytes;
-}
-
 declare module "*.wasm" {
   const url: string;
   export default url;

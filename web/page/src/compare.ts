@@ -86,7 +86,7 @@ async function compare(remote: Remote, adapter: Adapter | undefined, signal: Abo
 export function startCompareView(remote: Remote, adapter: Promise<Adapter | undefined>): void {
   const tree = byId<HTMLSelectElement>("tree");
   fill(tree, ...TREES.map(({ label }) => element("option", {}, label)));
-  void adapter.then((found) => (tree.selectedIndex ||= found?.isSoftware ? 0 : 1), () => undefined);
+  void adapter.then((found) => (tree.selectedIndex ||= found?.isSoftware ? 0 : 1));
   fill(byId("comparison"), quiet("Press Compare to draw the chart."));
   addActivity({ start: "compare", stop: "compare-stop", status: "compare-status" }, async (signal) => {
     fill(byId("compare-status"), ...working("Loading the runtime…"));

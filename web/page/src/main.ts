@@ -20,6 +20,18 @@ function describe(adapter: Adapter | undefined): string {
   return `Programs run on your GPU: ${adapter.name}, ${adapter.hasSubgroups ? "with" : "without"} sub-groups. Nothing leaves this browser.`;
 }
 
+/** If the runtime cannot be loaded, this says so and tries again. */
+async function findAdapter(remote: Remote): Promise<Adapter | undefined> {
+  for (;;) {
+    try {
+      return await remote.call("adapter", []);
+    } catch (error) {
+      byId("adapter").textContent = `The page will try again in a moment: ${messageOf(error)}`;
+      await new Promise((resolve) => setTimeout(resolve, 5000));
+    }
+  }
+}
+
 function startTabs(): void {
   const tabs = [...document.querySelectorAll<HTMLElement>("[role=tab]")];
   const show = (chosen: HTMLElement | undefined): void => {
@@ -58,11 +70,11 @@ function heedKey(event: KeyboardEvent): void {
 
 // The editor has a worker of its own, which keeps its last results whatever becomes of the other.
 const [forEditor, forDiagnostics] = [new Remote(), new Remote()];
-const adapter = forEditor.call("adapter", []);
+const adapter = findAdapter(forEditor);
 startTheme();
 startTabs();
 addEventListener("keydown", heedKey, { capture: true });
 startRunView(forEditor);
 startCompareView(forDiagnostics, adapter);
 startTestView(forDiagnostics, adapter);
-void adapter.then(describe, messageOf).then((text) => (byId("adapter").textContent = text));
+void adapter.then((found) => (byId("adapter").textContent = describe(found)));

@@ -48,7 +48,7 @@ async function test(remote: Remote, signal: AbortSignal): Promise<void> {
 
 export function startTestView(remote: Remote, adapter: Promise<Adapter | undefined>): void {
   addActivity({ start: "test", stop: "test-stop", status: "test-status" }, (signal) => test(remote, signal));
-  void adapter.then((found) => found ?? fill(byId("test-status"), message("warning", NO_WEBGPU)), () => undefined);
+  void adapter.then((found) => found ?? fill(byId("test-status"), message("warning", NO_WEBGPU)));
   const copier = byId("copy-report");
   copier.onclick = async () => {
     const isCopied = await copy(byId("report").textContent);

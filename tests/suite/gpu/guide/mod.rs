@@ -1,5 +1,7 @@
 //! The code of the guides and the README, run.
 
+mod tutorial;
+
 use std::time::Duration;
 
 use taskfront::cpu::{Executor, Spawner, TaskTree};
@@ -10,7 +12,8 @@ use taskfront_check::{Check, Verdict};
 use crate::support::{run, taskfront, without_adapter};
 
 const FIB: &str = include_str!("../../../../examples/fib.wgsl");
-const PAGES: [&str; 5] = [
+const PAGES: [&str; 6] = [
+    include_str!("../../../../docs/tutorial.md"),
     include_str!("../../../../docs/writing-tasks.md"),
     include_str!("../../../../docs/searches.md"),
     include_str!("../../../../docs/embedding.md"),
@@ -40,6 +43,8 @@ fn every_block_is_code_that_runs_here() {
         include_str!("peak.wgsl"),
         include_str!("tour.wgsl"),
         include_str!("shares.wgsl"),
+        include_str!("change.wgsl"),
+        include_str!("tutorial.rs"),
         include_str!("mod.rs"),
         include_str!("../../../../examples/quadtree/main.rs"),
         include_str!("../../../../examples/fib.rs"),
@@ -67,6 +72,8 @@ fn every_command_prints_what_is_shown() {
         ("shares.wgsl", include_str!("shares.wgsl")),
         ("follow.wgsl", include_str!("follow.wgsl")),
         ("roads.txt", "0 9 2 8\n9 0 7 1\n2 7 0 4\n8 1 4 0\n"),
+        ("change.wgsl", include_str!("change.wgsl")),
+        ("coins.csv", blocks("text").find(|block| block.starts_with("coins")).unwrap()),
         ("heights.csv", "1.5\n4\n2\n"),
     ];
     files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());

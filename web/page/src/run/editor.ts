@@ -20,7 +20,7 @@ const wgsl = StreamLanguage.define(
     blockKeywords: words("case continuing else fn for if loop struct switch while"),
     atoms: words("true false"),
     builtin: words("assert print wait_forks"),
-    types: ((word: string) => /^(bool|[iuf](16|32|64)|array|atomic|ptr|(vec[2-4]|mat[2-4]x[2-4])[iufh]?)$/.test(word)) as never,
+    types: (word: string) => /^(bool|[iuf](16|32|64)|array|atomic|ptr|(vec[2-4]|mat[2-4]x[2-4])[iufh]?)$/.test(word),
     number: /^(0x[\da-f]+|(\d+\.?\d*|\.\d+)(e[-+]?\d+)?)l?[iufh]?/i,
     indentStatements: false,
     hooks: {
@@ -65,6 +65,7 @@ export class Editor {
       wgsl,
       syntaxHighlighting(colours),
       lintGutter(),
+      EditorView.lineWrapping,
       theme,
       EditorView.contentAttributes.of({ "aria-label": "The program, in WGSL", tabindex: "0" }),
       EditorView.updateListener.of((update) => update.docChanged && onEdit()),

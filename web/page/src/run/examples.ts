@@ -2,8 +2,6 @@ import fib from "../../../../examples/fib.wgsl";
 import clique from "../../../../examples/programs/clique.wgsl";
 import connect4 from "../../../../examples/programs/connect4.wgsl";
 import mandelbrot from "../../../../examples/programs/mandelbrot.wgsl";
-import puzzle from "../../../../examples/programs/sudoku.bin";
-import sudoku from "../../../../examples/programs/sudoku.wgsl";
 import quadrature from "../../../../examples/quadrature.wgsl";
 import collatz from "../../examples/collatz.wgsl";
 import queens from "../../examples/queens.wgsl";
@@ -41,7 +39,7 @@ export const EXAMPLES: [Example, ...Example[]] = [
     title: "Mandelbrot",
     about: "A picture by subdivision. A square whose border has one colour is filled, and any other is split in four.",
     source: mandelbrot,
-    form: { "argument:parent": "0, 0", "argument:side": "512", count: "4", "length:image": "1048576", "override:MAX": "64", fuel: "2000000" },
+    form: { "argument:parent": "0, 0", "argument:side": "512", count: "4", "length:image": "1048576", "override:MAX": "100", fuel: "2000000" },
   },
   {
     title: "Collatz records",
@@ -60,19 +58,12 @@ export const EXAMPLES: [Example, ...Example[]] = [
     about: "Counts the cliques in a graph. Drop an edge list, Matrix Market or DIMACS file of your own on the page.",
     source: clique,
     form: { undirected: "true" },
-    files: [[GRAPH, new File([paley(197)], "paley-197.txt")]],
-  },
-  {
-    title: "Sudoku",
-    about: "Counts the solutions of a 16 × 16 puzzle. Each task carries a whole board.",
-    source: sudoku,
-    form: { "filling:puzzle": "file" },
-    files: [["puzzle", new File([puzzle], "sudoku.bin")]],
+    files: [[GRAPH, new File([paley(101)], "paley-101.txt")]],
   },
   {
     title: "Connect Four",
-    about: "Alpha-beta search, with cut-offs that cancel whole subtrees. WebGPU has no 64-bit integers, so it runs on the CPU.",
+    about: "Alpha-beta search, with cut-offs that cancel whole subtrees. WebGPU has no 64-bit integers, so it runs on the CPU. The value 0 is a draw.",
     source: connect4,
-    form: { "argument:me": "172608225409", "argument:all": "4640450134403", "length:table": "1048576" },
+    form: { "argument:me": "4467841910018", "argument:all": "4642597619587", "length:table": "1048576" },
   },
 ];

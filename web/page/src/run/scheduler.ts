@@ -15,7 +15,7 @@ export function progressOf(tasks: number, milliseconds: number): HTMLElement {
 
 export function schedulerOf({ device, statistics }: Outcome): Child[] {
   const { tasks, milliseconds, tasksByWorker, laneUtilization, epochs, spilledTasks, syncOps } = statistics;
-  const common: [string, string][] = [["Tasks", whole(tasks)], ["Time", duration(milliseconds)], ["Lanes in use", percent(laneUtilization)]];
+  const common: [string, string][] = [["Tasks", whole(tasks)], ["Time", duration(milliseconds)]];
   if (device.kind === "cpu") {
     const only = "The CPU has one worker in a browser, which ran every task, in batches across the lanes of its interpreter.";
     return [figures(common), quiet(`${only} A run on a GPU shows each worker’s share here, and the operations at each scope.`)];
@@ -24,8 +24,8 @@ export function schedulerOf({ device, statistics }: Outcome): Child[] {
   const spread = `${counted(shares.length, "worker")} ran from ${percent(shares[0] ?? 0)} to ${percent(shares.at(-1) ?? 0)} of the tasks each.`;
   const scopes = [["Sub-group", syncOps.subgroup], ["Work-group", syncOps.workgroup], ["Device", syncOps.device]] as const;
   return [
-    figures([...common, ["Dispatches", whole(epochs)], ["Spilled", whole(spilledTasks)]]),
-    quiet(`${device.scheduler ?? ""}, in ${counted(statistics.workgroups, "work-group")}.`),
+    figures([...common, ["Lanes in use", percent(laneUtilization)], ["Dispatches", whole(epochs)], ["Spilled", whole(spilledTasks)]]),
+    quiet(`The scheduler: ${device.scheduler ?? ""}.`),
     element("h3", {}, "Each worker’s share of the tasks"),
     columns(spread, tasksByWorker),
     quiet(`${spread} The dashed line is an equal share.`),

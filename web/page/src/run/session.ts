@@ -83,7 +83,7 @@ export class Session {
     const isStored = drafts.some(([key]) => key === this.#key);
     fill(
       byId("programs"),
-      !example && !isStored && option(this.#key, this.#draft.title),
+      !example && !isStored && option(this.#key, `${this.#draft.title} (not kept)`),
       element("optgroup", { label: "Examples" }, ...EXAMPLES.map(({ title }) => option(title, title))),
       drafts.length > 0 && element("optgroup", { label: "Your drafts" }, ...drafts.map(([key, { title }]) => option(key, title))),
     );

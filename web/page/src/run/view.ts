@@ -24,6 +24,9 @@ const ADVICE: [string, string][] = [
   ["the device was lost", "The browser has reset the GPU. Your program is kept, and the next run opens the GPU again."],
 ];
 
+/** Gives `text` a capital, unless it starts with the name of a file. */
+const asSentence = (text: string): string => text.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase());
+
 class RunView {
   readonly #remote: Remote;
   readonly #editor = new Editor(byId("editor"), () => this.#changed(true));
@@ -96,7 +99,7 @@ class RunView {
     const explained = element(
       "div",
       {},
-      message(isInSource ? "error code" : "error", line === undefined && !isInSource ? text.replace(/^\w/, (first) => first.toUpperCase()) : text),
+      message(isInSource ? "error code" : "error", isInSource ? text : asSentence(text)),
       advice && quiet(advice),
       line !== undefined && button(`Go to line ${line}`, () => this.#editor.goTo(line)),
     );
