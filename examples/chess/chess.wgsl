@@ -248,7 +248,7 @@ fn search(board: Board, depth: i32, beta: i32) -> Choice {
     if tried == 0 { return Choice(select(0, -MATE - depth, moves.is_check), Move()); }
     var best = Choice(-2 * MATE, Move());
     if depth <= 0 {
-        best.score = worth(board, board.own) - worth(board, ~board.own);
+        best.score = worth(board, board.own) - worth(board, occupied(board) ^ board.own);
         tried = count_moves(moves, occupied(board));
         if best.score >= beta || tried == 0 || depth == -QUIESCENCE { return best; }
     }

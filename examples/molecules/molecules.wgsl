@@ -9,6 +9,7 @@ override WALL: f32;
 const TIME_STEP = 0.004;
 const CUT_OFF = 2.5;
 const SKIN = 0.4;
+const REACH = CUT_OFF + SKIN;
 const WALL_STIFFNESS = 100.0;
 const LEAF_ATOMS = 16u;
 const MOST_NEIGHBOURS = 128u;
@@ -71,24 +72,32 @@ fn split(at: u32, first: u32, end: u32, box: Box) {
     fork_split(at + 2 * (middle - first), middle, end, above);
 }
 
+// The place after a cell and its descendants.
+fn after(at: u32, cell: Cell) -> u32 { return at + 2 * (cell.end - cell.first) - 1; }
+
+// The first leaf from `start` on that is within reach of a `position`, or else `end`.
+fn next_leaf(position: vec3f, start: u32, end: u32) -> u32 {
+    var at = start;
+    while at < end {
+        let cell = cells[at];
+        let gap = position - clamp(position, cell.low, cell.high);
+        if dot(gap, gap) >= REACH * REACH { at = after(at, cell); } else if cell.end - cell.first > LEAF_ATOMS { at++; } else { break; }
+    }
+    return at;
+}
+
 /// @range
 fn list_neighbours(i: u32) {
-    const REACH = CUT_OFF + SKIN;
     let position = positions[i];
+    let end = after(0, cells[0]);
     var found = 0u;
-    for (var at = 0u; at < 2 * arrayLength(&positions) - 1; ) {
-        let cell = cells[at];
-        let gap = max(max(cell.low - position, position - cell.high), vec3f());
-        let is_near = dot(gap, gap) < REACH * REACH;
-        let is_leaf = cell.end - cell.first <= LEAF_ATOMS;
-        at += select(2 * (cell.end - cell.first) - 1, 1, is_near & !is_leaf);
-        if is_near & is_leaf {
-            for (var j = cell.first; j < cell.end; j++) {
-                let apart = positions[j] - position;
-                // Each candidate is stored, and kept only if it is a neighbour, which saves a branch that is hard to predict.
-                lists[i * MOST_NEIGHBOURS + min(found, MOST_NEIGHBOURS - 1)] = j;
-                found += u32((dot(apart, apart) < REACH * REACH) & (j != i));
-            }
+    for (var at = next_leaf(position, 0, end); at < end; at = next_leaf(position, after(at, cells[at]), end)) {
+        let leaf = cells[at];
+        for (var j = leaf.first; j < leaf.end; j++) {
+            let apart = positions[j] - position;
+            // Each candidate is stored, and kept only if it is a neighbour, which saves a branch that is hard to predict.
+            lists[i * MOST_NEIGHBOURS + min(found, MOST_NEIGHBOURS - 1)] = j;
+            found += u32((dot(apart, apart) < REACH * REACH) & (j != i));
         }
     }
     assert(found < MOST_NEIGHBOURS);

@@ -69,10 +69,13 @@ fn rebuild(system: &mut System, cells: &mut [Cell], lists: &mut [[u32; MOST_NEIG
     for (i, (atom, list)) in system.atoms.iter_mut().zip(lists).enumerate() {
         let (position, mut found, mut at) = (system.positions[i], 0, 0);
         while let Some(&Cell { bounds: [low, high], first, end }) = cells.get(at) {
-            let gap = from_fn(|i| greatest(greatest(low[i] - position[i], position[i] - high[i]), 0.0));
-            let (is_near, is_leaf) = (square(gap) < REACH * REACH, end - first <= LEAF_ATOMS);
-            at += if is_near & !is_leaf { 1 } else { 2 * (end - first) - 1 };
-            if is_near & is_leaf {
+            let gap = from_fn(|i| position[i] - least(greatest(position[i], low[i]), high[i]));
+            if square(gap) >= REACH * REACH {
+                at += 2 * (end - first) - 1;
+            } else if end - first > LEAF_ATOMS {
+                at += 1;
+            } else {
+                at += 2 * (end - first) - 1;
                 for (j, &other) in (first..).zip(&system.positions[first..end]) {
                     list[found.min(MOST_NEIGHBOURS - 1)] = j as u32;
                     found += usize::from((square(minus(other, position)) < REACH * REACH) & (j != i));

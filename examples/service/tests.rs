@@ -57,7 +57,7 @@ fn a_bad_request_gets_its_cause_and_the_service_goes_on() -> Result {
         );
         for (request, cause) in [
             (json!("hello"), "invalid type"),
-            (json!({ "source": "fn", "task": "t", "arguments": {} }), "request.wgsl:1"),
+            (json!({ "source": "/// @task\nfn t() { x }", "task": "t", "arguments": {} }), "request.wgsl:2"),
             (json!({ "source": FIB, "task": "\u{1}".repeat(10_000), "arguments": {} }), "task"),
             (json!({ "source": FIB, "task": "fib", "arguments": { "n": -1 } }), "`n`"),
             (json!({ "source": endless, "task": "again", "arguments": {} }), "timed out"),

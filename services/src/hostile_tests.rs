@@ -128,8 +128,8 @@ fn random_bytes_over_the_whole_region_end_each_wait_once() {
     const WAITS: usize = 400;
     for seed in 0..6 {
         let ((region, attacker), is_over) = (pair(), AtomicBool::new(false));
-        let (endings, timeouts) = (Vec::from_iter((0..WAITS).map(|_| AtomicU32::new(0))), AtomicU32::new(0));
-        let (region, endings, timeouts) = (&region, &endings, &timeouts);
+        let endings = Vec::from_iter((0..WAITS).map(|_| AtomicU32::new(0)));
+        let (region, endings) = (&region, &endings);
         thread::scope(|scope| {
             scope.spawn(|| {
                 let (words, mut random) = (attacker.memory.mapping.words(), fastrand::Rng::with_seed(seed));
@@ -148,19 +148,23 @@ fn random_bytes_over_the_whole_region_end_each_wait_once() {
                 for (number, ending) in (0..).zip(endings) {
                     let (variable, limit) =
                         (region.variable(number % 8).unwrap(), Duration::from_micros(u64::from(number) * 50));
+                    // It says whether the wait has ended in one of the ways that it may.
                     let end = move |result: Result<u32>| {
                         ending.fetch_add(1, Relaxed);
                         match result.and_then(|length| region.buffer(0)?.read(length)) {
-                            Err(Error::TimedOut(waited)) if waited == limit => {
-                                _ = timeouts.fetch_add(1, Relaxed)
-                            }
-                            other => assert!(matches!(other, Ok(_) | Err(Error::Invalid(_))), "{other:?}"),
+                            Err(Error::TimedOut(waited)) => waited == limit,
+                            other => matches!(other, Ok(_) | Err(Error::Invalid(_))),
                         }
                     };
                     frame.spawn(move |frame| match number % 3 {
-                        0 => variable
-                            .put(frame, 5, limit, move |frame, put| frame.finish(end(put.map(|()| 0)))),
-                        _ => variable.take(frame, limit, move |frame, taken| frame.finish(end(taken))),
+                        0 => variable.put(frame, 5, limit, move |frame, put| {
+                            assert!(end(put.map(|()| 0)));
+                            frame.finish(())
+                        }),
+                        _ => variable.take(frame, limit, move |frame, taken| {
+                            assert!(end(taken));
+                            frame.finish(())
+                        }),
                     });
                 }
                 frame.finish(())

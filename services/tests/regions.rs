@@ -75,7 +75,11 @@ fn every_value_is_taken_once_among_many_waiters_on_both_sides() {
                 scope.spawn(move || {
                     let (executor, variable) = (Executor::new().unwrap(), &region.variable(0).unwrap());
                     let run = executor.invoke(|frame| {
-                        frame.join_all(firsts, |frame, first| go(frame, variable.clone(), first, EACH, taken), |frame, _| frame.finish(()))
+                        frame.join_all(
+                            firsts,
+                            |frame, first| go(frame, variable.clone(), first, EACH, taken),
+                            |frame, _| frame.finish(()),
+                        )
                     });
                     run.wait().unwrap();
                 });

@@ -55,6 +55,9 @@ impl Emitter<'_> {
         [a, b, accept, reject]: [Argument; 4],
         left: Option<Left>,
     ) -> Register {
+        if comparison.number == Float && is_float(to) {
+            return self.choose_float(comparison.relation, to, [a, b, accept, reject]);
+        }
         let condition = match left {
             Some(Left::Flags(same, operands, condition)) if (same, operands) == (comparison, [a, b]) => {
                 condition
@@ -68,6 +71,28 @@ impl Emitter<'_> {
         let second = self.readable(second, ECX);
         self.copy(result.into(), first);
         asm!(self.code, { condition.is(truth).move_code() }, result, second);
+        result
+    }
+
+    /// Chooses by a mask, which saves moving floats to the integer registers and back.
+    fn choose_float(
+        &mut self,
+        relation: Relation,
+        to: Argument,
+        [a, b, accept, reject]: [Argument; 4],
+    ) -> Register {
+        let predicate: u32 = match relation {
+            Relation::Equal => 0,
+            Relation::Less => 1,
+            Relation::LessEqual => 2,
+            Relation::NotEqual => 4,
+        };
+        let (result, a) = (Self::result(to, XMM14), self.in_register(a, XMM15));
+        asm!(self.code, VEX_Vcmpss_xmm_xmm_xmmm32_imm8, XMM15, a, self.readable(b, XMM14), predicate);
+        // Once the comparison is made, the result's register is free, unless it has one of the two choices.
+        let accept_in = if reject == result.into() { XMM14 } else { result };
+        let (accept, reject) = (self.in_register(accept, accept_in), self.in_register(reject, XMM14));
+        asm!(self.code, VEX_Vblendvps_xmm_xmm_xmmm128_xmm, result, reject, accept, XMM15);
         result
     }
 

@@ -1,4 +1,4 @@
-//! Loads, stores, atomics and pushes, on vectors. Each has a mask as its last operand.
+//! Stores, atomics and pushes, on vectors. Each has a mask as its last operand.
 
 use iced_x86::Code::*;
 use iced_x86::MemoryOperand;
@@ -7,10 +7,10 @@ use iced_x86::Register::{
 };
 use taskfront_shaders::batch::Table;
 
-use super::arithmetic::{ADD, AND, SHIFT_LEFT, XOR};
-use super::{BROADCAST, Emitter, STORE, vector};
+use super::arithmetic::{ADD, SHIFT_LEFT};
+use super::{Emitter, STORE, vector};
 use crate::frame::{self, COLUMN_STRIDE, HIGH_ROW, LOW_ROW, TablePlace};
-use crate::ir::{Instruction, Memory, Op, Operand, Update, ZERO};
+use crate::ir::{Memory, Operand, Update};
 use crate::x86::assembler::{Argument, Condition, argument_row, asm, in_frame, indexed};
 
 /// The present lane's word in a row of arguments, within [`Emitter::each_lane`].
@@ -20,7 +20,7 @@ fn of_lane(row: u32) -> Argument {
 
 impl Emitter<'_> {
     /// The register that points to `memory`, and how many words past that the one at `offset` is.
-    fn base(&mut self, memory: Memory, offset: u32) -> (Register, u32) {
+    pub fn base(&mut self, memory: Memory, offset: u32) -> (Register, u32) {
         let Memory::Buffer(buffer) = memory else {
             return (RBX, self.variables.locals + offset * self.variables.lanes);
         };
@@ -29,7 +29,7 @@ impl Emitter<'_> {
     }
 
     /// If every lane has the same `index`, the word of a buffer or the row of the locals that it names.
-    fn uniform_address(&mut self, memory: Memory, offset: u32, index: Operand) -> Option<Argument> {
+    pub fn uniform_address(&mut self, memory: Memory, offset: u32, index: Operand) -> Option<Argument> {
         if index.variable().is_some_and(|index| self.varies[index as usize]) {
             return None;
         }
@@ -53,7 +53,7 @@ impl Emitter<'_> {
     }
 
     /// A register with each lane's word in `memory`, counting from its base. It may be the second spare one.
-    fn words(&mut self, memory: Memory, index: Operand) -> Register {
+    pub fn words(&mut self, memory: Memory, index: Operand) -> Register {
         let index = self.place(index);
         let index = self.in_register(index, 1);
         if memory != Memory::Locals {
@@ -62,124 +62,6 @@ impl Emitter<'_> {
         vector!(self, SHIFT_LEFT, self.spare[1], index, self.variables.lanes.ilog2());
         vector!(self, ADD, self.spare[1], self.spare[1], self.constant(|lane| lane));
         self.spare[1]
-    }
-
-    /// Returns where the result is.
-    pub fn load_lanes(
-        &mut self,
-        memory: Memory,
-        offset: u32,
-        result: Register,
-        operands: &[Operand],
-    ) -> Argument {
-        match self.uniform_address(memory, offset, operands[0]) {
-            Some(row) if memory == Memory::Locals => return row,
-            Some(word) => {
-                vector!(self, BROADCAST, result, word);
-                return result.into();
-            }
-            None => {}
-        }
-        let ((base, offset), words, mask) =
-            (self.base(memory, offset), self.words(memory, operands[0]), operands[1]);
-        let (result, lanes) =
-            (if result == words { self.spare[0] } else { result }, indexed(base, words, offset));
-        // A gather clears its mask, and keeps the other lanes of its result, for which it would wait.
-        if self.is_512 {
-            asm!(self.code, VEX_Kmovw_kr_km16, K1, self.in_mask_register(mask, K1));
-            vector!(self, XOR, result, result, result);
-            asm!(self.code.masked(K1), EVEX_Vpgatherdd_zmm_k1_vm32z, result, lanes);
-        } else {
-            let mask = self.place(mask);
-            self.load(self.spare[2], mask);
-            vector!(self, XOR, result, result, result);
-            asm!(self.code, VEX_Vpgatherdd_ymm_vm32y_ymm, result, lanes, self.spare[2]);
-        }
-        result.into()
-    }
-
-    /// Emits four `loads` if they are of one index's neighbouring words, as of a `vec4`, and returns whether they are. One
-    /// load for each lane, and a transposition, take about as long as a single gather.
-    pub fn load_together(&mut self, loads: &[Instruction; 4]) -> bool {
-        let Instruction { op: Op::Load(memory @ Memory::Buffer(_), offset), ref operands, .. } = loads[0]
-        else {
-            return false;
-        };
-        let follows = |(load, word): (&Instruction, u32)| {
-            load.op == Op::Load(memory, word)
-                && load.operands == *operands
-                && !load.reads().any(|read| load.to == Some(read))
-        };
-        let [index, mask] = [operands[0], operands[1]];
-        if !(loads.iter().zip(offset..).all(follows)
-            && index.variable().is_some_and(|index| self.varies[index as usize]))
-        {
-            return false;
-        }
-        // A lane that is not active reads the first element. That is there, because some other lane is active.
-        let ([first, second, third], (base, offset)) = (self.spare, self.base(memory, offset));
-        if self.is_512 {
-            self.blend(first, [mask, index, ZERO]);
-        } else {
-            let [index, mask] = [index, mask].map(|operand| self.place(operand));
-            vector!(self, AND, first, self.in_register(index, 0), mask);
-        }
-        let rows = [0, 1, 2, 3].map(|row| in_frame(argument_row(row)));
-        self.copy(rows[3], first.into());
-        for lanes in [[2, 3], [0, 1]] {
-            for (lane, to) in lanes.into_iter().zip([first, second]) {
-                for part in 0..self.variables.lanes / 4 {
-                    asm!(self.code, Mov_r32_rm32, EAX, in_frame(argument_row(3) + lane + 4 * part));
-                    match (part, indexed(base, RAX, offset)) {
-                        (0, words) => vector!(
-                            self,
-                            [VEX_Vmovups_xmm_xmmm128, EVEX_Vmovups_xmm_k1z_xmmm128],
-                            self.low(to, XMM0),
-                            words
-                        ),
-                        (_, words) => vector!(
-                            self,
-                            [
-                                VEX_Vinsertf128_ymm_ymm_xmmm128_imm8,
-                                EVEX_Vinsertf32x4_zmm_k1z_zmm_xmmm128_imm8
-                            ],
-                            to,
-                            to,
-                            words,
-                            part
-                        ),
-                    }
-                }
-            }
-            vector!(
-                self,
-                [VEX_Vunpckhps_ymm_ymm_ymmm256, EVEX_Vunpckhps_zmm_k1z_zmm_zmmm512b32],
-                third,
-                first,
-                second
-            );
-            vector!(
-                self,
-                [VEX_Vunpcklps_ymm_ymm_ymmm256, EVEX_Vunpcklps_zmm_k1z_zmm_zmmm512b32],
-                second,
-                first,
-                second
-            );
-            if lanes[0] == 2 {
-                [second, third].into_iter().zip(rows).for_each(|(pairs, row)| self.copy(row, pairs.into()));
-            }
-        }
-        for (word, load) in loads.iter().enumerate() {
-            let to = self.place(load.to.expect("a load has a result").into());
-            let result = if let Argument::Register(own) = to { own } else { first };
-            let forms = [
-                [VEX_Vunpcklpd_ymm_ymm_ymmm256, EVEX_Vunpcklpd_zmm_k1z_zmm_zmmm512b64],
-                [VEX_Vunpckhpd_ymm_ymm_ymmm256, EVEX_Vunpckhpd_zmm_k1z_zmm_zmmm512b64],
-            ];
-            vector!(self, forms[word % 2], result, [second, third][word / 2], rows[word / 2]);
-            self.copy(to, result.into());
-        }
-        true
     }
 
     pub fn store_lanes(&mut self, memory: Memory, offset: u32, operands: &[Operand]) {

@@ -4,6 +4,7 @@
 //! `ebp` the first lane's row, and `r15d` how many tasks are left. The last three vector registers are spare.
 
 mod arithmetic;
+mod loads;
 mod masks;
 mod memory;
 
@@ -96,11 +97,11 @@ pub fn emit(
     asm!(emitter.code, Sub_r32_rm32, R15D, EBP);
     let mut rest = &listing.code[..];
     while let [first, ..] = rest {
-        let together = rest.first_chunk().is_some_and(|loads| emitter.load_together(loads));
-        if !together {
+        let together = emitter.load_together(rest);
+        if together == 0 {
             emitter.instruction(first);
         }
-        rest = &rest[if together { 4 } else { 1 }..];
+        rest = &rest[together.max(1)..];
     }
     emitter.code.leave(0);
     std::mem::take(&mut emitter.traps).into_iter().for_each(|trap| emitter.trap(trap));

@@ -189,12 +189,19 @@ impl Forks {
                 self.push(plans, forks.kind, forks.count * rows, None, (places, &[])),
                 plans.kinds[forks.kind].arguments,
             );
-            for fork in 0..forks.count {
-                for column in 0..arguments {
-                    copy(
-                        table.column(forks.arguments + fork * arguments + column),
-                        &mut self.words[segment.column(column) + fork * rows..],
-                    );
+            for column in 0..arguments {
+                let of_fork = |fork: usize| table.column(forks.arguments + fork * arguments + column);
+                let words = &mut self.words[segment.column(column)..];
+                if plan.interleaved.is_empty() {
+                    (0..forks.count).for_each(|fork| copy(of_fork(fork), &mut words[fork * rows..]));
+                } else {
+                    let halves = of_fork(0).iter().zip(of_fork(1));
+                    words
+                        .as_chunks_mut()
+                        .0
+                        .iter_mut()
+                        .zip(halves)
+                        .for_each(|(pair, (&a, &b))| *pair = [a, b]);
                 }
             }
         }
@@ -269,7 +276,15 @@ impl Forks {
                     .iter_mut()
                     .for_each(|word| *word = scopes.close(*word));
             }
-            if let Some(plan) = plans.joins.get(join as usize).filter(|plan| !plan.is_in_order) {
+            let plan = plans.joins.get(join as usize);
+            for pair in plan.map_or(0..0, |plan| plan.interleaved.clone()).step_by(2) {
+                let words = &mut self.words[top.column(pair)..top.column(pair + 2)];
+                words.clone_into(&mut self.spare);
+                let (firsts, seconds) = words.split_at_mut(top.rows as usize);
+                let halves = firsts.iter_mut().zip(seconds).zip(self.spare.as_chunks().0);
+                halves.for_each(|((first, second), pair)| [*first, *second] = *pair);
+            }
+            if let Some(plan) = plan.filter(|plan| !plan.is_in_order) {
                 self.words[top.column(0)..top.column(plan.order.len())].clone_into(&mut self.spare);
                 for (words, &column) in self.spare.chunks_exact(top.rows as usize).zip(&plan.order) {
                     copy(words, &mut self.words[top.column(column)..]);

@@ -79,7 +79,8 @@ impl<'a> Batches<'a> {
         options: &'a RunOptions,
     ) -> Result<Outcome> {
         let signals = exchange.signals;
-        let (bucket, threads, plans) = (tasks.bucket, executor.threads(), Plans::new(executable.layout()));
+        let (bucket, threads, plans) =
+            (tasks.bucket, executor.threads(), Plans::new(program, executable.layout()));
         let (loans, ended) = (Loans::default(), Mutex::new((Tally::new(program), Pending::at(bucket))));
         let mut batches = Self {
             program,

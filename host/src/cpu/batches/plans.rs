@@ -1,5 +1,8 @@
 //! How the rows of each of a program's joins become segments of a [stack of forks](super::forks).
 
+use std::ops::Range;
+
+use taskfront_shaders::Program;
 use taskfront_shaders::batch::{Join, Kind, Layout};
 
 pub struct Plans {
@@ -20,6 +23,9 @@ pub struct JoinPlan {
     pub forks: Vec<Siblings>,
     /// Whether each fork's arguments are followed by a column that says if it was made.
     pub has_optional_forks: bool,
+    /// If its forks are the halves of a range, the columns of their results. Each task's two halves then lie side by side, so that
+    /// indices stay in order, and the lanes of a vector read neighbouring data. So each pair of these columns is interleaved while it waits.
+    pub interleaved: Range<usize>,
 }
 
 /// Some forks in a row that are of one kind, and so share a segment. The tasks of a segment go down the tree together, so forks
@@ -34,13 +40,16 @@ pub struct Siblings {
 }
 
 impl Plans {
-    pub fn new(Layout { kinds, joins, .. }: &Layout) -> Self {
-        Self { kinds: kinds.clone(), joins: joins.iter().map(|join| JoinPlan::new(join, kinds)).collect() }
+    pub fn new(program: &Program, Layout { kinds, joins, .. }: &Layout) -> Self {
+        Self {
+            kinds: kinds.clone(),
+            joins: joins.iter().map(|join| JoinPlan::new(program, join, kinds)).collect(),
+        }
     }
 }
 
 impl JoinPlan {
-    fn new(join: &Join, kinds: &[Kind]) -> Self {
+    fn new(program: &Program, join: &Join, kinds: &[Kind]) -> Self {
         let (columns, runs) = (0..kinds[join.continuation].columns(), || {
             join.forks.chunk_by(|a, b| a.0 == b.0 && !join.has_forks_in_order)
         });
@@ -65,6 +74,39 @@ impl JoinPlan {
             );
             arguments += run.len() * (kinds[*kind].arguments + usize::from(has_optional_forks));
         }
-        Self { continuation, is_in_order: order.is_sorted(), order, own_columns, forks, has_optional_forks }
+        let interleaved = match forks[..] {
+            [Siblings { kind, count: 2, results, .. }]
+                if !has_optional_forks && program.split_by(kind as u32).is_some() =>
+            {
+                results..results + 2 * kinds[kind].result
+            }
+            _ => 0..0,
+        };
+        Self {
+            continuation,
+            is_in_order: order.is_sorted(),
+            order,
+            own_columns,
+            forks,
+            has_optional_forks,
+            interleaved,
+        }
+    }
+
+    /// How far into a waiting segment of so many `rows` the word of a `column` and a `row` is.
+    pub fn offset(&self, column: usize, row: usize, rows: usize) -> usize {
+        match self.interleaved.contains(&column).then(|| (column - self.interleaved.start) % 2) {
+            Some(half) => (column - half) * rows + 2 * row + half,
+            None => column * rows + row,
+        }
+    }
+
+    /// The column and the row that have this [offset](Self::offset).
+    pub fn column_and_row(&self, offset: usize, rows: usize) -> (usize, usize) {
+        let column = offset / rows;
+        match self.interleaved.contains(&column).then(|| column - (column - self.interleaved.start) % 2) {
+            Some(pair) => (pair + (offset - pair * rows) % 2, (offset - pair * rows) / 2),
+            None => (column, offset % rows),
+        }
     }
 }

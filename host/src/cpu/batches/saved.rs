@@ -9,6 +9,7 @@ use taskfront_shaders::layout::{INSIDE_SCOPE, SCOPE_FLAGS};
 use super::Batches;
 use super::destinations::{Destinations, Places};
 use super::forks::{Forks, Owner, RESULTS, SAVED, Segment};
+use super::plans::JoinPlan;
 use super::spawns::Spawns;
 use crate::Result;
 use crate::core::depth_first::Scope;
@@ -191,12 +192,9 @@ struct Exporter<'a> {
 }
 
 impl Exporter<'_> {
-    /// Which of its kind's columns `segment` has at this `place`.
-    fn column_at(&self, segment: &Segment, place: usize) -> usize {
-        segment
-            .awaits
-            .and_then(|join| self.batches.plans.joins.get(join as usize))
-            .map_or(place, |plan| plan.order[place])
+    /// The plan of the join that `segment` waits at, unless its columns are in their own order.
+    fn plan(&self, segment: &Segment) -> Option<&JoinPlan> {
+        self.batches.plans.joins.get(segment.awaits? as usize)
     }
 
     fn destinations(&self, segment: &Segment, rows: Range<u32>) -> Vec<Destination> {
@@ -219,12 +217,12 @@ impl Exporter<'_> {
             };
         };
         let segment = &self.forks.segments[place];
-        let (column, row) =
-            ((address - segment.start) / segment.rows, (address - segment.start) % segment.rows);
-        Destination::Join {
-            number: self.first_joins[place] + row,
-            word: self.column_at(segment, column as usize) as u32,
-        }
+        let (offset, rows) = ((address - segment.start) as usize, segment.rows as usize);
+        let (word, row) = self.plan(segment).map_or((offset / rows, offset % rows), |plan| {
+            let (column, row) = plan.column_and_row(offset, rows);
+            (plan.order[column], row)
+        });
+        Destination::Join { number: self.first_joins[place] + row as u32, word: word as u32 }
     }
 
     /// Returns how many empty ranges it has settled.
@@ -235,9 +233,16 @@ impl Exporter<'_> {
         for (row, destination) in
             (segment.next as usize..).zip(self.destinations(segment, segment.next..segment.end))
         {
-            (0..words.len()).for_each(|place| {
-                words[self.column_at(segment, place)] = self.forks.words[segment.column(place) + row]
-            });
+            for place in 0..words.len() {
+                let (word, address) =
+                    self.plan(segment).map_or((place, segment.column(place) + row), |plan| {
+                        (
+                            plan.order[place],
+                            segment.column(0) + plan.offset(place, row, segment.rows as usize),
+                        )
+                    });
+                words[word] = self.forks.words[address];
+            }
             if kind.closes_scope && segment.awaits.is_some() {
                 words[SCOPE_FLAGS as usize] = self.batches.scopes.flags(words[SCOPE_FLAGS as usize]);
             }
