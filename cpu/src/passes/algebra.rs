@@ -37,6 +37,7 @@ pub trait Builder {
             _ => None,
         };
         rewritten
+            .or_else(|| self.gather_constants(primitive, a, b))
             .or_else(|| self.bitwise(primitive, a, b))
             .or_else(|| self.for_target(primitive, a, b))
             .unwrap_or_else(|| {
@@ -92,6 +93,18 @@ pub trait Builder {
             (Divide, _) if b.is_power_of_two() => self.compute(ShiftRight, &[a, bits]),
             (Divide, _) => self.divide(a, b),
             _ => return None,
+        })
+    }
+
+    /// Moves a constant out of a sum that is added to, so that it can meet the next one.
+    fn gather_constants(&mut self, primitive: Primitive, a: Operand, b: Operand) -> Option<Operand> {
+        if primitive != Add || b.variable().is_none() {
+            return None;
+        }
+        [(a, b), (b, a)].into_iter().find_map(|(sum, other)| {
+            let (Add, [first, constant @ Constant(_), _]) = self.definition(sum)? else { return None };
+            let variables = self.compute(Add, &[first, other]);
+            Some(self.compute(Add, &[variables, constant]))
         })
     }
 

@@ -6,9 +6,10 @@
 //! | [`joins`] | The tree | Moves joins out of loops, so that their rows are in the order of their tasks |
 //! | [`calls`] | Several trees | Makes one of them, which runs calls in order on a stack of its own |
 //! | [`liveness`] | The tree | Removes dead code, and finds the assignments that must leave other lanes alone |
+//! | [`unroll`] | The tree | In scalar code, peels the trips off small loops whose counts are constant |
 //! | [`simplify`] | The tree | Forwards values, folds and shares them, hoists them, and turns small branches into selects |
 //! | [`branch`] or [`predicate`] | The tree | Makes a list, with jumps for one lane or with masks for several |
-//! | [`tidy`] | The list | Removes unused values, short jumps and copies, and fuses bitwise operations |
+//! | [`tidy`] | The list | Removes unused values, short jumps and copies, rotates loops, and fuses bitwise operations |
 //! | [`masks`] | The list | Finds the variables that AVX-512 can keep in its mask registers |
 //! | [`allocate`] | The list | Gives each variable a register or a slot |
 
@@ -23,6 +24,7 @@ mod predicate;
 mod simplify;
 pub mod tidy;
 pub mod translate;
+mod unroll;
 
 use taskfront_shaders::lower::Code;
 
@@ -57,6 +59,9 @@ pub fn compile(code: &Code, context: &Context, target: Target) -> Listing {
 /// The passes from [`liveness`] on.
 pub fn optimise(mut function: Function, is_read_only: &[bool], target: Target) -> Listing {
     liveness::prune(&mut function);
+    if target == Target::Scalar {
+        unroll::function(&mut function);
+    }
     let mut function = simplify::function(function, is_read_only, target);
     liveness::prune(&mut function);
     let mut code = match target {
@@ -70,5 +75,6 @@ pub fn optimise(mut function: Function, is_read_only: &[bool], target: Target) -
         tidy::fuse_logic(&mut code, &function.names, &is_mask);
     }
     tidy::remove_copies(&mut code, &function.names);
+    tidy::rotate_loops(&mut code, &function.names);
     Listing { code, names: function.names, local_words: function.local_words, is_mask }
 }

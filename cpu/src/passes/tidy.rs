@@ -27,6 +27,33 @@ pub fn remove_copies(code: &mut Vec<Instruction>, names: &Names) {
     write_in_place(code, names);
 }
 
+/// Ends each loop that starts with its test by that test, in place of a jump back to it. That saves a jump in every trip.
+pub fn rotate_loops(code: &mut [Instruction], names: &Names) {
+    let (mut places, mut jumps) = (vec![0; names.labels as usize], vec![0; names.labels as usize]);
+    for (position, Instruction { op, .. }) in code.iter().enumerate() {
+        match *op {
+            Op::Label(label) => places[label as usize] = position,
+            op => op.target().into_iter().for_each(|label| jumps[label as usize] += 1),
+        }
+    }
+    for position in 0..code.len() {
+        if let Op::Jump(start) = code[position].op
+            && let top = places[start as usize]
+            && top < position
+            && jumps[start as usize] == 1
+            && let Op::JumpIf(end, comparison, truth) = code[top + 1].op
+            && code[position + 1..]
+                .iter()
+                .map_while(|next| matches!(next.op, Op::Label(_)).then_some(next.op))
+                .any(|op| op == Op::Label(end))
+        {
+            code[position] =
+                Instruction { op: Op::JumpIf(start, comparison, !truth), ..code[top + 1].clone() };
+            code.swap(top, top + 1);
+        }
+    }
+}
+
 /// Makes each jump forward to another such jump go straight to that one's target.
 fn thread_jumps(code: &mut [Instruction], names: &Names) {
     // Going backward, this has where each label that has been passed leads.

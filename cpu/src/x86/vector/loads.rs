@@ -1,7 +1,7 @@
 //! Loads on vectors. Each takes an index and a mask.
 //!
-//! AVX2's gather is slow microcode on AMD's processors, and on Intel's that are patched against Gather Data Sampling. So each
-//! lane has a plain load of its own, which takes up to four neighbouring words at once.
+//! One word is gathered. For neighbouring words, each lane has a plain load of its own, and those are then transposed, which
+//! takes about as long as a single gather.
 
 use iced_x86::Code::{self, *};
 use iced_x86::Register::{self, EAX, K1, RAX, XMM0};
@@ -29,22 +29,26 @@ impl Emitter<'_> {
         match self.uniform_address(memory, offset, operands[0]) {
             Some(row) if memory == Memory::Locals => return row,
             Some(word) => vector!(self, BROADCAST, result, word),
-            None if self.is_512 => return self.gather(memory, offset, result, operands),
-            None => {
-                let start = self.store_indices(memory, offset, operands);
-                self.blend_lanes(result, VEX_Vbroadcastss_ymm_m32, &[0, 1, 2, 3, 4, 5, 6, 7], start);
-            }
+            None => return self.gather(memory, offset, result, operands),
         }
         result.into()
     }
 
     fn gather(&mut self, memory: Memory, offset: u32, result: Register, operands: &[Operand]) -> Argument {
         let ((base, offset), words) = (self.base(memory, offset), self.words(memory, operands[0]));
-        let result = if result == words { self.spare[0] } else { result };
+        let (result, lanes) =
+            (if result == words { self.spare[0] } else { result }, indexed(base, words, offset));
         // A gather clears its mask, and keeps the other lanes of its result, for which it would wait.
-        asm!(self.code, VEX_Kmovw_kr_km16, K1, self.in_mask_register(operands[1], K1));
-        vector!(self, XOR, result, result, result);
-        asm!(self.code.masked(K1), EVEX_Vpgatherdd_zmm_k1_vm32z, result, indexed(base, words, offset));
+        if self.is_512 {
+            asm!(self.code, VEX_Kmovw_kr_km16, K1, self.in_mask_register(operands[1], K1));
+            vector!(self, XOR, result, result, result);
+            asm!(self.code.masked(K1), EVEX_Vpgatherdd_zmm_k1_vm32z, result, lanes);
+        } else {
+            let mask = self.place(operands[1]);
+            self.load(self.spare[2], mask);
+            vector!(self, XOR, result, result, result);
+            asm!(self.code, VEX_Vpgatherdd_ymm_vm32y_ymm, result, lanes, self.spare[2]);
+        }
         result.into()
     }
 
@@ -73,7 +77,7 @@ impl Emitter<'_> {
         count
     }
 
-    /// A lane that is not active gets the index 0. Every buffer and every array has that element.
+    /// A lane that is not active gets the index 0. Every buffer has that element.
     fn store_indices(&mut self, memory: Memory, offset: u32, operands: &[Operand]) -> Start {
         if self.is_512 {
             self.blend(self.spare[0], [operands[1], operands[0], ZERO]);
