@@ -134,7 +134,10 @@ fn clique(program: &Program, input: &[u32]) -> Result<Answer> {
 
 fn barnes_hut(program: &Program, bodies: &[u32]) -> Result<Answer> {
     let [order, forces] = [bodies.len() / 4, bodies.len()].map(cells);
-    let run = program.task::<f32, ()>("start")?.run(8.0).bind_data("bodies", bodies);
+    let run = program
+        .task::<f32, ()>("start")?
+        .run(8.0)
+        .bind_data("bodies", bytemuck::cast_slice::<_, f32>(bodies));
     timed(run.bind_writable("order", &order).bind_writable("acc", &forces), "", &forces)
 }
 

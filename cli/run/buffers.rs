@@ -188,8 +188,13 @@ impl Buffers {
             (None, None, None, Some(bytes)) => bytes,
             (.., Some(_)) => return Err("--graph fills this buffer, and nothing else may".into()),
             _ => {
+                let graph = if matches!(&**name, "offsets" | "targets" | "weights") {
+                    ", or else --graph FILE"
+                } else {
+                    ""
+                };
                 return Err(format!(
-                    "this buffer needs exactly one of {name}=NUMBERS, --load {name}=FILE and --zero {name}=SIZE"
+                    "this buffer needs exactly one of {name}=NUMBERS, --load {name}=FILE and --zero {name}=SIZE{graph}"
                 ));
             }
         };

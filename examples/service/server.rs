@@ -40,9 +40,16 @@ impl Server<'_> {
         let port = arrivals.port();
         // If the thread ends early, its port closes, and the run ends as stalled.
         let accepting = std::thread::spawn(move || -> Result {
-            for _ in 0..most {
-                let connection = Connection::new(&listener.accept(Duration::MAX)?)?;
-                port.put(connection, PATIENCE).map_err(|_| "the service has stopped taking clients")?;
+            // It may be short of files or threads until some client leaves.
+            let accept = || {
+                listener.accept(Duration::MAX).inspect_err(|error| {
+                    eprintln!("warning: {error}");
+                    std::thread::sleep(Duration::from_secs(1));
+                })
+            };
+            for region in std::iter::repeat_with(accept).flatten().take(most) {
+                port.put(Connection::new(&region)?, Duration::MAX)
+                    .map_err(|_| "the service has stopped taking clients")?;
             }
             Ok(())
         });
@@ -68,7 +75,7 @@ impl Server<'_> {
         })
     }
 
-    /// A client that has gone, or has kept the service waiting too long, is dropped. The others are not affected.
+    /// A client that has gone, or has kept the service waiting too long, is dropped.
     fn serve<'env>(&'env self, frame: Frame<'_, 'env, ()>, connection: Connection) -> End {
         connection.request.0.clone().take(frame, PATIENCE, move |frame, length| {
             let Ok(length) = length else { return frame.finish(()) };

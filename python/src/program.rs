@@ -98,8 +98,13 @@ impl Program {
             let key = key.to_str()?;
             if !(is_own(key) || (is_keyword && options::NAMES.contains(&key))) {
                 let (task, names) = (&task.name, quoted(names()));
+                let is_for_compiling = matches!(
+                    key,
+                    "device" | "policy" | "threads" | "adapter" | "overrides" | "checked" | "profile"
+                );
+                let advice = if is_for_compiling { ". Give it to `compile`" } else { "" };
                 return Err(errors::bad_argument(format!(
-                    "`{key}` is not an argument, a buffer or an option; `{task}` takes {names}"
+                    "`{key}` is not an argument, a buffer or an option; `{task}` takes {names}{advice}"
                 )));
             }
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use taskfront_files::graph::{HEAVIEST, HEAVIEST_FRACTIONAL};
+use taskfront_files::graph::{HEAVIEST_FRACTIONAL, is_whole};
 use taskfront_kernels::graphs::{Components, Graph, Length, Paths};
 use taskfront_kernels::uts::{Counts, Kind, Published, Search, Shape, Tree};
 use taskfront_kernels::{Error, Problem};
@@ -90,7 +90,7 @@ impl Matrix {
         let (values, [offsets, columns]) =
             (self.values().unwrap_or_default(), self.rows.each_ref().map(words));
         let Some(entry) = values.iter().position(|value| !(0.0..=HEAVIEST_FRACTIONAL).contains(value)) else {
-            return Ok(values.iter().all(|&value| f64::from((value as u32).min(HEAVIEST as u32)) == value));
+            return Ok(values.iter().all(|&value| is_whole(value)));
         };
         let (row, value) =
             (offsets.partition_point(|&offset| offset as usize <= entry).saturating_sub(1), values[entry]);

@@ -90,6 +90,7 @@ def test_arguments_go_by_name_and_tasks_print_and_fail_with_their_line(device, c
         ({"aim": 2**200}, "`aim`: the type `i32` cannot hold"),
         ({}, "`aim` is missing"),
         ({"aim": 1, "amy": 1}, "`amy` is not an argument, a buffer or an option; `visit` takes `aim`"),
+        ({"aim": 1, "device": "gpu"}, "Give it to `compile`"),
         ({"aim": 1, "timeout": -1}, "`timeout`"),
         ({"aim": 1, "fuel": 1.5}, "`fuel`"),
         ({"aim": 1, "trace": "/no/such/folder/t.json"}, "`trace`"),

@@ -1,4 +1,4 @@
-//! One side's end of a region: how its waiters are served, and its daemon.
+//! One side's end of a region: how its waiters are served, its daemon and its timer.
 //!
 //! A waiter that has stopped spinning joins a private queue, and the region gets a sealed handle for the first of that queue.
 //! When the other side changes the variable, it moves the handle to this side's indirect queue. The daemon opens the handle,
@@ -9,13 +9,14 @@
 //! | Forges or damages a handle | It does not open, and is dropped |
 //! | Repeats one | Its serial number is no longer the posted one, so it is dropped |
 //! | Moves one early, or from another slot | The attempt fails, and a new handle is posted |
-//! | Keeps one, or floods the queue | The daemon ends the wait at its deadline, which it looks at after each bounded round |
+//! | Keeps one, or floods the queue | The timer ends the wait at its deadline. Handles are opened outside the lock |
+//! | Makes the daemon block, as by passing it a file that is slow to close | The same. The timer touches nothing that the other side can reach but memory |
 //! | Ends | The socket closes, and the daemon ends every wait |
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32};
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Instant;
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use taskfront::cpu::Writer;
 
@@ -28,7 +29,10 @@ use crate::waiters::{Outcome, Ticket, Waiters};
 pub struct Endpoint {
     pub memory: Memory,
     link: Link,
+    sealer: Sealer,
     state: Mutex<State>,
+    /// Wakes the timer when its alarm is brought forward, or the region is closed.
+    alarm_changed: Condvar,
     /// How many waiters this side has for each condition, by variable and verb. It changes only under the lock.
     waiting: Vec<[AtomicU32; 2]>,
     /// Set once the other side has gone, or this one has been dropped.
@@ -39,10 +43,11 @@ pub struct Endpoint {
 
 struct State {
     waiters: Waiters,
-    sealer: Sealer,
+    /// How many handles this side has sealed.
+    sealed: u64,
     /// How many handles this side has put on the other's indirect queue.
     tail: u64,
-    /// When the daemon will wake by itself, if it will.
+    /// When the timer will wake by itself, if it will.
     alarm: Option<Instant>,
 }
 
@@ -52,12 +57,9 @@ impl Endpoint {
             waiting: (0..memory.layout.variables).map(|_| Default::default()).collect(),
             memory,
             link,
-            state: Mutex::new(State {
-                waiters: Waiters::default(),
-                sealer: Sealer::new(),
-                tail: 0,
-                alarm: None,
-            }),
+            sealer: Sealer::new(),
+            alarm_changed: Condvar::new(),
+            state: Mutex::new(State { waiters: Waiters::default(), sealed: 0, tail: 0, alarm: None }),
             is_closed: false.into(),
             has_woken_peer: false.into(),
         }
@@ -108,7 +110,7 @@ impl Endpoint {
         self.serve(&mut state, condition.variable);
         if state.alarm.is_none_or(|alarm| deadline < alarm) {
             state.alarm = Some(deadline);
-            self.link.wake_own_daemon();
+            self.alarm_changed.notify_one();
         }
         ticket
     }
@@ -118,8 +120,12 @@ impl Endpoint {
         self.remove(&mut self.lock(), ticket);
     }
 
-    /// Ends the daemon, and lets the other side know.
+    /// Ends every wait, the timer and the daemon, and lets the other side know.
     pub fn close(&self) {
+        let mut state = self.lock();
+        self.is_closed.store(true, Relaxed);
+        self.fail_all(&mut state);
+        self.alarm_changed.notify_one();
         self.link.shut_down();
     }
 
@@ -159,9 +165,9 @@ impl Endpoint {
             return true;
         }
         let Some(posted @ None) = state.waiters.posted(condition) else { return false };
-        let (handle, serial) = state.sealer.seal(condition);
-        *posted = Some(serial);
-        self.memory.post(condition, handle);
+        state.sealed += 1;
+        *posted = Some(state.sealed);
+        self.memory.post(condition, self.sealer.seal(condition, state.sealed));
         true
     }
 
@@ -178,45 +184,63 @@ impl Endpoint {
     pub fn run_daemon(&self) {
         let mut head = 0;
         loop {
-            let handles = self.memory.dequeue(&mut head);
-            let alarm = self.serve_round(handles);
-            let until = if self.memory.fall_asleep(head) { alarm } else { Some(Instant::now()) };
-            if !self.link.sleep(until) {
-                let mut state = self.lock();
-                self.is_closed.store(true, Relaxed);
-                return self.fail_all(&mut state);
+            match self.memory.dequeue(&mut head) {
+                Some(handles) => handles
+                    .into_iter()
+                    .filter_map(|handle| self.sealer.open(handle))
+                    .for_each(|opened| self.wake(opened)),
+                // Some have been lost, so every waiter tries again.
+                None => self.wake_all(),
+            }
+            if !self.link.sleep(self.memory.fall_asleep(head)) {
+                return self.close();
             }
         }
     }
 
-    /// Serves the waiters of these `handles`, or all if some handles were lost, and ends those that are overdue. Returns the next deadline.
-    fn serve_round(&self, handles: Option<Vec<Handle>>) -> Option<Instant> {
-        let state = &mut *self.lock();
-        let is_posted = |state: &mut State, (condition, serial)| {
-            state.waiters.posted(condition).is_some_and(|posted| *posted == Some(serial))
-        };
-        let woken = match handles {
-            Some(handles) => Vec::from_iter(handles.into_iter().filter_map(|handle| {
-                state
-                    .sealer
-                    .open(handle)
-                    .filter(|&opened| is_posted(state, opened))
-                    .map(|(condition, _)| condition)
-            })),
-            None => state.waiters.conditions(),
-        };
-        for condition in woken {
-            state.waiters.posted(condition).map(Option::take);
-            self.serve(state, condition.variable);
-        }
-        while let Some((ticket, _)) =
-            state.waiters.most_urgent().filter(|&(_, deadline)| deadline <= Instant::now())
+    /// Serves the waiters of a handle that has been opened, if it is still the posted one.
+    fn wake(&self, (condition, serial): (Condition, u64)) {
+        let mut state = self.lock();
+        if state
+            .waiters
+            .posted(condition)
+            .and_then(|posted| posted.take_if(|posted| *posted == serial))
+            .is_some()
         {
-            self.end(state, ticket, Outcome::TimedOut);
+            self.serve(&mut state, condition.variable);
         }
-        // An alarm that is no longer needed is kept, so that the next waiter need not set one.
-        let next = state.waiters.most_urgent().map(|(_, deadline)| deadline);
-        state.alarm = next.into_iter().chain(state.alarm.filter(|&alarm| alarm > Instant::now())).min();
-        state.alarm
+    }
+
+    fn wake_all(&self) {
+        let conditions = self.lock().waiters.conditions();
+        for condition in conditions {
+            let mut state = self.lock();
+            state.waiters.posted(condition).map(Option::take);
+            self.serve(&mut state, condition.variable);
+        }
+    }
+
+    /// The timer, which ends each wait that is overdue, until the region is closed.
+    pub fn run_timer(&self) {
+        let mut state = self.lock();
+        while !self.is_closed.load(Relaxed) {
+            let now = Instant::now();
+            match state.waiters.most_urgent() {
+                Some((ticket, deadline)) if deadline <= now => {
+                    self.end(&mut state, ticket, Outcome::TimedOut)
+                }
+                next => {
+                    // An alarm that is no longer needed is kept, so that the next waiter need not set one.
+                    let kept = state.alarm.filter(|&alarm| alarm > now);
+                    state.alarm = next.map(|(_, deadline)| deadline).into_iter().chain(kept).min();
+                    let time = state.alarm.map_or(Duration::MAX, |alarm| alarm - now);
+                    state = self
+                        .alarm_changed
+                        .wait_timeout(state, time)
+                        .unwrap_or_else(PoisonError::into_inner)
+                        .0;
+                }
+            }
+        }
     }
 }

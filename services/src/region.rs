@@ -2,8 +2,8 @@
 
 use std::fmt;
 use std::path::Path;
-use std::sync::Arc;
-use std::thread::{self, JoinHandle};
+use std::sync::{Arc, mpsc};
+use std::thread;
 use std::time::Duration;
 
 use crate::endpoint::Endpoint;
@@ -35,30 +35,32 @@ impl Listener {
 
 /// Memory that one client and one service share. Its size is sealed, so neither can make the other's accesses fault.
 ///
-/// Each side has a thread for it, the daemon, which sleeps while there is nothing to do. The region is closed once this, its
+/// Each side has two threads for it, a daemon and a timer, which sleep while there is nothing to do. The region is closed once this, its
 /// clones, its variables and its buffers have all been dropped. The other side's waits then end with [`Error::PeerGone`].
 #[derive(Clone)]
 pub struct Region(pub(crate) Arc<Open>);
 
-/// An endpoint whose daemon is running.
+/// An endpoint whose threads are running. They end by themselves once it is dropped.
 pub(crate) struct Open {
     pub endpoint: Arc<Endpoint>,
-    daemon: Option<JoinHandle<()>>,
 }
 
 impl Region {
     /// Connects to the [`Listener`] at `path`, and waits up to `limit` for a region.
     pub fn connect(path: impl AsRef<Path>, limit: Duration) -> Result<Self> {
-        let (mapping, link, layout) = system::connect(path.as_ref(), limit)?;
+        // Closing a file that the service has passed can block for as long as the service likes, so another thread does all of this.
+        let (path, (sender, receiver)) = (path.as_ref().to_owned(), mpsc::channel());
+        start("taskfront-connect", move || _ = sender.send(system::connect(&path, limit)))?;
+        let (mapping, link, layout) = receiver.recv_timeout(limit).map_err(|_| Error::TimedOut(limit))??;
         Self::new(mapping, link, layout, Side::Client)
     }
 
     fn new(mapping: Mapping, link: Link, layout: Layout, side: Side) -> Result<Self> {
-        let endpoint = Arc::new(Endpoint::new(Memory { mapping, layout, side }, link));
-        let served = endpoint.clone();
-        let daemon =
-            thread::Builder::new().name("taskfront-daemon".into()).spawn(move || served.run_daemon());
-        Ok(Self(Arc::new(Open { endpoint, daemon: Some(daemon.map_err(Error::system("start a thread"))?) })))
+        let open = Open { endpoint: Arc::new(Endpoint::new(Memory { mapping, layout, side }, link)) };
+        let [for_daemon, for_timer] = [(); 2].map(|()| open.endpoint.clone());
+        start("taskfront-daemon", move || for_daemon.run_daemon())?;
+        start("taskfront-timer", move || for_timer.run_timer())?;
+        Ok(Self(Arc::new(open)))
     }
 
     /// What the service has put in it.
@@ -79,6 +81,11 @@ impl Region {
     }
 }
 
+/// Starts a thread that nobody joins.
+pub(crate) fn start(name: &str, work: impl FnOnce() + Send + 'static) -> Result<()> {
+    thread::Builder::new().name(name.into()).spawn(work).map(drop).map_err(Error::system("start a thread"))
+}
+
 fn check_number(what: &str, number: u32, count: u32) -> Result<()> {
     let missing = || Error::Invalid(format!("the region has no {what} {number}: it has {count}"));
     (number < count).then_some(()).ok_or_else(missing)
@@ -87,8 +94,6 @@ fn check_number(what: &str, number: u32, count: u32) -> Result<()> {
 impl Drop for Open {
     fn drop(&mut self) {
         self.endpoint.close();
-        // The daemon holds no `Open`, so this is never its own thread.
-        _ = self.daemon.take().map(JoinHandle::join);
     }
 }
 

@@ -29,7 +29,7 @@ pub struct Variable {
     pub(crate) number: u32,
 }
 
-/// A wait that has left its thread. If it is dropped with its run, it takes no value that a later wait could have.
+/// A wait that has left its thread. Once it has been dropped with its run, it takes no value.
 struct Parked {
     region: Arc<Open>,
     ticket: Ticket,
@@ -57,7 +57,7 @@ impl Drop for Parked {
 
 impl Variable {
     /// Empties the variable once it is full, and goes on in `then` with its value. If the `limit` passes or the other process
-    /// goes first, `then` gets the error.
+    /// goes first, `then` gets the error. If the run is cancelled just as the value is taken, the value is dropped with `then`.
     pub fn take<'env, R: Send + 'env>(
         &self,
         frame: Frame<'_, 'env, R>,
@@ -96,7 +96,8 @@ impl Variable {
         then: impl FnOnce(Frame<'_, 'env, R>, Result<u32>) -> End + Send + 'env,
     ) -> End {
         match self.spin_or_park(given, limit) {
-            Ok(value) => frame.go_on(move |frame| then(frame, Ok(value))),
+            // A peer that always answers at once must not keep this thread from other codelets.
+            Ok(value) => frame.yield_now(move |frame| then(frame, Ok(value))),
             Err(parked) => {
                 frame.read(&parked.outcome.clone(), move |frame, outcome| then(frame, parked.result(outcome)))
             }
@@ -105,7 +106,7 @@ impl Variable {
 
     fn block(&self, given: Option<u32>, limit: Duration) -> Result<u32> {
         self.spin_or_park(given, limit).or_else(|parked| {
-            // The daemon keeps the limit.
+            // The timer keeps the limit.
             parked.result(parked.outcome.wait(Duration::MAX).map_or(Outcome::TimedOut, |&outcome| outcome))
         })
     }

@@ -2,6 +2,8 @@
 
 #![cfg(target_os = "linux")]
 
+use std::net::Shutdown;
+use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::Mutex;
@@ -157,16 +159,17 @@ fn buffers_hold_their_bytes_apart_and_refuse_a_length_past_their_end() {
 fn listening_and_connecting_have_limits_and_say_why_they_fail() {
     let short = Duration::from_millis(5);
     let path = with_listener(|listener, path| {
-        assert!(matches!(Region::connect(path, short), Err(Error::TimedOut(_))));
-        // That client has gone, and is passed over.
+        // A client that has gone is passed over.
+        UnixStream::connect(path).unwrap().shutdown(Shutdown::Both).unwrap();
         assert!(matches!(listener.accept(short), Err(Error::TimedOut(_))));
+        assert!(matches!(Region::connect(path, short), Err(Error::TimedOut(_))));
         assert!(
             Listener::bind(path, LAYOUT).unwrap_err().to_string().contains("cannot listen at")
                 && path.exists()
         );
         path.to_owned()
     });
-    assert!(Region::connect(&path, short).unwrap_err().to_string().contains("cannot connect to"));
+    assert!(Region::connect(&path, LONG).unwrap_err().to_string().contains("cannot connect to"));
     assert!(matches!(Listener::bind(&path, Layout { variables: 0, ..LAYOUT }), Err(Error::Invalid(_))));
 }
 
@@ -207,4 +210,29 @@ fn what_a_peer_has_put_before_it_closed_can_still_be_taken() {
     drop(client);
     assert!(matches!(service.variable(0).unwrap().take_blocking(LONG), Err(Error::PeerGone)));
     assert_eq!(service.variable(1).unwrap().take_blocking(LONG).unwrap(), 7);
+}
+
+#[test]
+fn a_chain_that_never_has_to_wait_lets_other_waits_end() {
+    fn churn<'env>(frame: Frame<'_, 'env, ()>, variable: &'env Variable, is_over: &'env Mutex<bool>) -> End {
+        if *is_over.lock().unwrap() {
+            return frame.finish(());
+        }
+        variable.put(frame, 1, LONG, move |frame, _| {
+            variable.take(frame, LONG, move |frame, _| churn(frame, variable, is_over))
+        })
+    }
+
+    let ((service, _client), is_over) = (pair(), &Mutex::new(false));
+    let (never, busy) = (&service.variable(0).unwrap(), &service.variable(1).unwrap());
+    let executor = Executor::builder().threads(1).build().unwrap();
+    let run = executor.invoke(|mut frame| {
+        frame.spawn(|frame| churn(frame, busy, is_over));
+        never.take(frame, Duration::from_millis(5), |frame, taken| {
+            *is_over.lock().unwrap() = true;
+            frame.finish(taken)
+        })
+    });
+    let taken = run.options(&RunOptions::default().timeout(LONG)).wait().unwrap().value;
+    assert!(matches!(taken, Err(Error::TimedOut(_))));
 }

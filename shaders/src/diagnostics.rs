@@ -197,7 +197,17 @@ fn plainly(message: &str) -> String {
 
 /// What to do about the commonest mistakes.
 fn advice_on(message: &str) -> Option<String> {
-    let advice: [(&[&str], &str); 5] = [
+    let advice: [(&[&str], &str); 9] = [
+        (
+            &["loading of"],
+            "an array with no fixed length cannot be copied: index it, or point to it, as in `arrayLength(&name)`",
+        ),
+        (
+            &["binding decoration"],
+            "declare each buffer at a binding of its own, as in `@group(0) @binding(0) var<storage> …`",
+        ),
+        (&["left-hand side"], "a parameter or a `let` cannot be changed: copy it into a `var` first"),
+        (&[r#"found "l""#, r#"found "64""#], "a literal of 64 bits ends in `lu`, `li` or `lf`"),
         (&["tf_record"], "name one of the record's fields"),
         (
             &["arguments, but"],
@@ -218,7 +228,7 @@ fn advice_on(message: &str) -> Option<String> {
                 "expected to be",
                 "`, found `",
             ],
-            "WGSL converts no types by itself: convert one side, as in `u32(x)` or `f32(x)`",
+            "WGSL converts no types by itself: convert one side, as in `u32(x)` or `f32(x)`. In a call, see that no argument is missing",
         ),
     ];
     let message = message.to_lowercase();

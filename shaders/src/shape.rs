@@ -124,6 +124,7 @@ impl Shape {
     }
 
     /// Whether it has numbers of less than a word.
+    #[doc(hidden)]
     pub fn has_halves(&self) -> bool {
         match self {
             Self::Number(number) => number.bytes() < 4,

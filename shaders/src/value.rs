@@ -83,6 +83,7 @@ impl Number {
 
     /// The bits of `value`, which are the low ones of a number that has fewer than 64. An error says why it does not fit.
     #[inline]
+    #[doc(hidden)]
     pub fn bits_of(self, value: &Value) -> Result<u64, String> {
         let (whole, double, single) = match *value {
             Value::Bool(truth) if self == Self::Bool => return Ok(truth.into()),

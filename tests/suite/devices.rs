@@ -54,7 +54,7 @@ impl Device for Abacus {
             oldest.push(0, stack.remove(0));
             setup.signals.offer(oldest);
         }
-        Ok(Progress { tasks: self.tasks, pending: self.stack.tasks() })
+        Ok(Progress::new(self.tasks, self.stack.tasks()))
     }
 
     async fn give_up(&mut self) -> Result<Pending> {

@@ -1,5 +1,8 @@
 // Headless Chromium on the built page, for the tests and the benchmark.
 
+import assert from "node:assert/strict";
+import { after, afterEach, beforeEach } from "node:test";
+
 import { chromium } from "playwright-core";
 
 import { serve } from "../tools/serve.js";
@@ -37,6 +40,23 @@ export async function launch({ hasWebGpu, folder }) {
       await server.close();
     },
   };
+}
+
+/** Launches a browser, and gives `use` a new tab on the page before each test. A tab that has had a problem fails its test. */
+export async function openForEachTest(options, use) {
+  const browser = await launch(options);
+  let page;
+  beforeEach(async () => {
+    use((page = await browser.newTab()));
+    await page.goto(browser.url);
+    await ready(page);
+  });
+  afterEach(async () => {
+    assert.deepEqual(page.problems, []);
+    await page.context().close();
+  });
+  after(() => browser.close());
+  return browser;
 }
 
 /** Waits until the form has been made from the program. */

@@ -1,24 +1,13 @@
 // The page on WebGPU.
 
 import assert from "node:assert/strict";
-import { after, afterEach, beforeEach, test } from "node:test";
+import { test } from "node:test";
 
-import { choose, ending, figuresIn, isFullSize, launch, ready, run, setFields, sourceOf, write } from "./browser.js";
+import { choose, ending, figuresIn, isFullSize, openForEachTest, ready, run, setFields, sourceOf, write } from "./browser.js";
 import { checkMandelbrot, ENDLESS, SMALL_TREE } from "./programs.js";
 
-const browser = await launch({ hasWebGpu: true });
 let page;
-
-beforeEach(async () => {
-  page = await browser.newTab();
-  await page.goto(browser.url);
-  await ready(page);
-});
-afterEach(async () => {
-  assert.deepEqual(page.problems, []);
-  await page.context().close();
-});
-after(() => browser.close());
+const browser = await openForEachTest({ hasWebGpu: true }, (opened) => (page = opened));
 
 const number = (text) => Number(text.replaceAll(",", ""));
 

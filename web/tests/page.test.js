@@ -3,9 +3,9 @@
 import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
 import { createRequire } from "node:module";
-import { after, afterEach, beforeEach, test } from "node:test";
+import { test } from "node:test";
 
-import { choose, drop, ending, figuresIn, launch, ready, run, setFields, sourceOf, write } from "./browser.js";
+import { choose, drop, ending, figuresIn, openForEachTest, ready, run, setFields, sourceOf, write } from "./browser.js";
 import { checkMandelbrot, ENDLESS, SMALL_TREE } from "./programs.js";
 
 const HOSTILE = `<img src=x onerror="alert(1)"><script>alert(2)</script>`;
@@ -13,19 +13,8 @@ const TOTAL = `@group(0) @binding(0) var<storage> numbers: array<u32>;
 /// @task
 fn total() -> u32 { var sum = 0u; for (var i = 0u; i < arrayLength(&numbers); i++) { sum += numbers[i]; } return sum; }`;
 
-const browser = await launch({ hasWebGpu: false });
 let page;
-
-beforeEach(async () => {
-  page = await browser.newTab();
-  await page.goto(browser.url);
-  await ready(page);
-});
-afterEach(async () => {
-  assert.deepEqual(page.problems, []);
-  await page.context().close();
-});
-after(() => browser.close());
+const browser = await openForEachTest({ hasWebGpu: false }, (opened) => (page = opened));
 
 async function saved(label) {
   const [download] = await Promise.all([page.waitForEvent("download"), page.getByRole("button", { name: label, exact: true }).click()]);

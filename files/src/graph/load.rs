@@ -78,7 +78,11 @@ impl<'a> LoadGraph<'a> {
         }
         let Self { columns, is_named, .. } = self;
         let metric = if variables[2].is_some() { Metric::Weights } else { Metric::Hops };
-        match AnyGraph::of_file(Reader { name, metric, columns, is_named }.read(open()?)?)? {
+        let mut arcs = Reader { name, metric, columns, is_named }.read(open()?)?;
+        let loops = arcs.ends.iter().filter(|[source, target]| source == target).count();
+        arcs.notes
+            .extend((loops > 0).then(|| format!("{name}: self-loops are left out, and it has {loops}")));
+        match AnyGraph::of_file(arcs)? {
             AnyGraph::Whole(graph) => self.buffers(graph, name, variables),
             AnyGraph::Fractional(graph) => self.buffers(graph, name, variables),
         }

@@ -24,7 +24,7 @@ pub use ids::{Id, Ids};
 pub use load::{GraphBuffers, LoadGraph};
 pub use part::{AnyPart, Part, Rereadable};
 pub use survey::Survey;
-pub use weights::{HEAVIEST, HEAVIEST_FRACTIONAL, Weight, Weights};
+pub use weights::{HEAVIEST, HEAVIEST_FRACTIONAL, Weight, Weights, is_whole};
 
 use self::interner::Interner;
 use crate::text::{LONGEST_LINE, Lines};

@@ -40,7 +40,7 @@ impl Weight for f64 {
 
 /// Whether `weight` is no fraction, and is not above [`HEAVIEST`].
 #[inline(always)]
-pub(super) fn is_whole(weight: f64) -> bool {
+pub fn is_whole(weight: f64) -> bool {
     f64::from((weight as u32).min(HEAVIEST as u32)) == weight
 }
 

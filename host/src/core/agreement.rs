@@ -44,7 +44,7 @@ fn differ(what: &str, first: &dyn Debug, second: &dyn Debug) -> Result<()> {
 
 impl Results {
     /// Does what [`agree`] does for the reductions and outputs alone.
-    pub fn agrees_with(&self, other: &Self, tolerance: f64) -> Result<()> {
+    fn agrees_with(&self, other: &Self, tolerance: f64) -> Result<()> {
         if self.was_stopped || other.was_stopped {
             return Err(Error::Invalid("a run that was stopped early cannot be compared".into()));
         }

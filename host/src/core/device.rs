@@ -79,11 +79,19 @@ pub struct DeviceInfo {
 
 /// Where a [`Device`] stands after some work.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Progress {
     /// The tasks that it has run in this interval.
     pub tasks: u64,
     /// The tasks that it could go on with. At 0 it is asked to give up anything else that it holds.
     pub pending: u64,
+}
+
+impl Progress {
+    /// The progress of a device that has run so many `tasks`, and has so many `pending`.
+    pub fn new(tasks: u64, pending: u64) -> Self {
+        Self { tasks, pending }
+    }
 }
 
 /// A call of a device, as the run loop asks for it.

@@ -10,6 +10,7 @@ use taskfront_shaders::{Affinity, Program};
 
 /// Where a task's result goes. Checkpoints store this type as it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Destination {
     /// Nothing waits for the result.
     Nowhere,

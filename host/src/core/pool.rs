@@ -57,7 +57,9 @@ pub(super) struct Member {
     pub live_tasks: Option<Arc<AtomicU64>>,
     /// The tasks that it held when its last work started, and when that was.
     held: u64,
-    since: Option<Instant>,
+    started: Option<Instant>,
+    /// When it was told to give its work up, if it had a deadline.
+    recalled: Option<Instant>,
     /// How long it last went without tasks because it had too few, and until when it does so now.
     rest: Duration,
     rests_until: Option<Instant>,
@@ -71,6 +73,10 @@ pub(super) struct Member {
 impl Member {
     pub fn admit(&mut self, info: DeviceInfo) {
         (self.status, self.info) = (Status::Idle, info);
+    }
+
+    fn is_due(&self) -> bool {
+        self.deadline.is_some_and(|deadline| deadline <= Instant::now())
     }
 
     pub fn tasks(&self) -> u64 {
@@ -108,7 +114,7 @@ impl Pool<'_> {
     pub fn next_request(&mut self) -> Option<(usize, Request)> {
         if let Some(device) = self.find(Status::Unloading) {
             let member = &mut self.members[device];
-            (member.status, member.since) = (Status::GivingUp, member.deadline.map(|_| Instant::now()));
+            (member.status, member.recalled) = (Status::GivingUp, member.deadline.map(|_| Instant::now()));
             return Some((device, Request::GiveUp));
         } else if self.is_throttled || self.signals.is_ending() {
             return None;
@@ -120,7 +126,7 @@ impl Pool<'_> {
         let member = &mut self.members[device];
         member.status = Status::Working;
         member.held = tasks.as_ref().map_or(member.held, Pending::tasks);
-        member.since = (member.info.lanes > 0).then(Instant::now);
+        member.started = (member.info.lanes > 0).then(Instant::now);
         if let (Held::Shared(queues), Some(tasks)) = (&self.held, &tasks) {
             let slice = SLICE[0] + SLICE[1] * (tasks.ready.len() + tasks.joins.len()) as u32 + member.grace;
             member.deadline = queues
@@ -176,14 +182,13 @@ impl Pool<'_> {
         let ran = tasks - std::mem::replace(&mut member.tasks, tasks);
         let is_thin = pending < fewest && (pending > 0 || ran < fewest * TASKS_IN_A_ROUND);
         // The longer the tree stays thin, the more rarely the device tries it again.
-        let least = member.since.filter(|_| pending > 0).map_or(SHORTEST_REST, |since| 4 * since.elapsed());
+        let least = member.started.filter(|_| pending > 0).map_or(SHORTEST_REST, |since| 4 * since.elapsed());
         member.rest = if is_thin { (2 * member.rest).max(least).min(LONGEST_REST) } else { Duration::ZERO };
         member.rests_until = is_thin.then(|| Instant::now() + member.rest);
         member.held = pending;
-        let is_due = member.deadline.is_some_and(|deadline| deadline <= Instant::now());
         // A slice that ends before any task has run was too short.
-        member.grace = if is_due && ran == 0 { 2 * member.grace + SLICE[0] } else { Duration::ZERO };
-        let goes_on = pending > 0 && !is_thin && !is_due && !self.has_had_its_turn(device);
+        member.grace = if member.is_due() && ran == 0 { 2 * member.grace + SLICE[0] } else { Duration::ZERO };
+        let goes_on = pending > 0 && !is_thin && !member.is_due() && !self.has_had_its_turn(device);
         self.members[device].status = if goes_on { Status::Loaded } else { Status::Unloading };
     }
 
@@ -191,7 +196,7 @@ impl Pool<'_> {
         self.count_migrants(&tasks);
         let member = &mut self.members[device];
         member.status = Status::Idle;
-        member.grace += member.since.take().map_or(Duration::ZERO, |since| 8 * since.elapsed());
+        member.grace += member.recalled.take().map_or(Duration::ZERO, |since| 8 * since.elapsed());
         // Its offers name slots that are about to be closed.
         self.collect_offers();
         match &mut self.held {
@@ -285,11 +290,8 @@ impl Pool<'_> {
     /// Tells the working devices what the others need.
     pub fn update_signals(&self) {
         let has_tasks = self.has_movable() || self.quiet_until.is_some_and(|end| Instant::now() < end);
-        let is_due = |member: &Member| {
-            member.status == Status::Working
-                && member.info.threads > 0
-                && member.deadline.is_some_and(|deadline| deadline <= Instant::now())
-        };
+        let is_due =
+            |member: &Member| member.status == Status::Working && member.info.threads > 0 && member.is_due();
         self.signals.set(signals::YIELD, self.members.iter().any(is_due));
         let takes_cores = |(device, member): (usize, &Member)| {
             member.status == Status::Working

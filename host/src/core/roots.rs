@@ -2,7 +2,7 @@
 
 use std::any::type_name;
 
-use taskfront_shaders::{Number, Program, Value, Values};
+use taskfront_shaders::{Number, Program, Shape, Value, Values};
 
 use super::pending::{Destination, Pending, TaskRange};
 use crate::{Error, Result, RunOptions};
@@ -105,6 +105,30 @@ pub fn find_typed_task<A, R>(program: &Program, name: &str) -> Result<usize> {
     check_layout::<A>(&program.tasks[number].arguments, &format!("the arguments of `{name}`"))?;
     check_layout::<R>(&program.tasks[number].result, &format!("the result of `{name}`"))?;
     Ok(number)
+}
+
+/// If the Rust type named `host` is a number, or an array of them, and no number of `shape` is like it, gives the first that `shape` has.
+/// A `u8` stands for any bytes, and a `u16` for the bits of an `f16` too.
+pub fn other_number(host: &str, shape: &Shape) -> Option<Number> {
+    let (is_float, bytes) = match host.trim_start_matches('[').split(';').next()? {
+        "u16" | "i16" | "f16" => (true, 2),
+        "u32" | "i32" => (false, 4),
+        "u64" | "i64" => (false, 8),
+        "usize" | "isize" => (false, size_of::<usize>()),
+        "f32" => (true, 4),
+        "f64" => (true, 8),
+        _ => return None,
+    };
+    match shape {
+        Shape::Number(number) => {
+            Some(*number).filter(|number| (number.is_float(), number.bytes()) != (is_float, bytes))
+        }
+        Shape::List(element, ..) => other_number(host, element),
+        Shape::Fields(fields) => fields
+            .iter()
+            .map(|(.., field)| other_number(host, field))
+            .reduce(|first, next| next.and(first))?,
+    }
 }
 
 /// Fails unless a `T` can stand for `values`, which are `what`.

@@ -189,6 +189,13 @@ impl<'env, T: Send + 'env> Frame<'_, 'env, T> {
         End(())
     }
 
+    /// The same, once the codelets that are already waiting for a thread have had one. A chain that may never end should do this now and then.
+    pub fn yield_now(self, then: impl FnOnce(Frame<'_, 'env, T>) -> End + Send + 'env) -> End {
+        let job = Self::job(self.worker, self.caller, then);
+        self.worker.registry.inject(job);
+        End(())
+    }
+
     #[inline]
     fn of(worker: &mut Worker, caller: Continuation<T>) -> Frame<'_, 'env, T> {
         Frame { worker, caller, env: PhantomData }

@@ -10,6 +10,7 @@ use taskfront_shaders::{Binding, BindingKind, Program};
 
 use crate::core::memory::{Partition, Share};
 use crate::core::results::Results;
+use crate::core::roots::other_number;
 use crate::core::{bindings, indexed};
 use crate::cpu::HostBuffer;
 use crate::gpu::{Bindable, Gpu};
@@ -22,9 +23,9 @@ pub(super) enum Input<'a> {
     /// A wgpu resource. It belongs to one GPU, so no snapshot or other device can have it.
     Resource(Bindable),
     /// If the variable is writable, the report has what became of it.
-    Data(Box<dyn AsRef<[u8]> + Send + Sync + 'a>),
+    Data(Box<dyn Elements + 'a>),
     /// This rank's part of a partitioned buffer that has so many elements.
-    Part(u32, Box<dyn AsRef<[u8]> + Send + Sync + 'a>),
+    Part(u32, Box<dyn Elements + 'a>),
     ReadOnly(&'a [u8]),
     /// Data that tasks only read, and that is no part of the run's identity.
     Auxiliary(&'a [u8]),
@@ -36,19 +37,31 @@ pub(super) enum Input<'a> {
     Parts,
 }
 
+/// A caller's data.
+pub(super) trait Elements: Send + Sync {
+    fn bytes(&self) -> &[u8];
+
+    /// The name of its elements' type in Rust.
+    fn type_name(&self) -> &'static str;
+}
+
 /// Gives the bytes of a `D` that holds elements of type `E`.
 pub(super) struct Bytes<D, E>(pub D, pub PhantomData<fn() -> E>);
 
-impl<D: AsRef<[E]>, E: Pod> AsRef<[u8]> for Bytes<D, E> {
-    fn as_ref(&self) -> &[u8] {
+impl<D: AsRef<[E]> + Send + Sync, E: Pod> Elements for Bytes<D, E> {
+    fn bytes(&self) -> &[u8] {
         bytemuck::cast_slice(self.0.as_ref())
+    }
+
+    fn type_name(&self) -> &'static str {
+        std::any::type_name::<E>()
     }
 }
 
 impl Input<'_> {
     fn bytes(&self) -> Option<&[u8]> {
         match self {
-            Self::Data(data) | Self::Part(_, data) => Some((**data).as_ref()),
+            Self::Data(data) | Self::Part(_, data) => Some(data.bytes()),
             Self::ReadOnly(bytes) | Self::Auxiliary(bytes) => Some(bytes),
             Self::Records => Some(bytemuck::cast_slice(&indexed::EMPTY)),
             _ => None,
@@ -73,6 +86,16 @@ impl<'a> Inputs<'a> {
         let inputs = Vec::from_iter(program.bindings.iter().zip(given));
         for (binding @ Binding { name, kind, min_bytes, has_wide_atomics, .. }, input) in &inputs {
             let problem = match (input, kind) {
+                (Input::Data(data) | Input::Part(_, data), _)
+                    if let Some(number) =
+                        binding.shape.as_ref().and_then(|shape| other_number(data.type_name(), shape)) =>
+                {
+                    format!(
+                        "`{name}` holds `{}`, but is bound to `{}`: convert the numbers, or give their bytes as `u8`",
+                        number.name(),
+                        data.type_name()
+                    )
+                }
                 (Input::Part(..), _) if !binding.is_partitioned() => {
                     format!("`{name}` has no `@partition`, so it must be bound whole")
                 }

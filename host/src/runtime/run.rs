@@ -88,6 +88,8 @@ impl<'a, T> BorrowingRun<'a, T> {
 
     /// Gives the program's buffer of this name its contents, from a `Vec`, a slice or the like. Every variable needs one
     /// of the `bind` methods. If tasks write to the buffer, [the report](crate::run::Results::buffer) has the outcome.
+    ///
+    /// The run fails if the elements are numbers of a type that the buffer does not have. Bytes and structs are taken as they are.
     pub fn bind_data<E: Pod>(self, name: &str, data: impl AsRef<[E]> + Send + Sync + 'a) -> Self {
         self.with_input(name, Input::Data(Box::new(Bytes(data, PhantomData))))
     }

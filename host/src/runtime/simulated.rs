@@ -77,7 +77,12 @@ pub(crate) fn run<'a, B: Backend>(
     buffers: &[(String, Vec<u32>)],
     options: &RunOptions,
 ) -> (Result<Report<Vec<u8>>>, Vec<B>) {
-    let data = |words| Input::Data(Box::new(Bytes(words, std::marker::PhantomData::<fn() -> u32>)));
+    let data = |words| {
+        Input::Data(Box::new(Bytes::<_, u8>(
+            bytemuck::cast_slice::<u32, u8>(words),
+            std::marker::PhantomData,
+        )))
+    };
     let (bound, mut backends) =
         (Vec::from_iter(buffers.iter().map(|(name, words)| (name.clone(), data(words)))), Vec::new());
     let report = Inputs::new(program, &bound).and_then(|inputs| {

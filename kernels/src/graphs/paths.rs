@@ -169,7 +169,7 @@ impl<W: Length> Problem<Distances<W>> for Paths<W> {
             // The buckets' width changes no answer, so a checkpoint does not depend on it.
             let run = buffers.iter().fold(run, |run, (name, words)| match *name {
                 "bucket_bits" => run.bind_auxiliary(name, words),
-                _ => run.bind_data(name, words),
+                _ => run.bind_data::<u8>(name, bytemuck::cast_slice(words)),
             });
             let report = run.wait_async().await?;
             self.checked(report.buffer("distances")?, reduction(&report, "relaxed"))

@@ -10,7 +10,7 @@ use std::sync::atomic::AtomicU64;
 use std::time::{Duration, Instant};
 
 use memmap2::{MmapOptions, MmapRaw};
-use rustix::event::{self, EventfdFlags, PollFd, PollFlags};
+use rustix::event::{self, PollFd, PollFlags};
 use rustix::fs::{self, MemfdFlags, SealFlags};
 use rustix::io::Errno;
 use rustix::net::{
@@ -18,6 +18,7 @@ use rustix::net::{
     SendAncillaryMessage, SendFlags, SocketAddrUnix, SocketFlags, SocketType, sockopt,
 };
 
+use crate::region::start;
 use crate::waiters::deadline;
 use crate::{Error, Layout, Result};
 
@@ -51,51 +52,33 @@ impl Mapping {
     }
 }
 
-/// Waits until one of `files` can be read or has been closed, or until some time. Says which are so.
-fn poll<const N: usize>(files: [&dyn AsFd; N], until: Option<Instant>) -> [bool; N] {
-    let mut polled = files.map(|file| PollFd::from_borrowed_fd(file.as_fd(), PollFlags::IN));
+/// Waits until a `file` can be read or has been closed, or until some time. Says whether it is so.
+fn poll(file: &impl AsFd, until: Option<Instant>) -> bool {
+    let mut polled = [PollFd::new(file, PollFlags::IN)];
     let time = until.and_then(|until| until.saturating_duration_since(Instant::now()).try_into().ok());
     // A signal makes it return early, which each caller allows for.
     _ = event::poll(&mut polled, time.as_ref());
-    polled.map(|file| !file.revents().is_empty())
+    !polled[0].revents().is_empty()
 }
 
-/// How a daemon is woken: by the other process through the socket, or by its own through an event.
-pub struct Link {
-    socket: UnixStream,
-    event: OwnedFd,
-}
+/// The socket through which each process wakes the other's daemon.
+pub struct Link(UnixStream);
 
 impl Link {
-    fn new(socket: UnixStream) -> Result<Self> {
-        let event = event::eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK);
-        Ok(Self { socket, event: event.map_err(Error::system("make an event"))? })
-    }
-
     /// If the socket is full, that daemon has bytes to wake it already.
     pub fn wake_other_daemon(&self) {
-        _ = net::send(&self.socket, &[0], NEVER_WAIT);
+        _ = net::send(&self.0, &[0], NEVER_WAIT);
     }
 
-    pub fn wake_own_daemon(&self) {
-        _ = rustix::io::write(&self.event, &1_u64.to_ne_bytes());
-    }
-
-    /// Sleeps until it is woken, or until some time. Returns false once either side has closed the socket.
-    pub fn sleep(&self, until: Option<Instant>) -> bool {
-        let ([has_bytes, has_event], mut bytes) = (poll([&self.socket, &self.event], until), [0; 4096]);
-        if has_event {
-            _ = rustix::io::read(&self.event, &mut bytes);
-        }
-        !has_bytes
-            || matches!(
-                net::recv(&self.socket, &mut bytes, RecvFlags::DONTWAIT),
-                Ok((1.., _)) | Err(Errno::AGAIN | Errno::INTR)
-            )
+    /// Sleeps until it is woken, if it `may_block`. Returns false once either side has closed the socket, and it is empty.
+    pub fn sleep(&self, may_block: bool) -> bool {
+        // The other process has no copy of this end, so it cannot make it non-blocking.
+        let flags = if may_block { RecvFlags::empty() } else { RecvFlags::DONTWAIT };
+        matches!(net::recv(&self.0, &mut [0; 4096], flags), Ok((1.., _)) | Err(Errno::AGAIN | Errno::INTR))
     }
 
     pub fn shut_down(&self) {
-        _ = self.socket.shutdown(Shutdown::Both);
+        _ = self.0.shutdown(Shutdown::Both);
     }
 }
 
@@ -114,15 +97,16 @@ impl Listener {
     pub fn accept(&self, layout: Layout, limit: Duration) -> Result<(Mapping, Link)> {
         let until = deadline(Instant::now(), limit);
         loop {
-            poll([&self.0], Some(until));
+            poll(&self.0, Some(until));
             match self.0.accept() {
                 Ok((socket, _)) => {
                     let file = sealed_file(layout.bytes()).map_err(Error::system("make a region"))?;
                     let mapping = Mapping::new(&file, layout)?;
-                    // A client that has gone already is passed over.
                     if offer(&socket, &layout.to_message(), &file).is_ok() {
-                        return Ok((mapping, Link::new(socket)?));
+                        return Ok((mapping, Link(socket)));
                     }
+                    // The client has gone already. Closing its socket closes any files that it has passed, which can block.
+                    start("taskfront-close", move || drop(socket))?;
                 }
                 Err(error)
                     if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::ConnectionAborted) => {}
@@ -169,7 +153,7 @@ pub fn receive(path: &Path, limit: Duration) -> Result<(UnixStream, Vec<u8>, Opt
     let time = until.saturating_duration_since(Instant::now()).max(Duration::from_micros(1));
     sockopt::set_socket_timeout(&socket, sockopt::Timeout::Send, Some(time)).map_err(failed)?;
     net::connect(&socket, &SocketAddrUnix::new(path).map_err(failed)?).map_err(failed)?;
-    while poll([&socket], Some(until)) == [false] && Instant::now() < until {}
+    while !poll(&socket, Some(until)) && Instant::now() < until {}
 
     let (mut message, mut space) =
         (vec![0; Layout::MESSAGE_BYTES], [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))]);
@@ -189,5 +173,5 @@ pub fn connect(path: &Path, limit: Duration) -> Result<(Mapping, Link, Layout)> 
     let (socket, message, file) = receive(path, limit)?;
     let (layout, missing) =
         (Layout::from_message(&message)?, || Error::BadRegion("no file came with it".into()));
-    Ok((Mapping::new(&file.ok_or_else(missing)?, layout)?, Link::new(socket)?, layout))
+    Ok((Mapping::new(&file.ok_or_else(missing)?, layout)?, Link(socket), layout))
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 use std::sync::atomic::AtomicU64;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::{Error, Layout, Result};
 
@@ -29,9 +29,7 @@ impl Absent {
 
     pub fn wake_other_daemon(&self) {}
 
-    pub fn wake_own_daemon(&self) {}
-
-    pub fn sleep(&self, _: Option<Instant>) -> bool {
+    pub fn sleep(&self, _: bool) -> bool {
         match *self {}
     }
 

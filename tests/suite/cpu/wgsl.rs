@@ -333,3 +333,104 @@ fn small_pure_tasks_keep_their_values_and_their_count_when_they_are_unrolled() {
         }
     });
 }
+
+#[test]
+fn neighbouring_words_are_loaded_together_in_any_lanes() {
+    const WGSL: &str = "
+        struct Three { a: u32, b: u32, c: u32 }
+        @group(0) @binding(0) var<storage> twos: array<vec2u>;
+        @group(0) @binding(1) var<storage> threes: array<Three>;
+        @group(0) @binding(2) var<storage> fours: array<vec4u>;
+        /// @range
+        fn read(i: u32) -> array<u32, 9> {
+            if i % 5 == 0 { return array<u32, 9>(); }
+            let at = i * 7 % 100;
+            let two = twos[at]; let three = threes[at]; let four = fours[at];
+            return array(two.x, two.y, three.a, three.b, three.c, four.x, four.y, four.z, four.w);
+        }";
+    let words = |width: u32| Vec::from_iter((0..100 * width).map(|word| 1000 * width + word));
+    let expected = Vec::from_iter((0..20_000).flat_map(|i| {
+        let element = move |width| (0..width).map(move |word| 1000 * width + i * 7 % 100 * width + word);
+        (2..=4).flat_map(element).map(move |word| if i % 5 == 0 { 0 } else { word })
+    }));
+    on_each(WGSL, 2, |path, program| {
+        let run = program.task::<(), [u32; 9]>("read").unwrap().run_range((), 20_000);
+        let run = run.bind_data("twos", words(2)).bind_data("threes", words(3)).bind_data("fours", words(4));
+        assert!(run.wait().unwrap().value.as_flattened() == expected, "{path}");
+    });
+}
+
+#[test]
+fn a_loop_whose_count_only_looks_constant_makes_all_its_trips() {
+    const WGSL: &str = "
+        /// @range
+        fn trips(n: u32) -> u32 {
+            var trail = 1u;
+            for (var i = 0u; i < 6; i++) {
+                if i == n { continue; }
+                if trail % 7 == n { break; }
+                trail = 3 * trail + i;
+                if trail < n { i--; }
+            }
+            return trail;
+        }";
+    let trips = |n: u32| {
+        let (mut trail, mut i) = (1, 0);
+        while i < 6 && (i == n || trail % 7 != n) {
+            trail = if i == n { trail } else { 3 * trail + i };
+            i += u32::from(i == n || trail >= n);
+        }
+        trail
+    };
+    on_each(WGSL, 1, |path, program| {
+        let found = program.task::<(), u32>("trips").unwrap().run_range((), 1000).wait().unwrap().value;
+        assert!(found.into_iter().eq((0..1000).map(trips)), "{path}");
+    });
+}
+
+#[test]
+fn a_forked_range_keeps_its_order_through_snapshots() {
+    const WGSL: &str = "
+        /// @task
+        fn start(n: u32) -> vec2u { return fork_digit(n, vec2u()); }
+        /// @range
+        /// @combine append
+        fn digit(i: u32) -> vec2u { return vec2u(i, 31); }
+        /// @task
+        fn append(a: vec2u, b: vec2u) -> vec2u { return vec2u(a.x * b.y + b.x, a.y * b.y); }";
+    let (count, folder) = (3_000_001, tempfile::tempdir().unwrap());
+    let expected = (0..count).fold(0_u32, |hash, digit| hash.wrapping_mul(31).wrapping_add(digit));
+    let options =
+        RunOptions::default().checkpoint(folder.path().join("ck")).checkpoint_every(Duration::from_millis(1));
+    on_each(WGSL, 2, |path, program| {
+        let report =
+            program.task::<u32, [u32; 2]>("start").unwrap().run(count).options(&options).wait().unwrap();
+        assert_eq!(report.value[0], expected, "{path}");
+        assert!(report.checkpoints > 0 || path != Path::Portable);
+    });
+}
+
+#[test]
+fn data_of_another_type_of_number_is_refused() {
+    let wgsl = "
+        struct Body { place: vec2f, number: u32 }
+        @group(0) @binding(0) var<storage> indices: array<u32>;
+        @group(0) @binding(1) var<storage> bodies: array<Body>;
+        /// @task
+        fn t() -> u32 { return indices[1] + bodies[0].number; }";
+    let task = on_cpu(Source::new("t.wgsl", wgsl), 1).task::<(), u32>("t").unwrap();
+    let start = || task.run(()).bind_data("bodies", [[0_u32, 0, 5, 0]]);
+    for (run, given) in [
+        (start().bind_data("indices", [1_usize, 2]), "usize"),
+        (start().bind_data("indices", [1_f32, 2.0]), "f32"),
+        (start().bind_data("indices", [[1_u16, 2]; 2]), "[u16; 2]"),
+    ] {
+        let message = run.wait().unwrap_err().to_string();
+        assert!(
+            message.starts_with(&format!("`indices` holds `u32`, but is bound to `{given}`")),
+            "{message}"
+        );
+    }
+    assert_eq!(start().bind_data("indices", [1, 2]).wait().unwrap().value, 7);
+    assert_eq!(start().bind_data("indices", [1_u8, 0, 0, 0, 2, 0, 0, 0]).wait().unwrap().value, 7);
+}

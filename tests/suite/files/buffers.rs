@@ -156,6 +156,9 @@ fn a_graph_fills_a_programs_buffers() {
         );
     }
     assert_eq!(fs::read_to_string(folder.path().join("v.txt")).unwrap(), "vertex\n\"a\"\n\"b\"\n\"c\"\n");
+    fs::write(folder.path().join("loops.csv"), "0,1\n1,1\n").unwrap();
+    let ran = command(&folder, &program("u32"), "--graph loops.csv");
+    assert!(ran.stderr.contains("loops.csv: self-loops are left out, and it has 1"), "{}", ran.stderr);
     for (program, flags, cause) in [
         (
             program("u32"),

@@ -163,3 +163,12 @@ fn a_layout_that_differs_is_refused() {
     assert!(refusal(task.run([2, 0, 0, half, 0, 0, 0, 0]).wait().map(drop)).contains("data at byte 15"));
     assert_eq!(task.run([2, 0, 0, 0, 0, 0, half, 0]).wait().unwrap().value, 2.5);
 }
+
+#[test]
+fn the_workers_counts_add_up_to_the_tasks_if_they_are_asked_for() {
+    let program = compile("/// @range\nfn t(depth: u32, i: u32) { if depth > 0 { spawn_t(depth - 1, 3); } }");
+    let (task, options) = (program.task::<u32, ()>("t").unwrap(), RunOptions::default().workgroups(3));
+    let counted = task.run(9).options(&options.clone().count_by_worker()).wait().unwrap();
+    assert_eq!((counted.tasks_by_worker.iter().sum::<u64>(), counted.tasks_by_worker.len() % 3), (29_524, 0));
+    assert!(task.run(9).options(&options).wait().unwrap().tasks_by_worker.is_empty());
+}

@@ -190,6 +190,14 @@ fn a_common_mistake_is_quoted_with_what_to_do() {
         ("fn t(n: u32) { print(\"n is\", n); }", "WGSL has no strings"),
         ("fn t(n: u32) { _ = other_at(n); }", "give it `-> u32`"),
         ("fn t(n: u32, i: i32) { _ = n + i; }", "a value (of type `u32`) and a value (of type `i32`)"),
+        ("fn t(n: u32) { n += 1; }", "copy it into a `var`"),
+        ("fn t() -> u64 { return 0ul; }", "ends in `lu`"),
+        ("fn t() -> u64 { return 0u64; }", "ends in `lu`"),
+        ("fn t() -> u32 { return a; } var<storage> a: u32;", "@group(0) @binding(0)"),
+        (
+            "fn t() -> u32 { return arrayLength(a); } @group(0) @binding(0) var<storage> a: array<u32>;",
+            "arrayLength(&name)",
+        ),
         ("fn t(n: u32) { assert(n); }", "bool"),
         ("fn t(n: u32) { let x = print(n); }", "must be a statement by itself"),
     ] {

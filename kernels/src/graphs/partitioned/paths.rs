@@ -65,7 +65,7 @@ impl<W: Length> Partitioned for PartitionedPaths<W> {
 
     fn run(&self, program: &Program, options: &RunOptions) -> Result<Report<Distances<W>>> {
         let (vertices, bucket_bits) = (self.graph.ids().count() as usize, [self.bucket_bits]);
-        let unreached = |count| vec![W::UNREACHED; count];
+        let unreached = |count| vec![bytemuck::cast::<W, W::Bits>(W::UNREACHED); count];
         // A `u32` before a `u64` is padded with zeros.
         let run = program.task::<[W::Bits; 2], ()>("reach")?.run([self.source, 0].map(Into::into));
         let run = self.graph.bind(run).bind_part(
@@ -76,7 +76,7 @@ impl<W: Length> Partitioned for PartitionedPaths<W> {
         let run = match &self.graph.part.weights {
             None => run.bind_data("cache", vec![0_u32; 1 + GROUP_WORDS * vertices.div_ceil(GROUP_VERTICES)]),
             Some(weights) => run
-                .bind_part("weights", self.graph.entries(), weights)
+                .bind_part("weights", self.graph.entries(), bytemuck::cast_slice::<W, W::Bits>(weights))
                 .bind_data("sent", unreached(vertices))
                 .bind_auxiliary("bucket_bits", &bucket_bits),
         };

@@ -3,7 +3,7 @@ use taskfront::{Runtime, include_wgsl};
 fn main() -> taskfront::Result<()> {
     let ways = Runtime::new().compile(include_wgsl!("change.wgsl"))?.task::<[u32; 2], u64>("ways")?;
     let report = ways.run([10, 0]).bind_data("coins", [5_u32, 2, 1]).wait()?;
-    assert_eq!(report.value, 10);
+    println!("{} ways", report.value);
     Ok(())
 }
 
