@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::region::Open;
+use crate::endpoint::Open;
 use crate::{Error, Result};
 
 /// Bytes that both processes can write. They are copied in and out, and never borrowed, so what you have checked cannot

@@ -15,7 +15,7 @@
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use taskfront::cpu::Writer;
@@ -25,6 +25,7 @@ use crate::layout::Condition;
 use crate::memory::Memory;
 use crate::system::Link;
 use crate::waiters::{Outcome, Ticket, Waiters};
+use crate::{Result, threads};
 
 pub struct Endpoint {
     pub memory: Memory,
@@ -51,8 +52,29 @@ struct State {
     alarm: Option<Instant>,
 }
 
+/// An endpoint whose daemon and timer are running. They end by themselves once this is dropped.
+pub struct Open {
+    pub endpoint: Arc<Endpoint>,
+}
+
+impl Open {
+    pub fn new(memory: Memory, link: Link) -> Result<Self> {
+        let open = Self { endpoint: Arc::new(Endpoint::new(memory, link)) };
+        let [for_daemon, for_timer] = [(); 2].map(|()| open.endpoint.clone());
+        threads::start("taskfront-daemon", move || for_daemon.run_daemon())?;
+        threads::start("taskfront-timer", move || for_timer.run_timer())?;
+        Ok(open)
+    }
+}
+
+impl Drop for Open {
+    fn drop(&mut self) {
+        self.endpoint.close();
+    }
+}
+
 impl Endpoint {
-    pub fn new(memory: Memory, link: Link) -> Self {
+    fn new(memory: Memory, link: Link) -> Self {
         Self {
             waiting: (0..memory.layout.variables).map(|_| Default::default()).collect(),
             memory,
@@ -121,7 +143,7 @@ impl Endpoint {
     }
 
     /// Ends every wait, the timer and the daemon, and lets the other side know.
-    pub fn close(&self) {
+    fn close(&self) {
         let mut state = self.lock();
         self.is_closed.store(true, Relaxed);
         self.fail_all(&mut state);
@@ -181,7 +203,7 @@ impl Endpoint {
     }
 
     /// The daemon, which runs until either side closes the region.
-    pub fn run_daemon(&self) {
+    fn run_daemon(&self) {
         let mut head = 0;
         loop {
             match self.memory.dequeue(&mut head) {
@@ -221,7 +243,7 @@ impl Endpoint {
     }
 
     /// The timer, which ends each wait that is overdue, until the region is closed.
-    pub fn run_timer(&self) {
+    fn run_timer(&self) {
         let mut state = self.lock();
         while !self.is_closed.load(Relaxed) {
             let now = Instant::now();

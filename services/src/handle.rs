@@ -3,9 +3,7 @@
 use chacha20poly1305::aead::OsRng;
 use chacha20poly1305::{AeadInPlace, ChaCha20Poly1305, KeyInit, Nonce, Tag};
 
-use crate::layout::Condition;
-
-pub const HANDLE_WORDS: usize = 4;
+use crate::layout::{Condition, HANDLE_WORDS};
 
 /// A serial number, which is also the nonce; then the condition, encrypted; and then two words of tag.
 pub type Handle = [u64; HANDLE_WORDS];

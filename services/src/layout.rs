@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use crate::handle::HANDLE_WORDS;
 use crate::{Error, Result};
 
 const MOST_VARIABLES: u32 = 1 << 16;
 const MOST_BUFFER_BYTES: u64 = 1 << 32;
 /// The words of 64 bits in a cache line. Each part of a region starts one.
 const LINE: usize = 8;
+pub(crate) const HANDLE_WORDS: usize = 4;
 /// The words of a variable: its own line, and a line for each side's slot for each verb.
 const VARIABLE_WORDS: usize = 5 * LINE;
 /// Starts what a service sends with its region. The digit is the version of all that is in this file.

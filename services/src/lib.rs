@@ -51,6 +51,7 @@ mod region;
 #[cfg_attr(target_os = "linux", path = "system/linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "system/unsupported.rs")]
 mod system;
+mod threads;
 mod variable;
 mod waiters;
 

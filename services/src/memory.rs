@@ -18,8 +18,8 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
 
 use crate::Layout;
-use crate::handle::{HANDLE_WORDS, Handle};
-use crate::layout::{Condition, Side};
+use crate::handle::Handle;
+use crate::layout::{Condition, HANDLE_WORDS, Side};
 use crate::system::Mapping;
 
 /// Makes the word of a variable that holds 0 differ from that of an empty one.

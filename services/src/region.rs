@@ -3,13 +3,13 @@
 use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, mpsc};
-use std::thread;
 use std::time::Duration;
 
-use crate::endpoint::Endpoint;
+use crate::endpoint::Open;
 use crate::layout::Side;
 use crate::memory::Memory;
 use crate::system::{self, Link, Mapping};
+use crate::threads::start;
 use crate::{Buffer, Error, Layout, Result, Variable};
 
 /// A service's Unix socket. Each client that connects to it gets a region of its own, which no other client can reach.
@@ -40,11 +40,6 @@ impl Listener {
 #[derive(Clone)]
 pub struct Region(pub(crate) Arc<Open>);
 
-/// An endpoint whose threads are running. They end by themselves once it is dropped.
-pub(crate) struct Open {
-    pub endpoint: Arc<Endpoint>,
-}
-
 impl Region {
     /// Connects to the [`Listener`] at `path`, and waits up to `limit` for a region.
     pub fn connect(path: impl AsRef<Path>, limit: Duration) -> Result<Self> {
@@ -56,11 +51,7 @@ impl Region {
     }
 
     fn new(mapping: Mapping, link: Link, layout: Layout, side: Side) -> Result<Self> {
-        let open = Open { endpoint: Arc::new(Endpoint::new(Memory { mapping, layout, side }, link)) };
-        let [for_daemon, for_timer] = [(); 2].map(|()| open.endpoint.clone());
-        start("taskfront-daemon", move || for_daemon.run_daemon())?;
-        start("taskfront-timer", move || for_timer.run_timer())?;
-        Ok(Self(Arc::new(open)))
+        Ok(Self(Arc::new(Open::new(Memory { mapping, layout, side }, link)?)))
     }
 
     /// What the service has put in it.
@@ -81,20 +72,9 @@ impl Region {
     }
 }
 
-/// Starts a thread that nobody joins.
-pub(crate) fn start(name: &str, work: impl FnOnce() + Send + 'static) -> Result<()> {
-    thread::Builder::new().name(name.into()).spawn(work).map(drop).map_err(Error::system("start a thread"))
-}
-
 fn check_number(what: &str, number: u32, count: u32) -> Result<()> {
     let missing = || Error::Invalid(format!("the region has no {what} {number}: it has {count}"));
     (number < count).then_some(()).ok_or_else(missing)
-}
-
-impl Drop for Open {
-    fn drop(&mut self) {
-        self.endpoint.close();
-    }
 }
 
 impl fmt::Debug for Region {

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use taskfront::cpu::{End, Frame, SingleAssignment};
 
+use crate::endpoint::Open;
 use crate::layout::Condition;
-use crate::region::Open;
 use crate::waiters::{self, Outcome, Ticket};
 use crate::{Error, Result};
 

@@ -11,9 +11,15 @@ const TREE: &str = "
     /// @sum
     fn leaves(count: u32) {}
 
+    /// @sum
+    fn debt(change: i32) {}
+
+    /// @argmax
+    fn highest(index: u32) {}
+
     /// @range
     fn visit(depth: u32, index: u32) {
-        if depth == 0 { leaves(1); } else { spawn_visit(depth - 1, 2); }
+        if depth == 0 { leaves(1); debt(-1); highest(index); } else { spawn_visit(depth - 1, 2); }
     }";
 
 /// Runs the tasks of `TREE` from a stack, a thousand at a time.
@@ -45,7 +51,14 @@ impl Device for Abacus {
             let Some(range) = stack.pop() else { break };
             self.tasks += u64::from(range.count);
             match range.arguments()[0] {
-                0 => setup.results.reduce("leaves", range.count.into())?,
+                0 => {
+                    setup.results.reduce("leaves", range.count.into())?;
+                    setup.results.reduce_signed("debt", -i64::from(range.count))?;
+                    let last = range.first + range.count - 1;
+                    if setup.signals.improve_bound(0, last) {
+                        setup.results.emit("highest", last)?;
+                    }
+                }
                 depth => stack.extend((0..range.count).map(|_| TaskRange::new(0, &[depth - 1], 0..2))),
             }
         }
@@ -108,7 +121,9 @@ fn it_keeps_to_a_timeout_and_goes_on_from_checkpoints_with_other_devices() {
 fn a_run_on_it_can_be_awaited_and_a_run_with_no_device_is_refused() {
     let program = compile(Runtime::without_devices());
     let run = program.task::<u32, ()>("visit").unwrap().run(10).device(Abacus::default());
-    assert_eq!(pollster::block_on(run.into_future()).unwrap().reduction("leaves"), Some(1024));
+    let report = pollster::block_on(run.into_future()).unwrap();
+    assert_eq!((report.reduction("leaves"), report.signed_reduction("debt")), (Some(1024), Some(-1024)));
+    assert_eq!(report.best::<u32>("highest").unwrap().record, Some(1));
     let error = search(&program, 1, 0, &RunOptions::default()).unwrap_err();
     assert!(error.to_string().contains("the run has no device"), "{error}");
 }

@@ -18,7 +18,7 @@ use rustix::net::{
     SendAncillaryMessage, SendFlags, SocketAddrUnix, SocketFlags, SocketType, sockopt,
 };
 
-use crate::region::start;
+use crate::threads::start;
 use crate::waiters::deadline;
 use crate::{Error, Layout, Result};
 

@@ -85,7 +85,7 @@ fn a_codelet_with_one_form_runs_where_it_can() {
 
 #[test]
 fn an_idle_place_steals_when_every_hint_names_the_other() {
-    for owner in [Cpu, Gpu] {
+    let share = |owner: Place| {
         let (machine, ran) = (machine(), [0, 0].map(AtomicU32::new));
         let work = |place: Place| {
             std::thread::sleep(Duration::from_millis(5));
@@ -98,8 +98,12 @@ fn an_idle_place_steals_when_every_hint_names_the_other() {
         }
         graph.build(start).unwrap().run(&executor(2), ()).wait().unwrap();
         let [kept, stolen] = ran.map(AtomicU32::into_inner);
-        // Trials account for at most four.
-        assert!(kept + stolen == 100 && kept > 4 && stolen > 4, "{owner:?} kept {kept} and lost {stolen}");
+        assert_eq!(kept + stolen, 100);
+        kept.min(stolen)
+    };
+    // Trials account for at most four. A place whose trials are held up by other work rightly passes for slow, so there are several tries.
+    for owner in [Cpu, Gpu] {
+        assert!((0..10).any(|_| share(owner) > 4), "{owner:?}");
     }
 }
 
