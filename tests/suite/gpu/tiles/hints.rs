@@ -85,10 +85,10 @@ fn a_codelet_with_one_form_runs_where_it_can() {
 
 #[test]
 fn an_idle_place_steals_when_every_hint_names_the_other() {
-    let share = |owner: Place| {
+    let share = |owner: Place, milliseconds| {
         let (machine, ran) = (machine(), [0, 0].map(AtomicU32::new));
         let work = |place: Place| {
-            std::thread::sleep(Duration::from_millis(5));
+            std::thread::sleep(Duration::from_millis(milliseconds));
             ran[usize::from(place != owner)].fetch_add(1, Ordering::Relaxed);
         };
         let (tile, (mut graph, start)) = (owned_by(&machine, owner), Builder::on(&machine));
@@ -101,9 +101,13 @@ fn an_idle_place_steals_when_every_hint_names_the_other() {
         assert_eq!(kept + stolen, 100);
         kept.min(stolen)
     };
-    // Trials account for at most four. A place whose trials are held up by other work rightly passes for slow, so there are several tries.
+    // Trials account for at most four. Where other work slows the trips to the GPU, it is rightly given more jobs ahead, which
+    // cannot be stolen. So each try has longer jobs.
     for owner in [Cpu, Gpu] {
-        assert!((0..10).any(|_| share(owner) > 4), "{owner:?}");
+        assert!(
+            [5, 20, 80, 320, 1280].into_iter().any(|milliseconds| share(owner, milliseconds) > 4),
+            "{owner:?}"
+        );
     }
 }
 
