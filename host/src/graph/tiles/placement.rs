@@ -83,8 +83,11 @@ impl Forecast {
             Some(Claim { owner, .. }) => self.owner_unless_outpaced(offer, owner),
             None => self.trial(offer).or_else(|| self.earliest(offer)),
         }?;
-        let seconds = offer.histories[place as usize].samples.typical();
-        let is_due = self.has_room(place);
+        let History { samples, under_way, .. } = &offer.histories[place as usize];
+        let seconds = samples.typical();
+        // A job in the GPU's stream cannot be stolen, so few go there until their length is known.
+        let is_due =
+            self.has_room(place) && (place == Place::Cpu || seconds.is_some() || *under_way < TRIALS);
         match place {
             Place::Cpu if !offer.is_clear => return None,
             Place::Cpu => self.add_on_cpu(seconds.unwrap_or(0.0)),
@@ -280,6 +283,19 @@ mod tests {
         assert_eq!(enter(0.2, idle([1.0, 0.0])), Some(Place::Gpu));
         assert_eq!(enter(0.2, idle([1.0, 0.4])), Some(Place::Cpu));
         assert_eq!(enter(0.2, Forecast { gpu: 0.01, given: [0, 1], ..idle([1.0, 0.0]) }), None);
+    }
+
+    #[test]
+    fn a_gpu_with_slow_trips_is_given_few_of_its_jobs_until_one_has_been_timed() {
+        let enter = |mut histories: [History; 2]| {
+            histories[Place::Gpu as usize].under_way = TRIALS;
+            Forecast { latency: 1.0, given: [0, TRIALS], ..idle([0.0; 2]) }.enter(&hinted(
+                &histories,
+                Place::Gpu,
+                0.0,
+            ))
+        };
+        assert_eq!([enter(Default::default()), enter(measured([9.0, 1.0]))], [None, Some(Place::Gpu)]);
     }
 
     #[test]

@@ -104,10 +104,7 @@ fn an_idle_place_steals_when_every_hint_names_the_other() {
     // Trials account for at most four. Where other work slows the trips to the GPU, it is rightly given more jobs ahead, which
     // cannot be stolen. So each try has longer jobs.
     for owner in [Cpu, Gpu] {
-        assert!(
-            [5, 20, 80, 320, 1280].into_iter().any(|milliseconds| share(owner, milliseconds) > 4),
-            "{owner:?}"
-        );
+        assert!([5, 20, 80, 320].into_iter().any(|milliseconds| share(owner, milliseconds) > 4), "{owner:?}");
     }
 }
 
