@@ -3,11 +3,11 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { choose, ending, figuresIn, isFullSize, openForEachTest, ready, run, setFields, sourceOf, write } from "./browser.js";
+import { choose, ending, figuresIn, isFullSize, openForEachTest, run, setFields, sourceOf, write } from "./browser.js";
 import { checkMandelbrot, ENDLESS, SMALL_TREE } from "./programs.js";
 
 let page;
-const browser = await openForEachTest({ hasWebGpu: true }, (opened) => (page = opened));
+await openForEachTest({ hasWebGpu: true }, (opened) => (page = opened));
 
 const number = (text) => Number(text.replaceAll(",", ""));
 
