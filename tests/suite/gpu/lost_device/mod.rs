@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
 
+use serde_json::json;
 use taskfront::gpu::Gpu;
 use taskfront::{Error, Source};
 
@@ -46,13 +47,21 @@ fn a_run_rolls_back_and_goes_on_with_a_new_device_or_the_cpu() {
 
 #[test]
 fn joins_and_buffers_that_the_cpu_shares_with_a_lost_gpu_stay_exact() {
-    for (devices, rollbacks) in [(1, 1), (9, 3)] {
-        let json = run(losing(&mut taskfront("fib 39 --device hybrid --json"), devices, 12)).json();
-        assert!(json["result"] == 63_245_986 && json["rollbacks"] == rollbacks, "{json}");
+    for (workload, (field, answer), devices, rollbacks) in [
+        ("fib 39", ("result", json!(63_245_986)), 1, 1),
+        ("fib 39", ("result", json!(63_245_986)), 9, 3),
+        ("sort 500000", ("sorted", json!(true)), 1, 1),
+    ] {
+        // The CPU may leave a GPU so little that it never comes to the wait that fails.
+        let has_been_lost = |_| {
+            let ended =
+                run(losing(&mut taskfront(&format!("{workload} --device hybrid --json")), devices, 12))
+                    .json();
+            assert_eq!(ended[field], answer, "{ended}");
+            ended["rollbacks"] == rollbacks
+        };
+        assert!((0..20).any(has_been_lost), "{workload}");
     }
-    // The command checks the keys itself.
-    let json = run(losing(&mut taskfront("sort 500000 --device hybrid --json"), 1, 12)).json();
-    assert!(json["rollbacks"] == 1, "{json}");
 }
 
 #[test]
