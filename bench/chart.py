@@ -24,7 +24,7 @@ def main() -> None:
     figure = Figure(figsize=(8, 0.9 + 0.27 * len(labels)), layout="constrained")
     axes = figure.subplots()
     bars = axes.barh(labels, ratios, color=["#3b78c3" if ratio >= 1 else "#d9822b" for ratio in ratios])
-    axes.bar_label(bars, fmt="%g", padding=3)
+    axes.bar_label(bars, fmt="%g", padding=-28, color="white")
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set_xlabel("Taskfront's speed on two CPU threads, over the rival's")
     axes.margins(x=0.08, y=0.02)
