@@ -27,7 +27,7 @@ pub fn remove_copies(code: &mut Vec<Instruction>, names: &Names) {
     write_in_place(code, names);
 }
 
-/// Ends each loop that starts with its test by that test, in place of a jump back to it. That saves a jump in every trip.
+/// Copies the test at the top of a loop to its bottom, in place of the jump back. That saves a jump in every trip.
 pub fn rotate_loops(code: &mut [Instruction], names: &Names) {
     let (mut places, mut jumps) = (vec![0; names.labels as usize], vec![0; names.labels as usize]);
     for (position, Instruction { op, .. }) in code.iter().enumerate() {

@@ -24,7 +24,7 @@ struct Uses {
 
 struct Unroller {
     names: Names,
-    /// Those of the whole function.
+    /// The uses of each variable in the whole function.
     uses: HashMap<Variable, Uses>,
     instructions_left: usize,
 }
@@ -38,7 +38,7 @@ pub fn function(function: &mut Function) {
     }
 }
 
-/// Returns whether the `statements` have a loop.
+/// Adds the `uses` of each variable in some `statements`. Returns whether they have a loop.
 fn count_uses(statements: &[Statement], uses: &mut HashMap<Variable, Uses>) -> bool {
     let mut has_loop = false;
     for statement in statements {
@@ -52,7 +52,10 @@ fn count_uses(statements: &[Statement], uses: &mut HashMap<Variable, Uses>) -> b
                 has_loop |= count_uses(accept, uses) | count_uses(reject, uses);
             }
             Statement::Block(_, body) => has_loop |= count_uses(body, uses),
-            Statement::Loop(_, body) => has_loop = count_uses(body, uses) | true,
+            Statement::Loop(_, body) => {
+                count_uses(body, uses);
+                has_loop = true;
+            }
             Statement::Exit(_) => {}
         }
     }

@@ -186,9 +186,10 @@ impl Pool<'_> {
         member.rest = if is_thin { (2 * member.rest).max(least).min(LONGEST_REST) } else { Duration::ZERO };
         member.rests_until = is_thin.then(|| Instant::now() + member.rest);
         member.held = pending;
+        let is_due = member.is_due();
         // A slice that ends before any task has run was too short.
-        member.grace = if member.is_due() && ran == 0 { 2 * member.grace + SLICE[0] } else { Duration::ZERO };
-        let goes_on = pending > 0 && !is_thin && !member.is_due() && !self.has_had_its_turn(device);
+        member.grace = if is_due && ran == 0 { 2 * member.grace + SLICE[0] } else { Duration::ZERO };
+        let goes_on = pending > 0 && !is_thin && !is_due && !self.has_had_its_turn(device);
         self.members[device].status = if goes_on { Status::Loaded } else { Status::Unloading };
     }
 
