@@ -26,6 +26,7 @@ pub(crate) mod indexed;
 mod interval;
 pub mod memory;
 pub mod options;
+pub mod pages;
 pub mod panics;
 pub mod pending;
 mod pool;

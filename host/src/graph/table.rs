@@ -1,6 +1,8 @@
 //! A graph's tables in memory. Without these hints, page faults are most of the time that a large graph takes to
 //! build, and cache misses half of the time that it takes to run.
 
+use crate::core::pages::prefer_huge_pages;
+
 /// Starts to load a row, which need not exist.
 #[inline]
 pub(super) fn prefetch<T>(table: &[T], row: u32) {
@@ -24,21 +26,4 @@ pub(super) fn push<T>(table: &mut Vec<T>, row: T) {
 fn grow<T>(table: &mut Vec<T>) {
     table.reserve(1);
     prefer_huge_pages(table);
-}
-
-/// For a large table that has yet to be filled.
-#[cfg_attr(not(target_os = "linux"), allow(unused_variables, clippy::ptr_arg))]
-pub(super) fn prefer_huge_pages<T>(table: &mut Vec<T>) {
-    #[cfg(target_os = "linux")]
-    if let bytes @ 0x40_0000.. = table.capacity() * size_of::<T>() {
-        // SAFETY: neither call reads or changes the program's memory, and a refusal does no harm.
-        unsafe {
-            let lead = table.as_ptr().addr() % libc::sysconf(libc::_SC_PAGESIZE) as usize;
-            libc::madvise(
-                table.as_mut_ptr().wrapping_byte_sub(lead).cast(),
-                lead + bytes,
-                libc::MADV_HUGEPAGE,
-            );
-        }
-    }
 }

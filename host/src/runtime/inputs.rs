@@ -11,7 +11,7 @@ use taskfront_shaders::{Binding, BindingKind, Program};
 use crate::core::memory::{Partition, Share};
 use crate::core::results::Results;
 use crate::core::roots::other_number;
-use crate::core::{bindings, indexed};
+use crate::core::{bindings, indexed, pages};
 use crate::cpu::HostBuffer;
 use crate::gpu::{Bindable, Gpu};
 use crate::{Error, Result};
@@ -250,7 +250,7 @@ impl<'a> Inputs<'a> {
     pub fn writable_buffers(&self, in_place: bool) -> Vec<(String, Vec<u32>)> {
         let words = |input: &Input| match input {
             Input::Cells(cells) => (!in_place).then(|| cells.iter().map(|cell| cell.load(Relaxed)).collect()),
-            other => other.bytes().map(bytemuck::pod_collect_to_vec),
+            other => other.bytes().map(pages::words_of),
         };
         let writable = self.0.iter().filter(|(binding, _)| binding.kind == BindingKind::Writable);
         writable.filter_map(|(binding, input)| Some((binding.name.clone(), words(input)?))).collect()

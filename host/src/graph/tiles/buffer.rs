@@ -72,7 +72,7 @@ impl Machine {
                 "the host has no memory for the {size} of buffer {name:?}"
             )));
         }
-        crate::graph::table::prefer_huge_pages(&mut lines);
+        crate::core::pages::prefer_huge_pages(&mut lines);
         lines.resize_with(count, || CacheLine([0; 64].into()));
         let id = BUFFERS.fetch_add(1, Ordering::Relaxed);
         let storage = Arc::new(Storage { id, name, machine: self.clone(), lines: lines.into() });
