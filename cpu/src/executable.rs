@@ -4,11 +4,12 @@ use std::fmt;
 use std::sync::Mutex;
 
 use taskfront_shaders::batch::{Batched, Layout};
-use taskfront_shaders::{BindingKind, CompileError, Program};
+use taskfront_shaders::{BindingKind, CompileError, Program, Sharing};
 
 use crate::call_stack::CallStack;
 use crate::frame::MOST_LANES;
 use crate::kernel::{Compiler, Form, Kernel, Kernels};
+use crate::passes::Access;
 use crate::timing::Timing;
 use crate::{Path, interpreter};
 
@@ -69,18 +70,18 @@ impl Executable {
             .iter()
             .map(|binding| (binding.min_bytes.div_ceil(4) as usize, binding.kind == BindingKind::Writable));
         let buffers = Vec::from_iter(buffers);
-        let is_read_only = Vec::from_iter(buffers.iter().map(|&(_, is_written)| !is_written).chain([true]));
+        let accesses = program.bindings.iter().map(|binding| match (&binding.sharing, binding.kind) {
+            (Sharing::Cache, _) => Access::Cache,
+            (_, BindingKind::Writable) => Access::Writable,
+            _ => Access::ReadOnly,
+        });
+        let accesses = Vec::from_iter(accesses.chain([Access::ReadOnly]));
         program.source().compiling(|| {
             let Batched { shader, layout } = program.compose_for_cpu()?;
             // A profile times each kind by its batches.
             let has_call_stack = !program.is_profiled();
-            let compiler = Compiler {
-                shader: &shader,
-                layout: &layout,
-                is_read_only: &is_read_only,
-                path,
-                has_call_stack,
-            };
+            let compiler =
+                Compiler { shader: &shader, layout: &layout, buffers: &accesses, path, has_call_stack };
             let Kernels { all: kernels, call_stack, constants } =
                 compiler.kernels().map_err(Refusal::Unsupported)?;
             Ok(Self { path, layout, kernels, call_stack, buffers, constants, spare: Mutex::default() })

@@ -74,6 +74,8 @@ pub enum Op {
     Parameter(u32),
     /// Takes an index, to which the offset is added. The lowering has kept their sum in range.
     Load(Memory, u32),
+    /// Takes an index as a load from this buffer does, and only asks the processor to fetch the word.
+    Prefetch(u32, u32),
     /// Takes an index and a value.
     Store(Memory, u32),
     /// On a buffer, with an offset. Takes an index, a value and the value that is expected, and gives the old one.
@@ -84,6 +86,9 @@ pub enum Op {
     WideAtomic(u32, u32, Update),
     /// Gives the high word of the result of the last of those two. They all count as effects, which keeps them in order.
     High,
+    /// An atomic load and store of a long, on a buffer and with an offset. They take what those of a word do.
+    LoadLong(u32, u32),
+    StoreLong(u32, u32),
     /// Takes a low and a high word, and gives a long.
     Join,
     /// Takes two longs, or a long and the count of a shift. It gives a long, or the truth of a comparison.
@@ -206,7 +211,15 @@ impl Op {
     }
 
     pub fn touches_memory(self) -> bool {
-        matches!(self, Self::Load(..) | Self::Store(..) | Self::Atomic(..) | Self::WideAtomic(..))
+        matches!(
+            self,
+            Self::Load(..)
+                | Self::Store(..)
+                | Self::Atomic(..)
+                | Self::WideAtomic(..)
+                | Self::LoadLong(..)
+                | Self::StoreLong(..)
+        )
     }
 
     pub fn takes_mask(self) -> bool {

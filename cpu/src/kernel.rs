@@ -11,7 +11,7 @@ use crate::call_stack::CallStack;
 use crate::frame::Places;
 use crate::interpreter::Script;
 use crate::ir::Target;
-use crate::passes::{self, Context};
+use crate::passes::{self, Access, Context};
 use crate::timing::Timing;
 
 /// What runs one kind of task.
@@ -49,8 +49,8 @@ pub struct Kernels {
 pub struct Compiler<'a> {
     pub shader: &'a Shader,
     pub layout: &'a Layout,
-    /// For each buffer, whether nothing writes to it. The last has the constant arrays.
-    pub is_read_only: &'a [bool],
+    /// The program's buffers, and then one that has the constant arrays.
+    pub buffers: &'a [Access],
     pub path: Path,
     /// Whether lone tasks may run their calls on a call stack.
     pub has_call_stack: bool,
@@ -83,12 +83,12 @@ impl Compiler<'_> {
     pub fn context<'a>(&'a self, code: &Code, places: &'a Places, constants: &mut Vec<u32>) -> Context<'a> {
         let first_constant = constants.len() as u32;
         constants.extend(&code.tables);
-        Context { is_read_only: self.is_read_only, first_constant, places }
+        Context { buffers: self.buffers, first_constant, places }
     }
 
     /// The places of a kernel that appends to the `tables` of these numbers.
     pub fn places(&self, tables: impl Iterator<Item = u32>) -> Places {
-        Places::new(self.is_read_only.len() as u32, &self.layout.tables, BTreeSet::from_iter(tables))
+        Places::new(self.buffers.len() as u32, &self.layout.tables, BTreeSet::from_iter(tables))
     }
 
     /// A kernel with one `form`, for the `kind` that has this `code`.

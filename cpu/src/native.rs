@@ -8,7 +8,7 @@ use crate::call_stack::{CallStack, is_in_order};
 use crate::ir::{self, Op, Target};
 use crate::kernel::{Compiler, Form, Kernel, Kernels, tables_of};
 use crate::passes::calls::{self, Part};
-use crate::passes::{self, Context, Listing, translate};
+use crate::passes::{self, Context, Listing};
 use crate::timing::Timing;
 use crate::x86::Routine;
 
@@ -35,7 +35,7 @@ impl Compiler<'_> {
                 |join: &Join| join.continuation == kind || join.forks.iter().any(|fork| fork.0 == kind);
             kernel.calls_in_order = calls.iter().any(|&(number, _)| reaches(number));
             if kernel.calls_in_order || calls.iter().any(|(_, join)| is_next(join)) {
-                let function = translate::function(&code, &context, Target::Scalar);
+                let function = passes::for_call_stack(&code, &context);
                 parts.push(Part { kind, function, places });
             }
             kernels.all.push(kernel);
@@ -45,7 +45,7 @@ impl Compiler<'_> {
             let places =
                 self.places(parts.iter().flat_map(|part| &part.places.tables).map(|place| place.number));
             let function = calls::merge(parts, self.layout, &stack, &places);
-            let listing = passes::optimise(function, self.is_read_only, Target::Scalar);
+            let listing = passes::optimise(function, self.buffers, Target::Scalar);
             let routine = Routine::new(&listing, &places, Target::Scalar)?;
             kernels.call_stack = Some((stack, routine.locals));
             kernels.all.push(Kernel::new(places, Form::Native(routine, None)));

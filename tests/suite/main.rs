@@ -29,6 +29,7 @@ mod check {
 mod cpu {
     mod commands;
     mod joins;
+    mod passes;
     mod procedures;
     mod programs;
     mod runs;

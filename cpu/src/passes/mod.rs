@@ -4,10 +4,11 @@
 //! |---|---|---|
 //! | [`translate`] | The lowering | Makes a tree of statements, and puts indexed variables in memory |
 //! | [`joins`] | The tree | Moves joins out of loops, so that their rows are in the order of their tasks |
-//! | [`calls`] | Several trees | Makes one of them, which runs calls in order on a stack of its own |
 //! | [`liveness`] | The tree | Removes dead code, and finds the assignments that must leave other lanes alone |
-//! | [`unroll`] | The tree | In scalar code, peels the trips off small loops whose counts are constant |
+//! | [`peel`] | The tree | In scalar code, unrolls small loops, and peels the first trip off those that a continuation resumes in |
+//! | [`calls`] | Several trees | Makes one of them, which runs calls in order on a stack of its own |
 //! | [`simplify`] | The tree | Forwards values, folds and shares them, hoists them, and turns small branches into selects |
+//! | [`prefetch`] | The tree | In scalar code, prefetches the loads from a cache |
 //! | [`branch`] or [`predicate`] | The tree | Makes a list, with jumps for one lane or with masks for several |
 //! | [`tidy`] | The list | Removes unused values, short jumps and copies, rotates loops, and fuses bitwise operations |
 //! | [`masks`] | The list | Finds the variables that AVX-512 can keep in its mask registers |
@@ -20,11 +21,12 @@ pub mod calls;
 mod joins;
 mod liveness;
 mod masks;
+mod peel;
 mod predicate;
+mod prefetch;
 mod simplify;
 pub mod tidy;
-pub mod translate;
-mod unroll;
+mod translate;
 
 use taskfront_shaders::lower::Code;
 
@@ -40,11 +42,20 @@ pub struct Listing {
     pub is_mask: Vec<bool>,
 }
 
+/// What tasks do with a buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    ReadOnly,
+    Writable,
+    /// It is writable, and tagged `@cache`.
+    Cache,
+}
+
 /// What the passes need to know of the program and the frame.
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
-    /// For each buffer, whether nothing writes to it. The last has the constant arrays.
-    pub is_read_only: &'a [bool],
+    /// The program's buffers, and then one that has the constant arrays.
+    pub buffers: &'a [Access],
     /// Where in that buffer this code's constant arrays start.
     pub first_constant: u32,
     pub places: &'a Places,
@@ -53,19 +64,33 @@ pub struct Context<'a> {
 pub fn compile(code: &Code, context: &Context, target: Target) -> Listing {
     let mut function = translate::function(code, context, target);
     joins::leave_loops(&mut function, context.places);
-    optimise(function, context.is_read_only, target)
+    prepare(&mut function, target);
+    optimise(function, context.buffers, target)
 }
 
-/// The passes from [`liveness`] on.
-pub fn optimise(mut function: Function, is_read_only: &[bool], target: Target) -> Listing {
-    liveness::prune(&mut function);
+/// The tree of one kind of task, for [`calls`] to merge.
+pub fn for_call_stack(code: &Code, context: &Context) -> Function {
+    let mut function = translate::function(code, context, Target::Scalar);
+    prepare(&mut function, Target::Scalar);
+    function
+}
+
+fn prepare(function: &mut Function, target: Target) {
+    liveness::prune(function);
     if target == Target::Scalar {
-        unroll::function(&mut function);
+        peel::function(function);
     }
-    let mut function = simplify::function(function, is_read_only, target);
+}
+
+/// The passes from [`simplify`] on.
+pub fn optimise(function: Function, buffers: &[Access], target: Target) -> Listing {
+    let mut function = simplify::function(function, buffers, target);
     liveness::prune(&mut function);
     let mut code = match target {
-        Target::Scalar => branch::flatten(&mut function),
+        Target::Scalar => {
+            prefetch::function(&mut function, buffers);
+            branch::flatten(&mut function)
+        }
         _ => predicate::flatten(&mut function),
     };
     tidy::prune(&mut code, &function.names);

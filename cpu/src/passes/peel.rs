@@ -1,11 +1,17 @@
-//! Peels all the trips off a small loop whose counter starts and ends at constants.
+//! Peels trips off loops, so that [`simplify`](super::simplify) can fold what is constant in each.
 //!
-//! The loop itself stays after the copies of its body, so the count of trips is only a guess, and a wrong one changes no result.
-//! [`simplify`](super::simplify) then folds the counter into each copy, and drops the loop once it sees that nothing reaches it.
+//! A small loop whose counter starts and ends at constants loses all its trips. The loop itself stays after the copies of its body, and
+//! is dropped once nothing reaches it. A loop with a flag that only its first trip sets loses that trip. A continuation has such a flag,
+//! by which it finds its way back into the loop in which it has waited.
+//!
+//! The constants that this pass follows are only guesses, and a wrong one changes no result.
 
-use std::collections::HashMap;
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, HashMap};
 
-use crate::ir::{Function, Instruction, Label, Names, Op, Operand, Statement, Variable, visit};
+use taskfront_shaders::lower::{Number, Primitive, Relation};
+
+use crate::ir::{Function, Instruction, Label, Names, Op, Operand, Statement, Variable, ends_in_exit, visit};
 
 /// The most copies of a body, of which the last only finds that the loop has ended.
 const MOST_COPIES: usize = 9;
@@ -22,7 +28,7 @@ struct Uses {
     reads: u32,
 }
 
-struct Unroller {
+struct Peeler {
     names: Names,
     /// The uses of each variable in the whole function.
     uses: HashMap<Variable, Uses>,
@@ -30,11 +36,10 @@ struct Unroller {
 }
 
 pub fn function(function: &mut Function) {
-    let mut unroller =
-        Unroller { names: function.names, uses: HashMap::new(), instructions_left: MOST_IN_ALL };
-    if count_uses(&function.body, &mut unroller.uses) {
-        unroller.list(&mut function.body, &mut Constants::new());
-        function.names = unroller.names;
+    let mut peeler = Peeler { names: function.names, uses: HashMap::new(), instructions_left: MOST_IN_ALL };
+    if count_uses(&function.body, &mut peeler.uses) {
+        peeler.list(&mut function.body, &mut Constants::new());
+        function.names = peeler.names;
     }
 }
 
@@ -62,6 +67,17 @@ fn count_uses(statements: &[Statement], uses: &mut HashMap<Variable, Uses>) -> b
     has_loop
 }
 
+fn instructions_in(statements: &[Statement]) -> usize {
+    let mut size = 0;
+    visit(statements, &mut |_| size += 1);
+    size
+}
+
+/// Removes the `constants` that a loop's `body` may change.
+fn forget(body: &[Statement], constants: &mut Constants) {
+    visit(body, &mut |instruction| _ = instruction.to.map(|to| constants.remove(&to)));
+}
+
 fn value_of(operand: Operand, constants: &Constants) -> Option<u32> {
     match operand {
         Operand::Constant(value) => Some(value),
@@ -69,7 +85,7 @@ fn value_of(operand: Operand, constants: &Constants) -> Option<u32> {
     }
 }
 
-/// Follows `statements` with these `constants`, past any branch that they do not decide. Gives the label that it exits to.
+/// Follows `statements` with these `constants`, past any branch that they do not decide, and once through any loop. Gives the label that it exits to.
 fn follow(statements: &[Statement], constants: &mut Constants) -> Option<Label> {
     statements.iter().find_map(|statement| match statement {
         Statement::Do(Instruction { to, op, operands, .. }) => {
@@ -85,13 +101,39 @@ fn follow(statements: &[Statement], constants: &mut Constants) -> Option<Label> 
         Statement::If(condition, accept, reject) => {
             follow(if value_of(*condition, constants)? != 0 { accept } else { reject }, constants)
         }
-        Statement::Block(label, body) => follow(body, constants).filter(|exit| exit != label),
-        Statement::Loop(..) => None,
+        Statement::Block(label, body) | Statement::Loop(label, body) => {
+            follow(body, constants).filter(|exit| exit != label)
+        }
         Statement::Exit(label) => Some(*label),
     })
 }
 
-impl Unroller {
+/// A variable that the first trip of a loop's `body` seems to change, with the one value that the body ever gives it.
+fn first_trip_flag(body: &[Statement], constants: &Constants) -> Option<(Variable, u32)> {
+    let mut values = BTreeMap::new();
+    visit(body, &mut |Instruction { to, op, operands, .. }| {
+        let value = if let (Op::Copy, &[Operand::Constant(value)]) = (op, &operands[..]) {
+            Some(value)
+        } else {
+            None
+        };
+        if let Some(to) = to.filter(|to| constants.contains_key(to)) {
+            let only = values.entry(to).or_insert(value);
+            *only = value.filter(|_| *only == value);
+        }
+    });
+    let after = LazyCell::new(|| {
+        let mut after = constants.clone();
+        follow(body, &mut after);
+        after
+    });
+    let flags = values.into_iter().filter_map(|(flag, value)| Some((flag, value?)));
+    flags
+        .filter(|(flag, value)| constants[flag] != *value)
+        .find(|(flag, value)| after.get(flag) == Some(value))
+}
+
+impl Peeler {
     /// The `constants` are what each variable was last given in the text, if that was one.
     fn list(&mut self, statements: &mut [Statement], constants: &mut Constants) {
         for statement in statements {
@@ -104,8 +146,12 @@ impl Unroller {
                 }
                 Statement::Block(_, body) => self.list(body, constants),
                 Statement::Loop(label, body) => {
-                    let peeled = self.peeled(*label, body, constants);
-                    visit(body, &mut |instruction| _ = instruction.to.map(|to| constants.remove(&to)));
+                    if let Some(peeled) = self.without_first_trip(*label, body, constants) {
+                        *statement = peeled;
+                        continue;
+                    }
+                    let peeled = self.without_any_trip(*label, body, constants);
+                    forget(body, constants);
                     match peeled {
                         Some(peeled) => *statement = peeled,
                         None => self.list(body, constants),
@@ -115,56 +161,104 @@ impl Unroller {
         }
     }
 
-    /// What stands for the loop of this `label` and `body`, which starts with these `constants`, if it is worth peeling.
-    fn peeled(&mut self, label: Label, body: &[Statement], constants: &mut Constants) -> Option<Statement> {
-        let (mut uses, mut size) = (HashMap::new(), 0);
-        if count_uses(body, &mut uses) {
+    /// What stands for the loop of this `label` and `body`, which starts with these `constants`, if it has a flag. That is two loops.
+    /// The first repeats until the flag is set, so it starts each trip with the flag as it was. In the second the flag is a constant.
+    fn without_first_trip(
+        &mut self,
+        label: Label,
+        body: &[Statement],
+        constants: &mut Constants,
+    ) -> Option<Statement> {
+        let (flag, value) = first_trip_flag(body, constants)?;
+        self.instructions_left = self.instructions_left.checked_sub(instructions_in(body))?;
+        let (before, is_set, unset) = (self.names.variable(), self.names.variable(), self.names.label());
+        let copy =
+            |to: Variable, from: Variable| Statement::Do(Instruction::new(to, Op::Copy, [from.into()]));
+        let is_equal = Op::Compute(Primitive::Compare(Relation::Equal, Number::Unsigned));
+
+        let mut first = self.copy_of(body, None);
+        self.list(&mut first, constants);
+        first.insert(0, copy(flag, before));
+        if !ends_in_exit(&first) {
+            first.push(Statement::Do(Instruction::new(
+                is_set,
+                is_equal,
+                [flag.into(), Operand::Constant(value)],
+            )));
+            first.push(Statement::If(is_set.into(), vec![Statement::Exit(unset)], Vec::new()));
+        }
+        let mut rest = self.copy_of(body, Some((flag, value)));
+        forget(&rest, constants);
+        self.list(&mut rest, constants);
+        let loops = [Statement::Loop(unset, first), Statement::Loop(self.names.label(), rest)];
+        Some(Statement::Block(label, [copy(before, flag)].into_iter().chain(loops).collect()))
+    }
+
+    /// The same, if the loop is small and seems to end after a few trips.
+    fn without_any_trip(
+        &mut self,
+        label: Label,
+        body: &[Statement],
+        constants: &mut Constants,
+    ) -> Option<Statement> {
+        if count_uses(body, &mut HashMap::new()) {
             return None;
         }
-        visit(body, &mut |_| size += 1);
+        let size = instructions_in(body);
         let copies = (1..=MOST_COPIES.min(MOST_IN_A_LOOP / size.max(1)))
             .find(|_| follow(body, constants).is_some())?;
         self.instructions_left = self.instructions_left.checked_sub(copies * size)?;
+        let mut statements = Vec::from_iter((0..copies).flat_map(|_| self.copy_of(body, None)));
+        statements.push(Statement::Loop(self.names.label(), self.copy_of(body, None)));
+        Some(Statement::Block(label, statements))
+    }
 
-        // A temporary that only the body has gets a new name in each copy, so that it stays a temporary.
+    /// A copy of a loop's `body`, which reads a constant in place of any `flag`. A temporary that only the body has gets a new name, so
+    /// that it stays a temporary.
+    fn copy_of(&mut self, body: &[Statement], flag: Option<(Variable, u32)>) -> Vec<Statement> {
+        let mut uses = HashMap::new();
+        count_uses(body, &mut uses);
         let mut own = Vec::from_iter(
             uses.into_iter().filter(|(variable, uses)| uses.assignments == 1 && self.uses[variable] == *uses),
         );
         own.sort_unstable_by_key(|&(variable, _)| variable);
-        let mut copy = || {
-            let variables =
-                HashMap::from_iter(own.iter().map(|&(variable, _)| (variable, self.names.variable())));
-            self.copied(body, &variables, &mut HashMap::new())
-        };
-        let (mut statements, rest) = (Vec::from_iter((0..copies).flat_map(|_| copy())), copy());
-        statements.push(Statement::Loop(self.names.label(), rest));
-        Some(Statement::Block(label, statements))
+        let mut operands = HashMap::new();
+        for (old, uses) in own {
+            let new = self.names.variable();
+            self.uses.insert(new, uses);
+            operands.insert(old, new.into());
+        }
+        operands.extend(flag.map(|(flag, value)| (flag, Operand::Constant(value))));
+        self.copied(body, &operands, &mut HashMap::new())
     }
 
-    /// The `statements`, with these new names for `variables`, and new `labels` for their own blocks.
+    /// The `statements`, with these `operands` in place of variables, and new `labels` for their own blocks and loops.
     fn copied(
         &mut self,
         statements: &[Statement],
-        variables: &HashMap<Variable, Variable>,
+        operands: &HashMap<Variable, Operand>,
         labels: &mut HashMap<Label, Label>,
     ) -> Vec<Statement> {
-        let name = |variable: Variable| variables.get(&variable).copied().unwrap_or(variable);
         let renamed =
-            |operand: &Operand| operand.variable().map_or(*operand, |variable| name(variable).into());
+            |old: &Operand| *old.variable().and_then(|variable| operands.get(&variable)).unwrap_or(old);
+        let name = |variable: Variable| renamed(&variable.into()).variable().unwrap_or(variable);
         let copy = |statement: &Statement| match statement {
-            Statement::Do(Instruction { to, op, operands, .. }) => {
-                Statement::Do(Instruction::new(to.map(name), *op, operands.iter().map(renamed)))
+            Statement::Do(old) => {
+                Statement::Do(Instruction::new(old.to.map(name), old.op, old.operands.iter().map(renamed)))
             }
             Statement::If(condition, accept, reject) => Statement::If(
                 renamed(condition),
-                self.copied(accept, variables, labels),
-                self.copied(reject, variables, labels),
+                self.copied(accept, operands, labels),
+                self.copied(reject, operands, labels),
             ),
             Statement::Block(label, body) => {
                 labels.insert(*label, self.names.label());
-                Statement::Block(labels[label], self.copied(body, variables, labels))
+                Statement::Block(labels[label], self.copied(body, operands, labels))
             }
-            Statement::Loop(..) => unreachable!("only innermost loops are peeled"),
+            Statement::Loop(label, body) => {
+                labels.insert(*label, self.names.label());
+                Statement::Loop(labels[label], self.copied(body, operands, labels))
+            }
             Statement::Exit(label) => Statement::Exit(*labels.get(label).unwrap_or(label)),
         };
         statements.iter().map(copy).collect()

@@ -9,6 +9,7 @@ use std::collections::HashMap;
 use foldhash::fast::FixedState;
 use taskfront_shaders::lower::Primitive;
 
+use super::Access;
 use super::algebra::{Builder, Definition};
 use crate::ir::{
     Function, Instruction, Label, Memory, Op, Operand, Statement, Target, Variable, ZERO, ends_in_exit, visit,
@@ -43,7 +44,7 @@ enum Learnt {
 
 struct Simplifier<'a> {
     target: Target,
-    is_read_only: &'a [bool],
+    buffers: &'a [Access],
     /// The new function. Its body is the list that is being made.
     function: Function,
     facts: Vec<Facts>,
@@ -63,7 +64,7 @@ struct Arm {
     assigned: Vec<(Variable, Option<Operand>)>,
 }
 
-pub fn function(mut function: Function, is_read_only: &[bool], target: Target) -> Function {
+pub fn function(mut function: Function, buffers: &[Access], target: Target) -> Function {
     let (body, names) = (std::mem::take(&mut function.body), function.names);
     let (mut facts, mut is_assigned) =
         (names.for_each_variable(Facts::default()), names.for_each_variable(false));
@@ -74,17 +75,8 @@ pub fn function(mut function: Function, is_read_only: &[bool], target: Target) -
     });
     let (available, learnt, assigned, before_loops) = Default::default();
     let is_exited = vec![false; names.labels as usize];
-    let mut simplifier = Simplifier {
-        target,
-        is_read_only,
-        function,
-        facts,
-        available,
-        learnt,
-        assigned,
-        is_exited,
-        before_loops,
-    };
+    let mut simplifier =
+        Simplifier { target, buffers, function, facts, available, learnt, assigned, is_exited, before_loops };
     simplifier.list(body);
     simplifier.function
 }
@@ -106,7 +98,12 @@ impl Simplifier<'_> {
                     self.before_loops.push(Vec::new());
                     let body = self.arm(body).statements;
                     self.function.body.extend(self.before_loops.pop().into_iter().flatten());
-                    self.function.body.push(Statement::Loop(label, body));
+                    let repeats = !ends_in_exit(&body);
+                    self.function.body.push(if repeats {
+                        Statement::Loop(label, body)
+                    } else {
+                        Statement::Block(label, body)
+                    });
                 }
                 Statement::Exit(label) => {
                     self.is_exited[label as usize] = true;
@@ -129,7 +126,7 @@ impl Simplifier<'_> {
                     Some((operands[0], is_high));
                 half
             }
-            Op::Load(Memory::Buffer(buffer), _) if self.is_read_only[buffer as usize] => {
+            Op::Load(Memory::Buffer(buffer), _) if self.buffers[buffer as usize] == Access::ReadOnly => {
                 self.shared(op, &operands)
             }
             _ => {

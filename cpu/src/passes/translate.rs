@@ -133,7 +133,7 @@ impl Translator<'_> {
                 self.effect(Op::Store(Memory::Locals, word), [index, value]);
             }
             L::LookUp { to, first, index } => {
-                let (constants, index) = (self.context.is_read_only.len() as u32 - 1, self.read(index));
+                let (constants, index) = (self.context.buffers.len() as u32 - 1, self.read(index));
                 self.write(
                     to,
                     Op::Load(Memory::Buffer(constants), self.context.first_constant + first),
@@ -161,8 +161,12 @@ impl Translator<'_> {
         if let Primitive::Compare(..) = primitive {
             return self.write(to, Op::Copy, [result]);
         }
-        self.write(to, Op::Half { is_high: false }, [result]);
-        self.write(to + 1, Op::Half { is_high: true }, [result]);
+        self.write_long(to, result);
+    }
+
+    fn write_long(&mut self, to: Register, long: Operand) {
+        self.write(to, Op::Half { is_high: false }, [long]);
+        self.write(to + 1, Op::Half { is_high: true }, [long]);
     }
 
     fn intrinsic(&mut self, to: Register, call: Intrinsic, number: u32, value: Register) {
@@ -193,6 +197,15 @@ impl Translator<'_> {
     fn wide_atomic(&mut self, to: Register, address: Address, change: Change) {
         let (buffer, offset, index) = self.locate(address);
         let (update, pairs) = match change {
+            Change::None if self.code.needs_wide_registers => {
+                let long = self.value(Op::LoadLong(buffer, offset), [index]);
+                return self.write_long(to, long);
+            }
+            Change::Store(value) if self.code.needs_wide_registers => {
+                let words = [value, value + 1].map(|word| self.read(word));
+                let long = self.value(Op::Join, words);
+                return self.effect(Op::StoreLong(buffer, offset), [index, long]);
+            }
             Change::None => (Update::Load, [None, None]),
             Change::Store(value) => (Update::Store, [Some(value), None]),
             Change::Exchange(value) => (Update::Exchange, [Some(value), None]),

@@ -153,6 +153,8 @@ pub struct Assembler {
     mask: Register,
     zeroes: bool,
     is_locked: bool,
+    /// The place in the frame to which the last instruction has stored a register, unless a label has followed it.
+    stored: Option<(Argument, Register)>,
     /// The code that calls [`serve`], and that which returns `eax`.
     call_back: Label,
     exit: Label,
@@ -174,6 +176,7 @@ impl Assembler {
             mask: Register::None,
             zeroes: false,
             is_locked: false,
+            stored: None,
             call_back: first,
             exit: first + 1,
             requests,
@@ -187,6 +190,10 @@ impl Assembler {
     pub fn emit(&mut self, code: Code, arguments: &[Argument]) {
         use Argument::{Immediate as I, Memory as M, Register as R};
         let instruction = match *arguments {
+            // A load of what has just been stored would wait for the store.
+            [R(to), from] if let Some(register) = self.just_stored(code, from) => {
+                Instruction::with2(code, to, register)
+            }
             [] => Ok(Instruction::with(code)),
             [R(a)] => Instruction::with1(code, a),
             [M(a)] => Instruction::with1(code, a),
@@ -208,9 +215,27 @@ impl Assembler {
             _ => unreachable!("{code:?} does not take {arguments:?}"),
         };
         self.encode(instruction);
+        if let (
+            Code::Mov_rm32_r32 | Code::Mov_rm64_r64,
+            &[place @ M(MemoryOperand { base: RBX, .. }), R(from)],
+        ) = (code, arguments)
+        {
+            self.stored = Some((place, from));
+        }
+    }
+
+    /// The register that has what a move of this `code` would load `from` the frame.
+    fn just_stored(&self, code: Code, from: Argument) -> Option<Register> {
+        let (_, register) = self.stored.filter(|&(place, _)| place == from)?;
+        match (code, register >= RAX) {
+            (Code::Mov_r32_rm32, false) | (Code::Mov_r64_rm64, true) => Some(register),
+            (Code::Mov_r32_rm32, true) => Some(resized(register, RAX, EAX)),
+            _ => None,
+        }
     }
 
     fn encode(&mut self, instruction: Result<Instruction, iced_x86::IcedError>) {
+        self.stored = None;
         let encoded = instruction.and_then(|mut instruction| {
             instruction.set_op_mask(std::mem::take(&mut self.mask));
             instruction.set_zeroing_masking(std::mem::take(&mut self.zeroes));
@@ -246,6 +271,7 @@ impl Assembler {
     /// Makes `label` name the next instruction.
     pub fn place(&mut self, label: Label) {
         self.offsets[label as usize] = self.length;
+        self.stored = None;
     }
 
     fn branch(&mut self, code: Code, label: Label) {

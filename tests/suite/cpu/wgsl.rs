@@ -10,7 +10,7 @@ use taskfront::{Error, Program, RunOptions, Source, include_wgsl};
 use crate::ladder::assert_ladder;
 use crate::support::{on_cpu, on_devices, on_each_path, on_small_stacks};
 
-fn on_each(wgsl: &'static str, threads: u32, test: impl Fn(Path, &Program)) {
+pub fn on_each(wgsl: &'static str, threads: u32, test: impl Fn(Path, &Program)) {
     on_each_path(&Source::new("test.wgsl", wgsl), threads).for_each(|(path, program)| test(path, &program));
 }
 
@@ -357,34 +357,6 @@ fn neighbouring_words_are_loaded_together_in_any_lanes() {
         let run = program.task::<(), [u32; 9]>("read").unwrap().run_range((), 20_000);
         let run = run.bind_data("twos", words(2)).bind_data("threes", words(3)).bind_data("fours", words(4));
         assert!(run.wait().unwrap().value.as_flattened() == expected, "{path}");
-    });
-}
-
-#[test]
-fn a_loop_whose_count_only_looks_constant_makes_all_its_trips() {
-    const WGSL: &str = "
-        /// @range
-        fn trips(n: u32) -> u32 {
-            var trail = 1u;
-            for (var i = 0u; i < 6; i++) {
-                if i == n { continue; }
-                if trail % 7 == n { break; }
-                trail = 3 * trail + i;
-                if trail < n { i--; }
-            }
-            return trail;
-        }";
-    let trips = |n: u32| {
-        let (mut trail, mut i) = (1, 0);
-        while i < 6 && (i == n || trail % 7 != n) {
-            trail = if i == n { trail } else { 3 * trail + i };
-            i += u32::from(i == n || trail >= n);
-        }
-        trail
-    };
-    on_each(WGSL, 1, |path, program| {
-        let found = program.task::<(), u32>("trips").unwrap().run_range((), 1000).wait().unwrap().value;
-        assert!(found.into_iter().eq((0..1000).map(trips)), "{path}");
     });
 }
 

@@ -24,6 +24,18 @@ impl Emitter<'_> {
         whole(if let Argument::Immediate(_) = from { self.in_register(from, spare).into() } else { from })
     }
 
+    pub(super) fn load_long(&mut self, to: Argument, cell: Argument) {
+        let result = Self::result(to, EDX);
+        self.copy_long(result.into(), cell);
+        self.copy_long(to, result.into());
+    }
+
+    pub(super) fn store_long(&mut self, cell: Argument, long: Argument) {
+        let register = Self::result(long, EDX);
+        self.copy_long(register.into(), long);
+        self.copy_long(cell, register.into());
+    }
+
     pub(super) fn join(&mut self, to: Argument, low: Argument, high: Argument) {
         let result = Self::result(to, EAX);
         if high != 0.into() {

@@ -67,7 +67,9 @@ fn wants_floats(op: Op) -> [Option<bool>; 2] {
         ) => [Some(true); 2],
         Op::Compute(Min(Float) | Max(Float)) => [Some(true); 2],
         Op::Compute(Library(_)) => [None; 2],
-        Op::Compute(_) | Op::JumpIf(..) | Op::Long(_) => [Some(false); 2],
+        Op::Compute(_) | Op::JumpIf(..) | Op::Long(_) | Op::LoadLong(..) | Op::StoreLong(..) => {
+            [Some(false); 2]
+        }
         Op::Join => [None, Some(false)],
         _ => [None; 2],
     }
@@ -254,6 +256,18 @@ impl Emitter<'_> {
             Op::Store(memory, offset) => {
                 let word = self.address(memory, offset, a, left);
                 return self.copy(word, b);
+            }
+            Op::LoadLong(buffer, offset) => {
+                let cell = self.address(Memory::Buffer(buffer), offset, a, left);
+                return self.load_long(to, cell);
+            }
+            Op::StoreLong(buffer, offset) => {
+                let cell = self.address(Memory::Buffer(buffer), offset, a, left);
+                return self.store_long(cell, b);
+            }
+            Op::Prefetch(buffer, offset) => {
+                let word = self.address(Memory::Buffer(buffer), offset, a, left);
+                return asm!(self.code, Prefetcht0_m8, word);
             }
             Op::Atomic(buffer, offset, update) => {
                 let [value, expected] = [0, 1].map(|row| in_frame(argument_row(row)));
