@@ -37,7 +37,7 @@ struct Arguments {
     role: Option<Role>,
 
     /// Where the service runs programs
-    #[arg(long, default_value = "gpu")]
+    #[arg(long, global = true, default_value = "gpu")]
     device: Device,
 }
 

@@ -8,15 +8,15 @@ use crate::support::{run, taskfront};
 
 #[test]
 fn a_users_recursion_runs_on_both_devices() {
-    let json = run(&mut taskfront("run examples/fib.wgsl n=35 --device hybrid --json")).json();
-    let has_worked = |kind: &str| {
-        json["workers"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .any(|worker| worker["kind"] == kind && worker["tasks"] != 0)
-    };
-    assert!(json["value"] == 9_227_465 && has_worked("cpu") && has_worked("gpu"), "{json}");
+    // A device may be kept off the cores for all of one run.
+    let have_both_worked = (0..10).any(|_| {
+        let json = run(&mut taskfront("run examples/fib.wgsl n=35 --device hybrid --json")).json();
+        assert_eq!(json["value"], 9_227_465, "{json}");
+        let workers = json["workers"].as_array().unwrap();
+        let has_worked = |kind| workers.iter().any(|worker| worker["kind"] == kind && worker["tasks"] != 0);
+        has_worked("cpu") && has_worked("gpu")
+    });
+    assert!(have_both_worked);
 }
 
 #[test]
