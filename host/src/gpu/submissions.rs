@@ -169,6 +169,8 @@ impl<B: Backend> Epochs<'_, B> {
                     self.trace_epochs(started, &before);
                     self.observe(&params, took);
                     self.device_time = self.device_time.zip(device_time).map(|(before, now)| before + now);
+                } else {
+                    self.summary.keep_shortages(&before);
                 }
                 self.count_pending().map(|()| true)
             }

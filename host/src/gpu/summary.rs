@@ -41,6 +41,14 @@ impl Summary {
         self.word(layout::AUDITED + what)
     }
 
+    /// Takes over the shortages that the workers had met by the summary `before`. Only an epoch can meet one, so the summary of another
+    /// kernel has none, and the host would never make up for them.
+    pub fn keep_shortages(&mut self, before: &Self) {
+        for shortage in [layout::AUDIT_OUT_OF_FRAMES, layout::AUDIT_OUT_OF_RECORDS] {
+            self.words[(layout::AUDITED + shortage) as usize] = before.audited(shortage);
+        }
+    }
+
     /// The entries in this ring of every worker.
     pub fn entries_in(&self, ring: u32) -> u32 {
         self.audited(layout::AUDIT_RINGS + ring)

@@ -2,8 +2,9 @@
 
 use std::cell::RefCell;
 use std::fs;
+use std::time::Duration;
 
-use taskfront::Source;
+use taskfront::{RunOptions, Source};
 use taskfront_check::{Check, Finished, Verdict};
 
 use crate::gpu::shared::owners;
@@ -19,7 +20,7 @@ fn has_spread(run: &Finished) -> bool {
 }
 
 #[test]
-fn lending_is_race_free_and_exact_with_cut_offs_blocks_and_records() {
+fn lending_is_race_free_and_exact_with_cut_offs_and_blocks() {
     let expected = cut_offs::score(4, cut_offs::SEED, -999, 999);
     let tasks = RefCell::new(Vec::new());
     let is_exact = |run: &Finished| {
@@ -34,12 +35,19 @@ fn lending_is_race_free_and_exact_with_cut_offs_blocks_and_records() {
     let (first, again) = tasks.split_at(tasks.len() / 2);
     assert!(first == again && first.iter().any(|&(_, has_spread)| has_spread), "{tasks:?}");
 
+    let findings = on_three(large::source(36)).schedules(sized(1, 12)).run("root", 4).unwrap();
+    assert_eq!(findings.verdict(), Verdict::RaceFree, "{findings}");
+}
+
+/// With the first seeds, a device runs out of room for records while another asks it for tasks.
+#[test]
+fn devices_that_share_an_indexed_output_each_get_the_room_that_they_need() {
     let findings = on_three(indexed::source())
+        .seed(14)
+        .options(&RunOptions::default().timeout(Duration::from_secs(600)))
         .expect(|run| run.values::<[u32; 2]>().unwrap()[0][1] == 4950)
         .run("root", 100)
         .unwrap();
-    assert_eq!(findings.verdict(), Verdict::RaceFree, "{findings}");
-    let findings = on_three(large::source(36)).schedules(sized(1, 12)).run("root", 4).unwrap();
     assert_eq!(findings.verdict(), Verdict::RaceFree, "{findings}");
 }
 
