@@ -79,6 +79,7 @@ fn seeded_programs_have_no_races() {
             .unwrap()
             .bind("cells", &[0_u32; CELLS as usize])
             .lanes(4)
+            .devices(1 + seed as u32 % 3)
             .seed(seed * 5)
             .schedules(2);
         let is_exact = |run: &taskfront_check::Finished| {
