@@ -26,6 +26,32 @@ async function writeTotal() {
   await page.locator("[data-place=numbers]").waitFor();
 }
 
+async function openAnotherTab() {
+  const other = await page.context().newPage();
+  await other.goto(browser.url);
+  await ready(other);
+  return other;
+}
+
+/** Waits until the tab `reader` has heard of all that the tab `writer` has stored. A tab's writes arrive in order. */
+async function waitUntilTold(reader, writer) {
+  await reader.evaluate(() => {
+    globalThis.told = new Promise((resolve) => addEventListener("storage", ({ key }) => key === "last" && resolve()));
+  });
+  await writer.evaluate((value) => localStorage.setItem("last", value), crypto.randomUUID());
+  await reader.evaluate(() => globalThis.told);
+}
+
+/** Opens each draft in the menu, and gives their programs. */
+async function draftSources() {
+  const sources = [];
+  for (const key of await page.locator("optgroup[label='Your drafts'] option").evaluateAll((all) => all.map(({ value }) => value))) {
+    await page.selectOption("#programs", key);
+    sources.push(await sourceOf(page));
+  }
+  return sources;
+}
+
 async function shareLink() {
   await page.click("#share");
   return page.getByLabel("The link").inputValue();
@@ -166,22 +192,52 @@ test("dropped files fill buffers, graphs and the editor, and a huge one is refus
 });
 
 test("a draft survives a reload, an example and another tab, until it is deleted", async () => {
+  const other = await openAnotherTab();
   await writeTotal();
   await setFields(page, { "filling:numbers": "numbers", "numbers:numbers": "4, 5" });
   await choose(page, "N queens");
   await choose(page, "Fibonacci, draft 1");
-  const other = await page.context().newPage();
-  await other.goto(browser.url);
+  await waitUntilTold(other, page);
+  await choose(other, "Fibonacci, draft 1");
   await write(other, "// The other tab's");
+  await waitUntilTold(page, other);
+  assert.equal(await page.textContent("#programs option:checked"), "Fibonacci, draft 1 (not kept)");
   await setFields(page, { "numbers:numbers": "4, 5, 6" });
   await page.reload();
   await ready(page);
   await run(page);
   assert.deepEqual([await sourceOf(page), await figuresIn(page, "#result")], [TOTAL, { value: "15" }]);
   await page.click("#delete");
-  await page.selectOption("#programs", { label: "Fibonacci, draft 1" });
-  assert.equal(await sourceOf(page), "// The other tab's");
-  assert.equal(await page.locator("optgroup[label='Your drafts'] option").count(), 1);
+  assert.deepEqual(await draftSources(), ["// The other tab's"]);
+});
+
+test("two tabs that change one draft before either hears of the other lose nothing", async () => {
+  const other = await openAnotherTab();
+  await write(page, "// Both");
+  await waitUntilTold(other, page);
+  await other.selectOption("#programs", { label: "Fibonacci, draft 1" });
+  await page.evaluate(() => {
+    const stale = { ...localStorage };
+    Storage.prototype.getItem = (key) => stale[key] ?? null;
+  });
+  await write(other, "// One");
+  await write(page, "// Two");
+  await waitUntilTold(page, other);
+  await page.reload();
+  assert.deepEqual((await draftSources()).sort(), ["// One", "// Two"]);
+});
+
+test("a full storage is said, and costs no draft", async () => {
+  await write(page, "// Kept");
+  await page.evaluate(() => {
+    Storage.prototype.setItem = () => {
+      throw new DOMException("", "QuotaExceededError");
+    };
+  });
+  await write(page, "// Too much");
+  assert.match(await page.textContent("#notice"), /storage is full/);
+  await page.reload();
+  assert.deepEqual(await draftSources(), ["// Kept"]);
 });
 
 test("a link shares a program, which waits to be run, and a bad link costs no draft", async () => {

@@ -1,4 +1,5 @@
-// Programs that the visitor has changed. Each has a key of its own in the browser's storage, so none replaces another.
+// Programs that the visitor has changed. A tab sees another's writes to the browser's storage only after a delay, so no
+// key is written twice. Each change takes a new key, and two tabs that change one draft at once leave two drafts.
 
 import type { Form } from "../protocol.js";
 import { forget, keysFrom, recall, remember } from "../storage.js";
@@ -38,17 +39,25 @@ export function allDrafts(): [string, Draft][] {
   });
 }
 
-/** A key for a draft that has none yet, and a title that no other has. */
-export function nameDraft(title: string): { key: string; title: string } {
-  const [stem, taken] = [title.replace(/, draft \d+$/, ""), allDrafts().map(([, draft]) => draft.title)];
+/** The `title` itself if it has a draft's number and is not `taken`. Otherwise it gets the lowest number that is free. */
+function freeTitle(title: string, taken: string[]): string {
+  const stem = title.replace(/, draft \d+$/, "");
+  if (stem !== title && !taken.includes(title)) return title;
   let number = 1;
   while (taken.includes(`${stem}, draft ${number}`)) number++;
-  return { key: `draft.${Date.now()}.${crypto.getRandomValues(new Uint32Array(1)).join()}`, title: `${stem}, draft ${number}` };
+  return `${stem}, draft ${number}`;
 }
 
-/** Returns whether the browser has kept it. */
-export function storeDraft(key: string, draft: Draft): boolean {
-  return remember(key, JSON.stringify(draft));
+/** Stores a `draft` in place of the one at the key `earlier`, if any. Returns its key and title if the browser has kept it. */
+export function storeDraft(draft: Draft, earlier: string): { key: string; title: string } | undefined {
+  const others = new Map(allDrafts());
+  const isReplacing = others.delete(earlier);
+  const title = freeTitle(draft.title, [...others.values()].map((other) => other.title));
+  // The time of a draft's first change keeps its place in the menu.
+  const key = `draft.${isReplacing ? earlier.split(".")[1] : Date.now()}.${crypto.getRandomValues(new Uint32Array(2)).join("-")}`;
+  if (!remember(key, JSON.stringify({ ...draft, title }))) return undefined;
+  if (isReplacing) forget(earlier);
+  return { key, title };
 }
 
 export const deleteDraft = forget;

@@ -3,10 +3,10 @@
 import { byId, element, fill, message, notify } from "../dom.js";
 import type { Form } from "../protocol.js";
 import { recall, remember } from "../storage.js";
-import { allDrafts, deleteDraft, type Draft, draftAt, nameDraft, storeDraft } from "./drafts.js";
+import { allDrafts, deleteDraft, type Draft, draftAt, storeDraft } from "./drafts.js";
 import { type Example, EXAMPLES } from "./examples.js";
 
-/** The key of a program that has come from a link or a file, and has not been changed. */
+/** The key of a program that has come from a link or a file, or that the browser would not keep. */
 const VISITING = "visiting";
 
 function exampleNamed(title: string | undefined): Example | undefined {
@@ -17,8 +17,6 @@ export class Session {
   /** A draft's key, an example's title, or `VISITING`. */
   #key = "";
   #draft: Draft = EXAMPLES[0];
-  /** What this tab has last read or stored under the key. Another tab may have stored something else since. */
-  #stored: string | undefined;
   readonly #onOpen: (draft: Draft, files: Map<string, File>) => void;
 
   constructor(onOpen: (draft: Draft, files: Map<string, File>) => void) {
@@ -33,6 +31,8 @@ export class Session {
       deleteDraft(this.#key);
       this.choose(this.#draft.example);
     };
+    // Another tab has changed the drafts.
+    addEventListener("storage", () => this.#drawMenu());
   }
 
   get draft(): Draft {
@@ -54,24 +54,23 @@ export class Session {
 
   /** Stores the open program, which now has this `source` and `form`. */
   change(source: string, form: Form): void {
-    const isNew = this.#stored === undefined || recall(this.#key) !== this.#stored;
-    const { key, title } = isNew ? nameDraft(this.#draft.title) : { key: this.#key, title: this.#draft.title };
-    [this.#key, this.#draft] = [key, { ...this.#draft, title, source, form: { ...form } }];
-    if (storeDraft(key, this.#draft)) {
-      this.#stored = recall(key);
-      remember("open", key);
+    const draft = { ...this.#draft, source, form: { ...form } };
+    const stored = storeDraft(draft, this.#key);
+    if (stored) {
+      // A reload must now open the draft, and not the link that it came from.
+      if (location.hash) history.replaceState(null, "", location.pathname + location.search);
+      [this.#key, draft.title] = [stored.key, stored.title];
+      remember("open", stored.key);
     } else {
+      if (exampleNamed(this.#key)) this.#key = VISITING;
       notify(message("warning", "This browser’s storage is full or turned off, so your changes will not survive a reload. Use Save or Share."));
     }
-    if (isNew) {
-      // A reload must now open the draft, and not the link that it came from.
-      if (this.#stored !== undefined) history.replaceState(null, "", location.pathname + location.search);
-      this.#drawMenu();
-    }
+    this.#draft = draft;
+    this.#drawMenu();
   }
 
   #open(key: string, draft: Draft): void {
-    [this.#key, this.#draft, this.#stored] = [key, draft, key.startsWith("draft.") ? recall(key) : undefined];
+    [this.#key, this.#draft] = [key, draft];
     if (key !== VISITING) history.replaceState(null, "", location.pathname + location.search);
     this.#drawMenu();
     this.#onOpen(draft, new Map(exampleNamed(draft.example)?.files));
