@@ -100,7 +100,7 @@ test("the self-test passes, and its report can be copied", async () => {
   await page.click("#test");
   // All of it takes minutes on a software adapter.
   if (!isFullSize) {
-    await page.getByText("3 passed and 0 failed so far").or(page.getByText(/[1-9]\d* failed so far/)).waitFor();
+    await page.getByText(/([3-9]|\d\d) passed and|[1-9]\d* failed so far/).waitFor();
     await page.click("#test-stop");
   }
   await page.locator("#test:enabled").waitFor({ timeout: 3_600_000 });

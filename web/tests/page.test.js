@@ -127,6 +127,20 @@ test("the form follows the program, and asks for an override that has no value",
   assert.deepEqual(await figuresIn(page, "#result"), { value: "[3.0, 6.0]" });
 });
 
+test("a check that is due costs neither the caret in the form nor the mark of a run's failure", async () => {
+  await page.clock.install();
+  await page.clock.pauseAt(Date.now() + 60_000);
+  await write(page, "override LIMIT = 5u;\n/// @task\nfn small(n: u32) {\n    assert(n < LIMIT);\n}");
+  await page.locator("[name='argument:n']").selectText();
+  await page.keyboard.press("Control+Enter");
+  assert.match(await ending(page), /an assertion failed, in small\(n = 30\)/);
+  await page.keyboard.insertText("4");
+  assert.equal(await page.inputValue("[name='argument:n']"), "4");
+  await page.clock.runFor(1000);
+  await page.locator("[name='override:LIMIT']").waitFor();
+  assert.equal(await page.locator(".cm-lintRange-error").count(), 1);
+});
+
 test("an endless program shows its progress, and ends at Stop, at Escape or at a limit", async () => {
   await write(page, ENDLESS.spawns);
   for (const stop of [() => page.click("#stop"), () => page.keyboard.press("Escape")]) {
@@ -215,7 +229,7 @@ test("two tabs that change one draft before either hears of the other lose nothi
   const other = await openAnotherTab();
   await write(page, "// Both");
   await waitUntilTold(other, page);
-  await other.selectOption("#programs", { label: "Fibonacci, draft 1" });
+  await other.reload();
   await page.evaluate(() => {
     const stale = { ...localStorage };
     Storage.prototype.getItem = (key) => stale[key] ?? null;

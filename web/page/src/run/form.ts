@@ -127,7 +127,8 @@ export class InputsForm {
     const outline = this.#outline ?? { tasks: [], buffers: [] };
     const task = outline.tasks.find(({ name }) => name === this.form.task) ?? outline.tasks[0];
     const hasGraph = outline.buffers.some((buffer) => fillingOf(buffer, outline, this.form) === "graph");
-    const focused = byId("inputs").querySelector<HTMLInputElement>(":focus")?.name;
+    const focused = byId("inputs").querySelector<HTMLInputElement>(":focus");
+    const [start, end] = [focused?.selectionStart, focused?.selectionEnd];
     fill(
       byId("inputs"),
       !task && quiet("The arguments appear here once the program has no errors."),
@@ -144,6 +145,8 @@ export class InputsForm {
         this.#choice("policy", "Policy on a GPU", [["indirect", "HRF-indirect"], ["direct", "HRF-direct"]]),
       ),
     );
-    [...byId("inputs").querySelectorAll<HTMLInputElement>("[name]")].find(({ name }) => name === focused)?.focus();
+    const successor = [...byId("inputs").querySelectorAll<HTMLInputElement>("[name]")].find(({ name }) => name === focused?.name);
+    successor?.focus();
+    if (typeof start === "number") successor?.setSelectionRange(start, end ?? start);
   }
 }

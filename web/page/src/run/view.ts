@@ -39,9 +39,9 @@ class RunView {
     setTimeout(() => this.#clearResults());
     void this.#check();
   });
-  /** The number of the newest check, and the timer of the next. */
+  /** The number of the newest check, and the timer of the next, if one is due. */
   #checks = 0;
-  #timer = 0;
+  #timer: number | undefined;
   /** The message of a check that has failed, while it is shown. */
   #shownCheck: Node | undefined;
 
@@ -74,6 +74,8 @@ class RunView {
   }
 
   async #check(): Promise<void> {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
     const number = ++this.#checks;
     const broken = (error: unknown): { overrides: []; outline: undefined; failure: Failure } => ({
       overrides: [],
@@ -124,6 +126,8 @@ class RunView {
         lines.append(`${update.line}\n`);
       }
     };
+    // A check that came after the run would replace its message and its mark.
+    if (this.#timer !== undefined) void this.#check();
     notify();
     this.#editor.mark();
     fill(status, ...working("Starting…"));
