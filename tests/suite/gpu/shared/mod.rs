@@ -78,21 +78,29 @@ impl Job {
         })
     }
 
-    /// The same, for a run that is long enough for every device to have a part in it. A rank may be kept off the cores for all of one run, so
-    /// it has a few.
+    /// The same, for a run that is long enough for every device to have a part in it.
     pub fn run_everywhere<T: Send>(
         &self,
         run: impl Fn(&Program, &RunOptions) -> Result<Report<T>> + Sync,
     ) -> Vec<Report<T>> {
+        self.run_on_at_least(usize::MAX, run)
+    }
+
+    /// Repeats a `run` until so many `devices` have had a part in it, or all have. A rank may be kept off the cores for all of one run.
+    pub fn run_on_at_least<T: Send>(
+        &self,
+        devices: usize,
+        run: impl Fn(&Program, &RunOptions) -> Result<Report<T>> + Sync,
+    ) -> Vec<Report<T>> {
         let (mut reports, mut tasks) = (Vec::new(), Vec::new());
-        for _ in 0..20 {
+        for _ in 0..60 {
             let more = self.run(&run);
             let counts =
                 Vec::from_iter(more.iter().flat_map(|report| &report.devices).map(|device| device.tasks));
             tasks.resize(counts.len(), 0);
             tasks.iter_mut().zip(counts).for_each(|(all, count)| *all += count);
             reports.extend(more);
-            if !tasks.contains(&0) {
+            if tasks.iter().filter(|&&count| count > 0).count() >= devices.min(tasks.len()) {
                 return reports;
             }
         }
