@@ -78,7 +78,7 @@ impl Job {
         })
     }
 
-    /// The same, for a run that is long enough for every device to have a part in it.
+    /// Repeats a `run` until every device has run a task, and returns all the reports.
     pub fn run_everywhere<T: Send>(
         &self,
         run: impl Fn(&Program, &RunOptions) -> Result<Report<T>> + Sync,
@@ -86,7 +86,8 @@ impl Job {
         self.run_on_at_least(usize::MAX, run)
     }
 
-    /// Repeats a `run` until so many `devices` have had a part in it, or all have. A rank may be kept off the cores for all of one run.
+    /// Repeats a `run` until this many `devices` have run a task, or all if there are fewer, and returns all the reports.
+    /// One run is not enough, since a rank may be kept off the cores for all of it.
     pub fn run_on_at_least<T: Send>(
         &self,
         devices: usize,
